@@ -1,0 +1,141 @@
+package clusters
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// ErrUnknown means that a connection depends on values that Terraform will only know during apply.
+var ErrUnknown = errors.New("the provider's connection depends on values that are not known until apply")
+
+// Source is one configured connection.
+type Source struct {
+	Connection kube.Connection
+	// Unknown is set while Terraform does not know all of the connection's arguments.
+	Unknown bool
+}
+
+// Config lists the clusters that the provider was told about.
+type Config struct {
+	Sources map[string]Source
+	// UnknownNames is set while Terraform does not know the name of every cluster block.
+	UnknownNames bool
+}
+
+// Registry connects to each cluster on first use. It is safe for concurrent use.
+type Registry struct {
+	config  Config
+	direct  map[string]func() (*cluster, error)
+	watches kube.Watches
+
+	mu     sync.Mutex
+	planes map[PlaneID]*cluster
+}
+
+// Endpoint is where a cluster is and how to recognise it. It holds no credential.
+type Endpoint struct {
+	Server        string
+	CACertificate []byte
+	Insecure      bool
+	ServerName    string
+}
+
+type cluster struct {
+	store    kube.Store
+	endpoint Endpoint
+	// kubeconfig is the text that a control plane's client was made from.
+	kubeconfig string
+}
+
+// NewRegistry reads no file and dials nothing.
+func NewRegistry(config Config) *Registry {
+	r := &Registry{config: config, direct: map[string]func() (*cluster, error){}, planes: map[PlaneID]*cluster{}}
+	for name, source := range config.Sources {
+		r.direct[name] = sync.OnceValues(func() (*cluster, error) {
+			connected, err := connect(source.Connection)
+			if err != nil {
+				return nil, fmt.Errorf("the provider's %q connection cannot be used: %w", name, err)
+			}
+			return connected, nil
+		})
+	}
+	return r
+}
+
+func connect(connection kube.Connection) (*cluster, error) {
+	config, err := connection.RESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	client, err := kube.NewClient(config)
+	if err != nil {
+		return nil, err
+	}
+	if err := rest.LoadTLSFiles(config); err != nil {
+		return nil, fmt.Errorf("reading the connection's certificates: %w", err)
+	}
+	return &cluster{store: client, endpoint: Endpoint{
+		Server: config.Host, CACertificate: config.CAData, Insecure: config.Insecure, ServerName: config.ServerName,
+	}}, nil
+}
+
+// Check reports whether a name can be used, without dialling. It returns ErrUnknown when only
+// apply can tell.
+func (r *Registry) Check(name string) error {
+	if IsPlane(name) {
+		name = Spaces
+	}
+	_, err := r.source(name)
+	return err
+}
+
+// source returns the name of the connection that serves a cluster other than a control plane.
+func (r *Registry) source(name string) (string, error) {
+	reserved := slices.Contains(Reserved, name)
+	served := name
+	if _, own := r.config.Sources[name]; !own && reserved {
+		served = Kubernetes
+	}
+	source, ok := r.config.Sources[served]
+	switch {
+	case source.Unknown, !ok && !reserved && r.config.UnknownNames:
+		return "", ErrUnknown
+	case !ok:
+		return "", &NotConfiguredError{Name: name, Configured: slices.Sorted(maps.Keys(r.config.Sources))}
+	}
+	return served, nil
+}
+
+// Store returns the API of a cluster. For a control plane it reads the current credentials first.
+func (r *Registry) Store(ctx context.Context, name string) (kube.Store, error) {
+	return r.Snapshot().Store(ctx, name)
+}
+
+// NotConfiguredError says that no connection serves a cluster's name.
+type NotConfiguredError struct {
+	Name       string
+	Configured []string
+}
+
+func (e *NotConfiguredError) Error() string {
+	const noFallback = "KUBECONFIG, ~/.kube/config and in-cluster settings are never used unasked."
+	switch {
+	case e.Name == Kubernetes:
+		hint := ""
+		if len(e.Configured) > 0 {
+			hint = fmt.Sprintf("set cluster to one of %q or to a control plane's id, or ", e.Configured)
+		}
+		return fmt.Sprintf(`the provider has no "kubernetes" connection: %sadd kubernetes { config_path = "..." } to the provider block, or set KUBE_CONFIG_PATH or KUBE_HOST. %s`, hint, noFallback)
+	case slices.Contains(Reserved, e.Name):
+		return fmt.Sprintf(`the provider has no connection for %[1]q: add %[1]s { kubernetes { config_path = "..." } } to the provider block, or a top-level kubernetes block if one cluster runs everything. %[2]s`, e.Name, noFallback)
+	}
+	return fmt.Sprintf(`the provider has no cluster named %q: add a cluster block with that name, use one of %q, or name a control plane as "<group>/<name>"`, e.Name, e.Configured)
+}

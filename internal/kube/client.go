@@ -1,0 +1,174 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	// retryWindow rides out a blip. A longer outage is the wait loop's to survive.
+	retryWindow = 5 * time.Second
+	// watchTimeout bounds how long a watch that died in silence can hide a change.
+	watchTimeout = 5 * time.Minute
+)
+
+// Client is the Store for a Kubernetes API server.
+type Client struct {
+	rest    rest.Interface
+	dynamic dynamic.Interface
+	// resources maps a Type to its metav1.APIResource.
+	resources sync.Map
+}
+
+// NewClient sends no request.
+func NewClient(config *rest.Config) (*Client, error) {
+	config = dynamic.ConfigFor(config)
+	config.UserAgent = FieldManager
+	config.WarningHandler = rest.NoWarnings{}
+	// Terraform's parallelism bounds our requests, and the server sheds load with Retry-After.
+	config.QPS = -1
+	client, err := rest.UnversionedRESTClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("setting up the client for %s: %w", config.Host, err)
+	}
+	return &Client{rest: client, dynamic: dynamic.New(client)}, nil
+}
+
+// Get implements Store.
+func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
+	return c.onObject(ctx, ref, func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
+		return api.Get(ctx, ref.Name, metav1.GetOptions{})
+	})
+}
+
+// List implements Store.
+func (c *Client) List(ctx context.Context, query Query) ([]*Object, string, error) {
+	api, _, err := c.resource(ctx, query.Type, query.Namespace)
+	if err != nil {
+		return nil, "", err
+	}
+	list, err := retry(ctx, func(ctx context.Context) (*unstructured.UnstructuredList, error) {
+		return api.List(ctx, metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields})
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	objects := make([]*Object, len(list.Items))
+	for i := range list.Items {
+		objects[i] = &list.Items[i]
+	}
+	return objects, list.GetResourceVersion(), nil
+}
+
+// Watch implements Store.
+func (c *Client) Watch(ctx context.Context, query Query, resourceVersion string) (watch.Interface, error) {
+	api, _, err := c.resource(ctx, query.Type, query.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	return api.Watch(ctx, metav1.ListOptions{
+		LabelSelector:       query.Labels,
+		FieldSelector:       query.Fields,
+		ResourceVersion:     resourceVersion,
+		AllowWatchBookmarks: true,
+		TimeoutSeconds:      new(int64(watchTimeout.Seconds())),
+	})
+}
+
+// Create implements Store. It applies where it can, because fields written by a POST stay owned by
+// that POST and a later apply could not remove them.
+func (c *Client) Create(ctx context.Context, obj *Object) (*Object, error) {
+	// The server ignores resourceVersion when an apply creates, and no stored object has this one,
+	// so of two racing creators exactly one succeeds.
+	guarded := obj.DeepCopy()
+	guarded.SetResourceVersion("1")
+	created, err := c.Apply(ctx, guarded)
+	if Classify(err) != Unsupported {
+		return created, err
+	}
+	return c.onObject(ctx, RefOf(obj), func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
+		return api.Create(ctx, obj, metav1.CreateOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict})
+	})
+}
+
+// Apply implements Store.
+func (c *Client) Apply(ctx context.Context, obj *Object) (*Object, error) {
+	return c.onObject(ctx, RefOf(obj), func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
+		return api.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
+	})
+}
+
+// Patch implements Store.
+func (c *Client) Patch(ctx context.Context, ref Ref, patch Fields) (*Object, error) {
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return nil, fmt.Errorf("encoding a patch for %s: %w", ref, err)
+	}
+	return c.onObject(ctx, ref, func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
+		return api.Patch(ctx, ref.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: FieldManager})
+	})
+}
+
+// Delete implements Store.
+func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID) error {
+	_, err := c.onObject(ctx, ref, func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
+		return nil, api.Delete(ctx, ref.Name, metav1.DeleteOptions{
+			Preconditions:     &metav1.Preconditions{UID: &uid},
+			PropagationPolicy: new(metav1.DeletePropagationBackground),
+		})
+	})
+	return err
+}
+
+func (c *Client) onObject(ctx context.Context, ref Ref, call func(context.Context, dynamic.ResourceInterface) (*Object, error)) (*Object, error) {
+	api, namespaced, err := c.resource(ctx, ref.Type, ref.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	if namespaced && ref.Namespace == "" {
+		return nil, fmt.Errorf("%s is a namespaced kind: give the namespace of %q", ref.Kind, ref.Name)
+	}
+	obj, err := retry(ctx, func(ctx context.Context) (*Object, error) { return call(ctx, api) })
+	if Classify(err) == Transient && hasCode(err, http.StatusNotFound) {
+		// The CRD may have been removed since discovery.
+		c.resources.Delete(ref.Type)
+	}
+	return obj, err
+}
+
+// retry is safe for every write above, as each is idempotent or guarded by a precondition.
+func retry[T any](ctx context.Context, call func(context.Context) (T, error)) (T, error) {
+	var backoff Backoff
+	giveUp := time.Now().Add(retryWindow)
+	for attempt := 0; ; attempt++ {
+		attemptCtx, cancel := context.WithTimeout(ctx, requestTimeout)
+		result, err := call(attemptCtx)
+		cancel()
+		class := Classify(err)
+		// A refused credential gets one more try, as the refusal makes an exec plugin run again.
+		again := attempt == 0 && (class == Transient || class == Untrusted) ||
+			class == Transient && time.Now().Before(giveUp) && ctx.Value(noRetryKey{}) == nil
+		if !again || !backoff.Sleep(ctx) {
+			return result, err
+		}
+	}
+}
+
+type noRetryKey struct{}
+
+// Impatient marks the requests of a caller that retries by itself and wants to hear of errors early.
+func Impatient(ctx context.Context) context.Context {
+	return context.WithValue(ctx, noRetryKey{}, true)
+}

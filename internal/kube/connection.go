@@ -1,0 +1,153 @@
+package kube
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+)
+
+// Connection is how to reach one cluster. Nothing outside it is consulted: not KUBECONFIG, not
+// ~/.kube/config, and not the Pod's service account unless InCluster is set.
+type Connection struct {
+	Host          string
+	CACertificate string
+	Insecure      bool
+	TLSServerName string
+	ProxyURL      string
+
+	Token             string
+	TokenFile         string
+	ClientCertificate string
+	ClientKey         string
+	Username          string
+	Password          string
+	Exec              *api.ExecConfig
+
+	Kubeconfig      string
+	ConfigPaths     []string
+	Context         string
+	ContextCluster  string
+	ContextAuthInfo string
+	InCluster       bool
+}
+
+// HasAddress reports whether the connection says where a cluster is.
+func (c Connection) HasAddress() bool {
+	return c.Host != "" || c.Kubeconfig != "" || len(c.ConfigPaths) > 0 || c.InCluster
+}
+
+func (c Connection) hasCredential() bool {
+	return c.Token != "" || c.TokenFile != "" || c.ClientCertificate != "" || c.Username != "" || c.Exec != nil
+}
+
+// RESTConfig reads the connection's files and checks its settings. It dials nothing.
+func (c Connection) RESTConfig() (*rest.Config, error) {
+	cluster, user, err := c.base()
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(c.overrideCluster(cluster), c.overrideUser(user)); err != nil {
+		return nil, err
+	}
+	const name = "connection"
+	config, err := clientcmd.NewNonInteractiveClientConfig(api.Config{
+		Clusters:  map[string]*api.Cluster{name: cluster},
+		AuthInfos: map[string]*api.AuthInfo{name: user},
+		Contexts:  map[string]*api.Context{name: {Cluster: name, AuthInfo: name}},
+	}, name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("checking the connection's settings: %w", err)
+	}
+	if path := config.BearerTokenFile; path != "" {
+		config.BearerToken, config.BearerTokenFile = "", ""
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return tokenFile{path, next} })
+	}
+	return config, nil
+}
+
+func (c Connection) overrideCluster(cluster *api.Cluster) (err error) {
+	if cluster.Server, err = CleanServer(cmp.Or(c.Host, cluster.Server)); err != nil {
+		return err
+	}
+	cluster.TLSServerName = cmp.Or(c.TLSServerName, cluster.TLSServerName)
+	if cluster.ProxyURL = cmp.Or(c.ProxyURL, cluster.ProxyURL); cluster.ProxyURL != "" {
+		// Checked here because client-go's message would quote the proxy's password.
+		proxy, err := url.Parse(cluster.ProxyURL)
+		if err != nil || (proxy.Scheme != "http" && proxy.Scheme != "https" && proxy.Scheme != "socks5") {
+			return errors.New("proxy_url must be an http://, https:// or socks5:// URL")
+		}
+	}
+	switch {
+	case c.Insecure && c.CACertificate != "":
+		return errors.New("insecure turns off the check that cluster_ca_certificate is for: set only one")
+	case c.Insecure:
+		cluster.InsecureSkipTLSVerify, cluster.CertificateAuthority, cluster.CertificateAuthorityData = true, "", nil
+	case c.CACertificate != "":
+		cluster.InsecureSkipTLSVerify, cluster.CertificateAuthority = false, ""
+		cluster.CertificateAuthorityData, err = CleanPEM("cluster_ca_certificate", c.CACertificate)
+	}
+	return err
+}
+
+func (c Connection) overrideUser(user *api.AuthInfo) error {
+	if (c.ClientCertificate == "") != (c.ClientKey == "") {
+		return errors.New("client_certificate and client_key go together: set both")
+	}
+	if c.hasCredential() {
+		// Replace, not merge: a client certificate left over from the kubeconfig would win over a token.
+		*user = api.AuthInfo{
+			Token: cleanText(c.Token), TokenFile: expandHome(c.TokenFile),
+			Username: c.Username, Password: c.Password, Exec: c.Exec.DeepCopy(),
+		}
+	}
+	if user.Exec != nil {
+		user.Exec.InteractiveMode = api.NeverExecInteractiveMode
+	}
+	if c.ClientCertificate == "" {
+		return nil
+	}
+	var certErr, keyErr error
+	user.ClientCertificateData, certErr = CleanPEM("client_certificate", c.ClientCertificate)
+	user.ClientKeyData, keyErr = CleanPEM("client_key", c.ClientKey)
+	return errors.Join(certErr, keyErr)
+}
+
+// tokenFile reads the token for every request. client-go would keep a revoked one for a minute.
+type tokenFile struct {
+	path string
+	next http.RoundTripper
+}
+
+func (t tokenFile) RoundTrip(req *http.Request) (*http.Response, error) {
+	token, err := os.ReadFile(t.path)
+	if err != nil {
+		return nil, fmt.Errorf("reading token_file: %w", err)
+	}
+	req = req.Clone(req.Context())
+	req.Header.Set("Authorization", "Bearer "+cleanText(string(token)))
+	return t.next.RoundTrip(req)
+}
+
+// CleanServer gives an API server's URL a scheme and drops a trailing slash. It keeps the path.
+func CleanServer(server string) (string, error) {
+	server = cleanText(server)
+	if !strings.Contains(server, "://") {
+		server = "https://" + server
+	}
+	parsed, err := url.Parse(server)
+	switch {
+	case err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http"):
+		return "", errors.New("the server's address must be a URL such as https://cluster.example.com:6443")
+	case parsed.User != nil:
+		return "", errors.New("the server's address must not hold a user name or password, which errors would show: use the credential arguments")
+	}
+	return strings.TrimRight(server, "/"), nil
+}

@@ -1,0 +1,100 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/dynamic"
+)
+
+// ParseAPIVersion also refuses text that could not be a path on an API server.
+func ParseAPIVersion(apiVersion string) (schema.GroupVersion, error) {
+	gv, err := schema.ParseGroupVersion(apiVersion)
+	badGroup := gv.Group != "" && len(validation.IsDNS1123Subdomain(gv.Group)) > 0
+	if err != nil || badGroup || len(validation.IsDNS1035Label(gv.Version)) > 0 {
+		return gv, fmt.Errorf(`%q is not an API version: write it as in a manifest, such as "v1" or "apps/v1"`, apiVersion)
+	}
+	return gv, nil
+}
+
+func (c *Client) resource(ctx context.Context, t Type, namespace string) (api dynamic.ResourceInterface, namespaced bool, err error) {
+	gv, err := ParseAPIVersion(t.APIVersion)
+	if err != nil {
+		return nil, false, err
+	}
+	cached, _ := c.resources.Load(t)
+	found, ok := cached.(metav1.APIResource)
+	if !ok {
+		if found, err = c.discover(ctx, gv, t.Kind); err != nil {
+			return nil, false, err
+		}
+		c.resources.Store(t, found)
+	}
+	if !found.Namespaced {
+		namespace = ""
+	}
+	return c.dynamic.Resource(gv.WithResource(found.Name)).Namespace(namespace), found.Namespaced, nil
+}
+
+// discover asks about one group only: a control plane can serve hundreds, and any of them can hang.
+func (c *Client) discover(ctx context.Context, gv schema.GroupVersion, kind string) (metav1.APIResource, error) {
+	root := "/apis"
+	if gv.Group == "" {
+		root = "/api"
+	}
+	served, err := retry(ctx, func(ctx context.Context) (list metav1.APIResourceList, err error) {
+		result := c.rest.Get().AbsPath(root, gv.String()).SetHeader("Accept", "application/json").Do(ctx)
+		if hasCode(result.Error(), http.StatusNotFound) {
+			return list, NotYetf("the cluster does not serve the API %s; check the connection, and that its CRDs are installed", gv)
+		} else if result.Error() != nil {
+			return list, result.Error()
+		}
+		if body, _ := result.Raw(); json.Unmarshal(body, &list) != nil {
+			return list, errors.New("the server's answer is not from a Kubernetes API: check the connection's host")
+		}
+		return list, nil
+	})
+	if err != nil {
+		return metav1.APIResource{}, err
+	}
+	resources := slices.DeleteFunc(served.APIResources, func(r metav1.APIResource) bool { return strings.Contains(r.Name, "/") })
+	if i := slices.IndexFunc(resources, func(r metav1.APIResource) bool { return r.Kind == kind }); i >= 0 {
+		return resources[i], nil
+	}
+	return metav1.APIResource{}, missingKind(gv, kind, resources)
+}
+
+func missingKind(gv schema.GroupVersion, kind string, resources []metav1.APIResource) error {
+	const listed = 20
+	var kinds []string
+	for _, r := range resources {
+		if lower := strings.ToLower(kind); lower == strings.ToLower(r.Kind) || lower == r.Name || slices.Contains(r.ShortNames, lower) {
+			return fmt.Errorf("the API %s has no kind %q: write %q", gv, kind, r.Kind)
+		}
+		kinds = append(kinds, r.Kind)
+	}
+	slices.Sort(kinds)
+	if len(kinds) > listed {
+		kinds = append(kinds[:listed], "...")
+	}
+	reason := fmt.Sprintf("the API %s has no kind %q; it has %s", gv, kind, strings.Join(kinds, ", "))
+	if !strings.Contains(gv.Group, ".") {
+		// A CRD's group must hold a dot, so this group can never gain the kind.
+		return errors.New(reason)
+	}
+	return &NotYetError{Reason: reason}
+}
+
+func hasCode(err error, code int32) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && status.Status().Code == code
+}

@@ -1,0 +1,122 @@
+package kube
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+)
+
+const serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount/"
+
+// base returns the settings that the connection's other arguments override.
+func (c Connection) base() (*api.Cluster, *api.AuthInfo, error) {
+	var config *api.Config
+	var err error
+	switch {
+	case c.InCluster:
+		host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
+		if host == "" || port == "" {
+			return nil, nil, errors.New("in_cluster is set, but Terraform is not running in a Pod: KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not set")
+		}
+		return &api.Cluster{Server: net.JoinHostPort(host, port), CertificateAuthority: serviceAccountDir + "ca.crt"},
+			&api.AuthInfo{TokenFile: serviceAccountDir + "token"}, nil
+	case c.Kubeconfig != "":
+		config, err = parseKubeconfig(c.Kubeconfig)
+	case len(c.ConfigPaths) > 0:
+		config, err = loadKubeconfigs(c.ConfigPaths)
+	case c.Host != "":
+		return &api.Cluster{}, &api.AuthInfo{}, nil
+	default:
+		err = errors.New("it does not say where the cluster is: set config_path, kubeconfig, host or in_cluster")
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return c.selectContext(config)
+}
+
+func (c Connection) selectContext(config *api.Config) (*api.Cluster, *api.AuthInfo, error) {
+	name := cmp.Or(c.Context, config.CurrentContext)
+	selected := config.Contexts[name]
+	switch {
+	case name == "" && c.ContextCluster != "":
+		selected = &api.Context{}
+	case name == "":
+		return nil, nil, fmt.Errorf("the kubeconfig has no current-context: set config_context to one of %s", names(config.Contexts))
+	case selected == nil:
+		return nil, nil, fmt.Errorf("the kubeconfig has no context %q: set config_context to one of %s", name, names(config.Contexts))
+	}
+	clusterName, userName := cmp.Or(c.ContextCluster, selected.Cluster), cmp.Or(c.ContextAuthInfo, selected.AuthInfo)
+	cluster, user := config.Clusters[clusterName], config.AuthInfos[userName]
+	if cluster == nil {
+		return nil, nil, fmt.Errorf("the kubeconfig has no cluster %q; it has %s", clusterName, names(config.Clusters))
+	}
+	if user == nil && userName != "" && !c.hasCredential() {
+		return nil, nil, fmt.Errorf("the kubeconfig has no user %q; it has %s", userName, names(config.AuthInfos))
+	}
+	return cluster, cmp.Or(user, &api.AuthInfo{}), nil
+}
+
+func names[T any](entries map[string]T) string {
+	return fmt.Sprintf("%q", slices.Sorted(maps.Keys(entries)))
+}
+
+var yamlLine = regexp.MustCompile(`yaml: (line \d+)`)
+
+// parseKubeconfig passes on only the position of a mistake: client-go's message can quote credentials.
+func parseKubeconfig(text string) (*api.Config, error) {
+	config, err := clientcmd.Load([]byte(text))
+	if err == nil {
+		return config, nil
+	}
+	if line := yamlLine.FindStringSubmatch(err.Error()); line != nil {
+		return nil, fmt.Errorf("the kubeconfig is not valid YAML at %s", line[1])
+	}
+	if !strings.Contains(text, ":") {
+		return nil, errors.New("the text is not a kubeconfig: give a file's path as config_path, and decode base64 first")
+	}
+	return nil, errors.New("the text is not a valid kubeconfig: `kubectl config view --kubeconfig FILE` shows what is wrong")
+}
+
+func loadKubeconfigs(paths []string) (*api.Config, error) {
+	var rules clientcmd.ClientConfigLoadingRules
+	for _, path := range paths {
+		// client-go would skip a missing file, and quote a malformed one.
+		text, err := os.ReadFile(expandHome(path))
+		if err != nil {
+			return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+		}
+		if _, err := parseKubeconfig(string(text)); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		rules.Precedence = append(rules.Precedence, expandHome(path))
+	}
+	return rules.Load()
+}
+
+// ConnectionFromKubeconfig reads a kubeconfig that came out of a cluster. It takes embedded values
+// only: whoever can write that Secret must not get to run commands or read files on the runner.
+func ConnectionFromKubeconfig(text string) (Connection, error) {
+	cluster, user, err := Connection{Kubeconfig: text}.base()
+	if err != nil {
+		return Connection{}, err
+	}
+	if user.Exec != nil || user.AuthProvider != nil || cmp.Or(user.TokenFile, user.ClientCertificate, user.ClientKey, cluster.CertificateAuthority) != "" {
+		return Connection{}, errors.New("the kubeconfig refers to a command or a file, and only embedded credentials are accepted from a Secret")
+	}
+	server, err := CleanServer(cluster.Server)
+	return Connection{
+		Host: server, CACertificate: string(cluster.CertificateAuthorityData),
+		Insecure: cluster.InsecureSkipTLSVerify, TLSServerName: cluster.TLSServerName, ProxyURL: cluster.ProxyURL,
+		Token: user.Token, ClientCertificate: string(user.ClientCertificateData), ClientKey: string(user.ClientKeyData),
+	}, err
+}

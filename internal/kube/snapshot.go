@@ -1,0 +1,67 @@
+package kube
+
+import (
+	"context"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Reader reads from stores, either directly (Snapshot) or through watches (Subscription).
+// A Reader serves one goroutine.
+type Reader interface {
+	Get(ctx context.Context, store Store, ref Ref) (*Object, error)
+	List(ctx context.Context, store Store, query Query) ([]*Object, error)
+}
+
+// Snapshot reads from the server, and each thing only once. Its zero value is ready to use.
+type Snapshot struct {
+	gets  map[storeRef]answer[*Object]
+	lists map[storeQuery]answer[[]*Object]
+}
+
+type storeRef struct {
+	store Store
+	ref   Ref
+}
+
+type storeQuery struct {
+	store Store
+	query Query
+}
+
+type answer[T any] struct {
+	value T
+	err   error
+}
+
+// Get implements Reader.
+func (s *Snapshot) Get(ctx context.Context, store Store, ref Ref) (*Object, error) {
+	return remember(&s.gets, storeRef{store, ref}, func() (*Object, error) { return store.Get(ctx, ref) })
+}
+
+// List implements Reader.
+func (s *Snapshot) List(ctx context.Context, store Store, query Query) ([]*Object, error) {
+	return remember(&s.lists, storeQuery{store, query}, func() ([]*Object, error) {
+		objects, _, err := store.List(ctx, query)
+		return objects, err
+	})
+}
+
+func remember[K comparable, T any](answers *map[K]answer[T], key K, ask func() (T, error)) (T, error) {
+	known, ok := (*answers)[key]
+	if !ok {
+		known.value, known.err = ask()
+		if *answers == nil {
+			*answers = map[K]answer[T]{}
+		}
+		(*answers)[key] = known
+	}
+	return known.value, known.err
+}
+
+// NotFound is the error that Classify calls Gone.
+func NotFound(ref Ref) error {
+	return apierrors.NewNotFound(schema.GroupResource{Group: ref.GroupKind().Group, Resource: strings.ToLower(ref.Kind)}, ref.Name)
+}

@@ -1,0 +1,36 @@
+package kube
+
+import (
+	"encoding/base64"
+	"encoding/pem"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// cleanText removes what editors add to a file: a byte order mark, CRLF and surrounding space.
+func cleanText(text string) string {
+	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"))
+}
+
+// CleanPEM accepts PEM, or base64 of PEM as cloud providers export it. The error names argument.
+func CleanPEM(argument, text string) ([]byte, error) {
+	text = cleanText(text)
+	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
+		text = cleanText(string(decoded))
+	}
+	data := []byte(text + "\n")
+	if block, _ := pem.Decode(data); block == nil {
+		return nil, fmt.Errorf("%s is not PEM: give the text that starts with -----BEGIN, using file() if it is in a file", argument)
+	}
+	return data, nil
+}
+
+func expandHome(path string) string {
+	rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/")
+	if home, err := os.UserHomeDir(); ok && err == nil {
+		return filepath.Join(home, rest)
+	}
+	return path
+}
