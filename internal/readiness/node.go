@@ -1,0 +1,111 @@
+package readiness
+
+import (
+	"cmp"
+	"iter"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// Node is one object, or a group of them, with what it depends on. Its Verdict is about itself;
+// Outcome adds its children.
+type Node struct {
+	Verdict
+	// Ref and Object are zero for a group. Object is nil for something that could not be read.
+	Ref    clusters.Ref
+	Object *kube.Object
+	// Title replaces the object's name in explanations.
+	Title    string
+	Children []*Node
+	// Values holds a target's outputs once it is ready.
+	Values map[string]string
+
+	parent *Node
+	// quorum is how many children must be ready. Zero means all.
+	quorum int
+	// advisory nodes explain a problem, and never decide the outcome.
+	advisory bool
+	// skipped marks a child that would count if we were allowed to read it.
+	skipped bool
+	// provisional asks the wait to look again soon, whether or not anything changes.
+	provisional bool
+	events      []string
+}
+
+// Group is ready when all its members are. One member stands for itself.
+func Group(title string, members ...*Node) *Node {
+	if len(members) == 1 {
+		return members[0]
+	}
+	return &Node{Title: title, Verdict: IsReady(), Children: members}
+}
+
+// Read is the node for the result of reading ref, with a verdict only if that failed.
+func Read(ref clusters.Ref, obj *kube.Object, err error) *Node {
+	if err != nil {
+		return &Node{Ref: ref, Verdict: FromError(err)}
+	}
+	return &Node{Ref: clusters.RefOf(ref.Cluster, obj), Object: obj}
+}
+
+func (n *Node) add(child *Node) {
+	child.parent = n
+	n.Children = append(n.Children, child)
+}
+
+// Supersede replaces what is known of a node, and of its children, after the caller has acted on it.
+func (n *Node) Supersede(verdict Verdict) {
+	n.Verdict, n.Children, n.provisional = verdict, nil, true
+}
+
+// Name is how explanations call the node.
+func (n *Node) Name() string { return cmp.Or(n.Title, n.Ref.String()) }
+
+// Outcome combines the node's verdict with those of the children that count.
+func (n *Node) Outcome() State {
+	var counts [Failed + 1]int
+	for _, child := range n.Children {
+		if !child.advisory {
+			counts[child.Outcome()]++
+		}
+	}
+	total := counts[Pending] + counts[Ready] + counts[Failed]
+	needed := cmp.Or(n.quorum, total)
+	switch {
+	// Below its quorum a selector is still gaining matches, so failures prove nothing yet.
+	case n.State == Failed, total >= needed && total-counts[Failed] < needed:
+		return Failed
+	case n.State == Ready && counts[Ready] >= needed:
+		return Ready
+	}
+	return Pending
+}
+
+// All yields the node and everything under it, parents first.
+func (n *Node) All() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) { n.visit(yield) }
+}
+
+func (n *Node) visit(yield func(*Node) bool) bool {
+	if !yield(n) {
+		return false
+	}
+	for _, child := range n.Children {
+		if !child.visit(yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// Unchecked lists the children that were left out because we may not read them.
+func (n *Node) Unchecked() []string {
+	var lines []string
+	for node := range n.All() {
+		if node.skipped {
+			lines = append(lines, node.Name()+": "+oneLine(node.Message))
+		}
+	}
+	return capped(lines, maxSiblings)
+}

@@ -1,0 +1,164 @@
+package readiness
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// crossplaneSettings are configuration: Crossplane writes no readiness for them.
+var crossplaneSettings = []string{
+	"Composition", "CompositionRevision", "EnvironmentConfig", "DeploymentRuntimeConfig", "ControllerConfig", "ImageConfig",
+	"StoreConfig", "ProviderConfig", "ClusterProviderConfig", "ProviderConfigUsage", "ClusterProviderConfigUsage",
+}
+
+func crossplaneRule(group, kind string, obj *kube.Object) rule {
+	ecosystem := strings.HasSuffix(group, ".crossplane.io") || strings.HasSuffix(group, ".upbound.io")
+	judge := crossplaneCoreRule(group, kind)
+	switch {
+	case ecosystem && slices.Contains(crossplaneSettings, kind) && !IsManagedResource(obj):
+		return rule{judge: exists}
+	case judge != nil:
+		return rule{judge: judge, follow: followRevision, decisive: true}
+	case IsManagedResource(obj) || isComposed(obj):
+		return rule{judge: judgeReconciled, follow: followComposition, decisive: true}
+	}
+	return rule{}
+}
+
+func crossplaneCoreRule(group, kind string) func(*kube.Object) Verdict {
+	switch kind + "." + group {
+	case "Provider.pkg.crossplane.io", "Configuration.pkg.crossplane.io", "Function.pkg.crossplane.io":
+		return judgePackage
+	case "ProviderRevision.pkg.crossplane.io", "ConfigurationRevision.pkg.crossplane.io", "FunctionRevision.pkg.crossplane.io":
+		return judgeRevision
+	case "CompositeResourceDefinition.apiextensions.crossplane.io", "ManagedResourceDefinition.apiextensions.crossplane.io":
+		return judgeDefinition
+	case "Operation.ops.crossplane.io":
+		return judgeCrossplaneOperation
+	}
+	return nil
+}
+
+// IsManagedResource reports whether obj stands for something outside the cluster. Such kinds live
+// in any API group, so they are known by their shape.
+func IsManagedResource(obj *kube.Object) bool {
+	return kube.Map(obj.Object, "spec", "forProvider") != nil
+}
+
+// isComposed recognises composites and claims.
+func isComposed(obj *kube.Object) bool {
+	spec := kube.Map(obj.Object, "spec")
+	for _, field := range []string{"resourceRefs", "compositionRef", "compositionUpdatePolicy"} {
+		if spec[field] != nil || kube.Value(spec, "crossplane", field) != nil {
+			return true
+		}
+	}
+	return spec["compositeDeletePolicy"] != nil ||
+		slices.Contains([]string{"ReconcileSuccess", "ReconcileError", "ReconcilePaused"}, conditionOf(obj, "Synced").reason)
+}
+
+// judgeReconciled serves managed resources, composites and claims. Ready=True alone is not enough:
+// it survives a failed update.
+func judgeReconciled(obj *kube.Object) Verdict {
+	synced, async := conditionOf(obj, "Synced"), conditionOf(obj, "LastAsyncOperation")
+	switch {
+	case kube.Annotation(obj, "crossplane.io/paused") == "true":
+		return waitingf("paused").Terminal().WithHint("Remove the annotation crossplane.io/paused.")
+	case synced.is(isFalse) && synced.reason == "ReconcilePaused":
+		// Not terminal: removing the annotation does not raise the generation, so this may be left over.
+		return synced.verdict().Suspect(ShortGrace).WithHint("Check that spec.managementPolicies is not empty.")
+	case synced.is(isFalse) && strings.Contains(synced.message, "cannot determine creation result"):
+		return synced.verdict().Terminal().WithHint("Check whether the external resource exists, then remove the annotation crossplane.io/external-create-pending.")
+	case synced.is(isFalse) && strings.Contains(synced.message, "cannot resolve references"):
+		return synced.verdict() // Routine for as long as the referenced resource takes to build.
+	case synced.is(isFalse):
+		return synced.verdict().Suspect(LongGrace)
+	case async.is(isFalse):
+		return async.verdict().Suspect(LongGrace)
+	}
+	if running, ok := firstWith(obj, isFalse, "AsyncOperation"); ok {
+		return running.verdict()
+	}
+	// Provider code sets Ready, and an old stamp can linger on it. Synced's stamp is the reliable one.
+	if ready := conditionOf(obj, "Ready"); ready.status != isTrue || (ready.stale && !IsManagedResource(obj)) {
+		return ready.verdict()
+	}
+	return allTrue(obj, "Synced")
+}
+
+func followComposition(w *walk, parent *Node) {
+	spec := kube.Map(parent.Object.Object, "spec")
+	ref := func(fields kube.Fields) clusters.Ref {
+		return clusters.Ref{Cluster: parent.Ref.Cluster, Ref: kube.Type{APIVersion: kube.String(fields, "apiVersion"), Kind: kube.String(fields, "kind")}.
+			Named(cmp.Or(kube.String(fields, "namespace"), parent.Ref.Namespace), kube.String(fields, "name"))}
+	}
+	if composite := ref(kube.Map(spec, "resourceRef")); composite.Name != "" {
+		w.require(parent, composite)
+	}
+	for _, fields := range append(kube.Maps(spec, "resourceRefs"), kube.Maps(spec, "crossplane", "resourceRefs")...) {
+		if composed := ref(fields); composed.Name != "" && composed.Type != kube.Secret {
+			w.consult(parent, composed)
+		}
+	}
+}
+
+func judgePackage(obj *kube.Object) Verdict {
+	installed, healthy := conditionOf(obj, "Installed"), conditionOf(obj, "Healthy")
+	wanted, current := kube.String(obj.Object, "spec", "package"), kube.String(obj.Object, "status", "currentIdentifier")
+	switch {
+	case installed.is(isFalse) && installed.reason == "InactivePackageRevision" && kube.String(obj.Object, "spec", "revisionActivationPolicy") == "Manual":
+		return installed.verdict().WithHint("Activation is manual: set the revision's spec.desiredState to Active.")
+	case installed.is(isFalse) && installed.message != "":
+		return installed.verdict().Suspect(LongGrace)
+	case !installed.is(isTrue):
+		return installed.verdict()
+	case wanted != current:
+		// Crossplane 1.20 keeps the old conditions when the package changes.
+		return waitingf("still runs %q, not %q", current, wanted)
+	case healthy.is(isFalse):
+		return healthy.verdict().Suspect(LongGrace)
+	}
+	return allTrue(obj, "Healthy")
+}
+
+// followRevision adds a package's revision, which holds the detailed message.
+func followRevision(w *walk, pkg *Node) {
+	if name := kube.String(pkg.Object.Object, "status", "currentRevision"); name != "" && pkg.State != Ready {
+		revision := kube.Type{APIVersion: pkg.Ref.APIVersion, Kind: pkg.Ref.Kind + "Revision"}
+		w.consult(pkg, clusters.Ref{Cluster: pkg.Ref.Cluster, Ref: revision.Named("", name)})
+	}
+}
+
+func judgeRevision(obj *kube.Object) Verdict {
+	if unhealthy, ok := firstWith(obj, isFalse, "RevisionHealthy", "RuntimeHealthy", "Healthy"); ok {
+		return unhealthy.verdict().Suspect(LongGrace)
+	}
+	switch {
+	case !conditionOf(obj, "RevisionHealthy").present():
+		return allTrue(obj, "Healthy") // Crossplane 1
+	case obj.GetKind() == "ConfigurationRevision":
+		return allTrue(obj, "RevisionHealthy")
+	}
+	return allTrue(obj, "RevisionHealthy", "RuntimeHealthy")
+}
+
+func judgeDefinition(obj *kube.Object) Verdict {
+	if established := conditionOf(obj, "Established"); established.reason == "InactiveManagedResource" && !established.is(isTrue) {
+		return established.verdict().WithHint("Activate it with a ManagedResourceActivationPolicy.")
+	}
+	if kube.Map(obj.Object, "spec", "claimNames") != nil {
+		return allTrue(obj, "Established", "Offered")
+	}
+	return allTrue(obj, "Established")
+}
+
+func judgeCrossplaneOperation(obj *kube.Object) Verdict {
+	if failure, ok := firstWith(obj, isFalse, "Succeeded"); ok {
+		return failure.verdict().Terminal()
+	}
+	return allTrue(obj, "Succeeded")
+}

@@ -1,0 +1,106 @@
+package readiness
+
+import (
+	"cmp"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+func olmRule(group, kind string, _ *kube.Object) rule {
+	switch kind + "." + group {
+	case "Subscription.operators.coreos.com":
+		return rule{judge: judgeSubscription, follow: followSubscription, decisive: true}
+	case "ClusterServiceVersion.operators.coreos.com":
+		return rule{judge: judgeCSV, decisive: true}
+	case "InstallPlan.operators.coreos.com":
+		return rule{judge: judgeInstallPlan}
+	case "CatalogSource.operators.coreos.com":
+		return rule{judge: judgeCatalogSource}
+	case "OperatorGroup.operators.coreos.com":
+		return rule{judge: exists}
+	case "ClusterExtension.olm.operatorframework.io":
+		return rule{judge: judgeClusterExtension, decisive: true}
+	}
+	return rule{}
+}
+
+// judgeSubscription is half of the answer: installedCSV is set as soon as that CSV exists, in any phase.
+func judgeSubscription(sub *kube.Object) Verdict {
+	if failure, ok := firstWith(sub, isTrue, "InstallPlanFailed", "BundleUnpackFailed"); ok {
+		return failure.verdict().Terminal()
+	}
+	if trouble, ok := firstWith(sub, isTrue, "ResolutionFailed", "InstallPlanMissing"); ok {
+		return trouble.verdict().Suspect(LongGrace)
+	}
+	status := kube.Map(sub.Object, "status")
+	installed, state := kube.String(status, "installedCSV"), kube.String(status, "state")
+	plan, planPending := firstWith(sub, isTrue, "InstallPlanPending")
+	needsApproval := planPending && plan.reason == "RequiresApproval"
+	catalog, catalogDown := firstWith(sub, isTrue, "CatalogSourcesUnhealthy")
+	switch {
+	case state == "UpgradeFailed":
+		return waitingf("state UpgradeFailed").Suspect(LongGrace)
+	case installed != "" && needsApproval:
+		return IsReady() // An upgrade on offer does not make the installed version unusable.
+	case needsApproval:
+		return plan.verdict().WithHint("Approve its InstallPlan by setting spec.approved to true.")
+	case planPending:
+		return plan.verdict()
+	case installed != "" && installed == kube.String(status, "currentCSV"):
+		return IsReady()
+	case catalogDown:
+		return catalog.verdict().Suspect(LongGrace)
+	}
+	return waitingf("state %s", cmp.Or(state, "not set"))
+}
+
+func followSubscription(w *walk, sub *Node) {
+	status := kube.Map(sub.Object.Object, "status")
+	if name := kube.String(status, "installedCSV"); name != "" {
+		csv := kube.Type{APIVersion: "operators.coreos.com/v1alpha1", Kind: "ClusterServiceVersion"}
+		w.require(sub, clusters.Ref{Cluster: sub.Ref.Cluster, Ref: csv.Named(sub.Ref.Namespace, name)})
+	}
+}
+
+func judgeCSV(csv *kube.Object) Verdict {
+	switch phase, reason := kube.String(csv.Object, "status", "phase"), kube.String(csv.Object, "status", "reason"); {
+	case phase == "Succeeded":
+		return IsReady()
+	case phase == "Failed" && (reason == "InstallComponentFailedNoRetry" || reason == "InvalidInstallStrategy"):
+		return inPhase(csv).Terminal()
+	case phase == "Failed":
+		return inPhase(csv).Suspect(LongGrace) // OLM returns to Pending when the cause changes.
+	}
+	return inPhase(csv)
+}
+
+func judgeInstallPlan(plan *kube.Object) Verdict {
+	switch kube.String(plan.Object, "status", "phase") {
+	case "Complete":
+		return IsReady()
+	case "Failed":
+		return inPhase(plan).Terminal()
+	}
+	return inPhase(plan)
+}
+
+func judgeCatalogSource(source *kube.Object) Verdict {
+	if state := kube.String(source.Object, "status", "connectionState", "lastObservedState"); state != "READY" {
+		return Waiting("connection "+cmp.Or(state, "not tried"), kube.String(source.Object, "status", "message"))
+	}
+	return IsReady()
+}
+
+// judgeClusterExtension reads Progressing=True with reason Succeeded as the resting state.
+func judgeClusterExtension(extension *kube.Object) Verdict {
+	switch progress := conditionOf(extension, "Progressing"); {
+	case progress.is(isFalse):
+		return progress.verdict().Terminal()
+	case progress.is(isTrue) && progress.reason == "Retrying":
+		return progress.verdict().Suspect(LongGrace)
+	case !progress.is(isTrue) || progress.reason != "Succeeded":
+		return progress.verdict()
+	}
+	return allTrue(extension, "Installed")
+}

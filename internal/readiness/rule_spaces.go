@@ -1,0 +1,57 @@
+package readiness
+
+import (
+	"cmp"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+func spacesRule(group, kind string, _ *kube.Object) rule {
+	if group == "spaces.upbound.io" && kind == "ControlPlane" {
+		return rule{judge: judgeControlPlane, decisive: true}
+	}
+	return rule{}
+}
+
+// judgeControlPlane does not stop at Ready=True, which Spaces also shows beside a provisioning
+// error, during a pause or a resume, and for the spec before the last update.
+func judgeControlPlane(obj *kube.Object) Verdict {
+	verdict := controlPlaneConditions(obj)
+	if verdict.State != Ready {
+		verdict.Message = cmp.Or(verdict.Message, kube.String(obj.Object, "status", "message"))
+	}
+	return verdict
+}
+
+func controlPlaneConditions(obj *kube.Object) Verdict {
+	if len(kube.Map(obj.Object, "status")) == 0 {
+		return waitingf("no status yet").WithHint("Check that the Spaces controller is running on the host cluster.")
+	}
+	restored, provisioned := conditionOf(obj, "Restored"), conditionOf(obj, "ControlPlaneProvisioned")
+	// Errors come first, as status.observedGeneration moves only when a generation has settled.
+	switch synced := conditionOf(obj, "Synced"); {
+	case restored.status == isFalse && restored.reason == "Failed":
+		return restored.verdict().Terminal().WithHint("A restore cannot be repeated in place: delete this control plane, mend the backup and apply again.")
+	case provisioned.is(isFalse) && provisioned.reason == "ProvisioningError":
+		return provisioned.verdict().Suspect(LongGrace)
+	case synced.is(isFalse):
+		return synced.verdict().Suspect(LongGrace)
+	}
+	if ready := conditionOf(obj, "Ready"); !ready.is(isTrue) {
+		return ready.verdict()
+	}
+	if verdict, stale := staleStatus(obj); stale {
+		return verdict
+	}
+	running := conditionOf(obj, "CrossplaneRunning")
+	paused := kube.String(obj.Object, "spec", "crossplane", "state") == "Paused"
+	switch {
+	case provisioned.present() && !provisioned.is(isTrue):
+		return provisioned.verdict()
+	case kube.Map(obj.Object, "spec", "restore") != nil && restored.status != isTrue:
+		return restored.verdict()
+	case paused && (!running.is(isFalse) || running.reason != "Paused"), !paused && running.present() && !running.is(isTrue):
+		return running.verdict()
+	}
+	return IsReady()
+}

@@ -1,0 +1,49 @@
+package readiness
+
+import (
+	"strings"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// rule is what we know about one kind.
+type rule struct {
+	judge func(*kube.Object) Verdict
+	// follow adds the objects that this one depends on. It may be nil.
+	follow func(*walk, *Node)
+	// decisive marks kinds whose verdict counts even where their parent calls itself ready, because
+	// the parent (Argo CD without a health check, or a Composition) may not be looking.
+	decisive bool
+}
+
+// ruleFor asks each family in turn.
+func ruleFor(obj *kube.Object) rule {
+	group, kind := obj.GroupVersionKind().Group, obj.GetKind()
+	for _, family := range []func(group, kind string, obj *kube.Object) rule{
+		spacesRule, argoCDRule, fleetRule, olmRule, fluxRule, kubernetesRule, crossplaneRule,
+	} {
+		if found := family(group, kind, obj); found.judge != nil {
+			return found
+		}
+	}
+	return rule{judge: judgeConditions}
+}
+
+// Judge applies the built-in rule for the object's kind, without following its children.
+func Judge(obj *kube.Object) Verdict {
+	if obj.GetDeletionTimestamp() != nil {
+		return beingDeleted(obj)
+	}
+	return ruleFor(obj).judge(obj)
+}
+
+func beingDeleted(obj *kube.Object) Verdict {
+	verdict := Verdict{Reason: "being deleted", Since: obj.GetDeletionTimestamp().Time}
+	if finalizers := obj.GetFinalizers(); len(finalizers) > 0 {
+		verdict.Message = "held by finalizer " + strings.Join(finalizers, ", ")
+	}
+	return verdict
+}
+
+// exists is the rule for kinds that have no status by design.
+func exists(*kube.Object) Verdict { return IsReady() }

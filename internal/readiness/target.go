@@ -1,0 +1,172 @@
+package readiness
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// Target is one named object, or the objects that a selector matches, and what ready means for them.
+type Target struct {
+	// Ref has no name when the target is a selector.
+	clusters.Ref
+	// UID, if set, makes any other object of that name a failure.
+	UID      types.UID
+	Selector string
+	// MinReady is how many matches must be ready. Zero means all, and at least one.
+	MinReady int
+
+	Conditions map[string]string
+	ReadyWhen  *Expression
+	FailedWhen *Expression
+	Outputs    map[string]*Expression
+
+	// Servers maps URLs that only Argo CD uses to the provider's names for those clusters.
+	Servers map[string]string
+	// AllowEmptySet accepts an ApplicationSet that has generated nothing.
+	AllowEmptySet bool
+}
+
+// Targets is the Check that all of targets are ready.
+func Targets(targets ...Target) Check {
+	return func(ctx context.Context, view clusters.View) *Node {
+		nodes := make([]*Node, len(targets))
+		for i, target := range targets {
+			nodes[i] = target.Look(ctx, view)
+		}
+		return Group(fmt.Sprintf("The set of %d targets", len(targets)), nodes...)
+	}
+}
+
+// Look judges the target once. It is a Check.
+func (t Target) Look(ctx context.Context, view clusters.View) *Node {
+	if t.Name == "" {
+		return t.lookAtMatches(ctx, view)
+	}
+	obj, err := view.Get(ctx, t.Ref)
+	node := Read(t.Ref, obj, err)
+	switch {
+	case err != nil:
+		if t.UID != "" && kube.Classify(err) == kube.Gone {
+			// It existed when its UID was read, and that UID cannot come back.
+			node.Verdict = waitingf("was deleted").Terminal().WithHint("Run apply again to create it.")
+		}
+	case t.UID != "" && obj.GetUID() != t.UID:
+		node.Verdict = waitingf("was replaced by another object of the same name").Terminal().WithHint("Run plan again to see what changed.")
+	default:
+		t.judge(ctx, view, node)
+	}
+	return node
+}
+
+func (t Target) lookAtMatches(ctx context.Context, view clusters.View) *Node {
+	title := fmt.Sprintf("%s matching %q", t.Kind, t.Selector)
+	if t.Namespace != "" {
+		title += " in namespace " + t.Namespace
+	}
+	group := &Node{Title: title, Ref: t.Ref, quorum: t.MinReady}
+	objects, err := view.List(ctx, t.Cluster, kube.Query{Type: t.Type, Namespace: t.Namespace, Labels: t.Selector})
+	if err != nil {
+		group.Verdict = FromError(err)
+		return group
+	}
+	ready := 0
+	for _, obj := range objects {
+		node := Read(t.Ref, obj, nil)
+		t.judge(ctx, view, node)
+		group.Children = append(group.Children, node)
+		if node.Outcome() == Ready {
+			ready++
+		}
+	}
+	group.Verdict = waitingf("%d of %d ready, %d needed", ready, len(objects), cmp.Or(t.MinReady, len(objects)))
+	if len(objects) == 0 {
+		group.Verdict = waitingf("nothing matches").WithHint("Check the selector and the namespace.")
+	} else {
+		group.State = Ready // The quorum decides.
+	}
+	return group
+}
+
+func (t Target) judge(ctx context.Context, view clusters.View, node *Node) {
+	obj := node.Object
+	// Expressions are not asked about a stale status, unless they take care of that themselves.
+	staleVerdict, stale := staleStatus(obj)
+	switch {
+	case obj.GetDeletionTimestamp() != nil:
+		node.Verdict = beingDeleted(obj)
+		return
+	case t.ReadyWhen == nil:
+		w := walk{
+			ctx: ctx, view: view, servers: t.Servers, allowEmptySet: t.AllowEmptySet,
+			seen: map[clusters.Ref]weight{node.Ref: required}, unreachable: map[string]bool{},
+		}
+		w.judge(node)
+	case stale && !t.ReadyWhen.readsGeneration():
+		node.Verdict = staleVerdict
+	default:
+		node.Verdict = t.ReadyWhen.readyVerdict(obj)
+	}
+	// For a kind that has no rule, the conditions that the user names are the evidence.
+	if node.State == Ready || (node.silent && len(t.Conditions) > 0) {
+		node.Verdict = t.judgeConditions(obj)
+	}
+	if t.FailedWhen != nil && (!stale || t.FailedWhen.readsGeneration()) {
+		if verdict, failed := t.FailedWhen.failedVerdict(obj); failed {
+			node.Verdict = verdict
+		}
+	}
+	if node.State == Ready {
+		node.Values, node.Verdict = outputs(obj, t.Outputs)
+	}
+}
+
+func (t Target) judgeConditions(obj *kube.Object) Verdict {
+	for _, kind := range slices.Sorted(maps.Keys(t.Conditions)) {
+		if c := conditionOf(obj, kind); !c.is(t.Conditions[kind]) {
+			return c.verdict()
+		}
+	}
+	return IsReady()
+}
+
+// Gone is the Check that the object with this UID no longer exists.
+func Gone(ref clusters.Ref, uid types.UID) Check {
+	return func(ctx context.Context, view clusters.View) *Node {
+		obj, err := view.Get(ctx, ref)
+		node := Read(ref, obj, err)
+		switch {
+		case clusters.IsGone(err), err == nil && obj.GetUID() != uid:
+			node.Verdict = IsReady()
+		case err != nil:
+		case obj.GetDeletionTimestamp() == nil:
+			node.Verdict = waitingf("still exists")
+		default:
+			node.Verdict = beingDeleted(obj).WithHint(
+				"The controller that owns the finalizer has to finish. The provider does not remove finalizers, because that abandons what they guard.")
+			detail := cmp.Or(conditionOf(obj, "DeletionError").message, kube.String(obj.Object, "status", "message"))
+			node.Message = joinNonEmpty("; ", node.Message, detail)
+		}
+		return node
+	}
+}
+
+// Answers is the Check that a cluster's API answers and accepts our credential.
+func Answers(cluster string) Check {
+	return func(ctx context.Context, view clusters.View) *Node {
+		_, err := view.Get(ctx, clusters.Ref{Cluster: cluster, Ref: kube.Namespace.Named("", "default")})
+		node := &Node{Title: "The API of cluster " + cluster, Verdict: IsReady()}
+		// A refusal on grounds of RBAC comes from an API server that knows who we are.
+		if class := kube.Classify(err); err != nil && class != kube.Gone && class != kube.Forbidden {
+			node.Verdict = FromError(err)
+		}
+		return node
+	}
+}

@@ -1,0 +1,150 @@
+package readiness
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+const maxDepth = 16
+
+// weight says whether a child's verdict counts towards its parent's.
+type weight int
+
+const (
+	// consulted children count only if their kind's rule is decisive. Otherwise they explain.
+	consulted weight = iota + 1
+	required
+)
+
+// walk follows one target to the objects it depends on.
+type walk struct {
+	ctx  context.Context //nolint:containedctx // A walk lives for one call, and every step of it reads.
+	view clusters.View
+	// servers names clusters that Argo CD reaches at another URL than the provider does.
+	servers       map[string]string
+	allowEmptySet bool
+	seen          map[clusters.Ref]weight
+	// unreachable holds the clusters that failed us once, so that each costs one timeout.
+	unreachable map[string]bool
+}
+
+// judge applies the built-in rule to a node that has an object, and follows its children.
+func (w *walk) judge(node *Node) {
+	node.Verdict = Judge(node.Object)
+	if node.silent && node.Object.Object["status"] == nil && w.hasNoStatusByDesign(node) {
+		node.Verdict = IsReady()
+	}
+	follow := ruleFor(node.Object).follow
+	if follow == nil || node.Object.GetDeletionTimestamp() != nil {
+		return
+	}
+	if node.depth() >= maxDepth {
+		node.Verdict = waitingf("is nested more than %d levels deep", maxDepth).Terminal().WithHint("Gate on an object nearer the leaves.")
+		return
+	}
+	follow(w, node)
+	if node.State == Ready {
+		return
+	}
+	// A parent that is still working may be about to mend or remove a failed child.
+	for below := range node.All() {
+		if below != node && below.State == Failed {
+			below.Verdict = below.Suspect(ShortGrace)
+		}
+	}
+}
+
+func (n *Node) depth() int {
+	if n.parent == nil {
+		return 0
+	}
+	return n.parent.depth() + 1
+}
+
+// hasNoStatusByDesign asks the CRD whether a status could ever be stored.
+func (w *walk) hasNoStatusByDesign(node *Node) bool {
+	gvk := node.Object.GroupVersionKind()
+	plural, _ := meta.UnsafeGuessKindToResource(gvk)
+	definition := kube.Type{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}
+	crd, err := w.view.Get(w.ctx, clusters.Ref{Cluster: node.Ref.Cluster, Ref: definition.Named("", plural.GroupResource().String())})
+	if err != nil || kube.String(crd.Object, "spec", "names", "kind") != gvk.Kind {
+		return false
+	}
+	for _, version := range kube.Maps(crd.Object, "spec", "versions") {
+		if schema := kube.Map(version, "schema", "openAPIV3Schema"); kube.String(version, "name") == gvk.Version {
+			return kube.Value(schema, "properties", "status") == nil && !kube.Bool(schema, "x-kubernetes-preserve-unknown-fields")
+		}
+	}
+	return false
+}
+
+// require adds a child that must be ready.
+func (w *walk) require(parent *Node, ref clusters.Ref) {
+	obj, err := w.view.Get(w.ctx, ref)
+	if err != nil {
+		parent.add(unreadable(Read(ref, nil, err), err))
+		return
+	}
+	w.attach(parent, ref, obj, required)
+}
+
+// list reads candidates for required children.
+func (w *walk) list(parent *Node, query kube.Query) ([]*kube.Object, bool) {
+	objects, err := w.view.List(w.ctx, parent.Ref.Cluster, query)
+	if err != nil {
+		parent.add(unreadable(&Node{Title: "its " + query.Kind + " objects", Verdict: FromError(err)}, err))
+	}
+	return objects, err == nil
+}
+
+func unreadable(node *Node, err error) *Node {
+	if kube.Classify(err) == kube.Forbidden {
+		node.advisory, node.skipped, node.Grace = true, true, 0
+	}
+	return node
+}
+
+// consult adds a child that may count, and reports whether its cluster answered.
+func (w *walk) consult(parent *Node, ref clusters.Ref) bool {
+	if w.unreachable[ref.Cluster] {
+		return false
+	}
+	obj, err := w.view.Get(w.ctx, ref)
+	if err == nil {
+		w.attach(parent, ref, obj, consulted)
+		return true
+	}
+	node, class := unreadable(Read(ref, nil, err), err), kube.Classify(err)
+	answered := class == kube.Gone || class == kube.NotYet || class == kube.Forbidden
+	// The parent's own cluster has just answered, so a blip there must not hide a child that counts.
+	// Another cluster may be one that only Argo CD can reach.
+	node.advisory = class != kube.Transient || ref.Cluster != parent.Ref.Cluster
+	if !answered && ref.Cluster != parent.Ref.Cluster {
+		w.unreachable[ref.Cluster], node.skipped = true, true
+	}
+	parent.add(node)
+	return answered && class != kube.Forbidden
+}
+
+// attach judges a child. It returns nil for one that is already in the tree, which ends cycles.
+func (w *walk) attach(parent *Node, ref clusters.Ref, obj *kube.Object, wanted weight) *Node {
+	node := Read(ref, obj, nil)
+	if ruleFor(obj).decisive {
+		wanted = required
+	}
+	if w.seen[node.Ref] >= wanted {
+		return nil
+	}
+	w.seen[node.Ref] = wanted
+	node.advisory = wanted != required
+	parent.add(node)
+	w.judge(node)
+	if node.advisory && node.silent {
+		node.Verdict = IsReady() // It has nothing to explain.
+	}
+	return node
+}
