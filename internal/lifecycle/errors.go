@@ -1,0 +1,32 @@
+package lifecycle
+
+import (
+	"fmt"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+)
+
+// ExistsError refuses to create over an object that is someone else's.
+type ExistsError struct {
+	Ref clusters.Ref
+	// Unfinished is set if the object is the unfinished create of Owner.
+	Unfinished bool
+	Owner      string
+}
+
+func (e *ExistsError) Error() string {
+	if e.Unfinished {
+		return fmt.Sprintf("%s in cluster %q is being created by owner %q, and only a provider with that owner resumes it", e.Ref, e.Ref.Cluster, e.Owner)
+	}
+	return fmt.Sprintf("%s already exists in cluster %q, and this resource did not create it or has lost its state", e.Ref, e.Ref.Cluster)
+}
+
+// UnfinishedError is a failure that left an object behind for the next run to resume.
+type UnfinishedError struct {
+	Ref clusters.Ref
+	Err error
+}
+
+func (e *UnfinishedError) Error() string { return e.Err.Error() }
+
+func (e *UnfinishedError) Unwrap() error { return e.Err }

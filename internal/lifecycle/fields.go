@@ -1,0 +1,102 @@
+package lifecycle
+
+import (
+	"maps"
+	"reflect"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// Observe returns live's values for the fields that declared has, and whether any of them differs.
+// What other controllers and server defaults add is left out, and so is never drift.
+func Observe(declared, live *kube.Object) (observed *kube.Object, drifted bool) {
+	fields, _ := project(declared.Object, live.Object).(kube.Fields)
+	return &kube.Object{Object: fields}, !reflect.DeepEqual(fields, declared.Object)
+}
+
+func project(declared, live any) any {
+	switch want := declared.(type) {
+	case kube.Fields:
+		have, _ := live.(kube.Fields)
+		if have == nil {
+			return nil
+		}
+		seen := kube.Fields{}
+		for key, value := range want {
+			if found := project(value, have[key]); found != nil {
+				seen[key] = found
+			} else if isOmitted(value) {
+				seen[key] = value
+			}
+		}
+		return seen
+	case []any:
+		have, _ := live.([]any)
+		if len(have) != len(want) {
+			return live
+		}
+		seen := make([]any, len(want))
+		for i := range want {
+			seen[i] = project(want[i], have[i])
+		}
+		return seen
+	}
+	return live
+}
+
+// isOmitted reports whether a server that drops zero values would drop this one. An empty object
+// is not such a value: `automated: {}` and `selector: {}` both mean something.
+func isOmitted(value any) bool {
+	if list, ok := value.([]any); ok {
+		return len(list) == 0
+	}
+	return value == nil || reflect.ValueOf(value).IsZero()
+}
+
+// Equal reports whether two declarations are the same.
+func Equal(a, b *kube.Object) bool { return reflect.DeepEqual(a.Object, b.Object) }
+
+// Preview returns live as it would be once desired has replaced previous.
+func Preview(previous, desired, live *kube.Object) *kube.Object {
+	return &kube.Object{Object: kube.MergePatch(live.Object, overlay(removals(previous, desired, live), desired.Object))}
+}
+
+// removals is the merge patch that removes what previous declared, desired does not, and live still has.
+func removals(previous, desired, live *kube.Object) kube.Fields {
+	if previous == nil {
+		return nil
+	}
+	return dropped(previous.Object, desired.Object, live.Object)
+}
+
+func dropped(previous, desired, live kube.Fields) kube.Fields {
+	patch := kube.Fields{}
+	for key, was := range previous {
+		wanted, stillWanted := desired[key]
+		wasFields, nested := was.(kube.Fields)
+		liveFields, _ := live[key].(kube.Fields)
+		switch {
+		case !stillWanted && reflect.DeepEqual(was, live[key]):
+			patch[key] = nil
+		case nested:
+			wantedFields, _ := wanted.(kube.Fields)
+			if below := dropped(wasFields, wantedFields, liveFields); len(below) > 0 {
+				patch[key] = below
+			}
+		}
+	}
+	return patch
+}
+
+// overlay merges two merge patches. Where they disagree, top wins.
+func overlay(base, top kube.Fields) kube.Fields {
+	merged := kube.Fields{}
+	maps.Copy(merged, base)
+	for key, value := range top {
+		if fields, nested := value.(kube.Fields); nested {
+			value = overlay(kube.Map(base, key), fields)
+		}
+		merged[key] = value
+	}
+	return merged
+}

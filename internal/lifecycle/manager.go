@@ -1,0 +1,96 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// finishTimeout is how long an interrupt may be held up by removing a mark.
+const finishTimeout = 10 * time.Second
+
+// Manager acts for one operation on one resource.
+type Manager struct {
+	readiness.Waiter
+	// Owner goes into the mark of an unfinished create.
+	Owner string
+	// Claims is shared by all operations of one Terraform run.
+	Claims *Claims
+}
+
+// Read returns nil only on proof that the object with this UID is gone. An empty UID accepts any.
+func (m Manager) Read(ctx context.Context, ref clusters.Ref, uid types.UID) (*kube.Object, error) {
+	live, err := m.Clusters.Snapshot().Get(ctx, ref)
+	switch {
+	case clusters.IsGone(err), err == nil && uid != "" && live.GetUID() != uid:
+		return nil, nil //nolint:nilnil // Absence is an answer.
+	case err != nil:
+		return nil, fmt.Errorf("reading %s in cluster %q: %w", ref, ref.Cluster, err)
+	}
+	return live, nil
+}
+
+// Finish removes the mark, and returns the newest copy of the object that it has even if it fails.
+// It outlives an interrupt, because the work that it records is done.
+func (m Manager) Finish(ctx context.Context, cluster string, written *kube.Object) (*kube.Object, error) {
+	if Settled(written) {
+		return written, nil
+	}
+	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
+	defer cancel()
+	finished, err := m.Patch(bounded, cluster, written, withoutMarks())
+	return cmp.Or(finished, written), err
+}
+
+// Patch merge-patches the very object that live was read from, and not a successor of that name.
+func (m Manager) Patch(ctx context.Context, cluster string, live *kube.Object, patch kube.Fields) (*kube.Object, error) {
+	store, err := m.Clusters.Store(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	kube.SetNonZero(patch, string(live.GetUID()), "metadata", "uid")
+	patched, err := store.Patch(ctx, kube.RefOf(live), patch)
+	if err != nil {
+		return nil, fmt.Errorf("updating %s in cluster %q: %w", kube.RefOf(live), cluster, err)
+	}
+	return patched, nil
+}
+
+// Edit patches an object with what edit makes of its current content, and starts over if the object
+// changes in between. An empty patch, or an object that is gone, is no error.
+func (m Manager) Edit(ctx context.Context, ref clusters.Ref, uid types.UID, edit func(live *kube.Object) kube.Fields) error {
+	return untilNoConflict(ctx, func() error {
+		live, err := m.Read(ctx, ref, uid)
+		if err != nil || live == nil {
+			return err
+		}
+		patch := edit(live)
+		if len(patch) == 0 {
+			return nil
+		}
+		kube.SetNonZero(patch, live.GetResourceVersion(), "metadata", "resourceVersion")
+		_, err = m.Patch(ctx, ref.Cluster, live, patch)
+		return err
+	})
+}
+
+// Delete removes the object with this UID and waits until it is gone.
+func (m Manager) Delete(ctx context.Context, ref clusters.Ref, uid types.UID) error {
+	store, err := m.Clusters.Store(ctx, ref.Cluster)
+	if err == nil {
+		err = store.Delete(ctx, ref.Ref, uid)
+	}
+	// A conflict means that the name now belongs to another object. The wait confirms that.
+	if err != nil && !clusters.IsGone(err) && kube.Classify(err) != kube.Conflict {
+		return fmt.Errorf("deleting %s in cluster %q: %w", ref, ref.Cluster, err)
+	}
+	m.Claims.ReleaseAll(claimOf(ref))
+	return m.UntilGone(ctx, readiness.Gone(ref, uid))
+}

@@ -1,0 +1,50 @@
+package lifecycle
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// Manifest writes declared as YAML with sorted keys.
+func Manifest(declared *kube.Object) (string, error) {
+	text, err := yaml.Marshal(declared.Object)
+	if err != nil {
+		return "", fmt.Errorf("writing %s as YAML: %w", kube.RefOf(declared), err)
+	}
+	return string(text), nil
+}
+
+// bookkeeping starts the keys of labels and annotations that tools write for themselves.
+var bookkeeping = []string{
+	MarkPrefix,
+	"kubectl.kubernetes.io/",
+	"kubernetes.io/metadata.name",
+	"internal.spaces.upbound.io/",
+	"crossplane.io/external-create-",
+	"argocd.argoproj.io/tracking-id",
+	"argocd.argoproj.io/installation-id",
+	"argocd.argoproj.io/refresh",
+	"argocd.argoproj.io/application-set-refresh",
+	"argocd.argoproj.io/secret-type",
+	"notified.notifications.argoproj.io",
+	"objectset.rio.cattle.io/",
+	"meta.helm.sh/",
+}
+
+// UserMetadata returns the labels or annotations that a person would have written, or nil.
+func UserMetadata(entries map[string]string) map[string]string {
+	entries = maps.Clone(entries)
+	maps.DeleteFunc(entries, func(key, _ string) bool {
+		return slices.ContainsFunc(bookkeeping, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	})
+	if len(entries) == 0 {
+		return nil
+	}
+	return entries
+}
