@@ -1,0 +1,143 @@
+package argocd
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// The sources of the credential that Argo CD logs in with. None of them is the run's own.
+const (
+	FromConnectionSecret = "connection_secret"
+	FromServiceAccount   = "service_account"
+	FromExec             = "exec"
+	// fromHub is for the cluster that Argo CD runs in, which needs no credential.
+	fromHub = "hub"
+)
+
+// Credentials says what Argo CD logs in with. An empty Source means the default for the cluster.
+type Credentials struct {
+	Source         string
+	ServiceAccount ServiceAccount
+	Exec           *Exec
+}
+
+// Exec is a credential plugin that runs in Argo CD's Pods.
+type Exec struct {
+	Command    string            `json:"command"`
+	Args       []string          `json:"args,omitempty"`
+	Env        map[string]string `json:"env,omitempty"`
+	APIVersion string            `json:"apiVersion"`
+}
+
+// Access is a cluster Secret's server and config. It holds a credential.
+type Access struct {
+	Server string
+	config accessConfig
+}
+
+type accessConfig struct {
+	BearerToken string `json:"bearerToken,omitempty"`
+	Exec        *Exec  `json:"execProviderConfig,omitempty"`
+	TLS         struct {
+		Insecure   bool   `json:"insecure"`
+		ServerName string `json:"serverName,omitempty"`
+		CA         []byte `json:"caData,omitempty"`
+		Cert       []byte `json:"certData,omitempty"`
+		Key        []byte `json:"keyData,omitempty"`
+	} `json:"tlsClientConfig"`
+}
+
+// parseAccess keeps what it can of a config that does not parse, which then differs from any we would write.
+func parseAccess(server, config string) Access {
+	access := Access{Server: server}
+	if json.Unmarshal([]byte(config), &access.config) != nil {
+		access.config.BearerToken = config
+	}
+	return access
+}
+
+func (a Access) configJSON() string {
+	text, _ := json.Marshal(a.config) //nolint:errchkjson,gosec // Plain fields cannot fail, and the credential is meant to be there.
+	return string(text)
+}
+
+// Digest changes when the address, the CA or the credential does, and reveals none of them.
+func (a Access) Digest() string { return digest(a.Server, a.configJSON())[:32] }
+
+func (a Access) writeTo(secret *kube.Object) {
+	kube.SetSecretValue(secret, "server", a.Server)
+	kube.SetSecretValue(secret, "config", a.configJSON())
+	kube.Annotate(secret, digestAnnotation, a.Digest())
+}
+
+// source settles the default: the plane's own secret, nothing for the hub, and otherwise a service account.
+func (h Hub) source(ctx context.Context, view clusters.View, b Bootstrap) string {
+	switch {
+	case b.Credentials.Source != "":
+		return b.Credentials.Source
+	case clusters.IsPlane(b.Cluster):
+		return FromConnectionSecret
+	case b.Server == readiness.InClusterServer, b.Server == "" && view.Same(ctx, b.Cluster, clusters.ArgoCD):
+		return fromHub
+	}
+	return FromServiceAccount
+}
+
+// route is where the hub reaches the cluster, and how it recognises it.
+func (h Hub) route(ctx context.Context, view clusters.View, b Bootstrap) (Access, error) {
+	if h.source(ctx, view, b) == fromHub {
+		return Access{Server: readiness.InClusterServer}, nil
+	}
+	endpoint, err := view.Endpoint(ctx, b.Cluster)
+	if err != nil {
+		return Access{}, err
+	}
+	var access Access
+	if access.Server, err = kube.CleanServer(cmp.Or(b.Server, endpoint.Server)); err != nil {
+		return Access{}, err
+	}
+	tls := &access.config.TLS
+	if b.Server == "" {
+		tls.ServerName = endpoint.ServerName
+	}
+	if tls.CA, tls.Insecure = endpoint.CACertificate, endpoint.Insecure; b.CACertificate != "" {
+		tls.Insecure = false
+		tls.CA, err = kube.CleanPEM("ca_certificate", b.CACertificate)
+	}
+	return access, err
+}
+
+// Access reads what the cluster Secret should hold now. It writes nothing.
+func (h Hub) Access(ctx context.Context, view clusters.View, b Bootstrap) (Access, error) {
+	access, err := h.route(ctx, view, b)
+	if err != nil {
+		return Access{}, err
+	}
+	switch h.source(ctx, view, b) {
+	case FromConnectionSecret:
+		id, notPlane := clusters.ParsePlaneID(b.Cluster)
+		if notPlane != nil {
+			return Access{}, NoConnectionSecret(b.Cluster)
+		}
+		var connection kube.Connection
+		connection, err = view.PlaneConnection(ctx, id)
+		access.config.BearerToken = connection.Token
+		access.config.TLS.Cert, access.config.TLS.Key = []byte(connection.ClientCertificate), []byte(connection.ClientKey)
+	case FromServiceAccount:
+		access.config.BearerToken, err = b.Credentials.ServiceAccount.token(ctx, view, b.Cluster)
+	case FromExec:
+		access.config.Exec = b.Credentials.Exec
+	}
+	return access, err
+}
+
+// NoConnectionSecret refuses that source for a cluster that is not a control plane.
+func NoConnectionSecret(cluster string) error {
+	return fmt.Errorf("only a control plane has a connection secret, and %q is not one: use the credentials source %q or %q", cluster, FromServiceAccount, FromExec)
+}

@@ -1,0 +1,69 @@
+package argocd
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+func (h Hub) ownSecret(state Bootstrapped) clusters.Ref {
+	if h.REST {
+		return h.Ref(kube.Secret, h.secretName(state.Cluster, state.RegisteredAt))
+	}
+	return h.Ref(kube.Secret, state.SecretName)
+}
+
+// ReadBootstrap returns the objects of state that still exist.
+func (h Hub) ReadBootstrap(ctx context.Context, state Bootstrapped) (found Written, err error) {
+	uid := state.SecretUID
+	if h.REST || state.External {
+		uid = "" // Argo CD's API shows no UID, and another's Secret may be made again at any time.
+	}
+	if found.Secret, err = h.Read(ctx, h.ownSecret(state), uid); err != nil {
+		return Written{}, err
+	}
+	if found.Secret == nil && state.External {
+		others, err := h.lookalikes(ctx, h.Clusters.Snapshot(), state.Name, state.RegisteredAt)
+		if err != nil {
+			return Written{}, err
+		} else if len(others) > 0 {
+			found.Secret = others[0]
+		}
+	}
+	if state.Application != nil {
+		found.Application, err = h.Read(ctx, h.Ref(readiness.Application, state.Application.Name), state.ApplicationUID)
+	}
+	return found, err
+}
+
+// FindBootstrap looks for a cluster's registration and bootstrap Application, for an import.
+func (h Hub) FindBootstrap(ctx context.Context, cluster string) (Written, error) {
+	view := h.Clusters.Snapshot()
+	// The name alone finds it where we cannot learn the URL.
+	route, _ := h.route(ctx, view, Bootstrap{Cluster: cluster})
+	var found Written
+	var err error
+	if found.Secret, err = h.Read(ctx, h.Ref(kube.Secret, h.secretName(cluster, route.Server)), ""); err != nil {
+		return Written{}, err
+	}
+	if found.Secret == nil {
+		others, err := h.lookalikes(ctx, view, cluster, route.Server)
+		if err != nil || len(others) == 0 {
+			return Written{}, err
+		}
+		if len(others) > 1 {
+			return Written{}, fmt.Errorf("both %s and %s register cluster %q: delete the one that is left over", kube.RefOf(others[0]), kube.RefOf(others[1]), cluster)
+		}
+		found.Secret = others[0]
+	}
+	apps, err := h.list(ctx, view, kube.Query{Type: readiness.Application})
+	for _, app := range apps {
+		if kube.Annotation(app, partOf) == cluster {
+			found.Application = app
+		}
+	}
+	return found, err
+}

@@ -1,0 +1,136 @@
+package argocd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/fnv"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// digestAnnotation stands in for the credential where it cannot be read back, as over REST.
+const digestAnnotation = lifecycle.MarkPrefix + "credentials-digest"
+
+// Registration is the declared part of a cluster Secret, without its address and credential.
+type Registration struct {
+	Name                string
+	Labels, Annotations map[string]string
+	Project             string
+	Namespaces          []string
+	ClusterResources    bool
+	Shard               *int64
+}
+
+// Secret holds the declared fields only.
+func (r Registration) Secret(ref kube.Ref) *kube.Object {
+	secret := ref.New()
+	kube.SetMetadata(secret, r.Labels, r.Annotations)
+	kube.Set(secret.Object, "cluster", "metadata", "labels", readiness.SecretTypeLabel)
+	kube.SetSecretValue(secret, "name", r.Name)
+	kube.SetSecretValue(secret, "project", r.Project)
+	kube.SetSecretValue(secret, "namespaces", strings.Join(r.Namespaces, ","))
+	if r.ClusterResources {
+		kube.SetSecretValue(secret, "clusterResources", "true")
+	}
+	if r.Shard != nil {
+		kube.SetSecretValue(secret, "shard", strconv.FormatInt(*r.Shard, 10))
+	}
+	return secret
+}
+
+// ReadRegistration is the inverse of Secret.
+func ReadRegistration(secret *kube.Object) Registration {
+	r := Registration{
+		Name: kube.SecretValue(secret, "name"), Project: kube.SecretValue(secret, "project"),
+		Labels: lifecycle.UserMetadata(secret.GetLabels()), Annotations: lifecycle.UserMetadata(secret.GetAnnotations()),
+		ClusterResources: kube.SecretValue(secret, "clusterResources") == "true",
+	}
+	for namespace := range strings.FieldsFuncSeq(kube.SecretValue(secret, "namespaces"), func(c rune) bool { return c == ',' || c == ' ' }) {
+		r.Namespaces = append(r.Namespaces, namespace)
+	}
+	if shard, err := strconv.ParseInt(kube.SecretValue(secret, "shard"), 10, 64); err == nil {
+		r.Shard = &shard
+	}
+	return r
+}
+
+// ServerOf returns a cluster Secret's URL as Argo CD reads it.
+func ServerOf(secret *kube.Object) string {
+	return strings.TrimRight(kube.SecretValue(secret, "server"), "/")
+}
+
+// DigestOf identifies the address and credential in a cluster Secret. It is empty for a Secret that
+// Argo CD no longer recognises.
+func DigestOf(secret *kube.Object) string {
+	if secret.GetLabels()[readiness.SecretTypeLabel] != "cluster" {
+		return ""
+	}
+	if config := kube.SecretValue(secret, "config"); config != "" {
+		return parseAccess(ServerOf(secret), config).Digest()
+	}
+	return kube.Annotation(secret, digestAnnotation)
+}
+
+// secretName is a function of the cluster alone, so that the next run finds an unfinished create.
+// Over REST the name is Argo CD's choice.
+func (h Hub) secretName(cluster, server string) string {
+	if h.REST {
+		return RESTSecretName("cluster", server)
+	}
+	return uniqueName("cluster", cluster)
+}
+
+// RESTSecretName is the name of the Secret that Argo CD's API makes for a cluster.
+func RESTSecretName(prefix, server string) string {
+	sum := fnv.New32a()
+	_, _ = sum.Write([]byte(server))
+	host := server
+	if parsed, err := url.Parse(server); err == nil {
+		host = strings.ToLower(strings.ReplaceAll(parsed.Hostname(), ":", "-"))
+	}
+	return fmt.Sprintf("%s-%s-%d", prefix, host, sum.Sum32())
+}
+
+// Registrations lists the hub's cluster Secrets by name.
+func (h Hub) Registrations(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
+	return h.list(ctx, view, readiness.ClusterSecrets(h.Namespace))
+}
+
+func (h Hub) list(ctx context.Context, view clusters.View, query kube.Query) ([]*kube.Object, error) {
+	query.Namespace = h.Namespace
+	objects, err := view.List(ctx, clusters.ArgoCD, query)
+	if err != nil {
+		return nil, fmt.Errorf("listing each %s in namespace %q of the hub: %w", query.Kind, h.Namespace, err)
+	}
+	return slices.SortedFunc(slices.Values(objects), func(a, b *kube.Object) int { return cmp.Compare(a.GetName(), b.GetName()) }), nil
+}
+
+// lookalikes returns the registrations, other than the Secrets named in own, that have this name or URL.
+func (h Hub) lookalikes(ctx context.Context, view clusters.View, name, server string, own ...string) ([]*kube.Object, error) {
+	secrets, err := h.Registrations(ctx, view)
+	return slices.DeleteFunc(secrets, func(secret *kube.Object) bool {
+		alike := kube.SecretValue(secret, "name") == name || (server != "" && ServerOf(secret) == server)
+		return !alike || slices.Contains(own, secret.GetName())
+	}), err
+}
+
+// refuseDuplicate exists because Argo CD accepts two Secrets for one name or URL, and then breaks.
+func (h Hub) refuseDuplicate(ctx context.Context, name, server string, own ...string) error {
+	others, err := h.lookalikes(ctx, h.Clusters.Snapshot(), name, server, own...)
+	if err != nil || len(others) == 0 {
+		return err
+	}
+	other := others[0]
+	return fmt.Errorf("the hub already has this cluster's name or URL: %s registers %q at %s. "+
+		`If the Spaces plugin or another tool keeps that Secret, set registration = "external". `+
+		"If Terraform should keep it, import this resource. If it is left over, delete it",
+		kube.RefOf(other), kube.SecretValue(other, "name"), ServerOf(other))
+}

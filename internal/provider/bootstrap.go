@@ -1,0 +1,153 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapModel]) error {
+	m, prior := p.planned, p.prior
+	wanted := m.wanted(p.config)
+	if wanted.Credentials.Source == argocd.FromConnectionSecret && wanted.Cluster != "" && !clusters.IsPlane(wanted.Cluster) {
+		return argocd.NoConnectionSecret(wanted.Cluster)
+	}
+	if prior == nil || !m.Cluster.Equal(prior.Cluster) {
+		return nil
+	}
+	// The framework has made the outputs unknown if anything changes. These two seldom do.
+	derivesServer := p.config.Server.IsNull() && known(p.arguments, "server")
+	keepAddress := func(keep bool) {
+		p.outputs["secret_name"] = types.StringUnknown()
+		if keep {
+			p.outputs["secret_name"] = prior.SecretName
+		}
+		if derivesServer {
+			if p.outputs["server"] = types.StringUnknown(); keep {
+				p.outputs["server"] = prior.Server
+			}
+		}
+	}
+	keepAddress(m.Registration.Equal(prior.Registration) && (derivesServer || m.Server.Equal(prior.Server)) &&
+		prior.Settled.ValueBool() && known(p.arguments, "credentials"))
+	if !p.connected || m.external() || prior.external() {
+		return nil
+	}
+
+	hub := op.hub()
+	if known(p.arguments, "labels", "annotations", "name", "on_destroy") {
+		if err := hub.CheckChange(ctx, wanted, prior.state()); err != nil {
+			return err
+		}
+	}
+	if !known(p.arguments, "server", "ca_certificate", "credentials") {
+		p.stale = true // A write-only value that is unknown shows no difference by itself.
+		return nil
+	}
+	switch access, err := hub.Access(ctx, op.Clusters.Snapshot(), wanted); {
+	case err == nil:
+		p.stale = access.Digest() != prior.CredentialsDigest.ValueString()
+		if access.Server != prior.state().RegisteredAt {
+			keepAddress(false)
+		}
+	case clusters.IsGone(err):
+	case kube.Classify(err) == kube.NotYet:
+		p.stale = !clusters.IsPlane(wanted.Cluster) || wanted.Credentials.Source == argocd.FromServiceAccount // Its token has to be made again.
+	default:
+		// Not an error, or a cluster that is down could block every other change.
+		op.diags.AddWarning("Could not check whether the credentials of "+wanted.Cluster+" have changed", sentence(err))
+	}
+	return nil
+}
+
+func applyBootstrap(ctx context.Context, op *operation, c change[bootstrapModel]) error {
+	m, hub := c.planned, op.hub()
+	wanted := m.wanted(c.config)
+	written, err := hub.Register(ctx, wanted, optional(c.prior, func(prior bootstrapModel) argocd.Bootstrapped { return prior.state() }))
+	if written.Secret != nil && !m.external() {
+		op.left = fmt.Sprintf("The registration (%s)", kube.RefOf(written.Secret))
+	} else if written.Application != nil {
+		op.left = kube.RefOf(written.Application).String()
+	}
+	if err != nil {
+		return err
+	}
+	// With no object of ours to carry a mark, only keeping the prior state makes the next run wait again.
+	op.wrote = op.left != ""
+	m.record(written)
+	m.Applications = []string{}
+	if m.WaitFor.ValueString() == waitSynced {
+		names, err := hub.AwaitSynced(ctx, wanted, written, c.prior != nil)
+		if err != nil {
+			return err
+		}
+		m.Applications = append(m.Applications, names...)
+	} else if written.Application != nil {
+		m.Applications = []string{written.Application.GetName()}
+	}
+	op.finished(hub.FinishBootstrap(ctx, wanted, written))
+	return nil
+}
+
+func refreshBootstrap(ctx context.Context, op *operation, m *bootstrapModel) (bool, error) {
+	hub := op.hub()
+	if m.imported() {
+		return importBootstrap(ctx, hub, m)
+	}
+	state := m.state()
+	live, err := hub.ReadBootstrap(ctx, state)
+	if err != nil || (live.Secret == nil && live.Application == nil && !state.External) {
+		return false, err
+	}
+	// A Secret that is gone while its Application remains is written again by an update.
+	settled := state.External || (live.Secret != nil && lifecycle.Settled(live.Secret))
+	if live.Secret != nil && !state.External {
+		if observed, drifted := lifecycle.Observe(state.Secret(kube.RefOf(live.Secret)), live.Secret); drifted {
+			m.absorbRegistration(observed)
+		}
+	}
+	if live.Application == nil {
+		m.Application = nil
+	} else {
+		server := state.RegisteredAt
+		if live.Secret != nil {
+			server = argocd.ServerOf(live.Secret)
+		}
+		observed, drifted := lifecycle.Observe(hub.ApplicationObject(*state.Application, server), live.Application)
+		if drifted {
+			m.Application = bootstrapApplicationFrom(observed)
+		}
+		// No argument holds the destination, so drift in it has to ask for an update in this way.
+		settled = settled && lifecycle.Settled(live.Application) && argocd.ReadApplication(observed).Destination.Server == server
+	}
+	m.Settled = types.BoolValue(settled)
+	m.record(live)
+	return true, nil
+}
+
+func importBootstrap(ctx context.Context, hub argocd.Hub, m *bootstrapModel) (bool, error) {
+	live, err := hub.FindBootstrap(ctx, m.Cluster.ValueString())
+	if err != nil || live.Secret == nil {
+		return false, err
+	}
+	m.absorbRegistration(live.Secret)
+	m.Applications = []string{}
+	settled := lifecycle.Settled(live.Secret)
+	if app := live.Application; app != nil {
+		m.Application, m.Applications = bootstrapApplicationFrom(app), []string{app.GetName()}
+		settled = settled && lifecycle.Settled(app)
+	}
+	m.Settled = types.BoolValue(settled)
+	m.record(live)
+	return true, nil
+}
+
+func destroyBootstrap(ctx context.Context, op *operation, m *bootstrapModel) error {
+	return op.hub().Unregister(ctx, m.state())
+}

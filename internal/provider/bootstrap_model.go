@@ -1,0 +1,166 @@
+package provider
+
+import (
+	"cmp"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	k8stypes "k8s.io/apimachinery/pkg/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+type bootstrapModel struct {
+	base
+	Cluster          types.String               `tfsdk:"cluster"`
+	Name             types.String               `tfsdk:"name"`
+	Labels           map[string]string          `tfsdk:"labels"`
+	Annotations      map[string]string          `tfsdk:"annotations"`
+	Project          types.String               `tfsdk:"project"`
+	Namespaces       []string                   `tfsdk:"namespaces"`
+	ClusterResources types.Bool                 `tfsdk:"cluster_resources"`
+	Shard            types.Int64                `tfsdk:"shard"`
+	Server           types.String               `tfsdk:"server"`
+	CACertificate    types.String               `tfsdk:"ca_certificate"`
+	Credentials      *credentialsModel          `tfsdk:"credentials"`
+	Registration     types.String               `tfsdk:"registration"`
+	Application      *bootstrapApplicationModel `tfsdk:"application"`
+	ApplicationSets  []string                   `tfsdk:"application_sets"`
+	WaitFor          types.String               `tfsdk:"wait_for"`
+	OnDestroy        types.String               `tfsdk:"on_destroy"`
+
+	SecretName        types.String `tfsdk:"secret_name"`
+	SecretUID         types.String `tfsdk:"secret_uid"`
+	ApplicationUID    types.String `tfsdk:"application_uid"`
+	CredentialsDigest types.String `tfsdk:"credentials_digest"`
+	Applications      []string     `tfsdk:"applications"`
+}
+
+type credentialsModel struct {
+	Source                  types.String          `tfsdk:"source"`
+	ServiceAccountName      types.String          `tfsdk:"service_account_name"`
+	ServiceAccountNamespace types.String          `tfsdk:"service_account_namespace"`
+	ClusterRole             types.String          `tfsdk:"cluster_role"`
+	Exec                    *credentialsExecModel `tfsdk:"exec"`
+}
+
+type credentialsExecModel struct {
+	execModel
+	SecretEnv map[string]string `tfsdk:"env_wo"`
+}
+
+type bootstrapApplicationModel struct {
+	automatedModel
+	Name        types.String `tfsdk:"name"`
+	RepoURL     types.String `tfsdk:"repo_url"`
+	Path        types.String `tfsdk:"path"`
+	Revision    types.String `tfsdk:"revision"`
+	Recurse     types.Bool   `tfsdk:"recurse"`
+	Project     types.String `tfsdk:"project"`
+	Namespace   types.String `tfsdk:"namespace"`
+	SyncOptions []string     `tfsdk:"sync_options"`
+}
+
+type automatedModel struct {
+	Prune      types.Bool `tfsdk:"prune"`
+	SelfHeal   types.Bool `tfsdk:"self_heal"`
+	AllowEmpty types.Bool `tfsdk:"allow_empty"`
+}
+
+func (m automatedModel) automated() argocd.Automated {
+	return argocd.Automated{Prune: m.Prune.ValueBool(), SelfHeal: m.SelfHeal.ValueBool(), AllowEmpty: m.AllowEmpty.ValueBool()}
+}
+
+func automatedFrom(a argocd.Automated) automatedModel {
+	return automatedModel{types.BoolValue(a.Prune), types.BoolValue(a.SelfHeal), types.BoolValue(a.AllowEmpty)}
+}
+
+func (m *bootstrapModel) external() bool { return m.Registration.ValueString() == registrationExternal }
+
+// wanted takes from config what state does not hold: whether server was given, and write-only values.
+func (m *bootstrapModel) wanted(config *bootstrapModel) argocd.Bootstrap {
+	b := m.state().Bootstrap
+	b.Server = config.Server.ValueString()
+	if exec := b.Credentials.Exec; exec != nil && config.Credentials != nil && config.Credentials.Exec != nil {
+		exec.Env = merged(exec.Env, config.Credentials.Exec.SecretEnv)
+	}
+	return b
+}
+
+func (m *bootstrapModel) state() argocd.Bootstrapped {
+	credentials := cmp.Or(m.Credentials, &credentialsModel{})
+	server, _ := kube.CleanServer(m.Server.ValueString()) // Empty until the first apply.
+	return argocd.Bootstrapped{
+		Bootstrap: argocd.Bootstrap{
+			Cluster: m.Cluster.ValueString(),
+			Registration: argocd.Registration{
+				Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations, Project: m.Project.ValueString(),
+				Namespaces: m.Namespaces, ClusterResources: m.ClusterResources.ValueBool(), Shard: m.Shard.ValueInt64Pointer(),
+			},
+			Server: server, CACertificate: m.CACertificate.ValueString(),
+			Credentials: argocd.Credentials{
+				Source: credentials.Source.ValueString(),
+				ServiceAccount: argocd.ServiceAccount{
+					Name: credentials.ServiceAccountName.ValueString(), Namespace: credentials.ServiceAccountNamespace.ValueString(),
+					ClusterRole: credentials.ClusterRole.ValueString(),
+				},
+				Exec: optional(credentials.Exec, func(e credentialsExecModel) argocd.Exec {
+					return argocd.Exec{Command: e.Command.ValueString(), Args: e.Args, Env: e.Env, APIVersion: e.APIVersion.ValueString()}
+				}),
+			},
+			External:        m.external(),
+			Application:     optional(m.Application, bootstrapApplicationModel.application),
+			ApplicationSets: m.ApplicationSets,
+			DeleteWorkloads: m.OnDestroy.ValueString() == deleteWorkloads,
+		},
+		RegisteredAt: server, SecretName: m.SecretName.ValueString(),
+		SecretUID: k8stypes.UID(m.SecretUID.ValueString()), ApplicationUID: k8stypes.UID(m.ApplicationUID.ValueString()),
+	}
+}
+
+func (m *bootstrapModel) absorbRegistration(secret *kube.Object) {
+	r := argocd.ReadRegistration(secret)
+	m.Name, m.Labels, m.Annotations, m.Project = text(r.Name), r.Labels, r.Annotations, text(r.Project)
+	m.Namespaces, m.ClusterResources, m.Shard = r.Namespaces, types.BoolValue(r.ClusterResources), types.Int64PointerValue(r.Shard)
+}
+
+func (m *bootstrapModel) record(objects argocd.Written) {
+	m.ApplicationUID, m.CredentialsDigest = types.StringNull(), types.StringNull()
+	if app := objects.Application; app != nil {
+		m.ApplicationUID = text(string(app.GetUID()))
+	}
+	secret := objects.Secret
+	if secret == nil {
+		return
+	}
+	m.SecretName, m.SecretUID = text(secret.GetName()), text(string(secret.GetUID()))
+	// The user's spelling of the URL stays, as does their route where the Secret is another's.
+	if m.Server.IsNull() || (!m.external() && m.state().RegisteredAt != argocd.ServerOf(secret)) {
+		m.Server = text(argocd.ServerOf(secret))
+	}
+	if !m.external() {
+		m.CredentialsDigest = text(argocd.DigestOf(secret))
+	}
+}
+
+func (m bootstrapApplicationModel) application() argocd.Application {
+	return argocd.Application{
+		Name: m.Name.ValueString(), Project: m.Project.ValueString(),
+		Sources:     []argocd.Source{{RepoURL: m.RepoURL.ValueString(), Path: m.Path.ValueString(), Revision: m.Revision.ValueString(), Recurse: m.Recurse.ValueBool()}},
+		Destination: argocd.Destination{Namespace: m.Namespace.ValueString()},
+		Automated:   new(m.automated()), SyncOptions: m.SyncOptions,
+	}
+}
+
+func bootstrapApplicationFrom(obj *kube.Object) *bootstrapApplicationModel {
+	app := argocd.ReadApplication(obj)
+	source := append(app.Sources, argocd.Source{})[0]
+	m := &bootstrapApplicationModel{
+		Name: text(app.Name), RepoURL: text(source.RepoURL), Path: text(source.Path), Revision: text(source.Revision), Recurse: types.BoolValue(source.Recurse),
+		Project: text(app.Project), Namespace: text(app.Destination.Namespace), SyncOptions: app.SyncOptions,
+	}
+	if app.Automated != nil {
+		m.automatedModel = automatedFrom(*app.Automated)
+	}
+	return m
+}

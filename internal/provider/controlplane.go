@@ -1,0 +1,101 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
+)
+
+const waitHealthy = "healthy"
+
+type controlPlaneModel struct {
+	objectModel
+	Name                 types.String        `tfsdk:"name"`
+	Group                types.String        `tfsdk:"group"`
+	Labels               map[string]string   `tfsdk:"labels"`
+	Annotations          map[string]string   `tfsdk:"annotations"`
+	Class                types.String        `tfsdk:"class"`
+	Crossplane           *crossplaneModel    `tfsdk:"crossplane"`
+	ConnectionSecretName types.String        `tfsdk:"connection_secret_name"`
+	RestoreFrom          *restoreModel       `tfsdk:"restore_from"`
+	HostNamespace        *hostNamespaceModel `tfsdk:"host_namespace"`
+	DeletionProtection   types.Bool          `tfsdk:"deletion_protection"`
+	Endpoint             types.String        `tfsdk:"endpoint"`
+	CrossplaneVersion    types.String        `tfsdk:"crossplane_version"`
+}
+
+type crossplaneModel struct {
+	Version types.String `tfsdk:"version"`
+	Channel types.String `tfsdk:"channel"`
+	Paused  types.Bool   `tfsdk:"paused"`
+}
+
+type restoreModel struct {
+	Kind types.String `tfsdk:"kind"`
+	Name types.String `tfsdk:"name"`
+}
+
+type hostNamespaceModel struct {
+	Name           types.String `tfsdk:"name"`
+	DeletionPolicy types.String `tfsdk:"deletion_policy"`
+}
+
+func (*controlPlaneModel) cluster() string { return clusters.Spaces }
+
+func (m *controlPlaneModel) plane() spaces.ControlPlane {
+	return spaces.ControlPlane{
+		ID:     clusters.PlaneID{Group: m.Group.ValueString(), Name: m.Name.ValueString()},
+		Labels: m.Labels, Annotations: m.Annotations,
+		Class: m.Class.ValueString(), ConnectionSecretName: m.ConnectionSecretName.ValueString(),
+		Crossplane: optional(m.Crossplane, func(x crossplaneModel) spaces.Crossplane {
+			return spaces.Crossplane{Version: x.Version.ValueString(), Channel: x.Channel.ValueString(), Paused: x.Paused.ValueBool()}
+		}),
+		RestoreFrom: optional(m.RestoreFrom, func(r restoreModel) spaces.RestoreSource {
+			return spaces.RestoreSource{Kind: r.Kind.ValueString(), Name: r.Name.ValueString()}
+		}),
+		HostNamespace: optional(m.HostNamespace, func(h hostNamespaceModel) spaces.HostNamespace {
+			return spaces.HostNamespace{Name: h.Name.ValueString(), DeletionPolicy: h.DeletionPolicy.ValueString()}
+		}),
+	}
+}
+
+func (m *controlPlaneModel) declare(*operation) *kube.Object { return m.plane().Object() }
+
+func (m *controlPlaneModel) absorb(obj *kube.Object, importing bool) {
+	plane := spaces.ReadControlPlane(obj)
+	if importing {
+		plane = spaces.ImportControlPlane(obj)
+	} else if declared := m.plane(); declared.Crossplane != nil && plane.Crossplane != nil && !declared.Pinned() {
+		plane.Crossplane.Version = declared.Crossplane.Version // An automatic upgrade is not drift.
+	}
+	m.Labels, m.Annotations = plane.Labels, plane.Annotations
+	m.Class, m.ConnectionSecretName = text(plane.Class), types.StringValue(plane.ConnectionSecretName)
+	m.Crossplane = optional(plane.Crossplane, func(x spaces.Crossplane) crossplaneModel {
+		return crossplaneModel{text(x.Version), text(x.Channel), types.BoolValue(x.Paused)}
+	})
+	m.RestoreFrom = optional(plane.RestoreFrom, func(r spaces.RestoreSource) restoreModel { return restoreModel{text(r.Kind), text(r.Name)} })
+	m.HostNamespace = optional(plane.HostNamespace, func(h spaces.HostNamespace) hostNamespaceModel {
+		return hostNamespaceModel{text(h.Name), text(h.DeletionPolicy)}
+	})
+}
+
+func (*controlPlaneModel) adjust(desired, previous, live *kube.Object) {
+	spaces.KeepUpgradedVersion(desired, previous, live)
+	spaces.KeepRestore(desired, live)
+}
+
+func (m *controlPlaneModel) await(ctx context.Context, op *operation, written *kube.Object, _ *controlPlaneModel) error {
+	_, err := op.Until(ctx, spaces.Ready(written, m.WaitFor.ValueString() == waitHealthy))
+	return err
+}
+
+func (m *controlPlaneModel) export(ctx context.Context, op *operation, live *kube.Object) {
+	m.CrossplaneVersion = text(spaces.Version(live))
+	if endpoint := spaces.Endpoint(ctx, op.Clusters.Snapshot(), live); endpoint != "" {
+		m.Endpoint = text(endpoint)
+	}
+}

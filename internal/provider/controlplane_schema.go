@@ -1,0 +1,91 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/objectplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
+)
+
+func controlPlaneResource() *definition[controlPlaneModel] {
+	return forObject(definition[controlPlaneModel]{
+		name: "spaces_control_plane", foreign: true, noun: "control plane",
+		description: "A Crossplane control plane in an Upbound Space.",
+		identity:    []string{"group", "name"},
+		volatile:    []string{"crossplane_version"},
+		timeout:     20 * time.Minute,
+		attributes: attributes{
+			"name":        forcesReplacement(requiredString("The control plane's name.", isControlPlaneName)),
+			"group":       forcesReplacement(defaultedString("The group, which is a namespace of the Space and must exist.", "default", isDNSLabel)),
+			"labels":      labelsAttribute("Labels of the ControlPlane."),
+			"annotations": annotationsAttribute("Annotations of the ControlPlane."),
+			"class":       optionalString("The size class, such as `small`. Defaults to the Space's choice."),
+			"connection_secret_name": derivedString("The Secret in the group that Spaces writes the kubeconfig to. `\"\"` asks for none. Defaults to `kubeconfig-<name>`.",
+				"name", spaces.DefaultConnectionSecretName, isObjectName),
+			"wait_for": choice("What a create or update waits for. `ready` is the Ready condition and the connection secret; `healthy` adds the Healthy condition.",
+				waitReady, waitReady, waitHealthy, waitNone),
+			"deletion_protection": flag("Refuse any plan that would destroy or replace the control plane. Turn it off in an apply of its own.", true),
+			"endpoint":            stableOutput("URL of the control plane's API."),
+			"crossplane_version":  output("The Crossplane version in the spec now, which automatic upgrades change."),
+		},
+		blocks: blocks{
+			"crossplane": block("The plane's Crossplane.", attributes{
+				"version": optionalString("Such as `2.1.7-up.2`. With channel `None` it is held. With any other it is where upgrades start, and they are not drift. Defaults to the Space's choice.", isCrossplaneVersion),
+				"channel": choice("The automatic upgrade channel.", spaces.ChannelStable, spaces.Channels...),
+				"paused":  flag("Scale Crossplane and its providers to zero.", false),
+			}, blockSatisfies(pinnedHasVersion)),
+			"restore_from": replacedWhen(restoresAnother, block("A backup to create the plane from. Adding or changing it forces replacement; removing it changes nothing.", attributes{
+				"kind": choice("What `name` refers to.", "Backup", "Backup", "BackupSchedule"),
+				"name": requiredString("Its name, in the same group.", isObjectName),
+			})),
+			"host_namespace": replacedWhen(movesHost, block("Where on the host the plane's Pods run. Needs Spaces 1.17 with `features.alpha.hostNamespace`. Adding, removing or renaming it forces replacement.", attributes{
+				"name":            requiredString("The namespace.", isDNSLabel),
+				"deletion_policy": choice("What becomes of the namespace when the plane is deleted.", "Delete", "Delete", "Orphan"),
+			})),
+		},
+	})
+}
+
+func replacedWhen(replaces func(prior, planned types.Object) bool, b schema.SingleNestedBlock) schema.SingleNestedBlock {
+	b.PlanModifiers = []planmodifier.Object{objectplanmodifier.RequiresReplaceIf(
+		func(_ context.Context, req planmodifier.ObjectRequest, resp *objectplanmodifier.RequiresReplaceIfFuncResponse) {
+			resp.RequiresReplace = replaces(req.StateValue, req.PlanValue)
+		}, "", "")}
+	return b
+}
+
+func restoresAnother(_, planned types.Object) bool { return !planned.IsNull() }
+
+func movesHost(prior, planned types.Object) bool {
+	return prior.IsNull() || planned.IsNull() || planned.IsUnknown() || !prior.Attributes()["name"].Equal(planned.Attributes()["name"])
+}
+
+func isControlPlaneName(name string) error {
+	const longest = 63
+	if len(name) > longest {
+		return fmt.Errorf("a control plane's name has at most %d characters, and this has %d", longest, len(name))
+	}
+	return isObjectName(name)
+}
+
+func isCrossplaneVersion(version string) error {
+	if bare, prefixed := strings.CutPrefix(version, "v"); prefixed {
+		return fmt.Errorf("the version has no leading v in Spaces: write %q", bare)
+	}
+	return nil
+}
+
+func pinnedHasVersion(a arguments) error {
+	if a.text("channel") == spaces.ChannelNone && a.absent("version") {
+		return errors.New(`channel "None" holds one version: set version too`)
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/objectplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	k8stypes "k8s.io/apimachinery/pkg/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// Values of wait_for that several types share.
+const (
+	waitNone   = "none"
+	waitReady  = "ready"
+	waitSynced = "synced"
+)
+
+// mapping is how the model of a resource that stands for one Kubernetes object relates to that object.
+// objectModel supplies the last three methods for types that need nothing special.
+type mapping[M any] interface {
+	*M
+	object() *objectModel
+	cluster() string
+	// declare returns the fields that the arguments ask for.
+	declare(op *operation) *kube.Object
+	// absorb sets the arguments from an object's fields. It is given the whole object on import,
+	// and after drift only the fields that are declared.
+	absorb(obj *kube.Object, importing bool)
+	// await waits for a written object as wait_for asks. It is not called for "none".
+	await(ctx context.Context, op *operation, written *kube.Object, prior *M) error
+
+	// adjust edits what is about to be written. previous and live may be nil.
+	adjust(desired, previous, live *kube.Object)
+	// export sets the type's own outputs.
+	export(ctx context.Context, op *operation, live *kube.Object)
+	remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error
+}
+
+// objectModel is the part of a model that every such resource has.
+type objectModel struct {
+	base
+	UID      types.String `tfsdk:"uid"`
+	Ref      *refModel    `tfsdk:"ref"`
+	Manifest types.String `tfsdk:"manifest"`
+	WaitFor  types.String `tfsdk:"wait_for"`
+}
+
+func (o *objectModel) object() *objectModel                           { return o }
+func (o *objectModel) uid() k8stypes.UID                              { return k8stypes.UID(o.UID.ValueString()) }
+func (*objectModel) adjust(_, _, _ *kube.Object)                      {}
+func (*objectModel) export(context.Context, *operation, *kube.Object) {}
+
+func (*objectModel) remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error {
+	return op.Delete(ctx, clusters.RefOf(cluster, live), live.GetUID())
+}
+
+type refModel struct {
+	Cluster    types.String `tfsdk:"cluster"`
+	APIVersion types.String `tfsdk:"api_version"`
+	Kind       types.String `tfsdk:"kind"`
+	Namespace  types.String `tfsdk:"namespace"`
+	Name       types.String `tfsdk:"name"`
+	UID        types.String `tfsdk:"uid"`
+}
+
+var refType = map[string]attr.Type{
+	"cluster": types.StringType, "api_version": types.StringType, "kind": types.StringType,
+	"namespace": types.StringType, "name": types.StringType, "uid": types.StringType,
+}
+
+func refTo(cluster string, obj *kube.Object) *refModel {
+	return &refModel{text(cluster), text(obj.GetAPIVersion()), text(obj.GetKind()), text(obj.GetNamespace()), text(obj.GetName()), text(string(obj.GetUID()))}
+}
+
+func (m refModel) target() readiness.Target {
+	kind := kube.Type{APIVersion: m.APIVersion.ValueString(), Kind: m.Kind.ValueString()}
+	return readiness.Target{
+		Ref: clusters.Ref{Cluster: m.Cluster.ValueString(), Ref: kind.Named(m.Namespace.ValueString(), m.Name.ValueString())},
+		UID: k8stypes.UID(m.UID.ValueString()),
+	}
+}
+
+// forObject completes a definition that has only a schema with the lifecycle of one object.
+func forObject[M any, P mapping[M]](d definition[M]) *definition[M] {
+	d.attributes = merged(attributes{
+		"uid":      stableOutput("The object's UID."),
+		"manifest": output("The declared fields as YAML, fit to commit to Git."),
+		"ref": schema.ObjectAttribute{
+			Computed: true, AttributeTypes: refType, PlanModifiers: []planmodifier.Object{objectplanmodifier.UseStateForUnknown()},
+			MarkdownDescription: "This very object, for the `ref` of a gate's target.",
+		},
+	}, d.attributes)
+	d.needs = func(m *M) []string { return []string{P(m).cluster()} }
+	d.plan, d.apply, d.refresh, d.destroy = planObject[M, P], applyObject[M, P], refreshObject[M, P], destroyObject[M, P]
+	return &d
+}
+
+// notInManifest are the arguments that a manifest does not depend on.
+var notInManifest = append([]string{"wait_for", "cluster", "sync_triggers", "min_applications"}, localArguments...)
+
+func planObject[M any, P mapping[M]](_ context.Context, op *operation, p *planning[M]) error {
+	p.outputs["manifest"] = types.StringUnknown()
+	if !knownExcept(p.arguments, notInManifest...) {
+		return nil
+	}
+	manifest, err := lifecycle.Manifest(P(p.planned).declare(op))
+	p.outputs["manifest"] = types.StringValue(manifest)
+	return err
+}
+
+func applyObject[M any, P mapping[M]](ctx context.Context, op *operation, c change[M]) error {
+	m := P(c.planned)
+	write := lifecycle.Change{Cluster: m.cluster(), Desired: m.declare(op)}
+	if c.prior != nil {
+		write.Previous, write.UID = P(c.prior).declare(op), P(c.prior).object().uid()
+	}
+	write.Adjust = func(desired, live *kube.Object) { m.adjust(desired, write.Previous, live) }
+	written, err := op.Write(ctx, write)
+	if err != nil {
+		return err
+	}
+	op.left, op.wrote = kube.RefOf(written).String(), true
+	if err := record(op, m, written); err != nil {
+		return err
+	}
+	if m.object().WaitFor.ValueString() != waitNone {
+		if err := m.await(ctx, op, written, c.prior); err != nil {
+			return err
+		}
+	}
+	finished, err := op.Finish(ctx, m.cluster(), written)
+	op.finished(err)
+	m.export(ctx, op, finished)
+	return nil
+}
+
+func record[M any, P mapping[M]](op *operation, m P, live *kube.Object) error {
+	manifest, err := lifecycle.Manifest(m.declare(op))
+	o := m.object()
+	o.UID, o.Ref, o.Manifest = text(string(live.GetUID())), refTo(m.cluster(), live), types.StringValue(manifest)
+	return err
+}
+
+func refreshObject[M any, P mapping[M]](ctx context.Context, op *operation, model *M) (bool, error) {
+	m := P(model)
+	o, declared := m.object(), m.declare(op)
+	live, err := op.Read(ctx, clusters.RefOf(m.cluster(), declared), o.uid())
+	if err != nil || live == nil {
+		return false, err
+	}
+	if o.imported() {
+		m.absorb(live, true)
+	} else if observed, drifted := lifecycle.Observe(declared, live); drifted {
+		m.absorb(observed, false)
+	}
+	o.Settled = types.BoolValue(lifecycle.Settled(live))
+	m.export(ctx, op, live)
+	return true, record(op, m, live)
+}
+
+func destroyObject[M any, P mapping[M]](ctx context.Context, op *operation, model *M) error {
+	m := P(model)
+	live, err := op.Read(ctx, clusters.RefOf(m.cluster(), m.declare(op)), m.object().uid())
+	if err != nil || live == nil {
+		return err
+	}
+	return m.remove(ctx, op, m.cluster(), live)
+}

@@ -1,0 +1,58 @@
+package provider
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// operation is one call from Terraform.
+type operation struct {
+	lifecycle.Manager
+	session *session
+	diags   *diag.Diagnostics
+	// left names the object that a create has written, and wrote says that an update has made all its writes.
+	left  string
+	wrote bool
+}
+
+func (s *session) begin(ctx context.Context, diags *diag.Diagnostics, failureGrace types.String) *operation {
+	waiter := readiness.Waiter{
+		Clusters: s.clusters,
+		Progress: func(line string) { tflog.Info(ctx, line) },
+		Unchecked: func(lines []string) {
+			diags.AddWarning("Some objects could not be checked",
+				"The wait passed without them, because the provider could not read them:\n\n  "+strings.Join(lines, "\n  "))
+		},
+	}
+	if !failureGrace.IsNull() {
+		waiter.Grace = new(duration(failureGrace))
+	}
+	return &operation{Manager: lifecycle.Manager{Waiter: waiter, Owner: s.owner, Claims: &s.claims}, session: s, diags: diags}
+}
+
+func (op *operation) hub() argocd.Hub {
+	return argocd.Hub{Manager: op.Manager, Namespace: op.session.hubNamespace}
+}
+
+// finished reports a mark that could not be removed. The object is ready and must reach state, so
+// this is no error: the next refresh sees the mark and plans an update that removes it.
+func (op *operation) finished(err error) {
+	if err != nil {
+		op.diags.AddWarning("The object is ready, but still marked as unfinished", sentence(err)+"\n\nThe next apply removes the mark.")
+	}
+}
+
+// duration reads a value that a validator has passed. Null is zero.
+func duration(value types.String) time.Duration {
+	parsed, _ := time.ParseDuration(value.ValueString())
+	return parsed
+}

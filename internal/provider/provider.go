@@ -1,0 +1,61 @@
+// Package provider is the only package that knows Terraform: schemas, models and diagnostics.
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/action"
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+)
+
+const typePrefix = "idp_"
+
+// Serve runs the plugin until Terraform ends it.
+func Serve(ctx context.Context, version string, debug bool) error {
+	return providerserver.Serve(ctx, func() provider.Provider { return New(version) }, providerserver.ServeOpts{
+		Address: "registry.terraform.io/idp-bridge/idp",
+		Debug:   debug,
+	})
+}
+
+// New returns an unconfigured provider.
+func New(version string) provider.Provider { return idpProvider{version} }
+
+type idpProvider struct{ version string }
+
+func (p idpProvider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
+	resp.TypeName, resp.Version = "idp", p.version
+}
+
+func (idpProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
+	resp.Schema = providerSchema()
+}
+
+func (idpProvider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	s := configure(ctx, req.Config, &resp.Diagnostics)
+	resp.ResourceData, resp.DataSourceData, resp.ActionData = s, s, s
+	resp.EphemeralResourceData, resp.ListResourceData = s, s
+}
+
+func (idpProvider) Resources(context.Context) []func() resource.Resource {
+	var all []func() resource.Resource
+	for _, names := range [][]func() resource.Resource{
+		controlPlaneResource().serve(),
+		bootstrapResource().serve(),
+		{newGateResource},
+	} {
+		all = append(all, names...)
+	}
+	return all
+}
+
+func (idpProvider) DataSources(context.Context) []func() datasource.DataSource {
+	return []func() datasource.DataSource{newReadinessDataSource}
+}
+
+func (idpProvider) Actions(context.Context) []func() action.Action {
+	return []func() action.Action{newWaitAction}
+}

@@ -1,0 +1,79 @@
+package provider
+
+import (
+	"maps"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+)
+
+type providerModel struct {
+	Owner      types.String     `tfsdk:"owner"`
+	Kubernetes *connectionModel `tfsdk:"kubernetes"`
+	Spaces     *spacesModel     `tfsdk:"spaces"`
+	ArgoCD     *argoCDModel     `tfsdk:"argocd"`
+	Clusters   []clusterModel   `tfsdk:"cluster"`
+}
+
+type spacesModel struct {
+	Kubernetes *connectionModel `tfsdk:"kubernetes"`
+}
+
+type argoCDModel struct {
+	Namespace  types.String     `tfsdk:"namespace"`
+	Kubernetes *connectionModel `tfsdk:"kubernetes"`
+}
+
+type clusterModel struct {
+	connectionModel
+	Name types.String `tfsdk:"name"`
+}
+
+func providerSchema() schema.Schema {
+	clusterAttributes := map[string]schema.Attribute{
+		"name": schema.StringAttribute{
+			Required: true, MarkdownDescription: "What `cluster` arguments call this cluster.",
+			Validators: []validator.String{stringvalidator.NoneOf(clusters.Reserved...), satisfies(isClusterBlockName)},
+		},
+	}
+	maps.Copy(clusterAttributes, connectionAttributes(false))
+	return schema.Schema{
+		MarkdownDescription: "Creates Upbound Spaces control planes, waits until things are ready, and registers clusters with Argo CD.",
+		Attributes: map[string]schema.Attribute{
+			"owner": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "Written on an unfinished create, which only a provider with the same owner resumes. " +
+					"Give each workspace that shares a cluster its own. Defaults to the HCP Terraform workspace's slug, or else to empty.",
+			},
+		},
+		Blocks: map[string]schema.Block{
+			clusters.Kubernetes: connectionBlock("The cluster named `\"kubernetes\"`. It also serves each system that has no connection of its own. Only this block reads the `KUBE_*` variables.", true),
+			clusters.Spaces: schema.SingleNestedBlock{
+				MarkdownDescription: "The Upbound Space that holds the control planes.",
+				Blocks:              map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Spaces.", false)},
+			},
+			clusters.ArgoCD: schema.SingleNestedBlock{
+				MarkdownDescription: "The hub's Argo CD.",
+				Attributes: map[string]schema.Attribute{
+					"namespace": schema.StringAttribute{
+						Optional: true, MarkdownDescription: "Where Argo CD runs. Defaults to `argocd`.",
+						Validators: []validator.String{satisfies(isDNSLabel)},
+					},
+				},
+				Blocks: map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Argo CD.", false)},
+			},
+			"cluster": schema.ListNestedBlock{
+				MarkdownDescription: "Any other cluster. Control planes need no block: name them by their `id`.",
+				NestedObject: schema.NestedBlockObject{
+					Attributes: clusterAttributes,
+					Blocks:     map[string]schema.Block{"exec": execBlock()},
+					Validators: connectionValidators(),
+				},
+			},
+		},
+	}
+}

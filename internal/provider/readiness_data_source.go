@@ -1,0 +1,77 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+type readinessModel struct {
+	Targets []targetModel     `tfsdk:"target"`
+	Ready   bool              `tfsdk:"ready"`
+	Objects []verdictModel    `tfsdk:"objects"`
+	Values  map[string]string `tfsdk:"values"`
+}
+
+type verdictModel struct {
+	Cluster   string `tfsdk:"cluster"`
+	Kind      string `tfsdk:"kind"`
+	Namespace string `tfsdk:"namespace"`
+	Name      string `tfsdk:"name"`
+	State     string `tfsdk:"state"`
+	Message   string `tfsdk:"message"`
+}
+
+type readinessDataSource struct{ dataSource }
+
+func newReadinessDataSource() datasource.DataSource {
+	return &readinessDataSource{dataSource{name: "readiness"}}
+}
+
+func (*readinessDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Looks once at the same targets as a gate. Not being ready is no error here, which suits a `check` block.",
+		Blocks:              map[string]schema.Block{"target": targetBlock()},
+		Attributes: map[string]schema.Attribute{
+			"ready":  schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether a gate on these targets would pass now."},
+			"values": schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The `outputs` of the targets that are ready."},
+			"objects": records("Each named object and each match of a selector, in the order of the targets. A selector with no match has one entry with no name.", map[string]string{
+				"cluster": "Its cluster.", "kind": "Its kind.", "namespace": "Its namespace, or empty.", "name": "Its name.",
+				"state":   "`ready`, `pending` or `failed`, counting its children.",
+				"message": "Why it is not ready, or empty.",
+			}),
+		},
+	}
+}
+
+func (d *readinessDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	m := readinessModel{Ready: true, Values: map[string]string{}}
+	if resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("target"), &m.Targets)...); resp.Diagnostics.HasError() {
+		return
+	}
+	targets, err := d.targets(m.Targets)
+	if err != nil {
+		resp.Diagnostics.Append(failure{summary: "Cannot look at the targets"}.diagnostic(err))
+		return
+	}
+	view := d.clusters.Snapshot()
+	for _, target := range targets {
+		tree := target.Look(ctx, view)
+		m.Ready, m.Values = m.Ready && tree.Outcome() == readiness.Ready, merged(m.Values, valuesOf(tree))
+		nodes := []*readiness.Node{tree}
+		if target.Name == "" && len(tree.Children) > 0 {
+			nodes = slices.SortedFunc(slices.Values(tree.Children), func(a, b *readiness.Node) int { return cmp.Compare(a.Name(), b.Name()) })
+		}
+		for _, node := range nodes {
+			m.Objects = append(m.Objects, verdictModel{node.Ref.Cluster, node.Ref.Kind, node.Ref.Namespace, node.Ref.Name, node.Outcome().String(), node.Why()})
+		}
+	}
+	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
+}

@@ -1,0 +1,140 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+)
+
+// definition is all that differs between the resource types that write to a cluster. M is the
+// type's model, which embeds base.
+type definition[M any] struct {
+	// name has no "idp_" prefix. If foreign is set, the type answers to the bare name too.
+	name    string
+	foreign bool
+	// noun is how messages call one such resource.
+	noun        string
+	description string
+	attributes  attributes
+	blocks      blocks
+	// identity lists the arguments that identify an object. Joined by "/", they are its id.
+	identity []string
+	// volatile lists the outputs that any update may change.
+	volatile []string
+	timeout  time.Duration
+
+	// needs names the clusters that m cannot be read or destroyed without.
+	needs func(m *M) []string
+	// validate, if set, checks rules that span top-level arguments.
+	validate func(arguments) error
+	// plan, if set, completes or refuses a plan.
+	plan func(ctx context.Context, op *operation, p *planning[M]) error
+	// apply creates if prior is nil, and otherwise updates. It fills m's outputs.
+	apply func(ctx context.Context, op *operation, c change[M]) error
+	// refresh reports false only on proof that the object is gone. After an import m has no id yet.
+	refresh func(ctx context.Context, op *operation, m *M) (found bool, err error)
+	destroy func(ctx context.Context, op *operation, m *M) error
+}
+
+// change is one create or update.
+type change[M any] struct {
+	// prior is nil for a create.
+	prior, planned *M
+	// config alone holds write-only values, and is never stored.
+	config *M
+}
+
+// base is the part of a model that every such resource has.
+type base struct {
+	ID           types.String   `tfsdk:"id"`
+	Settled      types.Bool     `tfsdk:"settled"`
+	FailureGrace types.String   `tfsdk:"failure_grace"`
+	Timeouts     timeouts.Value `tfsdk:"timeouts"`
+}
+
+func (b *base) shared() *base { return b }
+
+// imported reports whether the model holds only an identity so far.
+func (b *base) imported() bool { return b.ID.IsNull() }
+
+func baseOf[M any](m *M) *base {
+	return any(m).(interface{ shared() *base }).shared() //nolint:forcetypeassert // Every model embeds base.
+}
+
+// localArguments steer the provider and change nothing on a cluster.
+var localArguments = []string{"timeouts", "failure_grace", "deletion_protection", "on_destroy"}
+
+// managedResource serves one type name of a definition.
+type managedResource[M any] struct {
+	configured
+	*definition[M]
+	typeName string
+}
+
+func (d *definition[M]) typeNames() []string {
+	if d.foreign {
+		return []string{typePrefix + d.name, d.name}
+	}
+	return []string{typePrefix + d.name}
+}
+
+func (d *definition[M]) serve() []func() resource.Resource {
+	return each(d.typeNames(), func(name string) func() resource.Resource {
+		return func() resource.Resource { return &managedResource[M]{definition: d, typeName: name} }
+	})
+}
+
+func (r *managedResource[M]) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = r.typeName
+}
+
+func (r *managedResource[M]) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
+	r.receive(req.ProviderData)
+}
+
+func (r *managedResource[M]) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = r.schema(ctx)
+}
+
+func (d *definition[M]) schema(ctx context.Context) schema.Schema {
+	limit := func(verb string) string {
+		return fmt.Sprintf("How long %s may take, waits included. Defaults to `%s`.", verb, strings.TrimSuffix(d.timeout.String(), "0s"))
+	}
+	return schema.Schema{
+		MarkdownDescription: d.description,
+		Attributes: merged(attributes{
+			"id":            stableOutput("`<" + strings.Join(d.identity, ">/<") + ">`."),
+			"failure_grace": failureGraceAttribute(),
+			// The default makes a refreshed false into an update.
+			"settled": schema.BoolAttribute{
+				Computed: true, Default: booldefault.StaticBool(true),
+				MarkdownDescription: "False while the last change has not been waited for successfully, which makes the next apply wait again. Later ill health does not change it.",
+			},
+		}, d.attributes),
+		Blocks: merged(d.blocks, blocks{"timeouts": timeouts.Block(ctx, timeouts.Opts{
+			Create: true, CreateDescription: limit("a create"),
+			Update: true, UpdateDescription: limit("an update"),
+			Delete: true, DeleteDescription: limit("a destroy"),
+		})}),
+	}
+}
+
+func (r *managedResource[M]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	if r.validate == nil {
+		return
+	}
+	var config types.Object
+	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
+		return
+	}
+	if err := r.validate(config.Attributes()); err != nil {
+		resp.Diagnostics.AddError("Invalid "+r.typeName, sentence(err))
+	}
+}

@@ -1,0 +1,172 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+func (r *managedResource[M]) decode(ctx context.Context, from tfsdk.State, diags *diag.Diagnostics) *M {
+	if from.Raw.IsNull() {
+		return nil
+	}
+	m := new(M)
+	diags.Append(decode(ctx, from, m)...)
+	return m
+}
+
+func (r *managedResource[M]) failure(verb string, of tftypes.Value) failure {
+	id := r.idOf(of)
+	return failure{summary: fmt.Sprintf("Cannot %s %s %s", verb, r.noun, id), typeName: r.typeName, id: id}
+}
+
+// Create stores no state on failure: Terraform would taint it, and the next run would destroy the object.
+func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	diags := &resp.Diagnostics
+	c := change[M]{planned: r.decode(ctx, tfsdk.State(req.Plan), diags), config: r.decode(ctx, tfsdk.State(req.Config), diags)}
+	timeout, problems := baseOf(c.planned).Timeouts.Create(ctx, r.timeout)
+	if diags.Append(problems...); diags.HasError() {
+		return
+	}
+	bounded, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	op := r.begin(ctx, diags, baseOf(c.planned).FailureGrace)
+	if err := r.apply(bounded, op, c); err != nil {
+		f := r.failure("create", req.Plan.Raw)
+		if unfinished, ok := errors.AsType[*lifecycle.UnfinishedError](err); ok {
+			f.after = unfinishedNote(unfinished.Ref.String()) + " If it cannot take the edited configuration, delete it with kubectl first."
+		} else if op.left != "" {
+			f.after = unfinishedNote(op.left)
+		}
+		diags.Append(f.diagnostic(err))
+		return
+	}
+	r.store(ctx, req.Plan, c.planned, &resp.State, diags)
+	r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags)
+}
+
+func (r *managedResource[M]) store(ctx context.Context, plan tfsdk.Plan, m *M, state *tfsdk.State, diags *diag.Diagnostics) {
+	baseOf(m).ID = types.StringValue(r.idOf(plan.Raw))
+	diags.Append(state.Set(ctx, m)...)
+	filled, err := fillUnknowns(plan.Raw, state.Raw)
+	if err != nil {
+		diags.AddError("Cannot store the result", sentence(err))
+		return
+	}
+	state.Raw = filled
+}
+
+func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	diags := &resp.Diagnostics
+	r.setIdentity(ctx, req.State.Raw, resp.Identity, diags)
+	c := change[M]{r.decode(ctx, req.State, diags), r.decode(ctx, tfsdk.State(req.Plan), diags), r.decode(ctx, tfsdk.State(req.Config), diags)}
+	timeout, problems := baseOf(c.planned).Timeouts.Update(ctx, r.timeout)
+	if diags.Append(problems...); diags.HasError() {
+		return
+	}
+	// These take effect whatever becomes of the rest, so that a broken object can still be unprotected.
+	resp.State.Raw = withLocalArguments(req.State.Raw, req.Plan.Raw)
+	if resp.State.Raw.Equal(req.Plan.Raw) {
+		return
+	}
+
+	bounded, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	op := r.begin(ctx, diags, baseOf(c.planned).FailureGrace)
+	err := r.apply(bounded, op, c)
+	if err == nil || op.wrote {
+		r.store(ctx, req.Plan, c.planned, &resp.State, diags)
+	}
+	if err != nil {
+		resp.State.Raw = withAttributes(resp.State.Raw, func(string, tftypes.Value) tftypes.Value { return tftypes.NewValue(tftypes.Bool, false) }, "settled")
+		f := r.failure("update", req.Plan.Raw)
+		f.after = "The next run plans this update again."
+		diags.Append(f.diagnostic(err))
+	}
+}
+
+func withLocalArguments(state, plan tftypes.Value) tftypes.Value {
+	planned := attributesOf(plan)
+	return withAttributes(state, func(name string, _ tftypes.Value) tftypes.Value { return planned[name] }, localArguments...)
+}
+
+func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	diags := &resp.Diagnostics
+	r.setIdentity(ctx, req.State.Raw, resp.Identity, diags)
+	diags.Append(resp.Private.SetKey(ctx, protectedKey, nil)...)
+	m := r.decode(ctx, req.State, diags)
+	if diags.HasError() {
+		return
+	}
+	f := r.failure("read", req.State.Raw)
+	err := r.reachable(m)
+	if errors.Is(err, clusters.ErrUnknown) && !baseOf(m).imported() {
+		diags.AddWarning("Could not check for changes", fmt.Sprintf("The %s %s is assumed to be unchanged, because %s.", r.noun, f.id, err))
+		return
+	} else if err != nil {
+		f.after = stillInStateNote(baseOf(m))
+		diags.Append(f.diagnostic(err))
+		return
+	}
+	switch found, err := r.refresh(ctx, r.begin(ctx, diags, types.StringNull()), m); {
+	case err != nil:
+		diags.Append(f.diagnostic(err))
+	case !found:
+		resp.State.RemoveResource(ctx)
+	default:
+		baseOf(m).ID = types.StringValue(f.id)
+		diags.Append(resp.State.Set(ctx, m)...)
+	}
+}
+
+func stillInStateNote(b *base) string {
+	if b.imported() {
+		return ""
+	}
+	return "If you are removing this connection, remove its resources first, in a run of their own."
+}
+
+// reachable checks that the provider has a connection for each cluster that m needs. It dials nothing.
+func (r *managedResource[M]) reachable(m *M) error {
+	var unknown error
+	for _, name := range r.needs(m) {
+		if name == "" {
+			unknown = clusters.ErrUnknown
+		} else if err := r.clusters.Check(name); errors.Is(err, clusters.ErrUnknown) {
+			unknown = err
+		} else if err != nil {
+			return err
+		}
+	}
+	return unknown
+}
+
+func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	diags := &resp.Diagnostics
+	m := r.decode(ctx, req.State, diags)
+	timeout, problems := baseOf(m).Timeouts.Delete(ctx, r.timeout)
+	if diags.Append(problems...); diags.HasError() {
+		return
+	}
+	// Checked again here, because a plan cannot see that a resource is tainted.
+	if isProtected(req.State.Raw) {
+		diags.Append(r.protectionError("destroy", req.State.Raw))
+		return
+	}
+	bounded, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if err := r.destroy(bounded, r.begin(ctx, diags, baseOf(m).FailureGrace), m); err != nil {
+		f := r.failure("destroy", req.State.Raw)
+		f.after = "It stays in state. Run again to go on."
+		diags.Append(f.diagnostic(err))
+	}
+}

@@ -1,0 +1,111 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/defaults"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+)
+
+func (r *managedResource[M]) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+	resp.IdentitySchema.Attributes = map[string]identityschema.Attribute{}
+	for _, name := range r.identity {
+		required := r.attributes[name].IsRequired()
+		resp.IdentitySchema.Attributes[name] = identityschema.StringAttribute{
+			RequiredForImport: required, OptionalForImport: !required, Description: fmt.Sprintf("The resource's `%s`.", name),
+		}
+	}
+}
+
+// identityOf has an empty string for each part that is null or unknown.
+func (d *definition[M]) identityOf(object tftypes.Value) []string {
+	values := attributesOf(object)
+	return each(d.identity, func(name string) (part string) {
+		_ = values[name].As(&part)
+		return part
+	})
+}
+
+func (d *definition[M]) idOf(object tftypes.Value) string {
+	parts := d.identityOf(object)
+	if !known(object, d.identity...) {
+		return "(known after apply)"
+	}
+	return strings.Join(parts, "/")
+}
+
+func (d *definition[M]) setIdentity(ctx context.Context, state tftypes.Value, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
+	for i, part := range d.identityOf(state) {
+		diags.Append(identity.SetAttribute(ctx, path.Root(d.identity[i]), part)...)
+	}
+}
+
+func (r *managedResource[M]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	parts := strings.SplitN(req.ID, "/", len(r.identity))
+	if req.ID == "" && req.Identity != nil {
+		parts = r.identityOf(req.Identity.Raw)
+	} else if len(parts) != len(r.identity) || slices.Contains(parts, "") {
+		resp.Diagnostics.AddError("Invalid import id", fmt.Sprintf("Write the id of a %s as <%s>, not %q.", r.noun, strings.Join(r.identity, ">/<"), req.ID))
+		return
+	}
+	r.seed(ctx, parts, &resp.State, &resp.Diagnostics)
+	r.setIdentity(ctx, resp.State.Raw, resp.Identity, &resp.Diagnostics)
+}
+
+// seed writes a state that has an identity and the default arguments. The Read that follows fills in the rest.
+func (d *definition[M]) seed(ctx context.Context, parts []string, state *tfsdk.State, diags *diag.Diagnostics) {
+	for name, attribute := range d.schema(ctx).Attributes {
+		switch typed := attribute.(type) {
+		case schema.BoolAttribute:
+			if typed.Default != nil {
+				var value defaults.BoolResponse
+				typed.Default.DefaultBool(ctx, defaults.BoolRequest{}, &value)
+				diags.Append(state.SetAttribute(ctx, path.Root(name), value.PlanValue)...)
+			}
+		case schema.StringAttribute:
+			var value defaults.StringResponse
+			if typed.Default != nil {
+				typed.Default.DefaultString(ctx, defaults.StringRequest{}, &value)
+			}
+			if i := slices.Index(d.identity, name); i >= 0 {
+				value.PlanValue = text(cmp.Or(parts[i], value.PlanValue.ValueString()))
+				diags.Append(validateText(ctx, typed, name, value.PlanValue)...)
+			}
+			diags.Append(state.SetAttribute(ctx, path.Root(name), value.PlanValue)...)
+		}
+	}
+}
+
+func validateText(ctx context.Context, attribute schema.StringAttribute, name string, value types.String) diag.Diagnostics {
+	var resp validator.StringResponse
+	for _, v := range attribute.Validators {
+		v.ValidateString(ctx, validator.StringRequest{Path: path.Root(name), ConfigValue: value}, &resp)
+	}
+	return resp.Diagnostics
+}
+
+// MoveState serves moved blocks between a type's two names.
+func (r *managedResource[M]) MoveState(ctx context.Context) []resource.StateMover {
+	return []resource.StateMover{{
+		SourceSchema: new(r.schema(ctx)),
+		StateMover: func(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
+			// OpenTofu sends no provider address, so the type's name has to do.
+			if slices.Contains(r.typeNames(), req.SourceTypeName) && req.SourceState != nil {
+				resp.TargetState.Raw = req.SourceState.Raw
+				r.setIdentity(ctx, resp.TargetState.Raw, resp.TargetIdentity, &resp.Diagnostics)
+			}
+		},
+	}}
+}

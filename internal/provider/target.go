@@ -1,0 +1,169 @@
+package provider
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// targetModel is the target block of the gate, the data source and the action.
+type targetModel struct {
+	Ref        *refModel         `tfsdk:"ref"`
+	Cluster    types.String      `tfsdk:"cluster"`
+	APIVersion types.String      `tfsdk:"api_version"`
+	Kind       types.String      `tfsdk:"kind"`
+	Namespace  types.String      `tfsdk:"namespace"`
+	Name       types.String      `tfsdk:"name"`
+	Selector   types.String      `tfsdk:"selector"`
+	MinReady   types.Int64       `tfsdk:"min_ready"`
+	Conditions map[string]string `tfsdk:"conditions"`
+	ReadyWhen  types.String      `tfsdk:"ready_when"`
+	FailedWhen types.String      `tfsdk:"failed_when"`
+	Outputs    map[string]string `tfsdk:"outputs"`
+}
+
+func targetBlock() schema.ListNestedBlock {
+	compiles := func(compile func(string) (*readiness.Expression, error)) textCheck {
+		return func(source string) error {
+			_, err := compile(source)
+			return err
+		}
+	}
+	return schema.ListNestedBlock{
+		MarkdownDescription: "What must be ready. Give at least one; they may be in different clusters.",
+		Validators:          []validator.List{listvalidator.IsRequired(), listvalidator.SizeAtLeast(1)},
+		NestedObject: schema.NestedBlockObject{
+			Validators: []validator.Object{blockSatisfies(validateTarget)},
+			Attributes: attributes{
+				"ref": schema.ObjectAttribute{
+					Optional: true, AttributeTypes: refType,
+					MarkdownDescription: "The `ref` of another resource of this provider, in place of `cluster`, `api_version`, `kind`, `namespace` and `name`.",
+				},
+				"cluster":     optionalString("Where the object is: "+clusterNames+" Defaults to `\"kubernetes\"`.", clusters.ValidateName),
+				"api_version": optionalString("As in a manifest, such as `apps/v1`. Its CRD may appear during the wait.", isAPIVersion),
+				"kind":        optionalString("As in a manifest, such as `Deployment`."),
+				"namespace":   optionalString("Needed with `name` for a namespaced kind. With `selector` it defaults to all namespaces.", isDNSLabel),
+				"name":        optionalString("One object, which may appear during the wait.", isPathSegment),
+				"selector":    optionalString("A label selector, such as `app=web,tier in (a,b)`, in place of `name`.", isSelector),
+				"min_ready": schema.Int64Attribute{
+					Optional: true, Validators: []validator.Int64{int64validator.AtLeast(1)},
+					MarkdownDescription: "How many matches of `selector` must be ready. Defaults to all, and at least one.",
+				},
+				"conditions": stringMap("Condition types and the status that each must have, in addition to the rule.",
+					mapvalidator.ValueStringsAre(stringvalidator.OneOf("True", "False", "Unknown"))),
+				"ready_when":  optionalString("CEL over `self` that replaces the built-in rule for the kind. A field that is not there yet means pending.", compiles(readiness.CompileCondition)),
+				"failed_when": optionalString("CEL over `self` that ends the wait at once when true.", compiles(readiness.CompileCondition)),
+				"outputs": stringMap("Names and CEL over `self`, which fill `values`. The target is pending until each has a value. Not for a `selector` or a Secret.",
+					mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1), satisfies(compiles(readiness.CompileValue)))),
+			},
+		},
+	}
+}
+
+func validateTarget(a arguments) error {
+	if a.given("min_ready") && a.absent("selector") {
+		return errors.New("min_ready counts the matches of a selector: remove it, or set selector")
+	}
+	if !a.absent("ref") {
+		for _, name := range []string{"cluster", "api_version", "kind", "namespace", "name", "selector"} {
+			if a.given("ref") && a.given(name) {
+				return fmt.Errorf("a ref says all about its object: remove %s", name)
+			}
+		}
+		return nil
+	}
+	switch {
+	case a.given("outputs") && a.given("selector"):
+		return errors.New("a selector can match several objects, and outputs read one: use name")
+	case a.given("outputs") && a.text("api_version") == kube.Secret.APIVersion && a.text("kind") == kube.Secret.Kind:
+		return readiness.ErrSecretOutputs
+	case a.absent("api_version") && a.absent("kind"):
+		return errors.New("set ref, or else api_version, kind and then name or selector")
+	}
+	return cmp.Or(a.require("api_version", "kind"), a.exactlyOneOf("name", "selector"))
+}
+
+func (m targetModel) cluster() string {
+	if m.Ref != nil {
+		return m.Ref.Cluster.ValueString()
+	}
+	return cmp.Or(m.Cluster.ValueString(), clusters.Kubernetes)
+}
+
+func (m targetModel) target() (t readiness.Target, err error) {
+	t = cmp.Or(m.Ref, &refModel{Cluster: text(m.cluster()), APIVersion: m.APIVersion, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name}).target()
+	t.Selector, t.MinReady, t.Conditions = m.Selector.ValueString(), int(m.MinReady.ValueInt64()), m.Conditions
+	if t.Name == "" && t.Selector == "" {
+		return t, errors.New("a target has neither a name nor a selector")
+	}
+	if source := m.ReadyWhen.ValueString(); source != "" {
+		if t.ReadyWhen, err = readiness.CompileCondition(source); err != nil {
+			return t, err
+		}
+	}
+	if source := m.FailedWhen.ValueString(); source != "" {
+		if t.FailedWhen, err = readiness.CompileCondition(source); err != nil {
+			return t, err
+		}
+	}
+	t.Outputs = map[string]*readiness.Expression{}
+	for name, source := range m.Outputs {
+		if t.Outputs[name], err = readiness.CompileValue(source); err != nil {
+			return t, err
+		}
+	}
+	return t, nil
+}
+
+// targets converts blocks whose values are all known.
+func (s *session) targets(models []targetModel) ([]readiness.Target, error) {
+	if err := uniqueOutputs(models); err != nil {
+		return nil, err
+	}
+	targets := make([]readiness.Target, len(models))
+	for i, m := range models {
+		var err error
+		if targets[i], err = m.target(); err != nil {
+			return nil, err
+		}
+		if err := s.clusters.Check(m.cluster()); err != nil {
+			return nil, err
+		}
+	}
+	return targets, nil
+}
+
+func uniqueOutputs(models []targetModel) error {
+	seen := map[string]bool{}
+	for _, m := range models {
+		for name := range m.Outputs {
+			if seen[name] {
+				return fmt.Errorf("two targets have an output named %q, and they share one map of values: rename one", name)
+			}
+			seen[name] = true
+		}
+	}
+	return nil
+}
+
+func valuesOf(tree *readiness.Node) map[string]string {
+	values := map[string]string{}
+	for node := range tree.All() {
+		for name, value := range node.Values {
+			values[name] = value
+		}
+	}
+	return values
+}

@@ -1,0 +1,35 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/action/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/action"
+	"github.com/hashicorp/terraform-plugin-framework/action/schema"
+)
+
+type waitActionModel struct {
+	waitModel
+	Timeouts timeouts.Value `tfsdk:"timeouts"`
+}
+
+type waitAction struct{ streamingAction }
+
+func newWaitAction() action.Action { return &waitAction{streamingAction{name: "wait"}} }
+
+func (*waitAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Runs the wait of `idp_readiness_gate` and prints each change of verdict as it happens. Needs Terraform 1.14.",
+		Attributes:          map[string]schema.Attribute{"stable_for": stableForAttribute(), "failure_grace": failureGraceAttribute()},
+		Blocks:              map[string]schema.Block{"target": targetBlock(), "timeouts": actionTimeouts(ctx)},
+	}
+}
+
+func (a *waitAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
+	var m waitActionModel
+	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
+	timeout, problems := m.Timeouts.Invoke(ctx, defaultWaitTimeout)
+	if resp.Diagnostics.Append(problems...); !resp.Diagnostics.HasError() {
+		m.wait(ctx, a.stream(ctx, resp, m.FailureGrace), timeout)
+	}
+}

@@ -1,0 +1,50 @@
+package spaces
+
+import (
+	"context"
+	"strings"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// Ready is the Check that a control plane is Ready and has its connection secret, which Spaces
+// writes only afterwards. A paused plane is never asked to be Healthy: its Pods are scaled to zero.
+func Ready(plane *kube.Object, healthy bool) readiness.Check {
+	target := readiness.Target{Ref: clusters.RefOf(clusters.Spaces, plane), UID: plane.GetUID()}
+	declared := ReadControlPlane(plane)
+	if healthy && (declared.Crossplane == nil || !declared.Crossplane.Paused) {
+		target.Conditions = map[string]string{"Healthy": "True"}
+	}
+	return func(ctx context.Context, view clusters.View) *readiness.Node {
+		node := target.Look(ctx, view)
+		if node.State != readiness.Ready || declared.ConnectionSecretName == "" {
+			return node
+		}
+		// An identity that may not read Secrets can still manage planes.
+		switch _, _, err := view.ConnectionSecret(ctx, node.Object); kube.Classify(err) {
+		case kube.NotYet, kube.Transient:
+			node.Verdict = readiness.Waiting("Ready, but has no connection secret", err.Error())
+		default:
+		}
+		return node
+	}
+}
+
+// Endpoint returns the URL of a plane's API, or "" if the Space does not tell us yet.
+func Endpoint(ctx context.Context, view clusters.View, plane *kube.Object) string {
+	if connection, _, err := view.ConnectionSecret(ctx, plane); err == nil {
+		return connection.Host
+	}
+	ingress := kube.Type{APIVersion: "v1", Kind: "ConfigMap"}.Named("upbound-system", "ingress-public")
+	published, err := view.Get(ctx, clusters.Ref{Cluster: clusters.Spaces, Ref: ingress})
+	if err != nil {
+		return ""
+	}
+	host, err := kube.CleanServer(kube.String(published.Object, "data", "ingress-host"))
+	if err != nil {
+		return ""
+	}
+	return strings.Join([]string{host, "apis", plane.GetAPIVersion(), "namespaces", plane.GetNamespace(), "controlplanes", plane.GetName(), "k8s"}, "/")
+}
