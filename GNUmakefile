@@ -1,0 +1,39 @@
+SANDBOX := go run ./internal/sandbox/cmd/sandbox
+# The acceptance tests mostly wait, so more of them run at once than there are cores.
+TEST := go test -count=1 -parallel=6 -timeout=30m
+
+.PHONY: help demo test test-all sandbox-up sandbox-down install lint docs check-docs
+
+help: ## List the targets
+	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-16s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+demo: ## Run examples/quickstart against real servers, then clean up
+	@$(SANDBOX) demo
+
+test: ## Run the unit and acceptance tests
+	@$(SANDBOX) fetch
+	$(TEST) ./...
+
+test-all: test ## Also test with real Crossplane, Argo CD 3.2 and other CLIs
+	$(TEST) -tags=all -run='^TestAll' ./internal/provider
+	IDP_ARGOCD=3 $(SANDBOX) fetch
+	IDP_ARGOCD=3 $(TEST) ./internal/provider
+
+sandbox-up: ## Leave the servers running, with kubeconfigs and an environment file in .sandbox
+	@$(SANDBOX) up
+
+sandbox-down: ## Stop them
+	@$(SANDBOX) down
+
+install: ## Build the provider into the local mirror, for Terraform and OpenTofu
+	@$(SANDBOX) install
+
+lint: ## Run go vet and golangci-lint
+	go vet -tags=all ./...
+	@$(SANDBOX) lint run
+
+docs: ## Generate docs from templates, examples and the schema
+	@$(SANDBOX) docs
+
+check-docs: docs ## Fail if the committed docs are stale
+	@test -z "$$(git status --porcelain docs)" || { git status --short docs; echo "The docs are stale: commit the result of make docs."; exit 1; }

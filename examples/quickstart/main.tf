@@ -1,0 +1,49 @@
+terraform {
+  required_providers {
+    idp = { source = "idp-bridge/idp" }
+  }
+}
+
+provider "idp" {
+  spaces {
+    kubernetes { config_path = var.spaces_kubeconfig }
+  }
+  argocd {
+    kubernetes { config_path = var.hub_kubeconfig }
+  }
+}
+
+resource "spaces_control_plane" "prod" {
+  provider            = idp
+  name                = "prod"
+  labels              = { environment = "prod" }
+  deletion_protection = var.deletion_protection
+}
+
+resource "idp_readiness_gate" "prod" {
+  target {
+    ref        = spaces_control_plane.prod.ref
+    conditions = { Healthy = "True" }
+  }
+}
+
+resource "argocd_bootstrap" "prod" {
+  provider   = idp
+  cluster    = spaces_control_plane.prod.id
+  labels     = spaces_control_plane.prod.labels
+  depends_on = [idp_readiness_gate.prod]
+
+  application {
+    repo_url = var.repo_url
+    path     = "bootstrap"
+    revision = "main"
+  }
+}
+
+output "endpoint" {
+  value = spaces_control_plane.prod.endpoint
+}
+
+output "applications" {
+  value = argocd_bootstrap.prod.applications
+}

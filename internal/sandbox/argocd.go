@@ -1,0 +1,144 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
+)
+
+// ArgoCDNamespace is where the sandbox's Argo CD keeps its objects.
+const ArgoCDNamespace = "argocd"
+
+// ArgoCD is a real Argo CD whose four components run as local processes.
+type ArgoCD struct {
+	// URL is argocd-server's, and Password is that of its user admin.
+	URL, Password string
+
+	sandbox    *Sandbox
+	controller launch
+	running    *process
+}
+
+// StartArgoCD installs Argo CD's CRDs and settings in hub, from its Go module, and starts it.
+func (s *Sandbox) StartArgoCD(ctx context.Context, hub *Cluster) (*ArgoCD, error) {
+	redisPort, repoPort, serverPort := freePort(), freePort(), freePort()
+	a := &ArgoCD{URL: "https://" + loopback(serverPort), Password: newToken(), sandbox: s}
+	if err := a.install(ctx, hub); err != nil {
+		return nil, fmt.Errorf("installing Argo CD: %w", err)
+	}
+	env, err := a.environment(ctx, hub)
+	if err != nil {
+		return nil, err
+	}
+	component := func(name string, args ...string) launch {
+		return launch{name: name, program: ArgoCDProgram(), args: args, env: append(slices.Clone(env), "ARGOCD_BINARY_NAME="+name)}
+	}
+	redis, repoServer := "--redis="+loopback(redisPort), "--repo-server="+loopback(repoPort)
+	listeners := func(port string) []string {
+		return []string{"--address=127.0.0.1", "--port=" + port, "--metrics-address=127.0.0.1", "--metrics-port=" + freePort(), redis}
+	}
+	a.controller = component("argocd-application-controller", redis, repoServer, "--metrics-port="+freePort(), "--commit-server="+loopback(freePort()))
+	project := kube.Type{APIVersion: "argoproj.io/v1alpha1", Kind: "AppProject"}.Named(ArgoCDNamespace, "default")
+	setsProbe := loopback(freePort())
+
+	// argocd-server makes the default project, so it comes before the controllers.
+	for _, step := range []struct {
+		launch
+		ready func(context.Context) error
+	}{
+		{launch{name: "redis", program: programs.Redis, args: []string{"--bind", "127.0.0.1", "--port", redisPort, "--save", ""}}, listens(loopback(redisPort))},
+		{component("argocd-repo-server", listeners(repoPort)...), listens(loopback(repoPort))},
+		{component("argocd-server", append(listeners(serverPort), repoServer, "--dex-server="+loopback(freePort()))...), func(ctx context.Context) error {
+			_, err := hub.Get(ctx, project)
+			return errors.Join(err, s.answers(a.URL+"/api/version", "")(ctx))
+		}},
+		{component("argocd-applicationset-controller", "--argocd-repo-server="+loopback(repoPort),
+			"--metrics-addr="+loopback(freePort()), "--probe-addr="+setsProbe, "--webhook-addr="+loopback(freePort())), listens(setsProbe)},
+	} {
+		started, err := s.start(ctx, step.launch)
+		if err != nil {
+			return nil, err
+		}
+		if err := started.await(ctx, step.ready); err != nil {
+			return nil, err
+		}
+	}
+	return a, a.ResumeController(ctx)
+}
+
+// HaltController kills the application controller.
+func (a *ArgoCD) HaltController() { a.running.stop() }
+
+// ResumeController starts the application controller.
+func (a *ArgoCD) ResumeController(ctx context.Context) (err error) {
+	a.running, err = a.sandbox.start(ctx, a.controller)
+	return err
+}
+
+func (a *ArgoCD) install(ctx context.Context, hub *Cluster) error {
+	source, err := ArgoCDProgram().Source(ctx)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(
+		hub.PutObjects(ctx, kube.Namespace.Named("", ArgoCDNamespace).New()),
+		hub.putFiles(ctx, filepath.Join(source, "manifests", "crds", "*-crd.yaml"), ""),
+		hub.putFiles(ctx, filepath.Join(source, "manifests", "base", "config", "argocd-*.yaml"), ArgoCDNamespace),
+	); err != nil {
+		return err
+	}
+	hash, err := bcrypt.GenerateFromPassword([]byte(a.Password), bcrypt.MinCost)
+	if err != nil {
+		return err
+	}
+	key, err := os.ReadFile(a.sandbox.pki.keyFile)
+	if err != nil {
+		return err
+	}
+	patch := &kube.Object{Object: kube.Fields{}}
+	for name, value := range map[string]string{
+		"admin.password": string(hash), "admin.passwordMtime": "2020-01-01T00:00:00Z", "server.secretkey": newToken(),
+		"tls.crt": a.sandbox.CA(), "tls.key": string(key),
+	} {
+		kube.SetSecretValue(patch, name, value)
+	}
+	return hub.Edit(ctx, kube.Secret.Named(ArgoCDNamespace, "argocd-secret"), toJSON(patch.Object))
+}
+
+func (a *ArgoCD) environment(ctx context.Context, hub *Cluster) ([]string, error) {
+	dir, err := a.sandbox.folder("argocd")
+	if err != nil {
+		return nil, err
+	}
+	renderers, err := programs.Fetch(ctx, programs.Helm, programs.Kustomize)
+	if err != nil {
+		return nil, err
+	}
+	kubeconfig := filepath.Join(dir, "kubeconfig")
+	path := []string{filepath.Dir(renderers[0]), filepath.Dir(renderers[1]), dir, os.Getenv("PATH")}
+	binary, err := ArgoCDProgram().Path(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return []string{
+			"KUBECONFIG=" + kubeconfig, "PATH=" + strings.Join(path, string(os.PathListSeparator)), "TMPDIR=" + dir,
+			"ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false", "ARGOCD_LOG_LEVEL=warn",
+			"ARGOCD_TLS_DATA_PATH=" + dir, "ARGOCD_SSH_DATA_PATH=" + dir, "ARGOCD_PLUGINSOCKFILEPATH=" + dir,
+			"ARGOCD_SYNC_WAVE_DELAY=0",
+		}, errors.Join(
+			os.WriteFile(kubeconfig, []byte(a.sandbox.Kubeconfig(hub.URL, hub.Token, ArgoCDNamespace)), 0o600),
+			// Argo CD finds the CA of a Git or Helm server in a file named after the host.
+			os.WriteFile(filepath.Join(dir, "127.0.0.1"), a.sandbox.pki.bundle, 0o600),
+			// Git asks this program for passwords.
+			os.Symlink(binary, filepath.Join(dir, "argocd")),
+		)
+}

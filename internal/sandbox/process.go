@@ -1,0 +1,150 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
+)
+
+const startTimeout = 3 * time.Minute
+
+// watchdog kills its own process group when the pipe on descriptor 3 closes. The kernel closes it
+// however we end, so not even SIGKILL leaves a server running.
+const watchdog = `(read _ <&3; kill -KILL 0) & exec "$@" 3<&-`
+
+type launch struct {
+	name    string
+	program programs.Program
+	args    []string
+	env     []string
+}
+
+type process struct {
+	name   string
+	log    string
+	exited chan struct{}
+	// stop may be called more than once.
+	stop func()
+}
+
+func (s *Sandbox) start(ctx context.Context, l launch) (*process, error) {
+	path, err := l.program.Path(ctx)
+	if err != nil {
+		return nil, err
+	}
+	log, err := os.CreateTemp(s.Dir, l.name+"-*.log")
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	watched, lifeline, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer watched.Close()
+
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), "/bin/sh", append([]string{"-c", watchdog, "sh", path}, l.args...)...)
+	// A bare environment keeps the user's proxies, kubeconfig and Git settings away from the servers.
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.Dir, "TMPDIR=" + s.Dir}, l.env...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = s.Dir, log, log, []*os.File{watched}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := cmd.Start(); err != nil {
+		_ = lifeline.Close()
+		return nil, fmt.Errorf("starting %s: %w", l.name, err)
+	}
+	p := &process{name: l.name, log: log.Name(), exited: make(chan struct{})}
+	go func() {
+		_ = cmd.Wait() // await reports an early exit, with the log.
+		close(p.exited)
+	}()
+	p.stop = sync.OnceFunc(func() {
+		_ = lifeline.Close()
+		<-p.exited
+	})
+	return p, s.onClose(p.stop)
+}
+
+// await polls until ready succeeds, and fails with the end of the log if the process exits first.
+func (p *process) await(ctx context.Context, ready func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for {
+		err := ready(ctx)
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-p.exited:
+			return fmt.Errorf("%s exited:\n%s", p.name, p.tail())
+		case <-ctx.Done():
+			return fmt.Errorf("%s did not start: %w (%w)\n%s", p.name, ctx.Err(), err, p.tail())
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}
+
+func (p *process) tail() []byte {
+	const shown = 3000
+	log, _ := os.ReadFile(p.log)
+	return log[max(0, len(log)-shown):]
+}
+
+func (s *Sandbox) answers(url, token string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+		if err != nil {
+			return err
+		}
+		if token != "" {
+			req.Header.Set("Authorization", "Bearer "+token)
+		}
+		resp, err := s.pki.transport.RoundTrip(req)
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		if resp.StatusCode != http.StatusOK {
+			return fmt.Errorf("%s answers %s", url, resp.Status)
+		}
+		return nil
+	}
+}
+
+func listens(address string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
+}
+
+var givenPorts sync.Map
+
+// freePort picks below the ephemeral range, where no outgoing connection can take the port before
+// the server binds it, or while the server restarts.
+func freePort() string {
+	for {
+		port := strconv.Itoa(10000 + rand.IntN(20000))
+		if _, given := givenPorts.LoadOrStore(port, true); given {
+			continue
+		}
+		if listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", loopback(port)); err == nil {
+			_ = listener.Close()
+			return port
+		}
+	}
+}
+
+func loopback(port string) string { return "127.0.0.1:" + port }

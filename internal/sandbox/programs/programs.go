@@ -1,0 +1,55 @@
+// Package programs fetches or builds the pinned programs that the sandbox, the tests and the make
+// targets run. It keeps them in a cache outside the checkout.
+package programs
+
+import "path/filepath"
+
+// Program is one executable and the ways to get it.
+type Program struct {
+	// Name is the executable's.
+	Name string
+	// conda lists the conda-forge packages of the environment that has it.
+	conda []string
+	// module, if set, builds it where there is no conda package or no conda client.
+	module *module
+}
+
+var servers = []string{"kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16", "redis-server=8.8.0"}
+
+// Argo CD 2.14 cannot drive Helm 4.
+var renderers = []string{"kubernetes-helm=3.15.1", "kustomize=5.4.3"}
+
+const kubernetesVersion = "-X k8s.io/component-base/version.gitVersion=v1.34.2"
+
+// The pinned programs.
+var (
+	Etcd              = Program{"etcd", servers, &module{dir: "kubernetes", pkg: "go.etcd.io/etcd/server/v3"}}
+	APIServer         = Program{"kube-apiserver", servers, &module{dir: "kubernetes", pkg: "k8s.io/kubernetes/cmd/kube-apiserver", ldflags: kubernetesVersion}}
+	ControllerManager = Program{"kube-controller-manager", servers, &module{dir: "kubernetes", pkg: "k8s.io/kubernetes/cmd/kube-controller-manager", ldflags: kubernetesVersion}}
+	Kubectl           = Program{Name: "kubectl", conda: servers}
+	Redis             = Program{Name: "redis-server", conda: servers}
+	Helm              = Program{Name: "helm", conda: renderers}
+	Kustomize         = Program{Name: "kustomize", conda: renderers}
+	Git               = Program{Name: "git"}
+
+	Terraform       = Program{Name: "terraform", conda: []string{"terraform=1.15.5"}}
+	OldestTerraform = Program{Name: "terraform", conda: []string{"terraform=1.5.7"}}
+	OpenTofu        = Program{Name: "tofu", conda: []string{"opentofu=1.11.5"}}
+
+	ArgoCD2    = argoCD("argocd2", "github.com/argoproj/argo-cd/v2", "2.14.21")
+	ArgoCD3    = argoCD("argocd3", "github.com/argoproj/argo-cd/v3", "3.2.6")
+	Crossplane = Program{Name: "crossplane", module: &module{
+		dir: "crossplane", path: "github.com/crossplane/crossplane/v2", pkg: "github.com/crossplane/crossplane/v2/cmd/crossplane", toolchain: "go1.27.3",
+	}}
+
+	Lint = Program{Name: "golangci-lint", conda: []string{"golangci-lint=2.12.2"}}
+	Docs = Program{Name: "tfplugindocs", module: &module{dir: "tfplugindocs", pkg: "github.com/hashicorp/terraform-plugin-docs/cmd/tfplugindocs"}}
+)
+
+func argoCD(dir, path, version string) Program {
+	return Program{Name: "argocd", module: &module{
+		dir: dir, path: path, pkg: path + "/cmd", ldflags: "-X " + path + "/common.version=" + version,
+		// The application controller's metrics listener has no flag for its address.
+		edit: &edit{file: filepath.Join("controller", "appcontroller.go"), from: `"0.0.0.0:%d"`, to: `"127.0.0.1:%d"`},
+	}}
+}

@@ -1,0 +1,155 @@
+// Package sandbox runs real servers on loopback for the demo, the tests and the benchmarks: etcd,
+// Kubernetes API servers and Argo CD. Only Upbound Spaces, which is closed source, is a stand-in.
+// The provider never links it.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
+)
+
+// Variables that change what the sandbox runs.
+const (
+	// SpacesCRDVariable names a file with the ControlPlane CRD to use in place of ours.
+	SpacesCRDVariable = "IDP_SPACES_CRD"
+	// ArgoCDVariable is "3" for Argo CD 3.2 in place of 2.14.
+	ArgoCDVariable = "IDP_ARGOCD"
+)
+
+// Sandbox owns a scratch folder and every process that it has started.
+type Sandbox struct {
+	Dir string
+	// Hub, Host, Spaces and ArgoCD are set by StartPlatform.
+	Hub, Host *Cluster
+	Spaces    *Spaces
+	ArgoCD    *ArgoCD
+
+	etcdURL string
+	pki     *authority
+
+	mu       sync.Mutex
+	closed   bool
+	cleanups []func()
+}
+
+// New starts etcd, which all API servers share. Close the result.
+func New(ctx context.Context) (*Sandbox, error) {
+	dir, err := os.MkdirTemp("", "idp-sandbox-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{Dir: dir}
+	if s.pki, err = newAuthority(dir); err == nil {
+		err = s.startEtcd(ctx)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// ArgoCDProgram is the Argo CD that the environment asks for.
+func ArgoCDProgram() programs.Program {
+	if os.Getenv(ArgoCDVariable) == "3" {
+		return programs.ArgoCD3
+	}
+	return programs.ArgoCD2
+}
+
+// FetchPlatform gets every program that StartPlatform and Terraform need.
+func FetchPlatform(ctx context.Context) error {
+	_, err := programs.Fetch(ctx, programs.Git, programs.Terraform, programs.Redis, programs.Helm, programs.Kustomize,
+		programs.Etcd, programs.APIServer, programs.ControllerManager, ArgoCDProgram())
+	return err
+}
+
+// StartPlatform starts a sandbox with a hub that runs Argo CD, and a host that runs the Spaces stand-in.
+func StartPlatform(ctx context.Context) (*Sandbox, error) {
+	if err := FetchPlatform(ctx); err != nil {
+		return nil, err
+	}
+	s, err := New(ctx)
+	if err != nil {
+		return nil, err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		if s.Hub, err = s.StartCluster(ctx, "hub"); err != nil {
+			return err
+		}
+		if s.ArgoCD, err = s.StartArgoCD(ctx, s.Hub); err != nil {
+			return err
+		}
+		return s.Hub.StartControllers(ctx)
+	})
+	group.Go(func() (err error) {
+		if s.Host, err = s.StartCluster(ctx, "spaces"); err != nil {
+			return err
+		}
+		if s.Spaces, err = s.StartSpaces(ctx, s.Host); err != nil {
+			return err
+		}
+		return s.Host.StartControllers(ctx)
+	})
+	if err := group.Wait(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+var errClosed = errors.New("the sandbox is closed")
+
+// onClose runs cleanup at once if the sandbox is closed already.
+func (s *Sandbox) onClose(cleanup func()) error {
+	s.mu.Lock()
+	closed := s.closed
+	s.cleanups = append(s.cleanups, cleanup)
+	s.mu.Unlock()
+	if closed {
+		cleanup()
+		return errClosed
+	}
+	return nil
+}
+
+// Close ends every process and removes the scratch folder.
+func (s *Sandbox) Close() {
+	s.mu.Lock()
+	cleanups := s.cleanups
+	s.closed, s.cleanups = true, nil
+	s.mu.Unlock()
+	for _, cleanup := range slices.Backward(cleanups) {
+		cleanup()
+	}
+	_ = os.RemoveAll(s.Dir)
+}
+
+// folder makes a new scratch folder.
+func (s *Sandbox) folder(name string) (string, error) {
+	return os.MkdirTemp(s.Dir, filepath.Base(name)+"-")
+}
+
+func (s *Sandbox) startEtcd(ctx context.Context) error {
+	s.etcdURL = "http://" + loopback(freePort())
+	peer := "http://" + loopback(freePort())
+	etcd, err := s.start(ctx, launch{name: "etcd", program: programs.Etcd, args: []string{
+		"--data-dir", filepath.Join(s.Dir, "etcd"), "--unsafe-no-fsync",
+		"--listen-client-urls", s.etcdURL, "--advertise-client-urls", s.etcdURL,
+		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default=" + peer,
+	}})
+	if err != nil {
+		return fmt.Errorf("starting etcd: %w", err)
+	}
+	return etcd.await(ctx, s.answers(s.etcdURL+"/health", ""))
+}
