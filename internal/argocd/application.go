@@ -2,6 +2,7 @@ package argocd
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -39,8 +40,13 @@ type Retry struct {
 
 // IgnoreDifference names fields that do not make an object OutOfSync.
 type IgnoreDifference struct {
-	Group, Kind, Namespace, Name                           string
-	JSONPointers, JQPathExpressions, ManagedFieldsManagers []string
+	Group                 string   `json:"group,omitempty"`
+	Kind                  string   `json:"kind"`
+	Namespace             string   `json:"namespace,omitempty"`
+	Name                  string   `json:"name,omitempty"`
+	JSONPointers          []string `json:"jsonPointers,omitempty"`
+	JQPathExpressions     []string `json:"jqPathExpressions,omitempty"`
+	ManagedFieldsManagers []string `json:"managedFieldsManagers,omitempty"`
 }
 
 // Object holds the declared fields only, in the form that Argo CD would normalise them to.
@@ -129,11 +135,27 @@ func mapped[A, B any](items []A, convert func(A) B) []B {
 
 func isCascade(finalizer string) bool { return strings.HasPrefix(finalizer, cascadeFinalizer) }
 
+// applicationDeleter is an API that sets the finalizer itself.
+type applicationDeleter interface {
+	DeleteApplication(ctx context.Context, app *kube.Object, cascade bool) error
+}
+
 // DeleteApplication removes an Application, and its workloads only if asked. Argo CD goes by a
 // finalizer, so that is set to match first.
 func (h Hub) DeleteApplication(ctx context.Context, app *kube.Object, deleteWorkloads bool) error {
 	ref := clusters.RefOf(clusters.ArgoCD, app)
-	err := h.Edit(ctx, ref, app.GetUID(), func(live *kube.Object) kube.Fields {
+	store, err := h.Clusters.Store(ctx, ref.Cluster)
+	if err != nil {
+		return err
+	}
+	if api, ok := store.(applicationDeleter); ok {
+		if err := api.DeleteApplication(ctx, app, deleteWorkloads); err != nil {
+			return fmt.Errorf("deleting %s: %w", ref, err)
+		}
+		h.Release(ref)
+		return h.UntilGone(ctx, readiness.Gone(ref, app.GetUID()))
+	}
+	err = h.Edit(ctx, ref, app.GetUID(), func(live *kube.Object) kube.Fields {
 		patch := kube.Fields{}
 		finalizers := live.GetFinalizers()
 		switch cascades := slices.ContainsFunc(finalizers, isCascade); {

@@ -113,7 +113,7 @@ func (h Hub) usable(b Bootstrap) readiness.Check {
 	if id, err := clusters.ParsePlaneID(b.Cluster); err == nil {
 		check = check.Then(readiness.Target{Ref: id.Ref()}.Look)
 	}
-	if b.External || (h.REST && b.Server == readiness.InClusterServer) {
+	if b.External {
 		return check // Whoever registers the cluster may be the only one who can reach it.
 	}
 	return check.Then(readiness.Answers(b.Cluster))

@@ -59,7 +59,7 @@ func (h Hub) FindBootstrap(ctx context.Context, cluster string) (Written, error)
 		}
 		found.Secret = others[0]
 	}
-	apps, err := h.list(ctx, view, kube.Query{Type: readiness.Application})
+	apps, err := h.Applications(ctx, view)
 	for _, app := range apps {
 		if kube.Annotation(app, partOf) == cluster {
 			found.Application = app

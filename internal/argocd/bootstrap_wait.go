@@ -14,7 +14,7 @@ import (
 type bootstrapWait struct {
 	Hub
 	Bootstrap
-	Written
+	written Written
 	// updated is set when Applications may exist that were generated from the registration as it was.
 	updated bool
 	// asked and answered hold the sets that we told to generate again, and those that have done so.
@@ -26,7 +26,7 @@ type bootstrapWait struct {
 // AwaitSynced waits for the bootstrap Application and for those that ApplicationSets generate for
 // the cluster, with their children. It returns the names of the former two.
 func (h Hub) AwaitSynced(ctx context.Context, b Bootstrap, written Written, updated bool) ([]string, error) {
-	w := &bootstrapWait{Hub: h, Bootstrap: b, Written: written, updated: updated, asked: map[string]bool{}, answered: map[string]bool{}}
+	w := &bootstrapWait{Hub: h, Bootstrap: b, written: written, updated: updated, asked: map[string]bool{}, answered: map[string]bool{}}
 	var refreshed []*kube.Object
 	if written.Application != nil {
 		refreshed = append(refreshed, written.Application)
@@ -39,10 +39,10 @@ func (h Hub) AwaitSynced(ctx context.Context, b Bootstrap, written Written, upda
 func (w *bootstrapWait) look(ctx context.Context, view clusters.View) *readiness.Node {
 	w.applications = nil
 	var nodes []*readiness.Node
-	if app := w.Written.Application; app != nil {
+	if app := w.written.Application; app != nil {
 		nodes = append(nodes, w.lookAtApplication(ctx, view, app))
 	}
-	sets, err := w.sets(ctx, view)
+	sets, err := w.Sets(ctx, view)
 	if err != nil {
 		nodes = append(nodes, &readiness.Node{Title: "The hub's ApplicationSets", Verdict: readiness.FromError(err)})
 	}
@@ -53,7 +53,7 @@ func (w *bootstrapWait) look(ctx context.Context, view clusters.View) *readiness
 		}
 	}
 	for _, set := range sets {
-		if named := slices.Contains(w.ApplicationSets, set.GetName()); named || selects(set, w.Written.Secret) {
+		if named := slices.Contains(w.ApplicationSets, set.GetName()); named || Selects(set, w.written.Secret) {
 			nodes = append(nodes, w.lookAtSet(ctx, view, set, named)...)
 		}
 	}
@@ -63,7 +63,7 @@ func (w *bootstrapWait) look(ctx context.Context, view clusters.View) *readiness
 func (w *bootstrapWait) lookAtApplication(ctx context.Context, view clusters.View, app *kube.Object) *readiness.Node {
 	w.applications = append(w.applications, app.GetName())
 	target := readiness.Target{Ref: clusters.RefOf(clusters.ArgoCD, app)}
-	if server := ServerOf(w.Written.Secret); server != readiness.InClusterServer && w.Clusters.Check(w.Cluster) == nil && !w.External {
+	if server := ServerOf(w.written.Secret); server != readiness.InClusterServer && w.Clusters.Check(w.Cluster) == nil && !w.External {
 		target.Servers = map[string]string{server: w.Cluster}
 	}
 	return target.Look(ctx, view)
@@ -71,12 +71,12 @@ func (w *bootstrapWait) lookAtApplication(ctx context.Context, view clusters.Vie
 
 func (w *bootstrapWait) lookAtSet(ctx context.Context, view clusters.View, set *kube.Object, named bool) []*readiness.Node {
 	node := readiness.Read(clusters.RefOf(clusters.ArgoCD, set), set, nil)
-	apps, err := w.generated(ctx, view, set, w.Written.Secret)
+	apps, err := w.generated(ctx, view, set, w.written.Secret)
 	if err != nil {
 		node.Verdict = readiness.FromError(err)
 		return []*readiness.Node{node}
 	}
-	expected := named || mustGenerate(set, w.Written.Secret)
+	expected := named || mustGenerate(set, w.written.Secret)
 	// Where we cannot tell from the Applications that the set has seen this registration, we ask it.
 	if (w.updated || !expected) && !w.regenerated(ctx, node) {
 		return []*readiness.Node{node}
@@ -86,7 +86,7 @@ func (w *bootstrapWait) lookAtSet(ctx context.Context, view clusters.View, set *
 	}
 	if node.Verdict = readiness.Judge(set); node.State == readiness.Ready {
 		node.Verdict = readiness.Waiting("has generated no Application for this cluster", "")
-		if len(clusterGenerators(set)) > 0 && !selects(set, w.Written.Secret) {
+		if len(clusterGenerators(set)) > 0 && !Selects(set, w.written.Secret) {
 			node.Verdict = readiness.Waiting("does not select this cluster", "").Suspect(readiness.ShortGrace).
 				WithHint(fmt.Sprintf("Give the cluster labels that match %q.", clusterGenerators(set)[0].selector))
 		}

@@ -8,7 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -35,11 +34,10 @@ func findGenerators(generators []kube.Fields, topLevel bool) []clusterGenerator 
 			found = append(found, findGenerators(merged[:1], false)...)
 		}
 		fields := kube.Map(generator, "clusters")
-		var spec metav1.LabelSelector
-		if fields == nil || runtime.DefaultUnstructuredConverter.FromUnstructured(kube.Map(fields, "selector"), &spec) != nil {
+		if fields == nil {
 			continue
 		}
-		selector, err := metav1.LabelSelectorAsSelector(&spec)
+		selector, err := selectorOf(kube.Map(fields, "selector"))
 		if err != nil {
 			selector = labels.Everything() // A templated selector could match any cluster.
 		}
@@ -49,7 +47,8 @@ func findGenerators(generators []kube.Fields, topLevel bool) []clusterGenerator 
 	return found
 }
 
-func selects(set, secret *kube.Object) bool {
+// Selects reports whether one of a set's cluster generators matches a cluster Secret.
+func Selects(set, secret *kube.Object) bool {
 	return slices.ContainsFunc(clusterGenerators(set), func(g clusterGenerator) bool { return g.selector.Matches(labels.Set(secret.GetLabels())) })
 }
 
@@ -63,7 +62,8 @@ func mustGenerate(set, secret *kube.Object) bool {
 	})
 }
 
-func aimedAt(app, secret *kube.Object) bool {
+// AimedAt reports whether an Application deploys to the cluster of a Secret.
+func AimedAt(app, secret *kube.Object) bool {
 	destination := kube.Map(app.Object, "spec", "destination")
 	if server := kube.String(destination, "server"); server != "" {
 		return strings.TrimRight(server, "/") == ServerOf(secret)
@@ -71,8 +71,18 @@ func aimedAt(app, secret *kube.Object) bool {
 	return kube.String(destination, "name") == kube.SecretValue(secret, "name")
 }
 
-// sets lists the hub's ApplicationSets. A hub without that CRD has none.
-func (h Hub) sets(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
+// Selectors returns those of a set's cluster generators.
+func Selectors(set *kube.Object) []labels.Selector {
+	return mapped(clusterGenerators(set), func(g clusterGenerator) labels.Selector { return g.selector })
+}
+
+// Applications lists the hub's Applications.
+func (h Hub) Applications(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
+	return h.list(ctx, view, kube.Query{Type: readiness.Application})
+}
+
+// Sets lists the hub's ApplicationSets. A hub without that CRD has none.
+func (h Hub) Sets(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
 	sets, err := h.list(ctx, view, kube.Query{Type: readiness.ApplicationSet})
 	if kube.Classify(err) == kube.NotYet {
 		return nil, nil
@@ -82,23 +92,23 @@ func (h Hub) sets(ctx context.Context, view clusters.View) ([]*kube.Object, erro
 
 // generated lists the Applications that set has made for the cluster of secret.
 func (h Hub) generated(ctx context.Context, view clusters.View, set, secret *kube.Object) ([]*kube.Object, error) {
-	apps, err := h.list(ctx, view, kube.Query{Type: readiness.Application})
-	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set) || !aimedAt(app, secret) }), err
+	apps, err := h.Applications(ctx, view)
+	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set) || !AimedAt(app, secret) }), err
 }
 
 // doomed lists the Applications that would be deleted with their workloads if the registration
 // before became after. A nil after is a registration that no set can see.
 func (h Hub) doomed(ctx context.Context, before, after *kube.Object) ([]*kube.Object, error) {
 	view := h.Clusters.Snapshot()
-	sets, err := h.sets(ctx, view)
+	sets, err := h.Sets(ctx, view)
 	if err != nil {
 		return nil, err
 	}
 	var doomed []*kube.Object
 	for _, set := range sets {
 		policy := kube.String(set.Object, "spec", "syncPolicy", "applicationsSync")
-		if !selects(set, before) || policy == "create-only" || policy == "create-update" ||
-			(after != nil && selects(set, after) && !renames(set, before, after)) {
+		if !Selects(set, before) || policy == "create-only" || policy == "create-update" ||
+			(after != nil && Selects(set, after) && !renames(set, before, after)) {
 			continue
 		}
 		apps, err := h.generated(ctx, view, set, before)

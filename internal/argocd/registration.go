@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,7 +51,7 @@ func (r Registration) Secret(ref kube.Ref) *kube.Object {
 func ReadRegistration(secret *kube.Object) Registration {
 	r := Registration{
 		Name: kube.SecretValue(secret, "name"), Project: kube.SecretValue(secret, "project"),
-		Labels: lifecycle.UserMetadata(secret.GetLabels()), Annotations: lifecycle.UserMetadata(secret.GetAnnotations()),
+		Labels: lifecycle.UserMetadata(secret.GetLabels()), Annotations: userAnnotations(secret),
 		ClusterResources: kube.SecretValue(secret, "clusterResources") == "true",
 	}
 	for namespace := range strings.FieldsFuncSeq(kube.SecretValue(secret, "namespaces"), func(c rune) bool { return c == ',' || c == ' ' }) {
@@ -60,6 +61,15 @@ func ReadRegistration(secret *kube.Object) Registration {
 		r.Shard = &shard
 	}
 	return r
+}
+
+// userAnnotations also leaves out the one that Argo CD's API puts on the Secrets that it makes.
+func userAnnotations(secret *kube.Object) map[string]string {
+	annotations := secret.GetAnnotations()
+	if annotations["managed-by"] == "argocd.argoproj.io" {
+		delete(annotations, "managed-by")
+	}
+	return lifecycle.UserMetadata(annotations)
 }
 
 // ServerOf returns a cluster Secret's URL as Argo CD reads it.
@@ -83,21 +93,26 @@ func DigestOf(secret *kube.Object) string {
 // Over REST the name is Argo CD's choice.
 func (h Hub) secretName(cluster, server string) string {
 	if h.REST {
-		return RESTSecretName("cluster", server)
+		return RESTSecretName(server)
 	}
 	return uniqueName("cluster", cluster)
 }
 
 // RESTSecretName is the name of the Secret that Argo CD's API makes for a cluster.
-func RESTSecretName(prefix, server string) string {
+func RESTSecretName(server string) string {
 	sum := fnv.New32a()
 	_, _ = sum.Write([]byte(server))
 	host := server
 	if parsed, err := url.Parse(server); err == nil {
 		host = strings.ToLower(strings.ReplaceAll(parsed.Hostname(), ":", "-"))
 	}
-	return fmt.Sprintf("%s-%s-%d", prefix, host, sum.Sum32())
+	return fmt.Sprintf("cluster-%s-%d", host, sum.Sum32())
 }
+
+var restSecretName = regexp.MustCompile(`^cluster-.+-\d+$`)
+
+// IsRESTSecretName reports whether name has the form that RESTSecretName gives.
+func IsRESTSecretName(name string) bool { return restSecretName.MatchString(name) }
 
 // Registrations lists the hub's cluster Secrets by name.
 func (h Hub) Registrations(ctx context.Context, view clusters.View) ([]*kube.Object, error) {

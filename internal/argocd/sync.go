@@ -21,7 +21,9 @@ var errSyncRunning = errors.New("another sync is running")
 type SyncRequest struct {
 	// Prune deletes objects that are no longer in Git, even if the sync policy would not.
 	Prune bool
-	id    string
+	// Detach returns once the sync is requested.
+	Detach bool
+	id     string
 }
 
 // Sync starts a sync as soon as no other is running, and waits until it has succeeded.
@@ -35,7 +37,9 @@ func (h Hub) Sync(ctx context.Context, ref clusters.Ref, request SyncRequest) er
 			return node
 		}
 		if started {
-			node.Verdict = judgeRequest(app, request.id)
+			if node.Verdict = judgeRequest(app, request.id); request.Detach {
+				node.Verdict = readiness.IsReady()
+			}
 			return node
 		}
 		// Refresh first, so that a broken source fails in Argo CD's words and not as a failed sync.
@@ -51,11 +55,12 @@ func (h Hub) Sync(ctx context.Context, ref clusters.Ref, request SyncRequest) er
 			err = h.startSync(ctx, ref, app.GetUID(), request)
 			started = err == nil
 		}
-		if errors.Is(err, errSyncRunning) {
-			node.Verdict = readiness.Waiting("waiting for another sync to end", verdict.Message)
-		} else if err != nil {
+		switch {
+		case errors.Is(err, errSyncRunning):
+			node.Supersede(readiness.Waiting("waiting for another sync to end", verdict.Message))
+		case err != nil:
 			node.Supersede(readiness.FromError(err))
-		} else {
+		default:
 			node.Supersede(readiness.Waiting("requesting a sync", ""))
 		}
 		return node

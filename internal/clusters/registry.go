@@ -16,9 +16,14 @@ import (
 // ErrUnknown means that a connection depends on values that Terraform will only know during apply.
 var ErrUnknown = errors.New("the provider's connection depends on values that are not known until apply")
 
+// ErrUnusable marks a connection whose settings or files are wrong.
+var ErrUnusable = errors.New("cannot be used")
+
 // Source is one configured connection.
 type Source struct {
 	Connection kube.Connection
+	// Open, if set, replaces Connection with an API that is not Kubernetes' own.
+	Open func() (kube.Store, Endpoint, error)
 	// Unknown is set while Terraform does not know all of the connection's arguments.
 	Unknown bool
 }
@@ -60,14 +65,22 @@ func NewRegistry(config Config) *Registry {
 	r := &Registry{config: config, direct: map[string]func() (*cluster, error){}, planes: map[PlaneID]*cluster{}}
 	for name, source := range config.Sources {
 		r.direct[name] = sync.OnceValues(func() (*cluster, error) {
-			connected, err := connect(source.Connection)
+			connected, err := source.connect()
 			if err != nil {
-				return nil, fmt.Errorf("the provider's %q connection cannot be used: %w", name, err)
+				return nil, fmt.Errorf("the provider's %q connection %w: %w", name, ErrUnusable, err)
 			}
 			return connected, nil
 		})
 	}
 	return r
+}
+
+func (s Source) connect() (*cluster, error) {
+	if s.Open == nil {
+		return connect(s.Connection)
+	}
+	store, endpoint, err := s.Open()
+	return &cluster{store: store, endpoint: endpoint}, err
 }
 
 func connect(connection kube.Connection) (*cluster, error) {

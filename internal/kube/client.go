@@ -132,6 +132,17 @@ func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID) error {
 	return err
 }
 
+// Allowed asks whether our identity may use a verb on a resource.
+func (c *Client) Allowed(ctx context.Context, verb, group, resource, namespace string) (bool, error) {
+	ref := Type{"authorization.k8s.io/v1", "SelfSubjectAccessReview"}.Named("", "")
+	review := ref.New()
+	Set(review.Object, Fields{"verb": verb, "group": group, "resource": resource, "namespace": namespace}, "spec", "resourceAttributes")
+	answer, err := c.onObject(ctx, ref, func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
+		return api.Create(ctx, review, metav1.CreateOptions{})
+	})
+	return err == nil && Bool(answer.Object, "status", "allowed"), err
+}
+
 func (c *Client) onObject(ctx context.Context, ref Ref, call func(context.Context, dynamic.ResourceInterface) (*Object, error)) (*Object, error) {
 	api, namespaced, err := c.resource(ctx, ref.Type, ref.Namespace)
 	if err != nil {

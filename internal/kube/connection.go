@@ -104,7 +104,7 @@ func (c Connection) overrideUser(user *api.AuthInfo) error {
 	if c.hasCredential() {
 		// Replace, not merge: a client certificate left over from the kubeconfig would win over a token.
 		*user = api.AuthInfo{
-			Token: cleanText(c.Token), TokenFile: expandHome(c.TokenFile),
+			Token: CleanText(c.Token), TokenFile: ExpandHome(c.TokenFile),
 			Username: c.Username, Password: c.Password, Exec: c.Exec.DeepCopy(),
 		}
 	}
@@ -132,13 +132,13 @@ func (t tokenFile) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, fmt.Errorf("reading token_file: %w", err)
 	}
 	req = req.Clone(req.Context())
-	req.Header.Set("Authorization", "Bearer "+cleanText(string(token)))
+	req.Header.Set("Authorization", "Bearer "+CleanText(string(token)))
 	return t.next.RoundTrip(req)
 }
 
 // CleanServer gives an API server's URL a scheme and drops a trailing slash. It keeps the path.
 func CleanServer(server string) (string, error) {
-	server = cleanText(server)
+	server = CleanText(server)
 	if !strings.Contains(server, "://") {
 		server = "https://" + server
 	}

@@ -91,14 +91,14 @@ func loadKubeconfigs(paths []string) (*api.Config, error) {
 	var rules clientcmd.ClientConfigLoadingRules
 	for _, path := range paths {
 		// client-go would skip a missing file, and quote a malformed one.
-		text, err := os.ReadFile(expandHome(path))
+		text, err := os.ReadFile(ExpandHome(path))
 		if err != nil {
 			return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 		}
 		if _, err := parseKubeconfig(string(text)); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		rules.Precedence = append(rules.Precedence, expandHome(path))
+		rules.Precedence = append(rules.Precedence, ExpandHome(path))
 	}
 	return rules.Load()
 }

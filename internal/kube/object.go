@@ -29,6 +29,7 @@ type Type struct {
 // The core types that several packages read.
 var (
 	Secret    = Type{"v1", "Secret"}
+	ConfigMap = Type{"v1", "ConfigMap"}
 	Namespace = Type{"v1", "Namespace"}
 )
 

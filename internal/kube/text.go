@@ -9,16 +9,16 @@ import (
 	"strings"
 )
 
-// cleanText removes what editors add to a file: a byte order mark, CRLF and surrounding space.
-func cleanText(text string) string {
+// CleanText removes what editors add to a file: a byte order mark, CRLF and surrounding space.
+func CleanText(text string) string {
 	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"))
 }
 
 // CleanPEM accepts PEM, or base64 of PEM as cloud providers export it. The error names argument.
 func CleanPEM(argument, text string) ([]byte, error) {
-	text = cleanText(text)
+	text = CleanText(text)
 	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
-		text = cleanText(string(decoded))
+		text = CleanText(string(decoded))
 	}
 	data := []byte(text + "\n")
 	if block, _ := pem.Decode(data); block == nil {
@@ -27,7 +27,8 @@ func CleanPEM(argument, text string) ([]byte, error) {
 	return data, nil
 }
 
-func expandHome(path string) string {
+// ExpandHome resolves a leading "~/".
+func ExpandHome(path string) string {
 	rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/")
 	if home, err := os.UserHomeDir(); ok && err == nil {
 		return filepath.Join(home, rest)

@@ -21,8 +21,6 @@ func (c *Claims) TakeAll(holder string, keys ...string) bool {
 	return c.take(holder, keys, true)
 }
 
-func (c *Claims) takeOnce(key string) bool { return c.take(key, []string{key}, false) }
-
 func (c *Claims) take(holder string, keys []string, again bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -50,3 +48,9 @@ func (c *Claims) ReleaseAll(holder string) {
 func claimOf(ref clusters.Ref) string {
 	return fmt.Sprint(ref.Cluster, " ", ref.GroupKind(), " ", ref.Namespace, " ", ref.Name)
 }
+
+// Release lets this run create ref again, once it has been deleted.
+func (m Manager) Release(ref clusters.Ref) { m.Claims.ReleaseAll(claimOf(ref)) }
+
+// Claim reports whether this run has not yet begun to create the thing called key.
+func (m Manager) Claim(key string) bool { return m.Claims.take(key, []string{key}, false) }

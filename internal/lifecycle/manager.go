@@ -91,6 +91,6 @@ func (m Manager) Delete(ctx context.Context, ref clusters.Ref, uid types.UID) er
 	if err != nil && !clusters.IsGone(err) && kube.Classify(err) != kube.Conflict {
 		return fmt.Errorf("deleting %s in cluster %q: %w", ref, ref.Cluster, err)
 	}
-	m.Claims.ReleaseAll(claimOf(ref))
+	m.Release(ref)
 	return m.UntilGone(ctx, readiness.Gone(ref, uid))
 }

@@ -11,9 +11,13 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// Manifest writes declared as YAML with sorted keys.
+// Manifest writes declared as YAML with sorted keys. It leaves out a Secret's data.
 func Manifest(declared *kube.Object) (string, error) {
-	text, err := yaml.Marshal(declared.Object)
+	fields := declared.Object
+	if kube.RefOf(declared).Type == kube.Secret {
+		fields = kube.MergePatch(fields, kube.Fields{"data": nil})
+	}
+	text, err := yaml.Marshal(fields)
 	if err != nil {
 		return "", fmt.Errorf("writing %s as YAML: %w", kube.RefOf(declared), err)
 	}
@@ -32,6 +36,7 @@ var bookkeeping = []string{
 	"argocd.argoproj.io/refresh",
 	"argocd.argoproj.io/application-set-refresh",
 	"argocd.argoproj.io/secret-type",
+	"argocd.argoproj.io/kubernetes-version",
 	"notified.notifications.argoproj.io",
 	"objectset.rio.cattle.io/",
 	"meta.helm.sh/",

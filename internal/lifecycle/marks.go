@@ -17,13 +17,20 @@ const (
 	UnfinishedCreate = MarkPrefix + "unfinished-create"
 	// UnfinishedUpdate says that the wait after the last update has not succeeded.
 	UnfinishedUpdate = MarkPrefix + "unfinished-update"
+	// Erased is the value of a mark that no longer counts, where an API cannot remove an annotation.
+	Erased = "<erased>"
 )
 
 // Settled reports whether the last write to obj was followed by a successful wait.
 func Settled(obj *kube.Object) bool {
-	_, creating := obj.GetAnnotations()[UnfinishedCreate]
-	_, updating := obj.GetAnnotations()[UnfinishedUpdate]
+	_, creating := markOf(obj, UnfinishedCreate)
+	_, updating := markOf(obj, UnfinishedUpdate)
 	return !creating && !updating
+}
+
+func markOf(obj *kube.Object, mark string) (value string, present bool) {
+	value, present = obj.GetAnnotations()[mark]
+	return value, present && value != Erased
 }
 
 func withoutMarks() kube.Fields {

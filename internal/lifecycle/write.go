@@ -32,7 +32,7 @@ type Change struct {
 // Write creates, resumes or updates an object, and leaves it marked until Finish.
 func (m Manager) Write(ctx context.Context, change Change) (*kube.Object, error) {
 	ref := clusters.RefOf(change.Cluster, change.Desired)
-	if change.Previous == nil && !m.Claims.takeOnce(claimOf(ref)) {
+	if change.Previous == nil && !m.Claim(claimOf(ref)) {
 		return nil, fmt.Errorf("another resource in this configuration also creates %s in cluster %q: give one of them another name", ref, ref.Cluster)
 	}
 	var written *kube.Object
@@ -127,7 +127,7 @@ func (m Manager) mayResume(ref clusters.Ref, live *kube.Object, change Change) e
 	if live == nil {
 		return nil
 	}
-	owner, unfinished := live.GetAnnotations()[UnfinishedCreate]
+	owner, unfinished := markOf(live, UnfinishedCreate)
 	if unfinished && owner == m.Owner || !unfinished && change.Ours != nil && change.Ours(live) {
 		return nil
 	}

@@ -6,12 +6,14 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
@@ -161,4 +163,41 @@ func merged[M ~map[string]V, V any](parts ...M) M {
 		maps.Copy(all, part)
 	}
 	return all
+}
+
+// blockList is a block that may be repeated. At least minimum must be given.
+func blockList(description string, minimum int, members attributes, nested blocks, validators ...validator.Object) schema.ListNestedBlock {
+	list := schema.ListNestedBlock{
+		MarkdownDescription: description,
+		NestedObject:        schema.NestedBlockObject{Attributes: members, Blocks: nested, Validators: validators},
+	}
+	if minimum > 0 {
+		list.Validators = []validator.List{listvalidator.IsRequired(), listvalidator.SizeAtLeast(minimum)}
+	}
+	return list
+}
+
+func sensitive(attribute schema.StringAttribute) schema.StringAttribute {
+	attribute.Sensitive = true
+	return attribute
+}
+
+func writeOnly(description string, checks ...textCheck) schema.StringAttribute {
+	attribute := sensitive(optionalString(description, checks...))
+	attribute.WriteOnly = true
+	return attribute
+}
+
+func optionalInt(description string, minimum int64) schema.Int64Attribute {
+	return schema.Int64Attribute{Optional: true, MarkdownDescription: description, Validators: []validator.Int64{int64validator.AtLeast(minimum)}}
+}
+
+func defaultedInt(description string, value, minimum int64) schema.Int64Attribute {
+	attribute := optionalInt(fmt.Sprintf("%s Defaults to `%d`.", description, value), minimum)
+	attribute.Computed, attribute.Default = true, int64default.StaticInt64(value)
+	return attribute
+}
+
+func outputList(description string) schema.ListAttribute {
+	return schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description}
 }

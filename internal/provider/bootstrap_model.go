@@ -61,20 +61,6 @@ type bootstrapApplicationModel struct {
 	SyncOptions []string     `tfsdk:"sync_options"`
 }
 
-type automatedModel struct {
-	Prune      types.Bool `tfsdk:"prune"`
-	SelfHeal   types.Bool `tfsdk:"self_heal"`
-	AllowEmpty types.Bool `tfsdk:"allow_empty"`
-}
-
-func (m automatedModel) automated() argocd.Automated {
-	return argocd.Automated{Prune: m.Prune.ValueBool(), SelfHeal: m.SelfHeal.ValueBool(), AllowEmpty: m.AllowEmpty.ValueBool()}
-}
-
-func automatedFrom(a argocd.Automated) automatedModel {
-	return automatedModel{types.BoolValue(a.Prune), types.BoolValue(a.SelfHeal), types.BoolValue(a.AllowEmpty)}
-}
-
 func (m *bootstrapModel) external() bool { return m.Registration.ValueString() == registrationExternal }
 
 // wanted takes from config what state does not hold: whether server was given, and write-only values.

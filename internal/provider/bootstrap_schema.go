@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
@@ -41,10 +39,7 @@ func bootstrapResource() *definition[bootstrapModel] {
 			"project":           optionalString("An AppProject to scope the cluster to. Defaults to none.", isObjectName),
 			"namespaces":        stringList("The only namespaces that Argo CD may use. Defaults to all.", isDNSLabel),
 			"cluster_resources": flag("With `namespaces`, let Argo CD manage cluster-scoped objects too.", false),
-			"shard": schema.Int64Attribute{
-				Optional: true, Validators: []validator.Int64{int64validator.AtLeast(0)},
-				MarkdownDescription: "The application controller shard that serves the cluster. Defaults to Argo CD's choice.",
-			},
+			"shard":             optionalInt("The application controller shard that serves the cluster. Defaults to Argo CD's choice.", 0),
 			"server": schema.StringAttribute{
 				Optional: true, Computed: true, Validators: []validator.String{satisfies(isServer)},
 				MarkdownDescription: "URL at which Argo CD reaches the cluster. Defaults to the one that the provider uses, or `https://kubernetes.default.svc` for the hub itself.",
@@ -61,10 +56,7 @@ func bootstrapResource() *definition[bootstrapModel] {
 			"secret_uid":         output("UID of the cluster Secret."),
 			"application_uid":    output("UID of the bootstrap Application."),
 			"credentials_digest": output("A SHA-256 digest of the registered URL, CA and credential. A plan shows it changing when any of them has rotated."),
-			"applications": schema.ListAttribute{
-				Computed: true, ElementType: types.StringType,
-				MarkdownDescription: "Names of the bootstrap Application and of the generated Applications that the last apply waited for.",
-			},
+			"applications":       outputList("Names of the bootstrap Application and of the generated Applications that the last apply waited for."),
 		},
 		blocks:   blocks{"credentials": credentialsBlock(), "application": bootstrapApplicationBlock()},
 		validate: validateBootstrap,
@@ -126,7 +118,7 @@ func validateCredentials(a arguments) error {
 }
 
 func bootstrapApplicationBlock() schema.Block {
-	return block("An Application that syncs a Git folder into this cluster, automatically.", attributes{
+	return block("An Application that syncs a Git folder into this cluster, automatically.", merged(automatedAttributes(), attributes{
 		"name":         derivedString("Its name. Defaults to the cluster's, normalised, followed by `-bootstrap`.", "cluster", argocd.DefaultApplicationName, isObjectName),
 		"repo_url":     requiredString("The Git repository.", isRepositoryURL),
 		"path":         defaultedString("The folder in it.", "."),
@@ -134,16 +126,6 @@ func bootstrapApplicationBlock() schema.Block {
 		"recurse":      flag("Read plain manifests from subfolders too.", false),
 		"project":      defaultedString("Its AppProject.", "default", isObjectName),
 		"namespace":    optionalString("Namespace for manifests that name none. Defaults to none.", isDNSLabel),
-		"prune":        flag(pruneDescription, false),
-		"self_heal":    flag(selfHealDescription, true),
-		"allow_empty":  flag(allowEmptyDescription, false),
-		"sync_options": stringList(syncOptionsDescription),
-	})
+		"sync_options": syncOptionsAttribute(),
+	}))
 }
-
-const (
-	pruneDescription       = "Delete objects that are removed from Git."
-	selfHealDescription    = "Undo changes that are made in the cluster."
-	allowEmptyDescription  = "Accept a source with no manifests."
-	syncOptionsDescription = "Argo CD's sync options, such as `CreateNamespace=true`."
-)

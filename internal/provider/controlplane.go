@@ -65,7 +65,7 @@ func (m *controlPlaneModel) plane() spaces.ControlPlane {
 
 func (m *controlPlaneModel) declare(*operation) *kube.Object { return m.plane().Object() }
 
-func (m *controlPlaneModel) absorb(obj *kube.Object, importing bool) {
+func (m *controlPlaneModel) absorb(obj *kube.Object, importing bool) error {
 	plane := spaces.ReadControlPlane(obj)
 	if importing {
 		plane = spaces.ImportControlPlane(obj)
@@ -81,14 +81,21 @@ func (m *controlPlaneModel) absorb(obj *kube.Object, importing bool) {
 	m.HostNamespace = optional(plane.HostNamespace, func(h spaces.HostNamespace) hostNamespaceModel {
 		return hostNamespaceModel{text(h.Name), text(h.DeletionPolicy)}
 	})
+	return nil
 }
 
-func (*controlPlaneModel) adjust(desired, previous, live *kube.Object) {
-	spaces.KeepUpgradedVersion(desired, previous, live)
-	spaces.KeepRestore(desired, live)
+func (*controlPlaneModel) prepare(_ context.Context, op *operation, prior, _ mapping) (writeHooks, error) {
+	var previous *kube.Object
+	if prior != nil {
+		previous = prior.declare(op)
+	}
+	return writeHooks{adjust: func(desired, live *kube.Object) {
+		spaces.KeepUpgradedVersion(desired, previous, live)
+		spaces.KeepRestore(desired, live)
+	}}, nil
 }
 
-func (m *controlPlaneModel) await(ctx context.Context, op *operation, written *kube.Object, _ *controlPlaneModel) error {
+func (m *controlPlaneModel) await(ctx context.Context, op *operation, written *kube.Object) error {
 	_, err := op.Until(ctx, spaces.Ready(written, m.WaitFor.ValueString() == waitHealthy))
 	return err
 }

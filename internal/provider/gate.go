@@ -120,7 +120,7 @@ func (r *gateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	for i, target := range m.Targets {
 		at := tftypes.NewAttributePath().WithAttributeName("target").WithElementKeyInt(i)
 		if knownAt(req.Plan.Raw, at.WithAttributeName("ref")) && knownAt(req.Plan.Raw, at.WithAttributeName("cluster")) {
-			problems = append(problems, r.clusters.Check(target.cluster()))
+			problems = append(problems, r.checkTarget(target))
 		}
 	}
 	for _, err := range problems {

@@ -24,24 +24,37 @@ const (
 )
 
 // mapping is how the model of a resource that stands for one Kubernetes object relates to that object.
-// objectModel supplies the last three methods for types that need nothing special.
-type mapping[M any] interface {
-	*M
+// objectModel supplies the second group of methods for types that need nothing special.
+type mapping interface {
 	object() *objectModel
 	cluster() string
 	// declare returns the fields that the arguments ask for.
 	declare(op *operation) *kube.Object
 	// absorb sets the arguments from an object's fields. It is given the whole object on import,
 	// and after drift only the fields that are declared.
-	absorb(obj *kube.Object, importing bool)
-	// await waits for a written object as wait_for asks. It is not called for "none".
-	await(ctx context.Context, op *operation, written *kube.Object, prior *M) error
+	absorb(obj *kube.Object, importing bool) error
+	// await waits for the object as wait_for asks.
+	await(ctx context.Context, op *operation, live *kube.Object) error
 
-	// adjust edits what is about to be written. previous and live may be nil.
-	adjust(desired, previous, live *kube.Object)
+	// prepare checks a write, and returns what to do around it. prior is nil for a create.
+	prepare(ctx context.Context, op *operation, prior, config mapping) (writeHooks, error)
 	// export sets the type's own outputs.
 	export(ctx context.Context, op *operation, live *kube.Object)
 	remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error
+}
+
+// writeHooks may each be nil.
+type writeHooks struct {
+	// adjust edits what is about to be written. live is nil for a new object.
+	adjust func(desired, live *kube.Object)
+	// then runs between the write and the wait.
+	then func(written *kube.Object) error
+}
+
+// mapped is a pointer to a model that has a mapping.
+type mapped[M any] interface {
+	*M
+	mapping
 }
 
 // objectModel is the part of a model that every such resource has.
@@ -55,8 +68,13 @@ type objectModel struct {
 
 func (o *objectModel) object() *objectModel                           { return o }
 func (o *objectModel) uid() k8stypes.UID                              { return k8stypes.UID(o.UID.ValueString()) }
-func (*objectModel) adjust(_, _, _ *kube.Object)                      {}
 func (*objectModel) export(context.Context, *operation, *kube.Object) {}
+
+func (o *objectModel) waits() bool { return o.WaitFor.ValueString() != waitNone }
+
+func (*objectModel) prepare(context.Context, *operation, mapping, mapping) (writeHooks, error) {
+	return writeHooks{}, nil
+}
 
 func (*objectModel) remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error {
 	return op.Delete(ctx, clusters.RefOf(cluster, live), live.GetUID())
@@ -89,7 +107,7 @@ func (m refModel) target() readiness.Target {
 }
 
 // forObject completes a definition that has only a schema with the lifecycle of one object.
-func forObject[M any, P mapping[M]](d definition[M]) *definition[M] {
+func forObject[M any, P mapped[M]](d definition[M]) *definition[M] {
 	d.attributes = merged(attributes{
 		"uid":      stableOutput("The object's UID."),
 		"manifest": output("The declared fields as YAML, fit to commit to Git."),
@@ -99,14 +117,23 @@ func forObject[M any, P mapping[M]](d definition[M]) *definition[M] {
 		},
 	}, d.attributes)
 	d.needs = func(m *M) []string { return []string{P(m).cluster()} }
-	d.plan, d.apply, d.refresh, d.destroy = planObject[M, P], applyObject[M, P], refreshObject[M, P], destroyObject[M, P]
+	d.apply, d.refresh, d.destroy = applyObject[M, P], refreshObject[M, P], destroyObject[M, P]
+	own := d.plan
+	d.plan = func(ctx context.Context, op *operation, p *planning[M]) error {
+		if own != nil {
+			if err := own(ctx, op, p); err != nil {
+				return err
+			}
+		}
+		return planObject[M, P](ctx, op, p)
+	}
 	return &d
 }
 
 // notInManifest are the arguments that a manifest does not depend on.
-var notInManifest = append([]string{"wait_for", "cluster", "sync_triggers", "min_applications"}, localArguments...)
+var notInManifest = append([]string{"wait_for", "cluster", "sync_triggers", "min_applications", "credentials_version"}, localArguments...)
 
-func planObject[M any, P mapping[M]](_ context.Context, op *operation, p *planning[M]) error {
+func planObject[M any, P mapped[M]](_ context.Context, op *operation, p *planning[M]) error {
 	p.outputs["manifest"] = types.StringUnknown()
 	if !knownExcept(p.arguments, notInManifest...) {
 		return nil
@@ -116,25 +143,32 @@ func planObject[M any, P mapping[M]](_ context.Context, op *operation, p *planni
 	return err
 }
 
-func applyObject[M any, P mapping[M]](ctx context.Context, op *operation, c change[M]) error {
+func applyObject[M any, P mapped[M]](ctx context.Context, op *operation, c change[M]) error {
 	m := P(c.planned)
 	write := lifecycle.Change{Cluster: m.cluster(), Desired: m.declare(op)}
+	var prior mapping
 	if c.prior != nil {
-		write.Previous, write.UID = P(c.prior).declare(op), P(c.prior).object().uid()
+		prior = P(c.prior)
+		write.Previous, write.UID = prior.declare(op), prior.object().uid()
 	}
-	write.Adjust = func(desired, live *kube.Object) { m.adjust(desired, write.Previous, live) }
+	hooks, err := m.prepare(ctx, op, prior, P(c.config))
+	if err != nil {
+		return err
+	}
+	write.Adjust = hooks.adjust
 	written, err := op.Write(ctx, write)
 	if err != nil {
 		return err
 	}
 	op.left, op.wrote = kube.RefOf(written).String(), true
-	if err := record(op, m, written); err != nil {
-		return err
+	if err = record(op, m, written); err == nil && hooks.then != nil {
+		err = hooks.then(written)
 	}
-	if m.object().WaitFor.ValueString() != waitNone {
-		if err := m.await(ctx, op, written, c.prior); err != nil {
-			return err
-		}
+	if err == nil && m.object().waits() {
+		err = m.await(ctx, op, written)
+	}
+	if err != nil {
+		return err
 	}
 	finished, err := op.Finish(ctx, m.cluster(), written)
 	op.finished(err)
@@ -142,14 +176,14 @@ func applyObject[M any, P mapping[M]](ctx context.Context, op *operation, c chan
 	return nil
 }
 
-func record[M any, P mapping[M]](op *operation, m P, live *kube.Object) error {
+func record(op *operation, m mapping, live *kube.Object) error {
 	manifest, err := lifecycle.Manifest(m.declare(op))
 	o := m.object()
 	o.UID, o.Ref, o.Manifest = text(string(live.GetUID())), refTo(m.cluster(), live), types.StringValue(manifest)
 	return err
 }
 
-func refreshObject[M any, P mapping[M]](ctx context.Context, op *operation, model *M) (bool, error) {
+func refreshObject[M any, P mapped[M]](ctx context.Context, op *operation, model *M) (bool, error) {
 	m := P(model)
 	o, declared := m.object(), m.declare(op)
 	live, err := op.Read(ctx, clusters.RefOf(m.cluster(), declared), o.uid())
@@ -157,16 +191,19 @@ func refreshObject[M any, P mapping[M]](ctx context.Context, op *operation, mode
 		return false, err
 	}
 	if o.imported() {
-		m.absorb(live, true)
+		err = m.absorb(live, true)
 	} else if observed, drifted := lifecycle.Observe(declared, live); drifted {
-		m.absorb(observed, false)
+		err = m.absorb(observed, false)
+	}
+	if err != nil {
+		return false, err
 	}
 	o.Settled = types.BoolValue(lifecycle.Settled(live))
 	m.export(ctx, op, live)
 	return true, record(op, m, live)
 }
 
-func destroyObject[M any, P mapping[M]](ctx context.Context, op *operation, model *M) error {
+func destroyObject[M any, P mapped[M]](ctx context.Context, op *operation, model *M) error {
 	m := P(model)
 	live, err := op.Read(ctx, clusters.RefOf(m.cluster(), m.declare(op)), m.object().uid())
 	if err != nil || live == nil {

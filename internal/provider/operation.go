@@ -40,7 +40,7 @@ func (s *session) begin(ctx context.Context, diags *diag.Diagnostics, failureGra
 }
 
 func (op *operation) hub() argocd.Hub {
-	return argocd.Hub{Manager: op.Manager, Namespace: op.session.hubNamespace}
+	return argocd.Hub{Manager: op.Manager, Namespace: op.session.hubNamespace, REST: op.session.hubREST}
 }
 
 // finished reports a mark that could not be removed. The object is ready and must reach state, so

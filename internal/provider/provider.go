@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/function"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -46,6 +47,10 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 		controlPlaneResource().serve(),
 		bootstrapResource().serve(),
 		{newGateResource},
+		applicationResource().serve(),
+		applicationSetResource().serve(),
+		repositoryResource().serve(),
+		settingsResource().serve(),
 	} {
 		all = append(all, names...)
 	}
@@ -53,9 +58,13 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 }
 
 func (idpProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{newReadinessDataSource}
+	return []func() datasource.DataSource{newReadinessDataSource, newPreflightDataSource}
 }
 
 func (idpProvider) Actions(context.Context) []func() action.Action {
-	return []func() action.Action{newWaitAction}
+	return []func() action.Action{newWaitAction, newSyncAction}
+}
+
+func (idpProvider) Functions(context.Context) []func() function.Function {
+	return []func() function.Function{func() function.Function { return normalizeName{} }}
 }

@@ -25,6 +25,7 @@ type spacesModel struct {
 
 type argoCDModel struct {
 	Namespace  types.String     `tfsdk:"namespace"`
+	API        *argoCDAPIModel  `tfsdk:"api"`
 	Kubernetes *connectionModel `tfsdk:"kubernetes"`
 }
 
@@ -64,7 +65,8 @@ func providerSchema() schema.Schema {
 						Validators: []validator.String{satisfies(isDNSLabel)},
 					},
 				},
-				Blocks: map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Argo CD.", false)},
+				Blocks:     map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Argo CD.", false), "api": argoCDAPIBlock()},
+				Validators: []validator.Object{atMostOneOf("kubernetes", "api")},
 			},
 			"cluster": schema.ListNestedBlock{
 				MarkdownDescription: "Any other cluster. Control planes need no block: name them by their `id`.",

@@ -22,6 +22,8 @@ type session struct {
 	claims       lifecycle.Claims
 	owner        string
 	hubNamespace string
+	// hubREST is set when the hub is reached through Argo CD's API.
+	hubREST bool
 }
 
 // configured is embedded by everything that needs the session.
@@ -45,9 +47,13 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 		}
 	}
 	spaces, hub := cmp.Or(m.Spaces, &spacesModel{}), cmp.Or(m.ArgoCD, &argoCDModel{})
+	namespace := cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace)
 	add(clusters.Kubernetes, m.Kubernetes, root.WithAttributeName(clusters.Kubernetes))
 	add(clusters.Spaces, spaces.Kubernetes, root.WithAttributeName(clusters.Spaces))
 	add(clusters.ArgoCD, hub.Kubernetes, root.WithAttributeName(clusters.ArgoCD))
+	if hub.API != nil && !sources[clusters.ArgoCD].Unknown {
+		sources[clusters.ArgoCD] = hub.API.source(namespace)
+	}
 	for i, block := range m.Clusters {
 		name := block.Name.ValueString()
 		if _, taken := sources[name]; taken && name != "" {
@@ -69,7 +75,8 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 	s := &session{
 		clusters:     clusters.NewRegistry(clusters.Config{Sources: sources, UnknownNames: !knownAt(config.Raw, root.WithAttributeName("cluster"))}),
 		owner:        os.Getenv("TFC_WORKSPACE_SLUG"),
-		hubNamespace: cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace),
+		hubNamespace: namespace,
+		hubREST:      hub.API != nil,
 	}
 	if !m.Owner.IsNull() {
 		s.owner = m.Owner.ValueString()

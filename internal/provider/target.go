@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
@@ -13,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
@@ -57,10 +57,7 @@ func targetBlock() schema.ListNestedBlock {
 				"namespace":   optionalString("Needed with `name` for a namespaced kind. With `selector` it defaults to all namespaces.", isDNSLabel),
 				"name":        optionalString("One object, which may appear during the wait.", isPathSegment),
 				"selector":    optionalString("A label selector, such as `app=web,tier in (a,b)`, in place of `name`.", isSelector),
-				"min_ready": schema.Int64Attribute{
-					Optional: true, Validators: []validator.Int64{int64validator.AtLeast(1)},
-					MarkdownDescription: "How many matches of `selector` must be ready. Defaults to all, and at least one.",
-				},
+				"min_ready":   optionalInt("How many matches of `selector` must be ready. Defaults to all, and at least one.", 1),
 				"conditions": stringMap("Condition types and the status that each must have, in addition to the rule.",
 					mapvalidator.ValueStringsAre(stringvalidator.OneOf("True", "False", "Unknown"))),
 				"ready_when":  optionalString("CEL over `self` that replaces the built-in rule for the kind. A field that is not there yet means pending.", compiles(readiness.CompileCondition)),
@@ -138,11 +135,20 @@ func (s *session) targets(models []targetModel) ([]readiness.Target, error) {
 		if targets[i], err = m.target(); err != nil {
 			return nil, err
 		}
-		if err := s.clusters.Check(m.cluster()); err != nil {
+		if err := s.checkTarget(m); err != nil {
 			return nil, err
 		}
 	}
 	return targets, nil
+}
+
+// checkTarget finds, without dialling, a target that the provider's connections cannot serve.
+func (s *session) checkTarget(m targetModel) error {
+	kind := cmp.Or(m.Ref, &refModel{Kind: m.Kind}).Kind.ValueString()
+	if s.hubREST && m.cluster() == clusters.ArgoCD && kind != "" && !rest.Serves(kind) {
+		return rest.NotServed("A " + kind)
+	}
+	return s.clusters.Check(m.cluster())
 }
 
 func uniqueOutputs(models []targetModel) error {

@@ -92,6 +92,14 @@ func text(s string) types.String {
 	return types.StringValue(s)
 }
 
+// number is null for zero.
+func number(n int64) types.Int64 {
+	if n == 0 {
+		return types.Int64Null()
+	}
+	return types.Int64Value(n)
+}
+
 // optional converts a block that may be absent.
 func optional[A, B any](block *A, convert func(A) B) *B {
 	if block == nil {

@@ -49,7 +49,7 @@ func compile(source string, boolean bool) (*Expression, error) {
 	ast, issues := env.Compile(source)
 	if issues.Err() != nil {
 		// The message has the line, the column and a caret under the mistake.
-		return nil, fmt.Errorf("%s\n\nThe object is called self, as in: self.status.phase == \"Running\"", //nolint:staticcheck // Shown to users as a paragraph.
+		return nil, fmt.Errorf("%s\n\nThe object is called self, as in: self.status.phase == \"Running\"",
 			strings.ReplaceAll(issues.String(), "ERROR: <input>:", "at "))
 	}
 	if result := ast.OutputType(); boolean && !result.IsExactType(cel.BoolType) && !result.IsExactType(cel.DynType) {

@@ -30,14 +30,15 @@ func judgeSubscription(sub *kube.Object) Verdict {
 	if failure, ok := firstWith(sub, isTrue, "InstallPlanFailed", "BundleUnpackFailed"); ok {
 		return failure.verdict().Terminal()
 	}
-	if trouble, ok := firstWith(sub, isTrue, "ResolutionFailed", "InstallPlanMissing"); ok {
+	if trouble, ok := firstWith(sub, isTrue, "ResolutionFailed"); ok {
 		return trouble.verdict().Suspect(LongGrace)
 	}
 	status := kube.Map(sub.Object, "status")
 	installed, state := kube.String(status, "installedCSV"), kube.String(status, "state")
 	plan, planPending := firstWith(sub, isTrue, "InstallPlanPending")
 	needsApproval := planPending && plan.reason == "RequiresApproval"
-	catalog, catalogDown := firstWith(sub, isTrue, "CatalogSourcesUnhealthy")
+	// These two also linger on a Subscription that works.
+	trouble, troubled := firstWith(sub, isTrue, "InstallPlanMissing", "CatalogSourcesUnhealthy")
 	switch {
 	case state == "UpgradeFailed":
 		return waitingf("state UpgradeFailed").Suspect(LongGrace)
@@ -49,8 +50,8 @@ func judgeSubscription(sub *kube.Object) Verdict {
 		return plan.verdict()
 	case installed != "" && installed == kube.String(status, "currentCSV"):
 		return IsReady()
-	case catalogDown:
-		return catalog.verdict().Suspect(LongGrace)
+	case troubled:
+		return trouble.verdict().Suspect(LongGrace)
 	}
 	return waitingf("state %s", cmp.Or(state, "not set"))
 }

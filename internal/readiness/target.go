@@ -163,8 +163,8 @@ func Answers(cluster string) Check {
 	return func(ctx context.Context, view clusters.View) *Node {
 		_, err := view.Get(ctx, clusters.Ref{Cluster: cluster, Ref: kube.Namespace.Named("", "default")})
 		node := &Node{Title: "The API of cluster " + cluster, Verdict: IsReady()}
-		// A refusal on grounds of RBAC comes from an API server that knows who we are.
-		if class := kube.Classify(err); err != nil && class != kube.Gone && class != kube.Forbidden {
+		// Any of these answers comes from a server that knows who we are.
+		if class := kube.Classify(err); err != nil && class != kube.Gone && class != kube.Forbidden && class != kube.Unsupported {
 			node.Verdict = FromError(err)
 		}
 		return node

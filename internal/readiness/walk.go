@@ -118,6 +118,9 @@ func (w *walk) consult(parent *Node, ref clusters.Ref) bool {
 		w.attach(parent, ref, obj, consulted)
 		return true
 	}
+	if kube.Classify(err) == kube.Unsupported {
+		return false // Argo CD's API shows nothing of the hub but Argo CD's own objects.
+	}
 	node, class := unreadable(Read(ref, nil, err), err), kube.Classify(err)
 	answered := class == kube.Gone || class == kube.NotYet || class == kube.Forbidden
 	// The parent's own cluster has just answered, so a blip there must not hide a child that counts.

@@ -111,7 +111,11 @@ func (a *ArgoCD) install(ctx context.Context, hub *Cluster) error {
 	} {
 		kube.SetSecretValue(patch, name, value)
 	}
-	return hub.Edit(ctx, kube.Secret.Named(ArgoCDNamespace, "argocd-secret"), toJSON(patch.Object))
+	return errors.Join(
+		hub.Edit(ctx, kube.Secret.Named(ArgoCDNamespace, "argocd-secret"), toJSON(patch.Object)),
+		// Upbound asks for this, and it is the default from Argo CD 3.
+		hub.Edit(ctx, kube.ConfigMap.Named(ArgoCDNamespace, "argocd-cm"), `{data: {application.resourceTrackingMethod: annotation}}`),
+	)
 }
 
 func (a *ArgoCD) environment(ctx context.Context, hub *Cluster) ([]string, error) {

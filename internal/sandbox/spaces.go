@@ -141,7 +141,7 @@ func (sp *Spaces) install(ctx context.Context) error {
 	} else {
 		err = sp.host.Put(ctx, controlPlaneCRD)
 	}
-	ingress := kube.Type{APIVersion: "v1", Kind: "ConfigMap"}.Named("upbound-system", "ingress-public").New()
+	ingress := kube.ConfigMap.Named("upbound-system", "ingress-public").New()
 	ingress.Object["data"] = kube.Fields{"ingress-host": sp.RouterURL, "ingress-ca": sp.sandbox.CA()}
 	return errors.Join(err, sp.host.PutObjects(ctx, kube.Namespace.Named("", ingress.GetNamespace()).New(), ingress))
 }

@@ -37,7 +37,7 @@ func Endpoint(ctx context.Context, view clusters.View, plane *kube.Object) strin
 	if connection, _, err := view.ConnectionSecret(ctx, plane); err == nil {
 		return connection.Host
 	}
-	ingress := kube.Type{APIVersion: "v1", Kind: "ConfigMap"}.Named("upbound-system", "ingress-public")
+	ingress := kube.ConfigMap.Named("upbound-system", "ingress-public")
 	published, err := view.Get(ctx, clusters.Ref{Cluster: clusters.Spaces, Ref: ingress})
 	if err != nil {
 		return ""

@@ -1,0 +1,175 @@
+package argocd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/selection"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// ApplicationSet is the declared part of an ApplicationSet whose generators are all cluster generators.
+type ApplicationSet struct {
+	Name                string
+	Labels, Annotations map[string]string
+	GoTemplate          bool
+	GoTemplateOptions   []string
+	Generators          []Generator
+	Template            Application
+	PreserveResources   bool
+	ApplicationsSync    string
+}
+
+// Generator is a cluster generator. Selector is in kubectl's syntax.
+type Generator struct {
+	Selector string
+	Values   map[string]string
+}
+
+// Object holds the declared fields only.
+func (s ApplicationSet) Object(namespace string) *kube.Object {
+	obj := readiness.ApplicationSet.Named(namespace, s.Name).New()
+	kube.SetMetadata(obj, s.Labels, s.Annotations)
+	template := s.Template.Object("").Object
+	spec := kube.Fields{
+		"template":   kube.Fields{"metadata": template["metadata"], "spec": template["spec"]},
+		"goTemplate": s.GoTemplate,
+		"syncPolicy": kube.Fields{"preserveResourcesOnDeletion": s.PreserveResources},
+	}
+	obj.Object["spec"] = spec
+	kube.SetList(spec, s.GoTemplateOptions, "goTemplateOptions")
+	kube.SetList(spec, mapped(s.Generators, Generator.fields), "generators")
+	kube.SetNonZero(spec, s.ApplicationsSync, "syncPolicy", "applicationsSync")
+	return obj
+}
+
+var selectorOperators = map[selection.Operator]metav1.LabelSelectorOperator{
+	selection.In: metav1.LabelSelectorOpIn, selection.NotIn: metav1.LabelSelectorOpNotIn, selection.NotEquals: metav1.LabelSelectorOpNotIn,
+	selection.Exists: metav1.LabelSelectorOpExists, selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
+}
+
+// SelectorFields converts a selector in kubectl's syntax to the form that manifests use.
+func SelectorFields(selector string) (kube.Fields, error) {
+	requirements, err := labels.ParseToRequirements(selector)
+	if err != nil {
+		return nil, fmt.Errorf(`this is not a label selector such as "env=prod,tier in (a,b)": %w`, err)
+	}
+	fields := kube.Fields{}
+	var expressions []kube.Fields
+	for _, r := range requirements {
+		operator, values := selectorOperators[r.Operator()], r.Values().List()
+		switch equals := r.Operator() == selection.Equals || r.Operator() == selection.DoubleEquals; {
+		case equals && kube.Value(fields, "matchLabels", r.Key()) == nil:
+			kube.Set(fields, values[0], "matchLabels", r.Key())
+		case operator == "":
+			return nil, fmt.Errorf("a manifest cannot express %q: use =, !=, in, notin or a bare key, and = once for each key", r.String())
+		default:
+			expression := kube.Fields{"key": r.Key(), "operator": string(operator)}
+			kube.SetList(expression, values, "values")
+			expressions = append(expressions, expression)
+		}
+	}
+	kube.SetList(fields, expressions, "matchExpressions")
+	return fields, nil
+}
+
+func selectorOf(fields kube.Fields) (labels.Selector, error) {
+	var spec metav1.LabelSelector
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &spec); err != nil {
+		return nil, err
+	}
+	return metav1.LabelSelectorAsSelector(&spec)
+}
+
+func (g Generator) fields() kube.Fields {
+	generator := kube.Fields{}
+	// The schema has checked the selector.
+	if selector, _ := SelectorFields(g.Selector); len(selector) > 0 {
+		generator["selector"] = selector
+	}
+	kube.SetStringMap(generator, g.Values, "values")
+	return kube.Fields{"clusters": generator}
+}
+
+// ErrOtherGenerator means that a set has a generator that ApplicationSet cannot hold.
+var ErrOtherGenerator = errors.New("it has a generator other than a plain cluster generator, which an update through this type would drop")
+
+// ReadApplicationSet is the inverse of Object. With ErrOtherGenerator it still returns the rest.
+func ReadApplicationSet(obj *kube.Object) (s ApplicationSet, err error) {
+	spec := kube.Map(obj.Object, "spec")
+	s = ApplicationSet{
+		Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: obj.GetAnnotations(),
+		GoTemplate: kube.Bool(spec, "goTemplate"), GoTemplateOptions: kube.Strings(spec, "goTemplateOptions"),
+		Template:          ReadApplication(&kube.Object{Object: kube.Map(spec, "template")}),
+		PreserveResources: kube.Bool(spec, "syncPolicy", "preserveResourcesOnDeletion"), ApplicationsSync: kube.String(spec, "syncPolicy", "applicationsSync"),
+	}
+	for _, generator := range kube.Maps(spec, "generators") {
+		selector, bad := selectorOf(kube.Map(generator, "clusters", "selector"))
+		if bad != nil || !slices.Equal(slices.Collect(maps.Keys(generator)), []string{"clusters"}) {
+			err = ErrOtherGenerator
+			continue
+		}
+		s.Generators = append(s.Generators, Generator{selector.String(), kube.StringMap(generator, "clusters", "values")})
+	}
+	return s, err
+}
+
+var (
+	dottedParameter = regexp.MustCompile(`\{\{-?\s*\.[\w.]+`)
+	bareParameter   = regexp.MustCompile(`\{\{\s*(name|nameNormalized|server|project|values\.[^\s}]+|metadata\.[^\s}]+)\s*\}\}`)
+)
+
+// CheckSyntax finds parameters written for the other template syntax, which Argo CD would leave in
+// place as text or fail on.
+func (s ApplicationSet) CheckSyntax() error {
+	text := fmt.Sprint(s.Template.Object("").Object["metadata"], s.Template.Destination, mapped(s.Template.Sources, func(s Source) string { return s.Path + " " + s.Revision }))
+	if found := bareParameter.FindStringSubmatch(text); s.GoTemplate && found != nil {
+		return fmt.Errorf("with go_template, write {{.%s}} in place of %s", found[1], found[0])
+	}
+	if found := dottedParameter.FindString(text); !s.GoTemplate && found != "" {
+		return fmt.Errorf("%s}} is Go template syntax: set go_template = true, or drop the dot", found)
+	}
+	return nil
+}
+
+// Generates is the Check that a set has made at least minimum Applications, and that all are ready.
+func Generates(set *kube.Object, minimum int) readiness.Check {
+	target := readiness.Target{Ref: clusters.RefOf(clusters.ArgoCD, set), UID: set.GetUID(), AllowEmptySet: true}
+	return func(ctx context.Context, view clusters.View) *readiness.Node {
+		node := target.Look(ctx, view)
+		if node.State == readiness.Ready && len(node.Children) < minimum {
+			node.Verdict = readiness.Waiting(fmt.Sprintf("has generated %d of at least %d Applications", len(node.Children), minimum), "").
+				WithHint("Check that the selector matches the labels of the registered clusters.")
+		}
+		return node
+	}
+}
+
+// DeleteApplicationSet also waits for the garbage collector to take the set's Applications.
+func (h Hub) DeleteApplicationSet(ctx context.Context, set *kube.Object) error {
+	apps, err := h.Applications(ctx, h.Clusters.Snapshot())
+	if err != nil {
+		return err
+	}
+	apps = slices.DeleteFunc(apps, func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set) })
+	if kube.Bool(set.Object, "spec", "syncPolicy", "preserveResourcesOnDeletion") {
+		if i := slices.IndexFunc(apps, func(app *kube.Object) bool { return slices.ContainsFunc(app.GetFinalizers(), isCascade) }); i >= 0 {
+			return fmt.Errorf("its %s still has the finalizer that deletes workloads, although the set is to preserve them: "+
+				"check that the ApplicationSet controller is running, and that the template names no finalizers", kube.RefOf(apps[i]))
+		}
+	}
+	if err := h.Delete(ctx, clusters.RefOf(clusters.ArgoCD, set), set.GetUID()); err != nil {
+		return err
+	}
+	return h.awaitGone(ctx, apps)
+}

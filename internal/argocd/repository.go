@@ -1,0 +1,122 @@
+package argocd
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// The values of the secret-type label for a repository, and for credentials that serve a URL prefix.
+const (
+	RepositoryType = "repository"
+	templateType   = "repo-creds"
+)
+
+// Repository is the part of a repository Secret that is not secret.
+type Repository struct {
+	Name, URL, Type, Project        string
+	Template                        bool
+	Insecure, EnableOCI, EnableLFS  bool
+	Proxy, Username                 string
+	GitHubAppID, GitHubInstallation int64
+	GitHubURL                       string
+}
+
+// RepositoryCredentials is the rest.
+type RepositoryCredentials struct {
+	Password, SSHPrivateKey, GitHubAppKey, ClientCertificate, ClientKey string
+}
+
+func (r Repository) secretType() string {
+	if r.Template {
+		return templateType
+	}
+	return RepositoryType
+}
+
+// Secret holds the declared fields, without credentials.
+func (r Repository) Secret(namespace string) *kube.Object {
+	secret := kube.Secret.Named(namespace, r.Name).New()
+	secret.SetLabels(map[string]string{readiness.SecretTypeLabel: r.secretType()})
+	for key, value := range map[string]string{
+		"url": r.URL, "type": r.Type, "project": r.Project, "proxy": r.Proxy, "username": r.Username, "githubAppEnterpriseBaseUrl": r.GitHubURL,
+	} {
+		kube.SetSecretValue(secret, key, value)
+	}
+	for key, on := range map[string]bool{"insecure": r.Insecure, "enableOCI": r.EnableOCI, "enableLfs": r.EnableLFS} {
+		if on {
+			kube.SetSecretValue(secret, key, "true")
+		}
+	}
+	if r.GitHubAppID != 0 {
+		kube.SetSecretValue(secret, "githubAppID", strconv.FormatInt(r.GitHubAppID, 10))
+		kube.SetSecretValue(secret, "githubAppInstallationID", strconv.FormatInt(r.GitHubInstallation, 10))
+	}
+	return secret
+}
+
+// ReadRepository is the inverse of Secret.
+func ReadRepository(secret *kube.Object) Repository {
+	value := func(key string) string { return kube.SecretValue(secret, key) }
+	r := Repository{
+		Name: secret.GetName(), URL: value("url"), Type: value("type"), Project: value("project"),
+		Template: secret.GetLabels()[readiness.SecretTypeLabel] == templateType,
+		Insecure: value("insecure") == "true", EnableOCI: value("enableOCI") == "true", EnableLFS: value("enableLfs") == "true",
+		Proxy: value("proxy"), Username: value("username"), GitHubURL: value("githubAppEnterpriseBaseUrl"),
+	}
+	// A number that does not parse reads as absent, and so as drift.
+	r.GitHubAppID, _ = strconv.ParseInt(value("githubAppID"), 10, 64)
+	r.GitHubInstallation, _ = strconv.ParseInt(value("githubAppInstallationID"), 10, 64)
+	return r
+}
+
+func (c RepositoryCredentials) values() map[string]string {
+	// SSH refuses a key with CRLF or with no final newline, and file() easily gives either.
+	key := func(pem string) string {
+		if pem == "" {
+			return ""
+		}
+		return kube.CleanText(pem) + "\n"
+	}
+	return map[string]string{
+		"password": strings.TrimRight(c.Password, "\r\n"), "sshPrivateKey": key(c.SSHPrivateKey), "githubAppPrivateKey": key(c.GitHubAppKey),
+		"tlsClientCertData": key(c.ClientCertificate), "tlsClientCertKey": key(c.ClientKey),
+	}
+}
+
+// AddTo completes a repository's Secret. It also writes the name that Helm knows the repository by.
+func (c RepositoryCredentials) AddTo(secret *kube.Object) {
+	kube.SetSecretValue(secret, "name", secret.GetName())
+	for key, value := range c.values() {
+		kube.SetSecretValue(secret, key, value)
+	}
+}
+
+// DifferFrom reports whether live lacks a credential that is given, or holds one that we wrote and that is no longer given.
+func (c RepositoryCredentials) DifferFrom(live *kube.Object) bool {
+	ours := kube.Map(kube.FieldsOwnedBy(live, func(manager string) bool { return manager == kube.FieldManager }), "f:data")
+	for key, value := range c.values() {
+		if value != kube.SecretValue(live, key) && (value != "" || ours["f:"+key] != nil) {
+			return true
+		}
+	}
+	return false
+}
+
+// RefuseDuplicateRepository exists because Argo CD picks at random between two Secrets for one URL and project.
+func (h Hub) RefuseDuplicateRepository(ctx context.Context, r Repository) error {
+	secrets, err := h.list(ctx, h.Clusters.Snapshot(), kube.Query{Type: kube.Secret, Labels: readiness.SecretTypeLabel + "=" + r.secretType()})
+	normalised := func(url string) string { return strings.TrimSuffix(strings.ToLower(url), ".git") }
+	if i := slices.IndexFunc(secrets, func(secret *kube.Object) bool {
+		other := ReadRepository(secret)
+		return other.Name != r.Name && other.Project == r.Project && normalised(other.URL) == normalised(r.URL)
+	}); i >= 0 {
+		return fmt.Errorf("the hub already has %s, as %q: import it under that name, or delete it", r.URL, secrets[i].GetName())
+	}
+	return err
+}

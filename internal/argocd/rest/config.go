@@ -1,0 +1,71 @@
+package rest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"k8s.io/client-go/transport"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// Config is how to reach argocd-server.
+type Config struct {
+	Address, RootPath             string
+	Token, Username, Password     string
+	Insecure, PlainText           bool
+	CACertificate, CAFile         string
+	ClientCertFile, ClientKeyFile string
+	// Headers are each "Name: value".
+	Headers []string
+}
+
+// WithEnvironment fills in what is left out from argoproj-labs/argocd's variables. The credential
+// is taken whole from one place.
+func (c Config) WithEnvironment(getenv func(string) string) Config {
+	c.Address = cmp.Or(c.Address, getenv("ARGOCD_SERVER"))
+	if c.Token == "" && c.Username == "" {
+		c.Token, c.Username = getenv("ARGOCD_AUTH_TOKEN"), getenv("ARGOCD_AUTH_USERNAME")
+	}
+	c.Password = cmp.Or(c.Password, getenv("ARGOCD_AUTH_PASSWORD"))
+	if insecure, _ := strconv.ParseBool(getenv("ARGOCD_INSECURE")); insecure && c.CACertificate == "" && c.CAFile == "" {
+		c.Insecure = true
+	}
+	return c
+}
+
+func (c Config) dialling() (base string, roundTripper http.RoundTripper, err error) {
+	switch {
+	case c.Address == "":
+		return "", nil, errors.New("it does not say where Argo CD is: set server_addr or ARGOCD_SERVER")
+	case c.Token == "" && (c.Username == "" || c.Password == ""):
+		return "", nil, errors.New("it has no credential: set auth_token or ARGOCD_AUTH_TOKEN, or username and password")
+	case c.PlainText && !strings.Contains(c.Address, "://"):
+		c.Address = "http://" + c.Address
+	}
+	if base, err = kube.CleanServer(c.Address); err != nil {
+		return "", nil, err
+	}
+	if root := strings.Trim(c.RootPath, "/"); root != "" {
+		base += "/" + root
+	}
+	tls := transport.TLSConfig{
+		Insecure: c.Insecure, CAFile: kube.ExpandHome(c.CAFile),
+		CertFile: kube.ExpandHome(c.ClientCertFile), KeyFile: kube.ExpandHome(c.ClientKeyFile),
+		// argocd-server takes a connection that offers HTTP/2 for gRPC.
+		NextProtos: []string{"http/1.1"},
+	}
+	if c.CACertificate != "" {
+		if tls.CAData, err = kube.CleanPEM("ca_certificate", c.CACertificate); err != nil {
+			return "", nil, err
+		}
+	}
+	if roundTripper, err = transport.New(&transport.Config{TLS: tls}); err != nil {
+		return "", nil, fmt.Errorf("setting up TLS: %w", err)
+	}
+	return base, roundTripper, nil
+}

@@ -1,0 +1,218 @@
+package rest
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// collections maps each kind that the API serves as it is to its path, which is also its RBAC resource.
+var collections = map[string]string{"Application": "applications", "ApplicationSet": "applicationsets", "AppProject": "projects"}
+
+// Serves reports whether a gate can read this kind through the API.
+func Serves(kind string) bool { return collections[kind] != "" }
+
+// NotServed is the Unsupported error for what only the hub's Kubernetes API offers.
+func NotServed(what string) error {
+	return statusError(http.StatusMethodNotAllowed, what+" is out of reach of Argo CD's API: give the provider's argocd block a kubernetes block in place of api")
+}
+
+func statusError(code int32, message string) error {
+	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Message: message}}
+}
+
+func typed(t kube.Type, fields kube.Fields) *kube.Object {
+	fields["apiVersion"], fields["kind"] = t.APIVersion, t.Kind
+	return &kube.Object{Object: fields}
+}
+
+// segment escapes text for a path. The server decodes it as a query, where + means a space.
+func segment(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+
+func pathOf(ref kube.Ref, suffix string, query url.Values) string {
+	if query == nil {
+		query = url.Values{}
+	}
+	switch ref.Type {
+	case readiness.Application:
+		query.Set("appNamespace", ref.Namespace)
+	case readiness.ApplicationSet:
+		query.Set("appsetNamespace", ref.Namespace)
+	}
+	path := "/api/v1/" + collections[ref.Kind]
+	if ref.Name != "" {
+		path += "/" + segment(ref.Name)
+	}
+	return path + suffix + "?" + query.Encode()
+}
+
+func (c *Client) object(ctx context.Context, t kube.Type, method, path string, body kube.Fields) (*kube.Object, error) {
+	answer, err := c.call(ctx, method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	return typed(t, answer), nil
+}
+
+// Get implements kube.Store.
+func (c *Client) Get(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
+	if ref.Type == kube.Secret {
+		return c.getSecret(ctx, ref)
+	}
+	if !Serves(ref.Kind) {
+		return nil, NotServed("A " + ref.Kind)
+	}
+	obj, err := c.object(ctx, ref.Type, http.MethodGet, pathOf(ref, "", nil), nil)
+	if kube.Classify(err) != kube.Forbidden || ref.Type != readiness.Application {
+		return obj, err
+	}
+	// A missing Application is a 403, even for an administrator. A list tells the two apart.
+	listed, err := c.call(ctx, http.MethodGet, pathOf(ref.Named(ref.Namespace, ""), "", url.Values{"name": {ref.Name}}), nil)
+	switch items := kube.Maps(listed, "items"); {
+	case err != nil:
+		return nil, err
+	case len(items) > 0:
+		return typed(ref.Type, items[0]), nil // The list comes from a cache, which will catch up.
+	}
+	return nil, c.absent(ctx, ref, collections[ref.Kind])
+}
+
+// absent is the error for an object that a list lacks. Lists leave out what we may not read, so
+// this is proof only if we may read such objects at all.
+func (c *Client) absent(ctx context.Context, ref kube.Ref, resource string) error {
+	allowed, err := c.Allowed(ctx, "get", "", resource, "")
+	switch {
+	case err != nil:
+		return err
+	case !allowed:
+		return statusError(http.StatusForbidden, fmt.Sprintf("Argo CD's policy does not let this account get %s, so it cannot tell whether %s exists", resource, ref.Name))
+	}
+	return kube.NotFound(ref)
+}
+
+// Allowed asks whether Argo CD's policy lets us act on a resource, everywhere or in a project that we can see.
+func (c *Client) Allowed(ctx context.Context, action, _, resource, _ string) (bool, error) {
+	ask := func(project string) (bool, error) {
+		answer, err := c.call(ctx, http.MethodGet, "/api/v1/account/can-i/"+resource+"/"+action+"/"+segment(project)+"/*", nil)
+		return kube.String(answer, "value") == "yes", err
+	}
+	if allowed, err := ask("*"); allowed || err != nil {
+		return allowed, err
+	}
+	projects, err := c.call(ctx, http.MethodGet, "/api/v1/projects", nil)
+	for _, project := range kube.Maps(projects, "items") {
+		if allowed, err := ask(kube.String(project, "metadata", "name")); allowed || err != nil {
+			return allowed, err
+		}
+	}
+	return false, err
+}
+
+// List implements kube.Store. It returns no resource version, so a wait polls.
+func (c *Client) List(ctx context.Context, query kube.Query) (objects []*kube.Object, _ string, err error) {
+	byLabels, err := labels.Parse(query.Labels)
+	if err != nil {
+		return nil, "", err
+	}
+	byFields, err := fields.ParseSelector(query.Fields)
+	switch {
+	case err != nil:
+	case query.Type == kube.Secret:
+		objects, err = c.listSecrets(ctx, byLabels)
+	case Serves(query.Kind):
+		var listed kube.Fields
+		listed, err = c.call(ctx, http.MethodGet, pathOf(query.Named(query.Namespace, ""), "", nil), nil)
+		for _, item := range kube.Maps(listed, "items") {
+			objects = append(objects, typed(query.Type, item))
+		}
+	default:
+		err = NotServed("A " + query.Kind)
+	}
+	return slices.DeleteFunc(objects, func(obj *kube.Object) bool {
+		return !byLabels.Matches(labels.Set(obj.GetLabels())) || !byFields.Matches(fields.Set{"metadata.name": obj.GetName()})
+	}), "", err
+}
+
+// Watch implements kube.Store.
+func (*Client) Watch(context.Context, kube.Query, string) (watch.Interface, error) {
+	return nil, NotServed("A watch")
+}
+
+// Apply implements kube.Store.
+func (*Client) Apply(context.Context, *kube.Object) (*kube.Object, error) {
+	return nil, NotServed("Server-side apply")
+}
+
+// Create implements kube.Store. A broken source is left to show in the status, as it does over Kubernetes.
+func (c *Client) Create(ctx context.Context, obj *kube.Object) (*kube.Object, error) {
+	switch ref := kube.RefOf(obj); ref.Type {
+	case kube.Secret:
+		return c.writeSecret(ctx, obj, nil)
+	case readiness.Application, readiness.ApplicationSet:
+		return c.object(ctx, ref.Type, http.MethodPost, "/api/v1/"+collections[ref.Kind]+"?validate=false", obj.Object)
+	default:
+		return nil, NotServed("Writing a " + ref.Kind)
+	}
+}
+
+// Patch implements kube.Store by reading, merging and writing. The API has no preconditions, so
+// another's write in between can be lost.
+func (c *Client) Patch(ctx context.Context, ref kube.Ref, patch kube.Fields) (*kube.Object, error) {
+	live, err := c.Get(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if uid := kube.String(patch, "metadata", "uid"); uid != "" && uid != string(live.GetUID()) {
+		return nil, statusError(http.StatusConflict, ref.String()+" has been replaced")
+	}
+	switch ref.Type {
+	case kube.Secret:
+		return c.writeSecret(ctx, &kube.Object{Object: kube.MergePatch(live.Object, patch)}, live)
+	case readiness.Application:
+		return c.patchApplication(ctx, live, patch)
+	case readiness.ApplicationSet:
+		return c.patchApplicationSet(ctx, live, patch)
+	default:
+		return nil, NotServed("Writing a " + ref.Kind)
+	}
+}
+
+// Delete implements kube.Store.
+func (c *Client) Delete(ctx context.Context, ref kube.Ref, uid types.UID) error {
+	live, err := c.Get(ctx, ref)
+	switch {
+	case err != nil:
+		return err
+	case live.GetUID() != uid:
+		return statusError(http.StatusConflict, ref.String()+" has been replaced")
+	case ref.Type == kube.Secret:
+		return c.deleteSecret(ctx, live)
+	case ref.Type == readiness.Application:
+		return c.DeleteApplication(ctx, live, false)
+	}
+	return c.remove(ctx, ref, pathOf(ref, "", nil))
+}
+
+// remove takes an error for success if the object is gone, as after a lost reply.
+func (c *Client) remove(ctx context.Context, ref kube.Ref, path string) error {
+	_, err := c.call(ctx, http.MethodDelete, path, nil)
+	if err != nil {
+		if _, again := c.Get(ctx, ref); kube.Classify(again) == kube.Gone {
+			return nil
+		}
+	}
+	return err
+}

@@ -1,0 +1,145 @@
+package argocd
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// Keys of argocd-cm.
+const (
+	SettingsConfigMap = "argocd-cm"
+	TrackingMethodKey = "application.resourceTrackingMethod"
+	RespectRBACKey    = "resource.respectRBAC"
+	ExclusionsKey     = "resource.exclusions"
+	// wildcardsKey is the only place where a health check can cover more than one kind.
+	wildcardsKey = "resource.customizations"
+)
+
+// BuiltinHealthChecks names the health checks that the provider ships.
+var BuiltinHealthChecks = []string{"application", "control_plane", "crossplane"}
+
+var (
+	//go:embed health/conditions.lua
+	conditionsLua string
+	//go:embed health/control_plane.lua
+	controlPlaneLua string
+	//go:embed health/crossplane.lua
+	crossplaneLua string
+	//go:embed health/application.lua
+	applicationLua string
+)
+
+// Settings is one resource's share of argocd-cm. Its JSON is kept on the ConfigMap, as a released format.
+type Settings struct {
+	TrackingMethod      string             `json:"trackingMethod,omitempty"`
+	RespectRBAC         string             `json:"respectRBAC,omitempty"`
+	BuiltinHealthChecks []string           `json:"builtinHealthChecks,omitempty"`
+	CompositeGroups     []string           `json:"compositeGroups,omitempty"`
+	HealthChecks        []HealthCheck      `json:"healthChecks,omitempty"`
+	Exclusions          []Exclusion        `json:"exclusions,omitempty"`
+	IgnoreDifferences   []IgnoreDifference `json:"ignoreDifferences,omitempty"`
+	Entries             map[string]string  `json:"entries,omitempty"`
+	Overwrite           bool               `json:"overwrite,omitempty"`
+}
+
+// HealthCheck is Lua for one kind, or with wildcards for several.
+type HealthCheck struct {
+	Group string `json:"group,omitempty"`
+	Kind  string `json:"kind"`
+	Lua   string `json:"lua"`
+}
+
+// Exclusion is an item of resource.exclusions.
+type Exclusion struct {
+	APIGroups []string `json:"apiGroups,omitempty"`
+	Kinds     []string `json:"kinds,omitempty"`
+	Clusters  []string `json:"clusters,omitempty"`
+}
+
+func (s Settings) healthChecks() []HealthCheck {
+	crossplane := func(composite bool) string {
+		return fmt.Sprintf("%slocal composite = %t\n%s", conditionsLua, composite, crossplaneLua)
+	}
+	builtin := map[string][]HealthCheck{
+		"application":   {{"argoproj.io", "Application", applicationLua}},
+		"control_plane": {{"spaces.upbound.io", "ControlPlane", conditionsLua + controlPlaneLua}},
+		"crossplane":    {{"*.crossplane.io", "*", crossplane(false)}, {"*.upbound.io", "*", crossplane(false)}},
+	}
+	checks := slices.Clone(s.HealthChecks)
+	for _, name := range s.BuiltinHealthChecks {
+		checks = append(checks, builtin[name]...)
+	}
+	for _, group := range s.CompositeGroups {
+		checks = append(checks, HealthCheck{group, "*", crossplane(true)})
+	}
+	return checks
+}
+
+// slots returns each thing that the settings put in argocd-cm, with its value.
+func (s Settings) slots() (map[slot]string, error) {
+	slots := map[slot]string{}
+	var err error
+	add := func(at slot, value string) {
+		if _, twice := slots[at]; twice {
+			err = fmt.Errorf("%s is set twice: remove one", at)
+		}
+		if value != "" {
+			slots[at] = value
+		}
+	}
+	for key, value := range s.Entries {
+		add(slot{Key: key}, value)
+	}
+	for key, value := range map[string]string{TrackingMethodKey: s.TrackingMethod, RespectRBACKey: s.RespectRBAC} {
+		if value != "" {
+			add(slot{Key: key}, value)
+		}
+	}
+	for _, check := range s.healthChecks() {
+		if strings.Contains(check.Group+check.Kind, "*") {
+			add(slot{wildcardsKey, strings.TrimPrefix(check.Group+"/"+check.Kind, "/")}, canonical(kube.Fields{"health.lua": check.Lua}))
+		} else {
+			add(slot{Key: customizationKey("health", check.Group, check.Kind)}, check.Lua)
+		}
+	}
+	for _, exclusion := range s.Exclusions {
+		add(slot{ExclusionsKey, canonical(exclusion)}, present)
+	}
+	for _, ignored := range s.IgnoreDifferences {
+		key := customizationKey("ignoreDifferences", ignored.Group, ignored.Kind)
+		ignored.Group, ignored.Kind = "", ""
+		text, _ := yaml.Marshal(ignored.fields()) // Lists of strings always encode.
+		add(slot{Key: key}, string(text))
+	}
+	return slots, err
+}
+
+func customizationKey(what, group, kind string) string {
+	return "resource.customizations." + what + "." + strings.TrimPrefix(group+"_"+kind, "_")
+}
+
+// Names names each thing that the settings put in argocd-cm.
+func (s Settings) Names() ([]string, error) {
+	slots, err := s.slots()
+	return namesOf(slots, func(slot, string) bool { return true }), err
+}
+
+func namesOf(slots map[slot]string, keep func(slot, string) bool) []string {
+	names := []string{}
+	for at, value := range slots {
+		if keep(at, value) {
+			names = append(names, at.String())
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// IsSharedKey reports whether a key holds a list or map to which settings only add.
+func IsSharedKey(key string) bool { return key == ExclusionsKey || key == wildcardsKey }

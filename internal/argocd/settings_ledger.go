@@ -1,0 +1,183 @@
+package argocd
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+const ledgerPrefix = lifecycle.MarkPrefix + "settings."
+
+// ledger is an annotation on argocd-cm, written in the same patch as the entries, so that no
+// failure can separate what we added from the record of it. It is a released format.
+type ledger struct {
+	Owner    string   `json:"owner,omitempty"`
+	Declared Settings `json:"declared"`
+	Held     []held   `json:"held"`
+	// Originals has the text of each shared key before we first rewrote it.
+	Originals map[string]string `json:"originals,omitempty"`
+}
+
+// held is a slot that we have set, and what destroy puts back.
+type held struct {
+	slot
+	Previous string `json:"previous,omitempty"`
+}
+
+func ledgersOf(configMap *kube.Object) (map[string]ledger, error) {
+	ledgers := map[string]ledger{}
+	for key, text := range configMap.GetAnnotations() {
+		if name, ours := strings.CutPrefix(key, ledgerPrefix); ours {
+			var l ledger
+			if err := json.Unmarshal([]byte(text), &l); err != nil {
+				return nil, fmt.Errorf("the annotation %s on %s is damaged, so remove it: %w", key, SettingsConfigMap, err)
+			}
+			ledgers[name] = l
+		}
+	}
+	return ledgers, nil
+}
+
+func (h Hub) settingsRef() clusters.Ref { return h.Ref(kube.ConfigMap, SettingsConfigMap) }
+
+// ReadSettings returns what the settings called name declared, or nil if there are none, and the
+// names of those entries of wanted that argocd-cm has now. A nil wanted stands for the declared ones.
+func (h Hub) ReadSettings(ctx context.Context, name string, wanted *Settings) (declared *Settings, inEffect []string, err error) {
+	live, err := h.Read(ctx, h.settingsRef(), "")
+	if err != nil || live == nil {
+		return nil, nil, err
+	}
+	ledgers, err := ledgersOf(live)
+	l, found := ledgers[name]
+	if err != nil || !found {
+		return nil, nil, err
+	}
+	slots, err := cmp.Or(wanted, &l.Declared).slots()
+	data := kube.StringMap(live.Object, "data")
+	return &l.Declared, namesOf(slots, func(at slot, value string) bool {
+		current, _ := at.get(data) // What cannot be parsed is not in effect, and the update says why.
+		return current == value
+	}), err
+}
+
+// WriteSettings makes s the entries that name holds, and gives back those that it no longer has.
+func (h Hub) WriteSettings(ctx context.Context, name string, s Settings, creating bool) error {
+	if creating && !h.Claim("argocd settings "+name) {
+		return fmt.Errorf("another resource in this configuration also has the settings called %q: give one of them another name", name)
+	}
+	if _, err := h.Until(ctx, readiness.Target{Ref: h.settingsRef()}.Look); err != nil {
+		return err
+	}
+	return h.editSettings(ctx, name, &s, creating)
+}
+
+// RemoveSettings gives back every entry that name holds.
+func (h Hub) RemoveSettings(ctx context.Context, name string) error {
+	h.Claims.ReleaseAll("argocd settings " + name)
+	return h.editSettings(ctx, name, nil, false)
+}
+
+func (h Hub) editSettings(ctx context.Context, name string, s *Settings, creating bool) error {
+	var refusal error
+	err := h.Edit(ctx, h.settingsRef(), "", func(live *kube.Object) kube.Fields {
+		var patch kube.Fields
+		patch, refusal = h.settingsPatch(live, name, s, creating)
+		return patch
+	})
+	return cmp.Or(refusal, err)
+}
+
+func (h Hub) settingsPatch(live *kube.Object, name string, s *Settings, creating bool) (kube.Fields, error) {
+	ledgers, err := ledgersOf(live)
+	if err != nil {
+		return nil, err
+	}
+	old, exists := ledgers[name]
+	if creating && exists && old.Owner != h.Owner {
+		return nil, fmt.Errorf("owner %q already has settings called %q on this hub: choose another name, or import these", old.Owner, name)
+	}
+	delete(ledgers, name)
+	before := kube.StringMap(live.Object, "data")
+	data := map[string]string{}
+	maps.Copy(data, before)
+
+	next, err := old.replace(data, *cmp.Or(s, &Settings{}), ledgers)
+	if err != nil {
+		return nil, err
+	}
+	patch := kube.Fields{}
+	kube.Set(patch, nil, "metadata", "annotations", ledgerPrefix+name)
+	if next.Owner = h.Owner; s != nil {
+		kube.Set(patch, canonical(next), "metadata", "annotations", ledgerPrefix+name)
+	}
+	for key := range before {
+		if _, kept := data[key]; !kept {
+			kube.Set(patch, nil, "data", key)
+		}
+	}
+	for key, value := range data {
+		if before[key] != value {
+			kube.Set(patch, value, "data", key)
+		}
+	}
+	return patch, nil
+}
+
+// replace changes data from what l holds to what s declares, and returns the new ledger.
+func (l ledger) replace(data map[string]string, s Settings, others map[string]ledger) (ledger, error) {
+	wanted, err := s.slots()
+	if err != nil {
+		return ledger{}, err
+	}
+	next := ledger{Declared: s, Originals: map[string]string{}}
+	for _, h := range l.Held {
+		if _, kept := wanted[h.slot]; !kept {
+			err = cmp.Or(err, h.set(data, h.Previous))
+		}
+	}
+	for key, original := range l.Originals {
+		if next.Originals[key] = original; original != "" && sameYAML(data[key], original) {
+			data[key] = original
+		}
+	}
+	for _, at := range slices.SortedFunc(maps.Keys(wanted), func(a, b slot) int { return cmp.Compare(a.String(), b.String()) }) {
+		if _, saved := next.Originals[at.Key]; !saved && at.Item != "" {
+			next.Originals[at.Key] = data[at.Key]
+		}
+		h, refusal := l.take(data, at, wanted[at], s.Overwrite, others)
+		next.Held, err = append(next.Held, h), cmp.Or(err, refusal, at.set(data, wanted[at]))
+	}
+	return next, err
+}
+
+func (l ledger) holds(at slot) (held, bool) {
+	if i := slices.IndexFunc(l.Held, func(h held) bool { return h.slot == at }); i >= 0 {
+		return l.Held[i], true
+	}
+	return held{}, false
+}
+
+func (l ledger) take(data map[string]string, at slot, value string, overwrite bool, others map[string]ledger) (held, error) {
+	if h, ours := l.holds(at); ours {
+		return h, nil
+	}
+	for name, other := range others {
+		if _, theirs := other.holds(at); theirs {
+			return held{}, fmt.Errorf("the settings called %q already hold %s: set it in one place", name, at)
+		}
+	}
+	current, err := at.get(data)
+	if err == nil && current != "" && current != value && !overwrite {
+		err = fmt.Errorf("%s already has another value for %s: remove it there, or set overwrite = true, with which destroy puts it back", SettingsConfigMap, at)
+	}
+	return held{at, current}, err
+}

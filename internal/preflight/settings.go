@@ -1,0 +1,108 @@
+package preflight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+	"sigs.k8s.io/yaml"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+func (i *inspection) settings(ctx context.Context) (map[string]string, error) {
+	configMap, err := i.view.Get(ctx, i.hub.Ref(kube.ConfigMap, argocd.SettingsConfigMap))
+	if err != nil {
+		return nil, err
+	}
+	return kube.StringMap(configMap.Object, "data"), nil
+}
+
+// version asks the REST API, or else reads the tag of the application controller's image.
+func (i *inspection) version(ctx context.Context) (*version.Version, error) {
+	if i.ArgoCDVersion != "" {
+		return version.ParseGeneric(i.ArgoCDVersion)
+	}
+	store, err := i.view.Store(ctx, clusters.ArgoCD)
+	if err != nil {
+		return nil, err
+	}
+	if api, ok := store.(interface {
+		Version(context.Context) (string, error)
+	}); ok {
+		text, err := api.Version(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return version.ParseGeneric(text)
+	}
+	for _, kind := range []string{"StatefulSet", "Deployment"} {
+		workloads, err := i.view.List(ctx, clusters.ArgoCD, kube.Query{
+			Type: kube.Type{APIVersion: "apps/v1", Kind: kind}, Namespace: i.hub.Namespace, Labels: "app.kubernetes.io/component=application-controller",
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, workload := range workloads {
+			for _, container := range kube.Maps(workload.Object, "spec", "template", "spec", "containers") {
+				image, _, _ := strings.Cut(kube.String(container, "image"), "@")
+				if found, err := version.ParseGeneric(image[strings.LastIndex(image, ":")+1:]); err == nil {
+					return found, nil
+				}
+			}
+		}
+	}
+	return nil, errors.New("no application controller with a version in its image tag was found: set argocd_version")
+}
+
+func (i *inspection) podExclusion(ctx context.Context) error {
+	running, err := i.version(ctx)
+	if err != nil || running.Major() != 3 || running.Minor() < 1 || running.Minor() > 4 {
+		return err
+	}
+	data, err := i.settings(ctx)
+	if err != nil {
+		return fmt.Errorf("whether Argo CD %s has the Pod exclusion that it needs: %w", running, err)
+	}
+	var exclusions []argocd.Exclusion
+	if err := yaml.Unmarshal([]byte(data[argocd.ExclusionsKey]), &exclusions); err != nil {
+		return fmt.Errorf("%s is not valid: %w", argocd.ExclusionsKey, err)
+	}
+	covers := func(list []string, value string) bool {
+		return len(list) == 0 || slices.Contains(list, value) || slices.Contains(list, "*")
+	}
+	if !slices.ContainsFunc(exclusions, func(e argocd.Exclusion) bool { return covers(e.APIGroups, "") && covers(e.Kinds, "Pod") }) {
+		severity := Error
+		if running.Minor() == 1 {
+			severity = Warning // It has the same code, and no one has reported the crash.
+		}
+		i.report(severity, "Add a resource_exclusion for kind Pod in idp_argocd_settings, or upgrade to 3.5.",
+			"The application controller of Argo CD %s can crash on the Pods of a control plane, which stalls every Application.", running)
+	}
+	return nil
+}
+
+func (i *inspection) hubSettings(ctx context.Context) error {
+	data, err := i.settings(ctx)
+	if err != nil {
+		return err
+	}
+	tracking := data[argocd.TrackingMethodKey]
+	if running, err := i.version(ctx); tracking == "" && err == nil && running.Major() >= 3 {
+		tracking = "annotation"
+	}
+	if !strings.HasPrefix(tracking, "annotation") {
+		i.report(Warning, `Set tracking_method = "annotation" in idp_argocd_settings.`,
+			"Argo CD is not set to track by annotation. Crossplane copies labels to what it composes, and Argo CD then prunes those objects.")
+	}
+	if data[argocd.RespectRBACKey] == "" {
+		i.report(Error, `Set respect_rbac = "normal" in idp_argocd_settings.`,
+			"%s is not set, so kinds that a control plane does not let Argo CD list will block its syncs.", argocd.RespectRBACKey)
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/objectvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+type applicationSetModel struct {
+	objectModel
+	Name              types.String          `tfsdk:"name"`
+	Labels            map[string]string     `tfsdk:"labels"`
+	Annotations       map[string]string     `tfsdk:"annotations"`
+	GoTemplate        types.Bool            `tfsdk:"go_template"`
+	GoTemplateOptions []string              `tfsdk:"go_template_options"`
+	Generators        []generatorModel      `tfsdk:"cluster_generator"`
+	Template          *applicationSpecModel `tfsdk:"template"`
+	PreserveResources types.Bool            `tfsdk:"preserve_resources_on_deletion"`
+	ApplicationsSync  types.String          `tfsdk:"applications_sync"`
+	MinApplications   types.Int64           `tfsdk:"min_applications"`
+}
+
+type generatorModel struct {
+	Selector types.String      `tfsdk:"selector"`
+	Values   map[string]string `tfsdk:"values"`
+}
+
+func applicationSetResource() *definition[applicationSetModel] {
+	template := block("The Application to make for each cluster. Its strings may hold parameters such as `{{nameNormalized}}` and `{{server}}`. Required.",
+		merged(applicationSpecAttributes(), attributes{
+			"name":        requiredString("Its name, which must differ for each cluster."),
+			"labels":      stringMap("Its labels."),
+			"annotations": stringMap("Its annotations."),
+		}), objectvalidator.IsRequired(), requires("source", "destination"))
+	template.Blocks = applicationSpecBlocks(false)
+	return forObject(definition[applicationSetModel]{
+		name: "argocd_application_set", noun: "ApplicationSet",
+		description: "An Argo CD ApplicationSet that makes an Application for each registered cluster that it selects.",
+		identity:    []string{"name"},
+		timeout:     20 * time.Minute,
+		attributes: attributes{
+			"name":                           forcesReplacement(requiredString("The ApplicationSet's name, in Argo CD's namespace.", isObjectName)),
+			"labels":                         labelsAttribute("Labels of the ApplicationSet."),
+			"annotations":                    annotationsAttribute("Annotations of the ApplicationSet."),
+			"go_template":                    flag("Read parameters as Go templates, `{{.name}}`, and not as `{{name}}`.", false),
+			"go_template_options":            stringList("Such as `missingkey=error`."),
+			"preserve_resources_on_deletion": flag("Keep the workloads when a generated Application goes, because its cluster is no longer selected or this resource is destroyed.", true),
+			"applications_sync":              oneOf("What the set may do to its Applications. Defaults to the controller's policy.", "create-only", "create-update", "create-delete", "sync"),
+			"min_applications":               optionalInt("How many Applications a wait needs. Defaults to none, so that clusters can be registered afterwards.", 0),
+			"wait_for":                       choice("What a create or update waits for. `synced` covers every generated Application.", waitSynced, waitSynced, waitNone),
+		},
+		blocks: blocks{
+			"template": template,
+			"cluster_generator": blockList("Which clusters get an Application. Give at least one.", 1, attributes{
+				"selector": optionalString("A label selector on the cluster Secrets, such as `environment=prod`. Without one, every cluster matches, the hub included.",
+					func(selector string) error {
+						_, err := argocd.SelectorFields(selector)
+						return err
+					}),
+				"values": stringMap("More parameters, as `{{values.<key>}}`."),
+			}, nil),
+		},
+		plan: planApplicationSet,
+	})
+}
+
+func planApplicationSet(_ context.Context, op *operation, p *planning[applicationSetModel]) error {
+	set := p.planned.set()
+	if op.session.hubREST && strings.Contains(set.Template.Project, "{{") {
+		return rest.NotServed("A template whose project is a parameter")
+	}
+	if op.session.hubREST && p.prior != nil && p.prior.Name.Equal(p.planned.Name) && known(p.arguments, "labels", "annotations") {
+		if key := cmp.Or(droppedKey(p.prior.Labels, set.Labels), droppedKey(p.prior.Annotations, set.Annotations)); key != "" {
+			return rest.NotServed(fmt.Sprintf("Removing %q from an ApplicationSet's labels or annotations", key))
+		}
+	}
+	if !known(p.arguments, "go_template") {
+		return nil
+	}
+	return set.CheckSyntax()
+}
+
+func droppedKey(before, after map[string]string) string {
+	for key := range before {
+		if _, kept := after[key]; !kept {
+			return key
+		}
+	}
+	return ""
+}
+
+func (*applicationSetModel) cluster() string { return clusters.ArgoCD }
+
+func (m *applicationSetModel) set() argocd.ApplicationSet {
+	return argocd.ApplicationSet{
+		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
+		GoTemplate: m.GoTemplate.ValueBool(), GoTemplateOptions: m.GoTemplateOptions,
+		Generators: each(m.Generators, func(g generatorModel) argocd.Generator {
+			return argocd.Generator{Selector: g.Selector.ValueString(), Values: g.Values}
+		}),
+		Template:          cmp.Or(m.Template, &applicationSpecModel{}).application(),
+		PreserveResources: m.PreserveResources.ValueBool(), ApplicationsSync: m.ApplicationsSync.ValueString(),
+	}
+}
+
+func (m *applicationSetModel) declare(op *operation) *kube.Object {
+	return m.set().Object(op.session.hubNamespace)
+}
+
+func (m *applicationSetModel) absorb(obj *kube.Object, importing bool) error {
+	set, err := argocd.ReadApplicationSet(obj)
+	if importing && err != nil {
+		return err // After drift the generator that is left out is what the plan puts right.
+	} else if importing {
+		set.Labels, set.Annotations = lifecycle.UserMetadata(set.Labels), lifecycle.UserMetadata(set.Annotations)
+	}
+	m.Labels, m.Annotations = set.Labels, set.Annotations
+	m.GoTemplate, m.GoTemplateOptions = types.BoolValue(set.GoTemplate), set.GoTemplateOptions
+	m.Generators = each(set.Generators, func(g argocd.Generator) generatorModel { return generatorModel{text(g.Selector), g.Values} })
+	m.Template = new(applicationSpecFrom(set.Template))
+	m.PreserveResources, m.ApplicationsSync = types.BoolValue(set.PreserveResources), text(set.ApplicationsSync)
+	return nil
+}
+
+func (*applicationSetModel) prepare(context.Context, *operation, mapping, mapping) (writeHooks, error) {
+	return writeHooks{adjust: requestRefresh}, nil
+}
+
+func (m *applicationSetModel) await(ctx context.Context, op *operation, live *kube.Object) error {
+	_, err := op.Until(ctx, op.hub().Converge(argocd.Generates(live, int(m.MinApplications.ValueInt64()))))
+	return err
+}
+
+func (*applicationSetModel) remove(ctx context.Context, op *operation, _ string, live *kube.Object) error {
+	return op.hub().DeleteApplicationSet(ctx, live)
+}

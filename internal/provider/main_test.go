@@ -1,0 +1,84 @@
+package provider_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
+)
+
+// All tests share these servers, and keep apart by each using a namespace of its own.
+var (
+	platform *sandbox.Sandbox
+	// plane is the API server behind each control plane, unless a test asks for one of its own.
+	plane       *sandbox.Cluster
+	providerEnv []string
+)
+
+func TestMain(m *testing.M) {
+	if err := setUp(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, "starting the sandbox:", err)
+		tearDown()
+		os.Exit(1)
+	}
+	code := m.Run()
+	tearDown()
+	os.Exit(code)
+}
+
+func setUp(ctx context.Context) (err error) {
+	// Some tests run the provider in this process, where the developer's own settings must not reach it.
+	for _, variable := range os.Environ() {
+		name, _, _ := strings.Cut(variable, "=")
+		for _, prefix := range []string{"KUBE", "ARGOCD_", "UP_", "TF_", "TFC_"} {
+			if strings.HasPrefix(name, prefix) {
+				err = errors.Join(err, os.Unsetenv(name))
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if platform, err = sandbox.StartPlatform(ctx); err != nil {
+		return err
+	}
+	if providerEnv, err = platform.InstallProvider(ctx); err != nil {
+		return err
+	}
+	if plane, err = platform.Spaces.SharedAPI(); err != nil {
+		return err
+	}
+	terraform, err := programs.Terraform.Path(ctx)
+	return errors.Join(err, plane.Put(ctx, crd("example.com", "Widget")),
+		os.Setenv("TF_ACC_TERRAFORM_PATH", terraform), os.Setenv("CHECKPOINT_DISABLE", "1"))
+}
+
+func tearDown() {
+	if platform != nil {
+		platform.Close()
+	}
+}
+
+// crd defines a namespaced kind that accepts any fields, and that no controller serves.
+func crd(group, kind string) string { return crdAt(group, "v1", kind) }
+
+func crdAt(group, version, kind string) string {
+	return fmt.Sprintf(`
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %[3]s.%[1]s}
+spec:
+  group: %[1]s
+  scope: Namespaced
+  names: {kind: %[2]s, plural: %[3]s}
+  versions:
+    - {name: %[4]s, served: true, storage: true, subresources: {status: {}},
+       schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+`, group, kind, strings.ToLower(kind)+"s", version)
+}

@@ -1,0 +1,66 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/preflight"
+)
+
+type preflightModel struct {
+	Groups        []string       `tfsdk:"groups"`
+	ArgoCDVersion types.String   `tfsdk:"argocd_version"`
+	Passed        types.Bool     `tfsdk:"passed"`
+	Findings      []findingModel `tfsdk:"findings"`
+}
+
+type findingModel struct {
+	Check    string             `tfsdk:"check"`
+	Severity preflight.Severity `tfsdk:"severity"`
+	Message  string             `tfsdk:"message"`
+	Remedy   string             `tfsdk:"remedy"`
+}
+
+type preflightDataSource struct{ dataSource }
+
+func newPreflightDataSource() datasource.DataSource {
+	return &preflightDataSource{dataSource{name: "preflight"}}
+}
+
+func (*preflightDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Looks for the known traps in the Space and on the hub. Findings are data and never errors, which suits a `check` block.",
+		Attributes: map[string]schema.Attribute{
+			"groups":         stringList("The groups whose control planes and permissions to check. Defaults to `default`.", isDNSLabel),
+			"argocd_version": optionalString("Such as `3.2.6`. Defaults to what the REST API or the application controller's image tag says."),
+			"passed":         schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether there is no `error` finding. A configured connection that does not work is one."},
+			"findings": records("What was found, worst first.", map[string]string{
+				"check":    "Which check found it.",
+				"severity": "`error`, `warning`, or `unchecked` for a check that could not be made.",
+				"message":  "What is wrong.",
+				"remedy":   "What to do.",
+			}),
+		},
+	}
+}
+
+func (d *preflightDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	var m preflightModel
+	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); resp.Diagnostics.HasError() {
+		return
+	}
+	options := preflight.Options{Groups: m.Groups, ArgoCDVersion: m.ArgoCDVersion.ValueString()}
+	if m.Groups == nil {
+		options.Groups = []string{"default"}
+	}
+	m.Passed, m.Findings = types.BoolValue(true), []findingModel{}
+	for _, finding := range preflight.Run(ctx, d.begin(ctx, &resp.Diagnostics, types.StringNull()).hub(), options) {
+		if m.Findings = append(m.Findings, findingModel(finding)); finding.Severity == preflight.Error {
+			m.Passed = types.BoolValue(false)
+		}
+	}
+	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
+}

@@ -1,0 +1,165 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/boolplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+type repositoryModel struct {
+	objectModel
+	Name               types.String    `tfsdk:"name"`
+	URL                types.String    `tfsdk:"url"`
+	Type               types.String    `tfsdk:"type"`
+	Project            types.String    `tfsdk:"project"`
+	Template           types.Bool      `tfsdk:"credential_template"`
+	Insecure           types.Bool      `tfsdk:"insecure"`
+	EnableOCI          types.Bool      `tfsdk:"enable_oci"`
+	EnableLFS          types.Bool      `tfsdk:"enable_lfs"`
+	Proxy              types.String    `tfsdk:"proxy"`
+	Username           types.String    `tfsdk:"username"`
+	Password           types.String    `tfsdk:"password_wo"`
+	SSHPrivateKey      types.String    `tfsdk:"ssh_private_key_wo"`
+	ClientCertificate  types.String    `tfsdk:"client_certificate_wo"`
+	ClientKey          types.String    `tfsdk:"client_key_wo"`
+	GitHubApp          *gitHubAppModel `tfsdk:"github_app"`
+	CredentialsVersion types.String    `tfsdk:"credentials_version"`
+	WriteID            types.String    `tfsdk:"write_id"`
+}
+
+type gitHubAppModel struct {
+	ID             types.Int64  `tfsdk:"id"`
+	InstallationID types.Int64  `tfsdk:"installation_id"`
+	EnterpriseURL  types.String `tfsdk:"enterprise_base_url"`
+	PrivateKey     types.String `tfsdk:"private_key_wo"`
+}
+
+func repositoryResource() *definition[repositoryModel] {
+	template := flag("Make these the credentials of every repository whose URL starts with `url`. Changing it forces replacement.", false)
+	template.PlanModifiers = append(template.PlanModifiers, boolplanmodifier.RequiresReplace())
+	return forObject(definition[repositoryModel]{
+		name: "argocd_repository", noun: "repository",
+		description: "A Git, Helm or OCI repository that Argo CD may read. Its credentials are write-only, which needs Terraform or OpenTofu 1.11.",
+		identity:    []string{"name"},
+		volatile:    []string{"write_id"},
+		timeout:     5 * time.Minute,
+		attributes: attributes{
+			"name":                  forcesReplacement(requiredString("The name of the repository and of its Secret.", isObjectName)),
+			"url":                   forcesReplacement(requiredString("The URL, as Applications give it.", isRepositoryURL)),
+			"type":                  choice("`oci` needs Argo CD 3.1. For a Helm chart in an OCI registry use `helm` with `enable_oci`.", "git", "git", "helm", "oci"),
+			"project":               forcesReplacement(optionalString("The only AppProject that may use it. Defaults to all.", isObjectName)),
+			"credential_template":   template,
+			"insecure":              flag("Accept any server certificate or host key.", false),
+			"enable_oci":            flag("The Helm repository is an OCI registry.", false),
+			"enable_lfs":            flag("Fetch Git LFS objects.", false),
+			"proxy":                 optionalString("An HTTP proxy. Defaults to none.", isRepositoryURL),
+			"username":              optionalString("For HTTPS, with `password_wo`."),
+			"password_wo":           writeOnly("A password or an access token."),
+			"ssh_private_key_wo":    writeOnly("For SSH. Host keys belong in Argo CD's `argocd-ssh-known-hosts-cm`.", isPEM),
+			"client_certificate_wo": writeOnly("A TLS client certificate.", isPEM),
+			"client_key_wo":         writeOnly("Its key.", isPEM),
+			"credentials_version": optionalString("Any value. Changing it writes the credentials again. Only the REST transport needs it: " +
+				"through Kubernetes, a plan compares them with the Secret and shows a rotation by itself."),
+			"wait_for": choice("A Secret has no status, so there is nothing to wait for: a wrong credential shows on the Applications that use it.", waitReady, waitReady, waitNone),
+			"write_id": output("A new value after each write, which is how a plan shows a change to write-only arguments."),
+		},
+		blocks: blocks{"github_app": block("A GitHub App to log in as.", attributes{
+			"id":                  optionalInt(requiredNote+"The App's id.", 1),
+			"installation_id":     optionalInt(requiredNote+"The installation's id.", 1),
+			"private_key_wo":      writeOnly(requiredNote+"The App's key.", isPEM),
+			"enterprise_base_url": optionalString("The API of a GitHub Enterprise Server. Defaults to github.com."),
+		}, requires("id", "installation_id", "private_key_wo"))},
+		validate: validateRepository,
+		plan:     planRepository,
+	})
+}
+
+func validateRepository(a arguments) error {
+	switch url := a.text("url"); {
+	case a.given("password_wo") && a.absent("username"):
+		return errors.New(`Argo CD ignores a password that has no username: set one, such as "git" for a token`) //nolint:staticcheck // A name.
+	case a.given("client_certificate_wo") && a.absent("client_key_wo"), a.given("client_key_wo") && a.absent("client_certificate_wo"):
+		return errors.New("client_certificate_wo and client_key_wo go together: set both")
+	case a.given("ssh_private_key_wo") && strings.HasPrefix(url, "http"):
+		return errors.New("an SSH key needs an SSH URL, such as git@git.example.com:team/repo.git")
+	case a.given("enable_oci") && strings.HasPrefix(url, "oci://"):
+		return errors.New("with enable_oci the URL has no oci://: remove it")
+	}
+	return a.atMostOneOf("password_wo", "ssh_private_key_wo", "github_app")
+}
+
+func planRepository(ctx context.Context, op *operation, p *planning[repositoryModel]) error {
+	switch m := p.planned; {
+	case op.session.hubREST && m.Template.ValueBool():
+		return rest.NotServed("A credential template")
+	case op.session.hubREST && argocd.IsRESTSecretName(m.Name.ValueString()):
+		return errors.New("over Argo CD's API, a name of this form is taken for a cluster's: choose another")
+	case op.session.hubREST, p.prior == nil, !p.connected:
+		return nil
+	}
+	live, err := op.Read(ctx, clusters.RefOf(clusters.ArgoCD, p.prior.declare(op)), "")
+	p.stale = !knownExcept(p.arguments, localArguments...) || (live != nil && p.config.credentials().DifferFrom(live))
+	return err
+}
+
+func (*repositoryModel) cluster() string { return clusters.ArgoCD }
+
+func (m *repositoryModel) repository() argocd.Repository {
+	app := cmp.Or(m.GitHubApp, &gitHubAppModel{})
+	return argocd.Repository{
+		Name: m.Name.ValueString(), URL: m.URL.ValueString(), Type: m.Type.ValueString(), Project: m.Project.ValueString(), Template: m.Template.ValueBool(),
+		Insecure: m.Insecure.ValueBool(), EnableOCI: m.EnableOCI.ValueBool(), EnableLFS: m.EnableLFS.ValueBool(),
+		Proxy: m.Proxy.ValueString(), Username: m.Username.ValueString(),
+		GitHubAppID: app.ID.ValueInt64(), GitHubInstallation: app.InstallationID.ValueInt64(), GitHubURL: app.EnterpriseURL.ValueString(),
+	}
+}
+
+// credentials are only in the model that is read from the configuration.
+func (m *repositoryModel) credentials() argocd.RepositoryCredentials {
+	return argocd.RepositoryCredentials{
+		Password: m.Password.ValueString(), SSHPrivateKey: m.SSHPrivateKey.ValueString(),
+		GitHubAppKey:      cmp.Or(m.GitHubApp, &gitHubAppModel{}).PrivateKey.ValueString(),
+		ClientCertificate: m.ClientCertificate.ValueString(), ClientKey: m.ClientKey.ValueString(),
+	}
+}
+
+func (m *repositoryModel) declare(op *operation) *kube.Object {
+	return m.repository().Secret(op.session.hubNamespace)
+}
+
+func (m *repositoryModel) absorb(obj *kube.Object, importing bool) error {
+	r := argocd.ReadRepository(obj)
+	if importing && (r.URL == "" || isRepositoryURL(r.URL) != nil || isRepositoryURL(r.Proxy) != nil) {
+		return errors.New("that Secret has no url, or has a URL with a credential in it, which would be stored in state")
+	}
+	m.URL, m.Type, m.Project, m.Template = text(r.URL), text(cmp.Or(r.Type, "git")), text(r.Project), types.BoolValue(r.Template)
+	m.Insecure, m.EnableOCI, m.EnableLFS = types.BoolValue(r.Insecure), types.BoolValue(r.EnableOCI), types.BoolValue(r.EnableLFS)
+	m.Proxy, m.Username, m.GitHubApp = text(r.Proxy), text(r.Username), nil
+	if r.GitHubAppID != 0 {
+		m.GitHubApp = &gitHubAppModel{ID: number(r.GitHubAppID), InstallationID: number(r.GitHubInstallation), EnterpriseURL: text(r.GitHubURL)}
+	}
+	return nil
+}
+
+func (m *repositoryModel) prepare(ctx context.Context, op *operation, prior, config mapping) (writeHooks, error) {
+	m.WriteID = text(string(uuid.NewUUID()))
+	given, _ := config.(*repositoryModel)
+	hooks := writeHooks{adjust: func(desired, _ *kube.Object) { given.credentials().AddTo(desired) }}
+	if prior != nil {
+		return hooks, nil
+	}
+	return hooks, op.hub().RefuseDuplicateRepository(ctx, m.repository())
+}
+
+func (*repositoryModel) await(context.Context, *operation, *kube.Object) error { return nil }

@@ -1,0 +1,159 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+)
+
+type settingsModel struct {
+	base
+	Name                types.String         `tfsdk:"name"`
+	TrackingMethod      types.String         `tfsdk:"tracking_method"`
+	RespectRBAC         types.String         `tfsdk:"respect_rbac"`
+	BuiltinHealthChecks []string             `tfsdk:"builtin_health_checks"`
+	CompositeGroups     []string             `tfsdk:"composite_groups"`
+	HealthChecks        []healthCheckModel   `tfsdk:"health_check"`
+	Exclusions          []exclusionModel     `tfsdk:"resource_exclusion"`
+	IgnoreDifferences   []ignoredFieldsModel `tfsdk:"ignore_difference"`
+	Entries             map[string]string    `tfsdk:"entries"`
+	Overwrite           types.Bool           `tfsdk:"overwrite"`
+	InEffect            []string             `tfsdk:"in_effect"`
+}
+
+type healthCheckModel struct {
+	Group types.String `tfsdk:"group"`
+	Kind  types.String `tfsdk:"kind"`
+	Lua   types.String `tfsdk:"lua"`
+}
+
+type exclusionModel struct {
+	APIGroups []string `tfsdk:"api_groups"`
+	Kinds     []string `tfsdk:"kinds"`
+	Clusters  []string `tfsdk:"clusters"`
+}
+
+func settingsResource() *definition[settingsModel] {
+	builtin := stringList("Health checks that come with the provider, under which an object with no status is Progressing: " +
+		"`control_plane`, `crossplane` (packages, XRDs and managed resources) and `application` (child Applications, so that sync waves wait for them).")
+	builtin.Validators = append(builtin.Validators, listvalidator.ValueStringsAre(stringvalidator.OneOf(argocd.BuiltinHealthChecks...)))
+	return &definition[settingsModel]{
+		name: "argocd_settings", noun: "Argo CD settings",
+		description: "Owns single entries of `argocd-cm` and leaves the rest alone. Destroy removes only what it added.",
+		identity:    []string{"name"},
+		volatile:    []string{"in_effect"},
+		timeout:     5 * time.Minute,
+		attributes: attributes{
+			"name":                  forcesReplacement(defaultedString("Tells these settings from others on the same hub.", "default", isSettingsName)),
+			"tracking_method":       oneOf("How Argo CD marks what it manages. Upbound asks for `annotation`. Left alone by default.", "annotation", "annotation+label", "label"),
+			"respect_rbac":          oneOf("Stop watching kinds that Argo CD may not list. Upbound asks for `normal`. Left alone by default.", "normal", "strict"),
+			"builtin_health_checks": builtin,
+			"composite_groups":      stringList("API groups of your composites and claims, which get the Crossplane health check."),
+			"entries": stringMap("Any other keys of `argocd-cm`. They are stored in state.",
+				mapvalidator.KeysAre(satisfies(isSettingsKey)), mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1))),
+			"overwrite": flag("Replace an entry that someone else has set to another value, and put it back on destroy. Otherwise that is an error.", false),
+			"in_effect": outputList("The declared entries that `argocd-cm` holds now. One that has been changed or removed drops out, and the next apply puts it back."),
+		},
+		blocks: blocks{
+			"health_check": blockList("A health check of your own.", 0, attributes{
+				"group": optionalString("The API group, which may hold `*`. Defaults to the core group."),
+				"kind":  requiredString("The kind, or `*`."),
+				"lua":   requiredString("The script."),
+			}, nil),
+			"resource_exclusion": blockList("Kinds that Argo CD ignores. Each is added to the existing list.", 0, attributes{
+				"api_groups": stringList("Globs; `\"\"` is the core group. Defaults to all."),
+				"kinds":      stringList(requiredNote + "Kinds, or `*`."),
+				"clusters":   stringList("Globs of cluster URLs. Defaults to all."),
+			}, nil, requires("kinds")),
+			"ignore_difference": blockList("Fields of a kind that never make an object OutOfSync.", 0, ignoredFieldsAttributes("The kind, or `all` with no group."), nil),
+		},
+		needs: func(*settingsModel) []string { return []string{clusters.ArgoCD} },
+		plan:  planSettings, apply: applySettings, refresh: refreshSettings,
+		destroy: func(ctx context.Context, op *operation, m *settingsModel) error {
+			return op.hub().RemoveSettings(ctx, m.Name.ValueString())
+		},
+	}
+}
+
+func isSettingsName(name string) error {
+	const longest = 50 // It ends the key of an annotation.
+	if len(name) > longest {
+		return fmt.Errorf("the name may have at most %d characters", longest)
+	}
+	return isDNSLabel(name)
+}
+
+func isSettingsKey(key string) error {
+	if argocd.IsSharedKey(key) {
+		return errors.New("others add to this key too: use resource_exclusion or health_check blocks, which merge")
+	}
+	if problems := validation.IsConfigMapKey(key); len(problems) > 0 {
+		return errors.New(problems[0])
+	}
+	return nil
+}
+
+func (m *settingsModel) settings() argocd.Settings {
+	return argocd.Settings{
+		TrackingMethod: m.TrackingMethod.ValueString(), RespectRBAC: m.RespectRBAC.ValueString(),
+		BuiltinHealthChecks: m.BuiltinHealthChecks, CompositeGroups: m.CompositeGroups,
+		HealthChecks: each(m.HealthChecks, func(h healthCheckModel) argocd.HealthCheck {
+			return argocd.HealthCheck{Group: h.Group.ValueString(), Kind: h.Kind.ValueString(), Lua: h.Lua.ValueString()}
+		}),
+		Exclusions:        each(m.Exclusions, func(e exclusionModel) argocd.Exclusion { return argocd.Exclusion(e) }),
+		IgnoreDifferences: each(m.IgnoreDifferences, ignoredFieldsModel.ignored),
+		Entries:           m.Entries, Overwrite: m.Overwrite.ValueBool(),
+	}
+}
+
+func planSettings(_ context.Context, op *operation, p *planning[settingsModel]) error {
+	if op.session.hubREST {
+		return rest.NotServed("The ConfigMap " + argocd.SettingsConfigMap)
+	}
+	if !knownExcept(p.arguments, localArguments...) {
+		return nil
+	}
+	names, err := p.planned.settings().Names()
+	p.stale = p.prior != nil && len(p.prior.InEffect) != len(names)
+	return err
+}
+
+func applySettings(ctx context.Context, op *operation, c change[settingsModel]) (err error) {
+	m := c.planned
+	if m.InEffect, err = m.settings().Names(); err != nil {
+		return err
+	}
+	return op.hub().WriteSettings(ctx, m.Name.ValueString(), m.settings(), c.prior == nil)
+}
+
+func refreshSettings(ctx context.Context, op *operation, m *settingsModel) (bool, error) {
+	wanted := new(m.settings())
+	if m.imported() {
+		wanted = nil
+	}
+	s, inEffect, err := op.hub().ReadSettings(ctx, m.Name.ValueString(), wanted)
+	if err != nil || s == nil {
+		return false, err
+	}
+	if m.InEffect = inEffect; m.imported() {
+		m.TrackingMethod, m.RespectRBAC, m.Overwrite = text(s.TrackingMethod), text(s.RespectRBAC), types.BoolValue(s.Overwrite)
+		m.BuiltinHealthChecks, m.CompositeGroups, m.Entries = s.BuiltinHealthChecks, s.CompositeGroups, s.Entries
+		m.HealthChecks = each(s.HealthChecks, func(h argocd.HealthCheck) healthCheckModel {
+			return healthCheckModel{text(h.Group), text(h.Kind), text(h.Lua)}
+		})
+		m.Exclusions = each(s.Exclusions, func(e argocd.Exclusion) exclusionModel { return exclusionModel(e) })
+		m.IgnoreDifferences = each(s.IgnoreDifferences, ignoredFieldsFrom)
+	}
+	return true, nil
+}

@@ -1,0 +1,59 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/action/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/action"
+	"github.com/hashicorp/terraform-plugin-framework/action/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+type syncActionModel struct {
+	Application  types.String   `tfsdk:"application"`
+	Prune        types.Bool     `tfsdk:"prune"`
+	FailureGrace types.String   `tfsdk:"failure_grace"`
+	Timeouts     timeouts.Value `tfsdk:"timeouts"`
+}
+
+type syncAction struct{ streamingAction }
+
+func newSyncAction() action.Action { return &syncAction{streamingAction{name: "argocd_sync"}} }
+
+func (*syncAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Syncs an Argo CD Application, prints its progress, and waits until its whole tree is Synced and Healthy. Needs Terraform 1.14.",
+		Attributes: map[string]schema.Attribute{
+			"application":   requiredString("The Application's name.", isObjectName),
+			"prune":         schema.BoolAttribute{Optional: true, MarkdownDescription: "Delete objects that are no longer in Git. Defaults to what its automated sync does."},
+			"failure_grace": failureGraceAttribute(),
+		},
+		Blocks: map[string]schema.Block{"timeouts": actionTimeouts(ctx)},
+	}
+}
+
+func (a *syncAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
+	var m syncActionModel
+	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
+	timeout, problems := m.Timeouts.Invoke(ctx, defaultWaitTimeout)
+	if resp.Diagnostics.Append(problems...); resp.Diagnostics.HasError() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	hub := a.stream(ctx, resp, m.FailureGrace).hub()
+	ref := hub.Ref(readiness.Application, m.Application.ValueString())
+	app, err := hub.Clusters.Snapshot().Get(ctx, ref)
+	if err == nil {
+		err = hub.Sync(ctx, ref, argocd.SyncRequest{Prune: m.Prune.ValueBool()})
+	}
+	if err == nil {
+		err = hub.AwaitApplication(ctx, app)
+	}
+	if err != nil {
+		resp.Diagnostics.Append(failure{summary: "Cannot sync " + ref.String()}.diagnostic(err))
+	}
+}
