@@ -60,8 +60,9 @@ func (w *world) rotate() string {
 	return token
 }
 
-func TestBootstrapLife(t *testing.T) {
-	w := newWorld(t)
+func TestBootstrapLife(t *testing.T) { overBothTransports(t, testBootstrapLife) }
+
+func testBootstrapLife(w *world) {
 	const address = "argocd_bootstrap.prod"
 	w.commit(bootstrapFiles("one"))
 	pinned := w.commit(bootstrapFiles("two"))
@@ -115,11 +116,7 @@ func TestQuickstart(t *testing.T) {
 	w.run("init")
 	w.apply("3 added")
 
-	var order []string
-	for _, obj := range must(platform.Spaces.API("default/prod").SyncedObjects(t.Context(), w.get(platform.Hub, w.app("default-prod-bootstrap"))))(t) {
-		order = append(order, obj.GetKind())
-	}
-	w.equal("the order in which the plane got its objects", order, "[Namespace RoleBinding ConfigMap]")
+	w.expectWaveOrder(platform.Spaces.API("default/prod"), "default-prod-bootstrap")
 	w.planIsEmpty()
 	w.run("apply", "-var=deletion_protection=false")
 	w.start("destroy", "-var=deletion_protection=false").exits(0, "3 destroyed")
@@ -140,10 +137,12 @@ func TestRegistrationWaitsUntilThePlaneAnswers(t *testing.T) {
 	w.apply("1 added")
 }
 
-func TestCredentialRotation(t *testing.T) {
-	w := newWorld(t)
+func TestCredentialRotation(t *testing.T) { overBothTransports(t, testCredentialRotation) }
+
+func testCredentialRotation(w *world) {
 	w.config(controlPlane("") + bootstrap(`labels = { selected = "yes" }`)).apply()
-	before, writes := w.registration("GROUP/prod"), len(w.toHub.Requests("PATCH"))
+	writes := func() int { return len(w.toHub.Requests("PATCH")) + len(w.toHub.Requests("PUT")) }
+	before, earlier := w.registration("GROUP/prod"), writes()
 	token := w.rotate()
 
 	w.apply("credentials_digest", "0 added, 1 changed, 0 destroyed")
@@ -151,13 +150,14 @@ func TestCredentialRotation(t *testing.T) {
 	w.contains(kube.SecretValue(after, "config"), token)
 	w.equal("the UID", after.GetUID(), before.GetUID())
 	w.equal("the labels", after.GetLabels(), before.GetLabels())
-	w.equal("the writes: one with the change, one to remove the mark", len(w.toHub.Requests("PATCH"))-writes, 2)
+	w.equal("the writes: one with the change, one to remove the mark", writes()-earlier, 2)
 	w.noRequest(w.toHub, "DELETE")
 	w.planIsEmpty()
 
 	// A changed route leaves exactly one entry, and going back does too.
-	w.config(controlPlane("") + bootstrap(`server = "`+w.toPlane.URL+`/"`)).apply("1 changed")
-	w.equal("the server", kube.SecretValue(w.registration("GROUP/prod"), "server"), w.toPlane.URL)
+	route := strings.Replace(platform.Spaces.Endpoint(w.group+"/prod"), platform.Spaces.RouterURL, platform.NewProxy(platform.Spaces.RouterURL).URL, 1)
+	w.config(controlPlane("") + bootstrap(`server = "`+route+`/"`)).apply("1 changed")
+	w.equal("the server", kube.SecretValue(w.registration("GROUP/prod"), "server"), route)
 	w.planIsEmpty()
 	w.config(controlPlane("") + bootstrap("")).apply("1 changed")
 	w.equal("the server", kube.SecretValue(w.registration("GROUP/prod"), "server"), platform.Spaces.Endpoint(w.group+"/prod"))
@@ -272,7 +272,7 @@ func TestHubWithoutArgoCD(t *testing.T) {
 func TestApplicationThatArgoCDIgnores(t *testing.T) {
 	w := newWorld(t)
 	// The controller serves only its own namespace, so here it is as good as crashed.
-	w.provider = strings.Replace(w.provider, "argocd {", "argocd {\nnamespace = \"GROUP\"", 1)
+	w.ownHubNamespace()
 	w.config(controlPlane("")+bootstrap(`timeouts { create = "3s" }`+"\n"+application(""))).fails("apply",
 		"Argo CD has not reconciled it", "argocd-application-controller")
 }

@@ -16,7 +16,9 @@ import (
 var (
 	platform *sandbox.Sandbox
 	// plane is the API server behind each control plane, unless a test asks for one of its own.
-	plane       *sandbox.Cluster
+	plane *sandbox.Cluster
+	// spacesOnHub makes the hub a Spaces host too, for the co-located topology.
+	spacesOnHub *sandbox.Spaces
 	providerEnv []string
 )
 
@@ -51,6 +53,9 @@ func setUp(ctx context.Context) (err error) {
 		return err
 	}
 	if plane, err = platform.Spaces.SharedAPI(); err != nil {
+		return err
+	}
+	if spacesOnHub, err = platform.StartSpaces(ctx, platform.Hub); err != nil {
 		return err
 	}
 	terraform, err := programs.Terraform.Path(ctx)

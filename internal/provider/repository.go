@@ -135,7 +135,11 @@ func (m *repositoryModel) credentials() argocd.RepositoryCredentials {
 }
 
 func (m *repositoryModel) declare(op *operation) *kube.Object {
-	return m.repository().Secret(op.session.hubNamespace)
+	r := m.repository()
+	if op.session.hubREST {
+		r.Username = "" // The API withholds it as a credential, so it cannot be checked for drift.
+	}
+	return r.Secret(op.session.hubNamespace)
 }
 
 func (m *repositoryModel) absorb(obj *kube.Object, importing bool) error {
@@ -155,7 +159,10 @@ func (m *repositoryModel) absorb(obj *kube.Object, importing bool) error {
 func (m *repositoryModel) prepare(ctx context.Context, op *operation, prior, config mapping) (writeHooks, error) {
 	m.WriteID = text(string(uuid.NewUUID()))
 	given, _ := config.(*repositoryModel)
-	hooks := writeHooks{adjust: func(desired, _ *kube.Object) { given.credentials().AddTo(desired) }}
+	hooks := writeHooks{adjust: func(desired, _ *kube.Object) {
+kube.SetSecretValue(desired, "username", m.Username.ValueString())
+given.credentials().AddTo(desired)
+}}
 	if prior != nil {
 		return hooks, nil
 	}

@@ -38,6 +38,8 @@ type world struct {
 	provider    string
 	repository  *sandbox.Repository
 	initialised bool
+	// rest is set when the provider reaches the hub through Argo CD's API.
+	rest bool
 }
 
 func newWorld(t *testing.T) *world {

@@ -1,0 +1,233 @@
+package provider_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/plancheck"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
+)
+
+const (
+	generatedApp = "set-GROUP-prod"
+	selected     = `labels = { world = "GROUP" }` + "\n"
+)
+
+// applicationSet declares the set GROUP, which syncs the folder bootstrap to each cluster that is selected.
+func applicationSet(more, inTemplate string) string {
+	return `
+resource "idp_argocd_application_set" "this" {
+  name = "GROUP"
+  cluster_generator {
+    selector = "world=GROUP"
+    values   = { folder = "bootstrap" }
+  }
+  template {
+    name = "set-{{nameNormalized}}"
+    source {
+      repo_url = "REPO"
+      path     = "{{values.folder}}"
+    }
+    destination { server = "{{server}}" }
+    automated {}
+    ` + inTemplate + `
+  }
+  ` + more + `
+}
+`
+}
+
+func (w *world) set() kube.Ref { return readiness.ApplicationSet.Named("argocd", w.group) }
+
+// foreignSet is a set from Git, as the GitOps Bridge writes them. It deletes workloads with its Applications.
+func (w *world) foreignSet() {
+	w.put(platform.Hub, `{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: GROUP, namespace: argocd}, spec: {
+  generators: [{merge: {mergeKeys: [server], generators: [{clusters: {selector: {matchExpressions: [{key: world, operator: In, values: [GROUP]}]}}}, {clusters: {selector: {matchLabels: {none: x}}}}]}}],
+  template: {metadata: {name: "set-{{nameNormalized}}"}, spec: {project: default, source: {repoURL: "REPO", path: "{{metadata.annotations.addons_repo_path}}"},
+    destination: {name: "{{name}}"}, syncPolicy: {automated: {}}}}}}`)
+}
+
+func TestApplicationSetLife(t *testing.T) {
+	overBothTransports(t, func(w *world) {
+		const address = "idp_argocd_application_set.this"
+		w.commit(bootstrapFiles("one"))
+		registered := controlPlane("") + bootstrap(selected+`wait_for = "registered"`)
+		const after = "depends_on = [argocd_bootstrap.prod]\nmin_applications = 1\n"
+		updated := registered + strings.ReplaceAll(applicationSet(after+"go_template = true", `labels = { from = "{{metadata.labels.world}}" }`), "{{", "{{.")
+		w.steps(
+			resource.TestStep{Config: registered + applicationSet(after, ""), PostApplyFunc: func() { w.equal("the deployed value", w.deployed(), "one") }},
+			resource.TestStep{
+				Config: updated, ConfigPlanChecks: expectAction(address, plancheck.ResourceActionUpdate),
+				PostApplyFunc: func() {
+					w.equal("the generated label", w.get(platform.Hub, w.app(generatedApp)).GetLabels()["from"], "GROUP")
+				},
+			},
+			resource.TestStep{ResourceName: address, ImportState: true, ImportStateVerify: true, ImportStateVerifyIgnore: []string{"min_applications"}},
+			resource.TestStep{
+				PreConfig: func() { w.edit(platform.Hub, w.set(), `{spec: {template: {spec: {source: {path: other}}}}}`) },
+				Config:    updated, ConfigPlanChecks: expectAction(address, plancheck.ResourceActionUpdate),
+			},
+		)
+		w.expectExists(platform.Hub, w.app(generatedApp), false)
+		w.equal("the workload that destroy keeps", w.deployed(), "one")
+	})
+}
+
+func TestApplicationSetMinimumAndResume(t *testing.T) {
+	overBothTransports(t, func(w *world) {
+		w.config(applicationSet("go_template = true", "")).fails("plan", "write {{.nameNormalized}} in place of {{nameNormalized}}")
+		w.config(applicationSet("min_applications = 1\n"+`timeouts { create = "6s" }`, "")).fails("apply", "has generated 0 of at least 1 Applications")
+		uid := w.get(platform.Hub, w.set()).GetUID()
+		w.config(applicationSet("", "")).apply("1 added")
+		w.equal("the UID", w.get(platform.Hub, w.set()).GetUID(), uid)
+		w.planIsEmpty()
+
+		w.discardState()
+		w.fails("apply", "already exists")
+		w.remove(platform.Hub, w.set())
+	})
+}
+
+func TestBootstrapWithApplicationSets(t *testing.T) {
+	overBothTransports(t, func(w *world) {
+		w.commit(map[string]string{"one/a.yaml": configMapYAML("settings", "one"), "two/a.yaml": configMapYAML("settings", "two")})
+		declare := func(folder, more string) *world {
+			return w.config(controlPlane("") + bootstrap(fmt.Sprintf("annotations = { addons_repo_path = %q }\n%s", folder, more)) +
+				`output "applications" { value = argocd_bootstrap.prod.applications }`)
+		}
+		const named = `application_sets = ["GROUP"]` + "\n"
+		run := declare("one", named+`failure_grace = "1s"`).start("apply")
+		w.eventually("the plane is registered", func() bool { return len(w.registrations("GROUP/prod")) == 1 })
+		w.foreignSet()
+		run.exits(1, "ApplicationSet argocd/GROUP", "does not select this cluster", `"world in (GROUP)"`)
+
+		declare("one", named+selected).apply("1 added")
+		w.equal("the Applications", w.output("applications"), "["+generatedApp+"]")
+		w.equal("the deployed value", w.deployed(), "one")
+		if !w.rest {
+			// A set that selects the cluster is waited for although it is not named.
+			declare("two", selected).apply("1 changed")
+			w.equal("the deployed value", w.deployed(), "two")
+		}
+
+		declare("one", "").fails("plan", "would make Argo CD delete these Applications and their workloads", "Application "+generatedApp+", of ApplicationSet GROUP")
+		declare("one", selected+`name = "renamed"`).fails("plan", "would make Argo CD delete")
+
+		declare("one", named+selected+`on_destroy = "delete_workloads"`).apply()
+		w.run("destroy")
+		w.expectExists(plane, w.configMap("settings"), false)
+	})
+}
+
+func TestDestroyKeepsGeneratedWorkloads(t *testing.T) {
+	w := newWorld(t)
+	w.commit(bootstrapFiles("one"))
+	w.foreignSet()
+	w.config(controlPlane("") + bootstrap(selected+`annotations = { addons_repo_path = "bootstrap" }`)).apply()
+	w.config(controlPlane("")).apply("1 destroyed")
+	w.eventually("the set drops its Application", func() bool { return !w.exists(platform.Hub, w.app(generatedApp)) })
+	w.equal("the workload", w.deployed(), "one")
+}
+
+func TestExternalRegistration(t *testing.T) {
+	for name, mode := range map[string]sandbox.PluginMode{"by name": sandbox.PluginByName, "by UID": sandbox.PluginByUID} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			if mode == sandbox.PluginByUID {
+				w.useREST("")
+			}
+			w.commit(bootstrapFiles("one"))
+			// Secrets that are named after their plane collide across groups.
+			declare := func(more string) *world {
+				return w.config(strings.Replace(controlPlane(""), `name                = "prod"`, `name = "GROUP"`, 1) + bootstrap(more+"\n"+application("")))
+			}
+			const external = `registration = "external"` + "\n"
+			declare(external+`timeouts { create = "3s" }`).fails("apply", "no cluster Secret on the hub has this name or URL", "argocd-plugin")
+
+			w.behave(sandbox.Behaviour{Plugin: mode})
+			declare(external).apply("1 added")
+			w.equal("the deployed value", w.deployed(), "one")
+			w.planIsEmpty()
+			w.config(strings.Replace(controlPlane(""), `name                = "prod"`, `name = "GROUP"`, 1)).apply("1 destroyed")
+			theirs := w.registration("GROUP/GROUP")
+
+			says := "registers \"GROUP/GROUP\""
+			if w.rest {
+				says = "already exists" // Argo CD's API knows one cluster for each URL.
+			}
+			declare("").fails("apply", says)
+			w.equal("the plugin's Secret", w.registration("GROUP/GROUP").GetResourceVersion(), theirs.GetResourceVersion())
+		})
+	}
+}
+
+func TestRegistrationMovesToThePlugin(t *testing.T) {
+	w := newWorld(t)
+	w.commit(bootstrapFiles("one"))
+	w.put(platform.Hub, `{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: GROUP, namespace: argocd}, spec: {
+  generators: [{clusters: {selector: {matchLabels: {world: GROUP}}}}],
+  template: {metadata: {name: "set-{{nameNormalized}}"}, spec: {project: default, source: {repoURL: "REPO", path: bootstrap}, destination: {server: "{{server}}"}, syncPolicy: {automated: {}}}}}}`)
+	w.commit(map[string]string{"own/a.yaml": configMapYAML("own", "one")})
+	declare := func(planeLabels, registration string) *world {
+		return w.config(controlPlane(planeLabels) + bootstrap(selected+registration+"\n"+strings.Replace(application(""), `"bootstrap"`, `"own"`, 1)))
+	}
+	declare("", "").apply()
+	uids := func() string {
+		return fmt.Sprint(w.get(platform.Hub, w.app(generatedApp)).GetUID(), w.get(platform.Hub, w.app(bootstrapApp)).GetUID(), w.get(plane, w.configMap("settings")).GetUID())
+	}
+	before := uids()
+
+	// The plugin copies the ControlPlane's labels, which lack the one that the set selects.
+	w.behave(sandbox.Behaviour{Plugin: sandbox.PluginByUID})
+	declare("", `registration = "external"`).fails("apply", "whose name or labels differ from ours")
+	w.equal("the registrations", len(w.registrations("GROUP/prod")), 2)
+
+	declare(selected, `registration = "external"`).apply()
+	w.equal("the Secret that is left", w.registration("GROUP/prod").GetName(), w.get(platform.Host, w.planeRef("prod")).GetUID())
+	w.equal("the UIDs of both Applications and the workload", uids(), before)
+	w.planIsEmpty()
+}
+
+func TestServiceAccountAndExecCredentials(t *testing.T) {
+	overBothTransports(t, func(w *world) {
+		w.commit(bootstrapFiles("one"))
+		w.put(plane, `{apiVersion: v1, kind: ServiceAccount, metadata: {name: GROUP, namespace: GROUP}}`)
+		declare := func(credentials string) *world {
+			return w.config(`resource "idp_argocd_bootstrap" "this" {
+			  cluster    = "kubernetes"
+			  name       = "GROUP"
+			  namespaces = ["GROUP"]
+			  credentials {
+			  ` + credentials + "\n}\n" + application(`name = "GROUP"`) + "}")
+		}
+		const account = "source = \"service_account\"\nservice_account_name = \"GROUP\"\nservice_account_namespace = \"GROUP\""
+		declare(account).apply()
+		w.equal("the deployed value", w.deployed(), "one")
+		token := kube.Secret.Named(w.group, w.group+"-long-lived-token")
+		w.contains(kube.SecretValue(w.registration("GROUP"), "config"), kube.SecretValue(w.get(plane, token), "token"))
+		w.planIsEmpty()
+
+		w.remove(plane, token)
+		w.apply("1 changed")
+		w.contains(kube.SecretValue(w.registration("GROUP"), "config"), kube.SecretValue(w.get(plane, token), "token"))
+
+		w.file("token", plane.Token)
+		w.commit(bootstrapFiles("two"))
+		declare(`source = "exec"
+		  exec {
+		    command = "/bin/sh"
+		    args    = ["-c", "printf '{\"apiVersion\":\"client.authentication.k8s.io/v1beta1\",\"kind\":\"ExecCredential\",\"status\":{\"token\":\"%s\"}}' $TOKEN"]
+		    env_wo  = { TOKEN = file("token") }
+		  }`).apply("1 changed")
+		w.equal("the deployed value", w.deployed(), "two")
+		w.planIsEmpty()
+		w.expectExists(plane, token, false)
+		w.expectExists(plane, kube.Type{APIVersion: "v1", Kind: "ServiceAccount"}.Named(w.group, w.group), true)
+		w.run("destroy")
+	})
+}
