@@ -2,13 +2,16 @@ SANDBOX := go run ./internal/sandbox/cmd/sandbox
 # The acceptance tests mostly wait, so more of them run at once than there are cores.
 TEST := go test -count=1 -parallel=6 -timeout=30m
 
-.PHONY: help demo test test-all sandbox-up sandbox-down install lint docs check-docs
+.PHONY: help demo demo-migration test test-all sandbox-up sandbox-down install lint docs check-docs
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-16s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 demo: ## Run examples/quickstart against real servers, then clean up
 	@$(SANDBOX) demo
+
+demo-migration: ## Hand one of three control planes over to Git, against real servers
+	@$(SANDBOX) demo-migration
 
 test: ## Run the unit and acceptance tests
 	@$(SANDBOX) fetch

@@ -14,7 +14,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// partOf marks a bootstrap Application with its cluster, so that it is recognised when the cluster
+// partOf marks a bootstrap Application with its cluster's URL, so that it is recognised when the cluster
 // Secret has to be made again, and found on import.
 const partOf = lifecycle.MarkPrefix + "bootstrap"
 
@@ -29,10 +29,14 @@ type Bootstrap struct {
 	// External means that something else writes the cluster Secret.
 	External bool
 	// Application is aimed at the cluster, whatever server its Destination names.
-	Application     *Application
-	ApplicationSets []string
-	DeleteWorkloads bool
+	Application *Application
+	// ApplicationInGit means that we only wait for the Application.
+	ApplicationInGit bool
+	ApplicationSets  []string
+	DeleteWorkloads  bool
 }
+
+func (b Bootstrap) claimant() string { return b.Cluster + " as " + b.Name }
 
 // Bootstrapped is a Bootstrap with the objects that it came to.
 type Bootstrapped struct {
@@ -40,6 +44,8 @@ type Bootstrapped struct {
 	// RegisteredAt is the URL in the cluster Secret.
 	RegisteredAt, SecretName  string
 	SecretUID, ApplicationUID types.UID
+	// Inherited means that another provider made the registration, and Cluster is a guess.
+	Inherited bool
 }
 
 // Written is the hub's objects for one Bootstrap. Either may be nil.
@@ -52,7 +58,7 @@ func DefaultApplicationName(cluster string) string { return NormalizeName(cluste
 // ApplicationObject holds the declared fields of the bootstrap Application.
 func (h Hub) ApplicationObject(app Application, server string) *kube.Object {
 	app.Destination.Server = server
-	return app.Object(h.Namespace)
+	return app.Object(h.HubNamespace)
 }
 
 // Register waits until the cluster is usable, and then writes the cluster Secret and the
@@ -91,8 +97,9 @@ func (h Hub) Register(ctx context.Context, b Bootstrap, prior *Bootstrapped) (Wr
 			return written, err
 		}
 	}
-	if b.External {
-		return written, nil // The successor may well log in with the account that we made.
+	// An external successor may well log in with the account that we made, and an inherited one is not ours.
+	if b.External || prior.Inherited {
+		return written, nil
 	}
 	return written, h.removeAccount(ctx, prior.Bootstrap, h.accountObjects(ctx, b))
 }
@@ -124,14 +131,13 @@ func (h Hub) writeSecret(ctx context.Context, b Bootstrap, prior *Bootstrapped, 
 	if err != nil {
 		return nil, err
 	}
-	name := h.secretName(b.Cluster, route.Server)
+	name, predecessor := h.secretName(b.Name, route.Server), ""
 	change := lifecycle.Change{Cluster: clusters.ArgoCD}
-	own := []string{name}
 	if old != nil && !prior.External {
 		if err := h.CheckChange(ctx, b, *prior); err != nil {
 			return nil, err
 		}
-		own = append(own, old.GetName())
+		predecessor = old.GetName()
 		if !h.REST || ServerOf(old) == route.Server { // Argo CD's API cannot change a cluster's URL.
 			name, change.UID = old.GetName(), old.GetUID()
 			change.Previous = prior.Secret(kube.RefOf(old))
@@ -139,10 +145,10 @@ func (h Hub) writeSecret(ctx context.Context, b Bootstrap, prior *Bootstrapped, 
 	}
 	// An update that keeps its name and URL adds no duplicate, and must not be held up by another's.
 	if change.Previous == nil || b.Name != kube.SecretValue(old, "name") || route.Server != ServerOf(old) {
-		if !h.Claims.TakeAll(b.Cluster, "argocd cluster name "+b.Name, "argocd cluster server "+route.Server) {
+		if !h.Claims.TakeAll(b.claimant(), "argocd cluster name "+b.Name, "argocd cluster server "+route.Server) {
 			return nil, fmt.Errorf("another resource in this configuration also registers the name %q or the URL %s", b.Name, route.Server)
 		}
-		if err := h.refuseDuplicate(ctx, b.Name, route.Server, own...); err != nil {
+		if name, err = h.refuseDuplicate(ctx, b.Name, route.Server, name, predecessor); err != nil {
 			return nil, err
 		}
 	}
@@ -187,7 +193,7 @@ func (h Hub) awaitExternal(ctx context.Context, b Bootstrap, prior *Bootstrapped
 			node.Verdict = readiness.FromError(err)
 		case len(found) == 0:
 			node.Verdict = readiness.Waiting("no cluster Secret on the hub has this name or URL", "").WithHint(
-				`Check that the Spaces argocd-plugin is on and writes to namespace ` + h.Namespace + `, or set registration = "provider".`)
+				`Check that the Spaces argocd-plugin is on and writes to namespace ` + h.HubNamespace + `, or set registration = "provider".`)
 		case len(found) > 1:
 			node.Verdict = readiness.Waiting("is ambiguous", fmt.Sprintf("both %s and %s match", found[0].GetName(), found[1].GetName())).
 				Suspect(readiness.ShortGrace).WithHint("Delete the one that is left over.")
@@ -208,23 +214,30 @@ func (h Hub) awaitExternal(ctx context.Context, b Bootstrap, prior *Bootstrapped
 
 func (h Hub) writeApplication(ctx context.Context, b Bootstrap, prior *Bootstrapped, old *kube.Object, server string) (*kube.Object, error) {
 	if old != nil && (b.Application == nil || b.Application.Name != old.GetName()) {
-		// A successor under another name takes the workloads over, so a rename never deletes them.
-		if err := h.DeleteApplication(ctx, old, b.DeleteWorkloads && b.Application == nil); err != nil {
-			return nil, err
+		if !prior.ApplicationInGit {
+			// A successor under another name takes the workloads over, so a rename never deletes them.
+			if err := h.DeleteApplication(ctx, old, b.DeleteWorkloads && b.Application == nil); err != nil {
+				return nil, err
+			}
 		}
 		old = nil
 	}
-	if b.Application == nil {
+	switch {
+	case b.Application == nil:
 		return nil, nil //nolint:nilnil // There is none to write.
+	case b.ApplicationInGit && old != nil && prior.ApplicationInGit:
+		return old, nil
+	case b.ApplicationInGit:
+		return h.HandOver(ctx, clusters.ArgoCD, h.ApplicationObject(*b.Application, server), old != nil)
 	}
 	change := lifecycle.Change{
 		Cluster: clusters.ArgoCD, Desired: h.ApplicationObject(*b.Application, server),
 		Ours: func(live *kube.Object) bool {
 			// With no Secret of ours to vouch for it, only an unfinished create may be resumed.
-			return (prior != nil || !b.External) && kube.Annotation(live, partOf) == b.Cluster
+			return (prior != nil || !b.External) && kube.Annotation(live, partOf) == server
 		},
 		Adjust: func(desired, _ *kube.Object) {
-			kube.Annotate(desired, partOf, b.Cluster)
+			kube.Annotate(desired, partOf, server)
 			RequestRefresh(desired)
 		},
 	}
@@ -241,7 +254,7 @@ func (h Hub) writeApplication(ctx context.Context, b Bootstrap, prior *Bootstrap
 
 // FinishBootstrap removes the marks. The Secret's goes last, as it is the one that lets a create resume.
 func (h Hub) FinishBootstrap(ctx context.Context, b Bootstrap, written Written) error {
-	if written.Application != nil {
+	if written.Application != nil && !b.ApplicationInGit {
 		if _, err := h.Finish(ctx, clusters.ArgoCD, written.Application); err != nil {
 			return err
 		}

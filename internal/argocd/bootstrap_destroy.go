@@ -22,7 +22,7 @@ func (h Hub) Unregister(ctx context.Context, state Bootstrapped) error {
 			return err
 		}
 	}
-	if found.Application != nil {
+	if found.Application != nil && !state.ApplicationInGit {
 		if err := h.DeleteApplication(ctx, found.Application, deleteWorkloads); err != nil {
 			return err
 		}
@@ -37,7 +37,10 @@ func (h Hub) Unregister(ctx context.Context, state Bootstrapped) error {
 			return err
 		}
 	}
-	h.Claims.ReleaseAll(state.Cluster)
+	h.Claims.ReleaseAll(state.claimant())
+	if state.Inherited {
+		return nil
+	}
 	return h.removeAccount(ctx, state.Bootstrap, nil)
 }
 

@@ -3,6 +3,7 @@ package argocd
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -11,7 +12,7 @@ import (
 
 func (h Hub) ownSecret(state Bootstrapped) clusters.Ref {
 	if h.REST {
-		return h.Ref(kube.Secret, h.secretName(state.Cluster, state.RegisteredAt))
+		return h.Ref(kube.Secret, RESTSecretName(state.RegisteredAt))
 	}
 	return h.Ref(kube.Secret, state.SecretName)
 }
@@ -33,24 +34,35 @@ func (h Hub) ReadBootstrap(ctx context.Context, state Bootstrapped) (found Writt
 			found.Secret = others[0]
 		}
 	}
+	if state.ApplicationInGit {
+		state.ApplicationUID = ""
+	}
 	if state.Application != nil {
 		found.Application, err = h.Read(ctx, h.Ref(readiness.Application, state.Application.Name), state.ApplicationUID)
 	}
 	return found, err
 }
 
-// FindBootstrap looks for a cluster's registration and bootstrap Application, for an import.
-func (h Hub) FindBootstrap(ctx context.Context, cluster string) (Written, error) {
-	view := h.Clusters.Snapshot()
-	// The name alone finds it where we cannot learn the URL.
-	route, _ := h.route(ctx, view, Bootstrap{Cluster: cluster})
-	var found Written
-	var err error
-	if found.Secret, err = h.Read(ctx, h.Ref(kube.Secret, h.secretName(cluster, route.Server)), ""); err != nil {
-		return Written{}, err
+// FindBootstrap looks for a cluster's registration and bootstrap Application, for an import. After a
+// move, known may also hold the Secret's name or its URL.
+func (h Hub) FindBootstrap(ctx context.Context, known Bootstrapped) (Written, error) {
+	view, cluster, server := h.Clusters.Snapshot(), known.Cluster, known.RegisteredAt
+	if server == "" {
+		// The name alone finds it where we cannot learn the URL.
+		route, _ := h.route(ctx, view, Bootstrap{Cluster: cluster})
+		server = route.Server
 	}
-	if found.Secret == nil {
-		others, err := h.lookalikes(ctx, view, cluster, route.Server)
+	var found Written
+	if known.SecretName != "" && !h.REST {
+		var err error
+		if found.Secret, err = h.Read(ctx, h.ownSecret(known), ""); err != nil || found.Secret == nil {
+			return Written{}, err
+		}
+	} else {
+		others, err := h.lookalikes(ctx, view, cluster, server)
+		if atURL := slices.DeleteFunc(slices.Clone(others), func(secret *kube.Object) bool { return ServerOf(secret) != server }); len(atURL) > 0 {
+			others = atURL
+		}
 		if err != nil || len(others) == 0 {
 			return Written{}, err
 		}
@@ -61,7 +73,7 @@ func (h Hub) FindBootstrap(ctx context.Context, cluster string) (Written, error)
 	}
 	apps, err := h.Applications(ctx, view)
 	for _, app := range apps {
-		if kube.Annotation(app, partOf) == cluster {
+		if kube.Annotation(app, partOf) == ServerOf(found.Secret) {
 			found.Application = app
 		}
 	}

@@ -27,6 +27,7 @@ type bootstrapWait struct {
 // the cluster, with their children. It returns the names of the former two.
 func (h Hub) AwaitSynced(ctx context.Context, b Bootstrap, written Written, updated bool) ([]string, error) {
 	w := &bootstrapWait{Hub: h, Bootstrap: b, written: written, updated: updated, asked: map[string]bool{}, answered: map[string]bool{}}
+	h.HandsOff = b.ApplicationInGit
 	var refreshed []*kube.Object
 	if written.Application != nil {
 		refreshed = append(refreshed, written.Application)

@@ -29,6 +29,9 @@ func RequestRefresh(desired *kube.Object) {
 //
 // written are objects whose write has asked for the refresh already.
 func (h Hub) Converge(check readiness.Check, written ...*kube.Object) readiness.Check {
+	if h.HandsOff {
+		return check
+	}
 	// failedAt holds each refreshed Application, and when its last sync had ended before this wait.
 	failedAt := map[types.UID]string{}
 	finishedAt := func(app *kube.Object) string {

@@ -18,14 +18,15 @@ const DefaultNamespace = "argocd"
 // Hub is one Argo CD, for the length of one operation.
 type Hub struct {
 	lifecycle.Manager
-	Namespace string
 	// REST is set when the hub is reached through Argo CD's API and not Kubernetes'.
 	REST bool
+	// HandsOff is set when Git owns the Application, so that a wait must not write to it.
+	HandsOff bool
 }
 
 // Ref names an object in Argo CD's namespace.
 func (h Hub) Ref(t kube.Type, name string) clusters.Ref {
-	return clusters.Ref{Cluster: clusters.ArgoCD, Ref: t.Named(h.Namespace, name)}
+	return clusters.Ref{Cluster: clusters.ArgoCD, Ref: t.Named(h.HubNamespace, name)}
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9.-]`)

@@ -89,13 +89,13 @@ func DigestOf(secret *kube.Object) string {
 	return kube.Annotation(secret, digestAnnotation)
 }
 
-// secretName is a function of the cluster alone, so that the next run finds an unfinished create.
+// secretName goes by Argo CD's name for the cluster, as ours need not be unique on a shared hub.
 // Over REST the name is Argo CD's choice.
-func (h Hub) secretName(cluster, server string) string {
+func (h Hub) secretName(name, server string) string {
 	if h.REST {
 		return RESTSecretName(server)
 	}
-	return uniqueName("cluster", cluster)
+	return uniqueName("cluster", name)
 }
 
 // RESTSecretName is the name of the Secret that Argo CD's API makes for a cluster.
@@ -116,14 +116,14 @@ func IsRESTSecretName(name string) bool { return restSecretName.MatchString(name
 
 // Registrations lists the hub's cluster Secrets by name.
 func (h Hub) Registrations(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
-	return h.list(ctx, view, readiness.ClusterSecrets(h.Namespace))
+	return h.list(ctx, view, readiness.ClusterSecrets(h.HubNamespace))
 }
 
 func (h Hub) list(ctx context.Context, view clusters.View, query kube.Query) ([]*kube.Object, error) {
-	query.Namespace = h.Namespace
+	query.Namespace = h.HubNamespace
 	objects, err := view.List(ctx, clusters.ArgoCD, query)
 	if err != nil {
-		return nil, fmt.Errorf("listing each %s in namespace %q of the hub: %w", query.Kind, h.Namespace, err)
+		return nil, fmt.Errorf("listing each %s in namespace %q of the hub: %w", query.Kind, h.HubNamespace, err)
 	}
 	return slices.SortedFunc(slices.Values(objects), func(a, b *kube.Object) int { return cmp.Compare(a.GetName(), b.GetName()) }), nil
 }
@@ -138,13 +138,17 @@ func (h Hub) lookalikes(ctx context.Context, view clusters.View, name, server st
 }
 
 // refuseDuplicate exists because Argo CD accepts two Secrets for one name or URL, and then breaks.
-func (h Hub) refuseDuplicate(ctx context.Context, name, server string, own ...string) error {
-	others, err := h.lookalikes(ctx, h.Clusters.Snapshot(), name, server, own...)
+// It returns the Secret to write: wanted, or our own unfinished create under an earlier name.
+func (h Hub) refuseDuplicate(ctx context.Context, name, server, wanted, predecessor string) (string, error) {
+	others, err := h.lookalikes(ctx, h.Clusters.Snapshot(), name, server, wanted, predecessor)
 	if err != nil || len(others) == 0 {
-		return err
+		return wanted, err
 	}
 	other := others[0]
-	return fmt.Errorf("the hub already has this cluster's name or URL: %s registers %q at %s. "+
+	if len(others) == 1 && predecessor == "" && h.MayResume(other) && ServerOf(other) == server {
+		return other.GetName(), nil
+	}
+	return "", fmt.Errorf("the hub already has this cluster's name or URL: %s registers %q at %s. "+
 		`If the Spaces plugin or another tool keeps that Secret, set registration = "external". `+
 		"If Terraform should keep it, import this resource. If it is left over, delete it",
 		kube.RefOf(other), kube.SecretValue(other, "name"), ServerOf(other))

@@ -88,7 +88,7 @@ func (h Hub) accountObjects(ctx context.Context, b Bootstrap) []*kube.Object {
 // maker tells this hub's objects from those of another hub that registers the same cluster.
 func (h Hub) maker(ctx context.Context) (string, error) {
 	endpoint, err := h.Clusters.Snapshot().Endpoint(ctx, clusters.ArgoCD)
-	return endpoint.Server + " " + h.Namespace, err
+	return endpoint.Server + " " + h.HubNamespace, err
 }
 
 // provideAccount makes what is missing of the service account. What someone else made is used as it is.

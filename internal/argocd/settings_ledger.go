@@ -12,7 +12,6 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 const ledgerPrefix = lifecycle.MarkPrefix + "settings."
@@ -74,7 +73,7 @@ func (h Hub) WriteSettings(ctx context.Context, name string, s Settings, creatin
 	if creating && !h.Claim("argocd settings "+name) {
 		return fmt.Errorf("another resource in this configuration also has the settings called %q: give one of them another name", name)
 	}
-	if _, err := h.Until(ctx, readiness.Target{Ref: h.settingsRef()}.Look); err != nil {
+	if _, err := h.Await(ctx, h.settingsRef()); err != nil {
 		return err
 	}
 	return h.editSettings(ctx, name, &s, creating)

@@ -21,6 +21,8 @@ type Manager struct {
 	readiness.Waiter
 	// Owner goes into the mark of an unfinished create.
 	Owner string
+	// HubNamespace is where Argo CD keeps its Applications.
+	HubNamespace string
 	// Claims is shared by all operations of one Terraform run.
 	Claims *Claims
 }
@@ -35,6 +37,22 @@ func (m Manager) Read(ctx context.Context, ref clusters.Ref, uid types.UID) (*ku
 		return nil, fmt.Errorf("reading %s in cluster %q: %w", ref, ref.Cluster, err)
 	}
 	return live, nil
+}
+
+// Await returns an object once it exists.
+func (m Manager) Await(ctx context.Context, ref clusters.Ref) (*kube.Object, error) {
+	node, err := m.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
+		obj, err := view.Get(ctx, ref)
+		node := readiness.Read(ref, obj, err)
+		if err == nil {
+			node.Verdict = readiness.IsReady()
+		}
+		return node
+	})
+	if err != nil {
+		return nil, err
+	}
+	return node.Object, nil
 }
 
 // Finish removes the mark, and returns the newest copy of the object that it has even if it fails.

@@ -36,3 +36,9 @@ func markOf(obj *kube.Object, mark string) (value string, present bool) {
 func withoutMarks() kube.Fields {
 	return kube.Fields{"metadata": kube.Fields{"annotations": kube.Fields{UnfinishedCreate: nil, UnfinishedUpdate: nil}}}
 }
+
+// MayResume reports whether obj is an unfinished create of this owner's.
+func (m Manager) MayResume(obj *kube.Object) bool {
+	owner, unfinished := markOf(obj, UnfinishedCreate)
+	return unfinished && owner == m.Owner
+}

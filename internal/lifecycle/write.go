@@ -128,7 +128,7 @@ func (m Manager) mayResume(ref clusters.Ref, live *kube.Object, change Change) e
 		return nil
 	}
 	owner, unfinished := markOf(live, UnfinishedCreate)
-	if unfinished && owner == m.Owner || !unfinished && change.Ours != nil && change.Ours(live) {
+	if m.MayResume(live) || !unfinished && change.Ours != nil && change.Ours(live) {
 		return nil
 	}
 	return &ExistsError{Ref: ref, Unfinished: unfinished, Owner: owner}

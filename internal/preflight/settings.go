@@ -43,7 +43,7 @@ func (i *inspection) version(ctx context.Context) (*version.Version, error) {
 	}
 	for _, kind := range []string{"StatefulSet", "Deployment"} {
 		workloads, err := i.view.List(ctx, clusters.ArgoCD, kube.Query{
-			Type: kube.Type{APIVersion: "apps/v1", Kind: kind}, Namespace: i.hub.Namespace, Labels: "app.kubernetes.io/component=application-controller",
+			Type: kube.Type{APIVersion: "apps/v1", Kind: kind}, Namespace: i.hub.HubNamespace, Labels: "app.kubernetes.io/component=application-controller",
 		})
 		if err != nil {
 			return nil, err

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 type applicationModel struct {
@@ -27,6 +29,7 @@ func applicationResource() *definition[applicationModel] {
 		description: "An Argo CD Application. An apply ends when it and every Application under it are Synced and Healthy at the current revision.",
 		identity:    []string{"name"},
 		volatile:    []string{"revisions"},
+		inherit:     inheritsKind(readiness.Application, ""),
 		timeout:     20 * time.Minute,
 		attributes: merged(applicationSpecAttributes(), attributes{
 			"name":          forcesReplacement(requiredString("The Application's name, in Argo CD's namespace.", isObjectName)),
@@ -38,13 +41,19 @@ func applicationResource() *definition[applicationModel] {
 			"revisions":     outputList("The commit or chart version that Argo CD last compared, for each source."),
 		}),
 		blocks: applicationSpecBlocks(true),
+		validate: func(a arguments) error {
+			if a.text("managed_by") == byGitOps && a.given("sync_triggers") {
+				return errors.New(`a sync is a write, and with managed_by = "gitops" there are none: remove sync_triggers, and use the idp_argocd_sync action`)
+			}
+			return nil
+		},
 	})
 }
 
 func (*applicationModel) cluster() string { return clusters.ArgoCD }
 
 func (m *applicationModel) declare(op *operation) *kube.Object {
-	return m.application().Object(op.session.hubNamespace)
+	return m.application().Object(op.HubNamespace)
 }
 
 func (m *applicationModel) absorb(obj *kube.Object, importing bool) error {

@@ -15,6 +15,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 type applicationSetModel struct {
@@ -48,6 +49,7 @@ func applicationSetResource() *definition[applicationSetModel] {
 		name: "argocd_application_set", noun: "ApplicationSet",
 		description: "An Argo CD ApplicationSet that makes an Application for each registered cluster that it selects.",
 		identity:    []string{"name"},
+		inherit:     inheritsKind(readiness.ApplicationSet, ""),
 		timeout:     20 * time.Minute,
 		attributes: attributes{
 			"name":                           forcesReplacement(requiredString("The ApplicationSet's name, in Argo CD's namespace.", isObjectName)),
@@ -115,7 +117,7 @@ func (m *applicationSetModel) set() argocd.ApplicationSet {
 }
 
 func (m *applicationSetModel) declare(op *operation) *kube.Object {
-	return m.set().Object(op.session.hubNamespace)
+	return m.set().Object(op.HubNamespace)
 }
 
 func (m *applicationSetModel) absorb(obj *kube.Object, importing bool) error {

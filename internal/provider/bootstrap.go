@@ -1,13 +1,16 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/foreign"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
@@ -18,9 +21,37 @@ func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapMode
 	if wanted.Credentials.Source == argocd.FromConnectionSecret && wanted.Cluster != "" && !clusters.IsPlane(wanted.Cluster) {
 		return argocd.NoConnectionSecret(wanted.Cluster)
 	}
-	if prior == nil || !m.Cluster.Equal(prior.Cluster) {
-		return nil
+	// A move can only guess what this configuration calls the cluster.
+	if prior != nil && !m.Cluster.Equal(prior.Cluster) && (prior.InheritedFrom == nil || m.Cluster.IsNull()) {
+		p.replacedBy = "cluster"
+	} else if prior != nil {
+		if err := planRegistration(ctx, op, p, wanted); err != nil {
+			return err
+		}
+		if m.Application != nil && prior.Application != nil {
+			subject := "Application " + prior.Application.Name.ValueString()
+			if err := planOwnership(op, clusters.ArgoCD, subject, prior.Application.ManagedBy, m.Application.ManagedBy, prior.ApplicationTrackedBy); err != nil {
+				return err
+			}
+		}
 	}
+
+	given, derived := p.outputs["server"]
+	if !derived {
+		given = p.config.Server
+	}
+	p.outputs["application_manifest"] = types.StringUnknown()
+	server, err := kube.CleanServer(given.ValueString())
+	if known(p.arguments, "application", "cluster") && (err == nil || m.Application == nil) {
+		p.outputs["application_manifest"], err = m.manifest(op.hub(), server)
+		return err
+	}
+	return nil
+}
+
+// planRegistration plans the update of a registration, and finds a credential that has rotated.
+func planRegistration(ctx context.Context, op *operation, p *planning[bootstrapModel], wanted argocd.Bootstrap) error {
+	m, prior := p.planned, p.prior
 	// The framework has made the outputs unknown if anything changes. These two seldom do.
 	derivesServer := p.config.Server.IsNull() && known(p.arguments, "server")
 	keepAddress := func(keep bool) {
@@ -72,7 +103,7 @@ func applyBootstrap(ctx context.Context, op *operation, c change[bootstrapModel]
 	written, err := hub.Register(ctx, wanted, optional(c.prior, func(prior bootstrapModel) argocd.Bootstrapped { return prior.state() }))
 	if written.Secret != nil && !m.external() {
 		op.left = fmt.Sprintf("The registration (%s)", kube.RefOf(written.Secret))
-	} else if written.Application != nil {
+	} else if written.Application != nil && !wanted.ApplicationInGit {
 		op.left = kube.RefOf(written.Application).String()
 	}
 	if err != nil {
@@ -81,6 +112,14 @@ func applyBootstrap(ctx context.Context, op *operation, c change[bootstrapModel]
 	// With no object of ours to carry a mark, only keeping the prior state makes the next run wait again.
 	op.wrote = op.left != ""
 	m.record(written)
+	if m.ApplicationManifest, err = m.manifest(hub, m.state().RegisteredAt); err != nil {
+		return err
+	}
+	if c.prior != nil && c.prior.InheritedFrom != nil && !m.external() {
+		if err := op.Disown(ctx, clusters.ArgoCD, written.Secret, c.prior.InheritedFrom...); err != nil {
+			return err
+		}
+	}
 	m.Applications = []string{}
 	if m.WaitFor.ValueString() == waitSynced {
 		names, err := hub.AwaitSynced(ctx, wanted, written, c.prior != nil)
@@ -114,7 +153,7 @@ func refreshBootstrap(ctx context.Context, op *operation, m *bootstrapModel) (bo
 	}
 	if live.Application == nil {
 		m.Application = nil
-	} else {
+	} else if !state.ApplicationInGit {
 		server := state.RegisteredAt
 		if live.Secret != nil {
 			server = argocd.ServerOf(live.Secret)
@@ -128,11 +167,12 @@ func refreshBootstrap(ctx context.Context, op *operation, m *bootstrapModel) (bo
 	}
 	m.Settled = types.BoolValue(settled)
 	m.record(live)
-	return true, nil
+	m.ApplicationManifest, err = m.manifest(hub, m.state().RegisteredAt)
+	return true, err
 }
 
 func importBootstrap(ctx context.Context, hub argocd.Hub, m *bootstrapModel) (bool, error) {
-	live, err := hub.FindBootstrap(ctx, m.Cluster.ValueString())
+	live, err := hub.FindBootstrap(ctx, m.state())
 	if err != nil || live.Secret == nil {
 		return false, err
 	}
@@ -145,7 +185,20 @@ func importBootstrap(ctx context.Context, hub argocd.Hub, m *bootstrapModel) (bo
 	}
 	m.Settled = types.BoolValue(settled)
 	m.record(live)
-	return true, nil
+	m.ApplicationManifest, err = m.manifest(hub, m.state().RegisteredAt)
+	return true, err
+}
+
+// inheritCluster guesses the provider's name for the cluster. The first plan may correct it in place.
+func inheritCluster(old foreign.Resource) (map[string]string, error) {
+	if !old.IsCluster {
+		return nil, fmt.Errorf("it holds %s, which is not labelled as a cluster of Argo CD", old.Ref)
+	}
+	cluster := argocd.NormalizeName(cmp.Or(old.ClusterName, old.Name, old.Server))
+	if id, isPlane := clusters.PlaneAt(old.Server); isPlane {
+		cluster = id.String()
+	}
+	return map[string]string{"cluster": cluster, "server": strings.TrimRight(old.Server, "/"), "secret_name": old.Name}, nil
 }
 
 func destroyBootstrap(ctx context.Context, op *operation, m *bootstrapModel) error {

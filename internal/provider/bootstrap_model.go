@@ -8,10 +8,12 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
 type bootstrapModel struct {
 	base
+	inheritable
 	Cluster          types.String               `tfsdk:"cluster"`
 	Name             types.String               `tfsdk:"name"`
 	Labels           map[string]string          `tfsdk:"labels"`
@@ -29,11 +31,13 @@ type bootstrapModel struct {
 	WaitFor          types.String               `tfsdk:"wait_for"`
 	OnDestroy        types.String               `tfsdk:"on_destroy"`
 
-	SecretName        types.String `tfsdk:"secret_name"`
-	SecretUID         types.String `tfsdk:"secret_uid"`
-	ApplicationUID    types.String `tfsdk:"application_uid"`
-	CredentialsDigest types.String `tfsdk:"credentials_digest"`
-	Applications      []string     `tfsdk:"applications"`
+	SecretName           types.String `tfsdk:"secret_name"`
+	SecretUID            types.String `tfsdk:"secret_uid"`
+	ApplicationUID       types.String `tfsdk:"application_uid"`
+	ApplicationManifest  types.String `tfsdk:"application_manifest"`
+	ApplicationTrackedBy types.String `tfsdk:"application_tracked_by"`
+	CredentialsDigest    types.String `tfsdk:"credentials_digest"`
+	Applications         []string     `tfsdk:"applications"`
 }
 
 type credentialsModel struct {
@@ -51,6 +55,7 @@ type credentialsExecModel struct {
 
 type bootstrapApplicationModel struct {
 	automatedModel
+	ManagedBy   types.String `tfsdk:"managed_by"`
 	Name        types.String `tfsdk:"name"`
 	RepoURL     types.String `tfsdk:"repo_url"`
 	Path        types.String `tfsdk:"path"`
@@ -94,12 +99,13 @@ func (m *bootstrapModel) state() argocd.Bootstrapped {
 					return argocd.Exec{Command: e.Command.ValueString(), Args: e.Args, Env: e.Env, APIVersion: e.APIVersion.ValueString()}
 				}),
 			},
-			External:        m.external(),
-			Application:     optional(m.Application, bootstrapApplicationModel.application),
-			ApplicationSets: m.ApplicationSets,
-			DeleteWorkloads: m.OnDestroy.ValueString() == deleteWorkloads,
+			External:         m.external(),
+			Application:      optional(m.Application, bootstrapApplicationModel.application),
+			ApplicationInGit: m.Application != nil && inGit(m.Application.ManagedBy),
+			ApplicationSets:  m.ApplicationSets,
+			DeleteWorkloads:  m.OnDestroy.ValueString() == deleteWorkloads,
 		},
-		RegisteredAt: server, SecretName: m.SecretName.ValueString(),
+		Inherited: m.InheritedFrom != nil, RegisteredAt: server, SecretName: m.SecretName.ValueString(),
 		SecretUID: k8stypes.UID(m.SecretUID.ValueString()), ApplicationUID: k8stypes.UID(m.ApplicationUID.ValueString()),
 	}
 }
@@ -111,9 +117,9 @@ func (m *bootstrapModel) absorbRegistration(secret *kube.Object) {
 }
 
 func (m *bootstrapModel) record(objects argocd.Written) {
-	m.ApplicationUID, m.CredentialsDigest = types.StringNull(), types.StringNull()
+	m.ApplicationUID, m.ApplicationTrackedBy, m.CredentialsDigest = types.StringNull(), types.StringNull(), types.StringNull()
 	if app := objects.Application; app != nil {
-		m.ApplicationUID = text(string(app.GetUID()))
+		m.ApplicationUID, m.ApplicationTrackedBy = text(string(app.GetUID())), text(lifecycle.TrackedBy(app))
 	}
 	secret := objects.Secret
 	if secret == nil {
@@ -129,6 +135,15 @@ func (m *bootstrapModel) record(objects argocd.Written) {
 	}
 }
 
+// manifest is null if there is no Application.
+func (m *bootstrapModel) manifest(hub argocd.Hub, server string) (types.String, error) {
+	if m.Application == nil {
+		return types.StringNull(), nil
+	}
+	manifest, err := lifecycle.Manifest(hub.ApplicationObject(m.Application.application(), server))
+	return text(manifest), err
+}
+
 func (m bootstrapApplicationModel) application() argocd.Application {
 	return argocd.Application{
 		Name: m.Name.ValueString(), Project: m.Project.ValueString(),
@@ -142,7 +157,8 @@ func bootstrapApplicationFrom(obj *kube.Object) *bootstrapApplicationModel {
 	app := argocd.ReadApplication(obj)
 	source := append(app.Sources, argocd.Source{})[0]
 	m := &bootstrapApplicationModel{
-		Name: text(app.Name), RepoURL: text(source.RepoURL), Path: text(source.Path), Revision: text(source.Revision), Recurse: types.BoolValue(source.Recurse),
+		ManagedBy: text(byTerraform),
+		Name:      text(app.Name), RepoURL: text(source.RepoURL), Path: text(source.Path), Revision: text(source.Revision), Recurse: types.BoolValue(source.Recurse),
 		Project: text(app.Project), Namespace: text(app.Destination.Namespace), SyncOptions: app.SyncOptions,
 	}
 	if app.Automated != nil {

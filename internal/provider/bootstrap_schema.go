@@ -26,13 +26,14 @@ func onDestroyAttribute(more string) schema.StringAttribute {
 
 func bootstrapResource() *definition[bootstrapModel] {
 	return &definition[bootstrapModel]{
-		name: "argocd_bootstrap", foreign: true, noun: "cluster registration",
+		name: "argocd_bootstrap", bare: true, noun: "cluster registration",
 		description: "Waits until a cluster is usable, registers it with Argo CD, and waits until what Argo CD deploys to it is Synced and Healthy.",
 		identity:    []string{"cluster"},
-		volatile:    []string{"applications", "credentials_digest", "secret_uid", "application_uid"},
-		timeout:     20 * time.Minute,
+		volatile:    []string{"applications", "credentials_digest", "secret_uid", "application_uid", "application_tracked_by"},
+		inherit:     inheritCluster, mutableIdentity: true,
+		timeout: 20 * time.Minute,
 		attributes: attributes{
-			"cluster":           forcesReplacement(requiredString("The cluster to register: "+clusterNames, clusters.ValidateName)),
+			"cluster":           requiredString("The cluster to register: "+clusterNames+" Changing it forces replacement.", clusters.ValidateName),
 			"name":              derivedString("What Argo CD calls the cluster. Defaults to `cluster`.", "cluster", func(cluster string) string { return cluster }),
 			"labels":            labelsAttribute("Labels of the cluster Secret, which ApplicationSets select on."),
 			"annotations":       annotationsAttribute("Annotations of the cluster Secret, which ApplicationSets can read."),
@@ -52,16 +53,19 @@ func bootstrapResource() *definition[bootstrapModel] {
 				waitSynced, waitSynced, waitRegistered),
 			"on_destroy": onDestroyAttribute(" With `keep_workloads`, a change of labels or name that would make an ApplicationSet delete workloads is refused."),
 
-			"secret_name":        output("Name of the cluster Secret."),
-			"secret_uid":         output("UID of the cluster Secret."),
-			"application_uid":    output("UID of the bootstrap Application."),
-			"credentials_digest": output("A SHA-256 digest of the registered URL, CA and credential. A plan shows it changing when any of them has rotated."),
-			"applications":       outputList("Names of the bootstrap Application and of the generated Applications that the last apply waited for."),
+			"secret_name":            output("Name of the cluster Secret."),
+			"inherited_from":         inheritedFromAttribute(),
+			"application_manifest":   output("The bootstrap Application as YAML, fit to commit to Git."),
+			"application_tracked_by": trackedByAttribute("the bootstrap Application"),
+			"secret_uid":             output("UID of the cluster Secret."),
+			"application_uid":        output("UID of the bootstrap Application."),
+			"credentials_digest":     output("A SHA-256 digest of the registered URL, CA and credential. A plan shows it changing when any of them has rotated."),
+			"applications":           outputList("Names of the bootstrap Application and of the generated Applications that the last apply waited for."),
 		},
 		blocks:   blocks{"credentials": credentialsBlock(), "application": bootstrapApplicationBlock()},
 		validate: validateBootstrap,
 		needs: func(m *bootstrapModel) []string {
-			if m.external() {
+			if m.external() || m.InheritedFrom != nil {
 				return []string{clusters.ArgoCD}
 			}
 			return []string{clusters.ArgoCD, m.Cluster.ValueString()}
@@ -120,6 +124,7 @@ func validateCredentials(a arguments) error {
 func bootstrapApplicationBlock() schema.Block {
 	return block("An Application that syncs a Git folder into this cluster, automatically.", merged(automatedAttributes(), attributes{
 		"name":         derivedString("Its name. Defaults to the cluster's, normalised, followed by `-bootstrap`.", "cluster", argocd.DefaultApplicationName, isObjectName),
+		"managed_by":   managedByAttribute(),
 		"repo_url":     requiredString("The Git repository.", isRepositoryURL),
 		"path":         defaultedString("The folder in it.", "."),
 		"revision":     defaultedString("A branch, tag or commit.", "HEAD"),

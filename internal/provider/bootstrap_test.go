@@ -180,8 +180,9 @@ func TestFailedBootstrapIsResumed(t *testing.T) {
 	run.interrupt().exits(1, "Interrupted")
 
 	w.commit(map[string]string{"bootstrap/web.yaml": "", "bootstrap/settings.yaml": configMapYAML("settings", "one")})
-	w.config(controlPlane("") + bootstrap(application("prune = true"))).apply("1 added")
-	w.equal("the Secret's UID", w.registration("GROUP/prod").GetUID(), secret.GetUID())
+	w.config(controlPlane("") + bootstrap(`name = "GROUP-edited"`+"\n"+application("prune = true"))).apply("1 added")
+	w.equal("the Secret's UID", w.registration("GROUP-edited").GetUID(), secret.GetUID())
+	w.config(controlPlane("") + bootstrap(application("prune = true"))).apply("1 changed")
 	resumed := w.get(platform.Hub, w.app(bootstrapApp))
 	w.equal("the Application's UID", resumed.GetUID(), app.GetUID())
 	w.equal("settled", lifecycle.Settled(resumed) && lifecycle.Settled(w.registration("GROUP/prod")), true)

@@ -12,15 +12,17 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
 func controlPlaneResource() *definition[controlPlaneModel] {
 	return forObject(definition[controlPlaneModel]{
-		name: "spaces_control_plane", foreign: true, noun: "control plane",
+		name: "spaces_control_plane", bare: true, noun: "control plane",
 		description: "A Crossplane control plane in an Upbound Space.",
 		identity:    []string{"group", "name"},
 		volatile:    []string{"crossplane_version"},
+		inherit:     inheritsKind(clusters.ControlPlane, "group"),
 		timeout:     20 * time.Minute,
 		attributes: attributes{
 			"name":        forcesReplacement(requiredString("The control plane's name.", isControlPlaneName)),

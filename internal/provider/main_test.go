@@ -52,6 +52,8 @@ func setUp(ctx context.Context) (err error) {
 	if providerEnv, err = platform.InstallProvider(ctx); err != nil {
 		return err
 	}
+	// A handshake with the plugin, and garbage collection, are a third of what a short run costs.
+	providerEnv = append(providerEnv, "TF_DISABLE_PLUGIN_TLS=1", "GOGC=400")
 	if plane, err = platform.Spaces.SharedAPI(); err != nil {
 		return err
 	}
@@ -60,7 +62,7 @@ func setUp(ctx context.Context) (err error) {
 	}
 	terraform, err := programs.Terraform.Path(ctx)
 	return errors.Join(err, plane.Put(ctx, crd("example.com", "Widget")),
-		os.Setenv("TF_ACC_TERRAFORM_PATH", terraform), os.Setenv("CHECKPOINT_DISABLE", "1"))
+		os.Setenv("TF_ACC_TERRAFORM_PATH", terraform), os.Setenv("CHECKPOINT_DISABLE", "1"), os.Setenv("GOGC", "400"))
 }
 
 func tearDown() {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -60,10 +59,13 @@ type mapped[M any] interface {
 // objectModel is the part of a model that every such resource has.
 type objectModel struct {
 	base
-	UID      types.String `tfsdk:"uid"`
-	Ref      *refModel    `tfsdk:"ref"`
-	Manifest types.String `tfsdk:"manifest"`
-	WaitFor  types.String `tfsdk:"wait_for"`
+	inheritable
+	ManagedBy types.String `tfsdk:"managed_by"`
+	TrackedBy types.String `tfsdk:"tracked_by"`
+	UID       types.String `tfsdk:"uid"`
+	Ref       *refModel    `tfsdk:"ref"`
+	Manifest  types.String `tfsdk:"manifest"`
+	WaitFor   types.String `tfsdk:"wait_for"`
 }
 
 func (o *objectModel) object() *objectModel                           { return o }
@@ -109,13 +111,17 @@ func (m refModel) target() readiness.Target {
 // forObject completes a definition that has only a schema with the lifecycle of one object.
 func forObject[M any, P mapped[M]](d definition[M]) *definition[M] {
 	d.attributes = merged(attributes{
-		"uid":      stableOutput("The object's UID."),
-		"manifest": output("The declared fields as YAML, fit to commit to Git."),
+		"managed_by":     managedByAttribute(),
+		"tracked_by":     trackedByAttribute("the object"),
+		"inherited_from": inheritedFromAttribute(),
+		"uid":            stableOutput("The object's UID."),
+		"manifest":       output("The declared fields as YAML, fit to commit to Git."),
 		"ref": schema.ObjectAttribute{
 			Computed: true, AttributeTypes: refType, PlanModifiers: []planmodifier.Object{objectplanmodifier.UseStateForUnknown()},
 			MarkdownDescription: "This very object, for the `ref` of a gate's target.",
 		},
 	}, d.attributes)
+	d.volatile = append(d.volatile, "tracked_by")
 	d.needs = func(m *M) []string { return []string{P(m).cluster()} }
 	d.apply, d.refresh, d.destroy = applyObject[M, P], refreshObject[M, P], destroyObject[M, P]
 	own := d.plan
@@ -128,86 +134,4 @@ func forObject[M any, P mapped[M]](d definition[M]) *definition[M] {
 		return planObject[M, P](ctx, op, p)
 	}
 	return &d
-}
-
-// notInManifest are the arguments that a manifest does not depend on.
-var notInManifest = append([]string{"wait_for", "cluster", "sync_triggers", "min_applications", "credentials_version"}, localArguments...)
-
-func planObject[M any, P mapped[M]](_ context.Context, op *operation, p *planning[M]) error {
-	p.outputs["manifest"] = types.StringUnknown()
-	if !knownExcept(p.arguments, notInManifest...) {
-		return nil
-	}
-	manifest, err := lifecycle.Manifest(P(p.planned).declare(op))
-	p.outputs["manifest"] = types.StringValue(manifest)
-	return err
-}
-
-func applyObject[M any, P mapped[M]](ctx context.Context, op *operation, c change[M]) error {
-	m := P(c.planned)
-	write := lifecycle.Change{Cluster: m.cluster(), Desired: m.declare(op)}
-	var prior mapping
-	if c.prior != nil {
-		prior = P(c.prior)
-		write.Previous, write.UID = prior.declare(op), prior.object().uid()
-	}
-	hooks, err := m.prepare(ctx, op, prior, P(c.config))
-	if err != nil {
-		return err
-	}
-	write.Adjust = hooks.adjust
-	written, err := op.Write(ctx, write)
-	if err != nil {
-		return err
-	}
-	op.left, op.wrote = kube.RefOf(written).String(), true
-	if err = record(op, m, written); err == nil && hooks.then != nil {
-		err = hooks.then(written)
-	}
-	if err == nil && m.object().waits() {
-		err = m.await(ctx, op, written)
-	}
-	if err != nil {
-		return err
-	}
-	finished, err := op.Finish(ctx, m.cluster(), written)
-	op.finished(err)
-	m.export(ctx, op, finished)
-	return nil
-}
-
-func record(op *operation, m mapping, live *kube.Object) error {
-	manifest, err := lifecycle.Manifest(m.declare(op))
-	o := m.object()
-	o.UID, o.Ref, o.Manifest = text(string(live.GetUID())), refTo(m.cluster(), live), types.StringValue(manifest)
-	return err
-}
-
-func refreshObject[M any, P mapped[M]](ctx context.Context, op *operation, model *M) (bool, error) {
-	m := P(model)
-	o, declared := m.object(), m.declare(op)
-	live, err := op.Read(ctx, clusters.RefOf(m.cluster(), declared), o.uid())
-	if err != nil || live == nil {
-		return false, err
-	}
-	if o.imported() {
-		err = m.absorb(live, true)
-	} else if observed, drifted := lifecycle.Observe(declared, live); drifted {
-		err = m.absorb(observed, false)
-	}
-	if err != nil {
-		return false, err
-	}
-	o.Settled = types.BoolValue(lifecycle.Settled(live))
-	m.export(ctx, op, live)
-	return true, record(op, m, live)
-}
-
-func destroyObject[M any, P mapped[M]](ctx context.Context, op *operation, model *M) error {
-	m := P(model)
-	live, err := op.Read(ctx, clusters.RefOf(m.cluster(), m.declare(op)), m.object().uid())
-	if err != nil || live == nil {
-		return err
-	}
-	return m.remove(ctx, op, m.cluster(), live)
 }

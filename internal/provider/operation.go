@@ -22,6 +22,8 @@ type operation struct {
 	// left names the object that a create has written, and wrote says that an update has made all its writes.
 	left  string
 	wrote bool
+	// handsOff says that the object is Git's.
+	handsOff bool
 }
 
 func (s *session) begin(ctx context.Context, diags *diag.Diagnostics, failureGrace types.String) *operation {
@@ -36,11 +38,11 @@ func (s *session) begin(ctx context.Context, diags *diag.Diagnostics, failureGra
 	if !failureGrace.IsNull() {
 		waiter.Grace = new(duration(failureGrace))
 	}
-	return &operation{Manager: lifecycle.Manager{Waiter: waiter, Owner: s.owner, Claims: &s.claims}, session: s, diags: diags}
+	return &operation{Manager: lifecycle.Manager{Waiter: waiter, Owner: s.owner, HubNamespace: s.hubNamespace, Claims: &s.claims}, session: s, diags: diags}
 }
 
 func (op *operation) hub() argocd.Hub {
-	return argocd.Hub{Manager: op.Manager, Namespace: op.session.hubNamespace, REST: op.session.hubREST}
+	return argocd.Hub{Manager: op.Manager, REST: op.session.hubREST, HandsOff: op.handsOff}
 }
 
 // finished reports a mark that could not be removed. The object is ready and must reach state, so

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/function"
+	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -58,7 +59,7 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 }
 
 func (idpProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{newReadinessDataSource, newPreflightDataSource}
+	return []func() datasource.DataSource{newReadinessDataSource, newPreflightDataSource, newControlPlanesDataSource}
 }
 
 func (idpProvider) Actions(context.Context) []func() action.Action {
@@ -67,4 +68,8 @@ func (idpProvider) Actions(context.Context) []func() action.Action {
 
 func (idpProvider) Functions(context.Context) []func() function.Function {
 	return []func() function.Function{func() function.Function { return normalizeName{} }}
+}
+
+func (idpProvider) ListResources(context.Context) []func() list.ListResource {
+	return controlPlaneLists()
 }

@@ -105,7 +105,7 @@ func planRepository(ctx context.Context, op *operation, p *planning[repositoryMo
 		return rest.NotServed("A credential template")
 	case op.session.hubREST && argocd.IsRESTSecretName(m.Name.ValueString()):
 		return errors.New("over Argo CD's API, a name of this form is taken for a cluster's: choose another")
-	case op.session.hubREST, p.prior == nil, !p.connected:
+	case op.session.hubREST, p.prior == nil, !p.connected, inGit(m.ManagedBy):
 		return nil
 	}
 	live, err := op.Read(ctx, clusters.RefOf(clusters.ArgoCD, p.prior.declare(op)), "")
@@ -139,7 +139,7 @@ func (m *repositoryModel) declare(op *operation) *kube.Object {
 	if op.session.hubREST {
 		r.Username = "" // The API withholds it as a credential, so it cannot be checked for drift.
 	}
-	return r.Secret(op.session.hubNamespace)
+	return r.Secret(op.HubNamespace)
 }
 
 func (m *repositoryModel) absorb(obj *kube.Object, importing bool) error {
@@ -160,9 +160,9 @@ func (m *repositoryModel) prepare(ctx context.Context, op *operation, prior, con
 	m.WriteID = text(string(uuid.NewUUID()))
 	given, _ := config.(*repositoryModel)
 	hooks := writeHooks{adjust: func(desired, _ *kube.Object) {
-kube.SetSecretValue(desired, "username", m.Username.ValueString())
-given.credentials().AddTo(desired)
-}}
+		kube.SetSecretValue(desired, "username", m.Username.ValueString())
+		given.credentials().AddTo(desired)
+	}}
 	if prior != nil {
 		return hooks, nil
 	}

@@ -11,14 +11,16 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/foreign"
 )
 
 // definition is all that differs between the resource types that write to a cluster. M is the
 // type's model, which embeds base.
 type definition[M any] struct {
-	// name has no "idp_" prefix. If foreign is set, the type answers to the bare name too.
-	name    string
-	foreign bool
+	// name has no "idp_" prefix. If bare is set, the type answers to the bare name too.
+	name string
+	bare bool
 	// noun is how messages call one such resource.
 	noun        string
 	description string
@@ -26,6 +28,8 @@ type definition[M any] struct {
 	blocks      blocks
 	// identity lists the arguments that identify an object. Joined by "/", they are its id.
 	identity []string
+	// mutableIdentity allows an update to change it.
+	mutableIdentity bool
 	// volatile lists the outputs that any update may change.
 	volatile []string
 	timeout  time.Duration
@@ -34,6 +38,8 @@ type definition[M any] struct {
 	needs func(m *M) []string
 	// validate, if set, checks rules that span top-level arguments.
 	validate func(arguments) error
+	// inherit, if set, allows moved blocks from other providers. It returns the arguments that find the object.
+	inherit func(foreign.Resource) (map[string]string, error)
 	// plan, if set, completes or refuses a plan.
 	plan func(ctx context.Context, op *operation, p *planning[M]) error
 	// apply creates if prior is nil, and otherwise updates. It fills m's outputs.
@@ -79,7 +85,7 @@ type managedResource[M any] struct {
 }
 
 func (d *definition[M]) typeNames() []string {
-	if d.foreign {
+	if d.bare {
 		return []string{typePrefix + d.name, d.name}
 	}
 	return []string{typePrefix + d.name}
@@ -92,7 +98,7 @@ func (d *definition[M]) serve() []func() resource.Resource {
 }
 
 func (r *managedResource[M]) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = r.typeName
+	resp.TypeName, resp.ResourceBehavior.MutableIdentity = r.typeName, r.mutableIdentity
 }
 
 func (r *managedResource[M]) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {

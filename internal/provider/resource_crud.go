@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -67,7 +68,7 @@ func (r *managedResource[M]) store(ctx context.Context, plan tfsdk.Plan, m *M, s
 
 func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
-	r.setIdentity(ctx, req.State.Raw, resp.Identity, diags)
+	defer func() { r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags) }()
 	c := change[M]{r.decode(ctx, req.State, diags), r.decode(ctx, tfsdk.State(req.Plan), diags), r.decode(ctx, tfsdk.State(req.Config), diags)}
 	timeout, problems := baseOf(c.planned).Timeouts.Update(ctx, r.timeout)
 	if diags.Append(problems...); diags.HasError() {
@@ -100,32 +101,43 @@ func withLocalArguments(state, plan tftypes.Value) tftypes.Value {
 }
 
 func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	diags := &resp.Diagnostics
-	r.setIdentity(ctx, req.State.Raw, resp.Identity, diags)
-	diags.Append(resp.Private.SetKey(ctx, protectedKey, nil)...)
-	m := r.decode(ctx, req.State, diags)
-	if diags.HasError() {
-		return
+	resp.Diagnostics.Append(resp.Private.SetKey(ctx, protectedKey, nil)...)
+	found := r.read(ctx, &resp.State, &resp.Diagnostics)
+	r.setIdentity(ctx, resp.State.Raw, resp.Identity, &resp.Diagnostics)
+	switch {
+	case found:
+	case !attributesOf(req.State.Raw)["inherited_from"].IsNull():
+		// Dropping it would orphan an object that is merely somewhere else.
+		resp.Diagnostics.AddError("Cannot find the moved "+r.noun+" "+r.idOf(req.State.Raw),
+			"Check that the provider's connection and namespace lead to where the old provider made it.")
+	default:
+		resp.State.RemoveResource(ctx)
 	}
-	f := r.failure("read", req.State.Raw)
+}
+
+// read refreshes state. It reports false only on proof that the object is gone.
+func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, diags *diag.Diagnostics) bool {
+	m, f := r.decode(ctx, *state, diags), r.failure("read", state.Raw)
+	if diags.HasError() {
+		return true
+	}
 	err := r.reachable(m)
 	if errors.Is(err, clusters.ErrUnknown) && !baseOf(m).imported() {
 		diags.AddWarning("Could not check for changes", fmt.Sprintf("The %s %s is assumed to be unchanged, because %s.", r.noun, f.id, err))
-		return
+		return true
 	} else if err != nil {
 		f.after = stillInStateNote(baseOf(m))
 		diags.Append(f.diagnostic(err))
-		return
+		return true
 	}
-	switch found, err := r.refresh(ctx, r.begin(ctx, diags, types.StringNull()), m); {
-	case err != nil:
+	found, err := r.refresh(ctx, r.begin(ctx, diags, types.StringNull()), m)
+	if err != nil {
 		diags.Append(f.diagnostic(err))
-	case !found:
-		resp.State.RemoveResource(ctx)
-	default:
-		baseOf(m).ID = types.StringValue(f.id)
-		diags.Append(resp.State.Set(ctx, m)...)
+	} else if found {
+		diags.Append(state.Set(ctx, m)...)
+		diags.Append(state.SetAttribute(ctx, path.Root("id"), r.idOf(state.Raw))...)
 	}
+	return found || err != nil
 }
 
 func stillInStateNote(b *base) string {

@@ -95,17 +95,3 @@ func validateText(ctx context.Context, attribute schema.StringAttribute, name st
 	}
 	return resp.Diagnostics
 }
-
-// MoveState serves moved blocks between a type's two names.
-func (r *managedResource[M]) MoveState(ctx context.Context) []resource.StateMover {
-	return []resource.StateMover{{
-		SourceSchema: new(r.schema(ctx)),
-		StateMover: func(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
-			// OpenTofu sends no provider address, so the type's name has to do.
-			if slices.Contains(r.typeNames(), req.SourceTypeName) && req.SourceState != nil {
-				resp.TargetState.Raw = req.SourceState.Raw
-				r.setIdentity(ctx, resp.TargetState.Raw, resp.TargetIdentity, &resp.Diagnostics)
-			}
-		},
-	}}
-}

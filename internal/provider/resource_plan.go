@@ -29,6 +29,8 @@ type planning[M any] struct {
 	connected bool
 	// stale asks for an update although no argument has changed.
 	stale bool
+	// replacedBy names an argument whose change needs a new object, where the schema cannot tell.
+	replacedBy string
 	// outputs holds the values that are known before apply, or are to be unknown until then.
 	outputs map[string]types.String
 }
@@ -66,8 +68,15 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 		diags.Append(r.failure("plan", req.Plan.Raw).diagnostic(err))
 		return
 	}
+	if p.replacedBy != "" {
+		resp.RequiresReplace.Append(path.Root(p.replacedBy))
+	}
 	for name, value := range p.outputs {
 		diags.Append(resp.Plan.SetAttribute(ctx, path.Root(name), value)...)
+	}
+	if p.prior != nil && r.mutableIdentity && known(resp.Plan.Raw, r.identity...) {
+		diags.Append(resp.Plan.SetAttribute(ctx, path.Root("id"), r.idOf(resp.Plan.Raw))...)
+		r.setIdentity(ctx, resp.Plan.Raw, resp.Identity, diags)
 	}
 	if p.prior != nil {
 		r.planVolatile(req.State.Raw, &resp.Plan, p.stale)
@@ -104,8 +113,9 @@ func (r *managedResource[M]) protect(ctx context.Context, req resource.ModifyPla
 }
 
 func isProtected(state tftypes.Value) bool {
-	protection, has := attributesOf(state)["deletion_protection"]
-	return has && protection.Equal(tftypes.NewValue(tftypes.Bool, true))
+	values := attributesOf(state)
+	// Destroy only forgets what Git owns, so there is nothing to protect.
+	return values["deletion_protection"].Equal(tftypes.NewValue(tftypes.Bool, true)) && !values["managed_by"].Equal(tftypes.NewValue(tftypes.String, byGitOps))
 }
 
 func (r *managedResource[M]) protectionError(verb string, of tftypes.Value) diag.Diagnostic {

@@ -45,6 +45,11 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	t.Parallel()
+	return newSerialWorld(t)
+}
+
+func newSerialWorld(t *testing.T) *world {
+	t.Helper()
 	w := &world{T: t, group: fmt.Sprintf("g%03d", worlds.Add(1))}
 	w.Workspace = must(platform.NewWorkspace(t.Context(), programs.Terraform, providerEnv))(t)
 	connect := func(cluster *sandbox.Cluster, name string) (*sandbox.Proxy, string) {

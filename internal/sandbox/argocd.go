@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/crypto/bcrypt"
@@ -40,7 +39,7 @@ func (s *Sandbox) StartArgoCD(ctx context.Context, hub *Cluster) (*ArgoCD, error
 		return nil, err
 	}
 	component := func(name string, args ...string) launch {
-		return launch{name: name, program: ArgoCDProgram(), args: args, env: append(slices.Clone(env), "ARGOCD_BINARY_NAME="+name)}
+		return launch{name: name, program: ArgoCDProgram(), args: args, env: env, renamed: true}
 	}
 	redis, repoServer := "--redis="+loopback(redisPort), "--repo-server="+loopback(repoPort)
 	listeners := func(port string) []string {

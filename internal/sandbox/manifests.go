@@ -4,47 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/dynamic"
-	sigsyaml "sigs.k8s.io/yaml"
+	"sigs.k8s.io/yaml"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 // fieldManager differs from the provider's, so that the sandbox's writes look like someone else's.
 const fieldManager = "sandbox"
-
-// Parse reads YAML documents.
-func Parse(text string) ([]*kube.Object, error) {
-	decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(text))
-	var objects []*kube.Object
-	for {
-		var document runtime.RawExtension
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return objects, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if len(document.Raw) == 0 {
-			continue
-		}
-		obj := &kube.Object{}
-		if err := obj.UnmarshalJSON(document.Raw); err != nil {
-			return nil, err
-		}
-		objects = append(objects, obj)
-	}
-}
 
 // api guesses the plural, which is right for every kind that the sandbox and the tests use.
 func (c *Cluster) api(ref kube.Ref) dynamic.ResourceInterface {
@@ -54,7 +28,7 @@ func (c *Cluster) api(ref kube.Ref) dynamic.ResourceInterface {
 
 // Put applies YAML documents as someone other than the provider, status included.
 func (c *Cluster) Put(ctx context.Context, text string) error {
-	objects, err := Parse(text)
+	objects, err := kube.ParseDocuments(text)
 	if err != nil {
 		return err
 	}
@@ -63,7 +37,12 @@ func (c *Cluster) Put(ctx context.Context, text string) error {
 
 // PutObjects is Put for parsed objects. It returns once each CRD among them is served.
 func (c *Cluster) PutObjects(ctx context.Context, objects ...*kube.Object) error {
-	options := metav1.ApplyOptions{FieldManager: fieldManager, Force: true}
+	return c.PutAs(ctx, fieldManager, objects...)
+}
+
+// PutAs is PutObjects under a field manager of the caller's choice.
+func (c *Cluster) PutAs(ctx context.Context, manager string, objects ...*kube.Object) error {
+	options := metav1.ApplyOptions{FieldManager: manager, Force: true}
 	for _, obj := range objects {
 		ref := kube.RefOf(obj)
 		_, err := c.api(ref).Apply(ctx, ref.Name, obj, options)
@@ -99,7 +78,7 @@ func (c *Cluster) awaitServed(ctx context.Context, crd *kube.Object) error {
 
 // Edit merge-patches an object as someone other than the provider. patch is YAML or JSON.
 func (c *Cluster) Edit(ctx context.Context, ref kube.Ref, patch string, subresource ...string) error {
-	body, err := sigsyaml.YAMLToJSON([]byte(patch))
+	body, err := yaml.YAMLToJSON([]byte(patch))
 	if err == nil {
 		_, err = c.api(ref).Patch(ctx, ref.Name, "application/merge-patch+json", body, metav1.PatchOptions{FieldManager: fieldManager}, subresource...)
 	}
@@ -125,7 +104,7 @@ func (c *Cluster) putFiles(ctx context.Context, pattern, namespace string) error
 		if err != nil {
 			return err
 		}
-		objects, err := Parse(string(text))
+		objects, err := kube.ParseDocuments(string(text))
 		if err != nil {
 			return fmt.Errorf("%s: %w", file, err)
 		}

@@ -2,12 +2,15 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"sync"
 	"syscall"
@@ -27,6 +30,8 @@ type launch struct {
 	program programs.Program
 	args    []string
 	env     []string
+	// renamed runs the program under name. Argo CD picks its role, and its field manager, by that.
+	renamed bool
 }
 
 type process struct {
@@ -42,6 +47,13 @@ func (s *Sandbox) start(ctx context.Context, l launch) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
+	if l.renamed {
+		link := filepath.Join(s.Dir, l.name)
+		if err := os.Symlink(path, link); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+		path = link
+	}
 	log, err := os.CreateTemp(s.Dir, l.name+"-*.log")
 	if err != nil {
 		return nil, err
@@ -55,7 +67,7 @@ func (s *Sandbox) start(ctx context.Context, l launch) (*process, error) {
 
 	cmd := exec.CommandContext(context.WithoutCancel(ctx), "/bin/sh", append([]string{"-c", watchdog, "sh", path}, l.args...)...)
 	// A bare environment keeps the user's proxies, kubeconfig and Git settings away from the servers.
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.Dir, "TMPDIR=" + s.Dir}, l.env...)
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.Dir, "TMPDIR=" + s.Dir, "GOGC=200"}, l.env...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = s.Dir, log, log, []*os.File{watched}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {

@@ -87,10 +87,10 @@ func (m *module) editedCopy(ctx context.Context, work string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if bytes.Count(text, []byte(m.edit.from)) != 1 {
-		return "", fmt.Errorf("%s no longer holds %s exactly once", m.edit.file, m.edit.from)
+	if !bytes.Contains(text, []byte(m.edit.from)) {
+		return "", fmt.Errorf("%s no longer holds %s", m.edit.file, m.edit.from)
 	}
-	if err := os.WriteFile(file, bytes.Replace(text, []byte(m.edit.from), []byte(m.edit.to), 1), 0o600); err != nil {
+	if err := os.WriteFile(file, bytes.ReplaceAll(text, []byte(m.edit.from), []byte(m.edit.to)), 0o600); err != nil {
 		return "", err
 	}
 	_, err = m.goCommand(ctx, "mod", "edit", "-replace", m.path+"="+source, modfile)

@@ -36,10 +36,16 @@ var (
 	OldestTerraform = Program{Name: "terraform", conda: []string{"terraform=1.5.7"}}
 	OpenTofu        = Program{Name: "tofu", conda: []string{"opentofu=1.11.5"}}
 
+	// Each of these is a filesystem mirror, at ../plugins from the folder of its path.
+	KubernetesProvider = Program{Name: "terraform-provider-kubernetes", conda: []string{"terraform-provider-kubernetes=3.1.0"}}
+	LocalProvider      = Program{Name: "terraform-provider-local", conda: []string{"terraform-provider-local=2.9.0"}}
+
 	ArgoCD2    = argoCD("argocd2", "github.com/argoproj/argo-cd/v2", "2.14.21")
 	ArgoCD3    = argoCD("argocd3", "github.com/argoproj/argo-cd/v3", "3.2.6")
 	Crossplane = Program{Name: "crossplane", module: &module{
 		dir: "crossplane", path: "github.com/crossplane/crossplane/v2", pkg: "github.com/crossplane/crossplane/v2/cmd/crossplane", toolchain: "go1.27.3",
+		// Its metrics and health listeners have no flag for their address.
+		edit: &edit{file: filepath.Join("cmd", "crossplane", "core", "core.go"), from: `":%d"`, to: `"127.0.0.1:%d"`},
 	}}
 
 	Lint = Program{Name: "golangci-lint", conda: []string{"golangci-lint=2.12.2"}}

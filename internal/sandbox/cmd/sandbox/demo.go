@@ -22,6 +22,7 @@ type quickstart struct {
 }
 
 func startQuickstart(ctx context.Context) (*quickstart, error) {
+	fmt.Fprintln(os.Stderr, "==> Starting a hub with real Argo CD, and a Spaces host with a stand-in for Spaces")
 	s, err := sandbox.StartPlatform(ctx)
 	if err != nil {
 		return nil, err
@@ -66,7 +67,6 @@ func (q *quickstart) terraform(ctx context.Context, title string, args ...string
 }
 
 func demo(ctx context.Context, _ []string) error {
-	heading("Starting a hub with real Argo CD, and a Spaces host with a stand-in for Spaces")
 	q, err := startQuickstart(ctx)
 	if err != nil {
 		return err
@@ -81,6 +81,15 @@ func demo(ctx context.Context, _ []string) error {
 		q.terraform(ctx, "Lifting deletion protection", "apply", "-auto-approve", "-var=deletion_protection=false"),
 		q.terraform(ctx, "Cleaning up", "destroy", "-auto-approve", "-var=deletion_protection=false"),
 	)
+}
+
+func demoMigration(ctx context.Context, _ []string) error {
+	q, err := startQuickstart(ctx)
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	return q.RunMigration(ctx, q.workspace, "default", os.Stdout)
 }
 
 func (q *quickstart) show(ctx context.Context) error {

@@ -17,14 +17,15 @@ import (
 )
 
 var commands = map[string]func(ctx context.Context, args []string) error{
-	"demo":    demo,
-	"up":      up,
-	"serve":   serve,
-	"down":    down,
-	"install": install,
-	"fetch":   func(ctx context.Context, _ []string) error { return sandbox.FetchPlatform(ctx) },
-	"lint":    func(ctx context.Context, args []string) error { return runTool(ctx, programs.Lint, args...) },
-	"docs":    docs,
+	"demo":           demo,
+	"demo-migration": demoMigration,
+	"up":             up,
+	"serve":          serve,
+	"down":           down,
+	"install":        install,
+	"fetch":          func(ctx context.Context, _ []string) error { return sandbox.FetchPlatform(ctx) },
+	"lint":           func(ctx context.Context, args []string) error { return runTool(ctx, programs.Lint, args...) },
+	"docs":           docs,
 }
 
 func main() {

@@ -1,0 +1,110 @@
+// Package foreign reads which object a resource of another Terraform provider stands for, from
+// that resource's state. It returns no credential, and its errors quote no value.
+package foreign
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// Resource is another provider's resource.
+type Resource struct {
+	// Ref has no name for an argocd_cluster, which does not know its Secret.
+	kube.Ref
+	// Managers are the field managers that the provider writes as.
+	Managers []string
+	// ClusterName and Server are those of a cluster Secret.
+	ClusterName, Server string
+	// IsCluster is set for an argocd_cluster, and for a Secret that is labelled as a cluster.
+	IsCluster bool
+}
+
+const (
+	// The SDK-based resources name no manager, so the API server takes one from their user agent.
+	sdkManager    = "HashiCorp"
+	argoCDManager = "argocd-server"
+)
+
+var readers = map[string]func(state kube.Fields) Resource{
+	"kubernetes_manifest":    kubernetesManifest,
+	"kubectl_manifest":       kubectlManifest,
+	"kubernetes_secret":      kubernetesSecret,
+	"kubernetes_secret_v1":   kubernetesSecret,
+	"argocd_cluster":         argoCDCluster,
+	"argocd_application":     argoCDObject(readiness.Application),
+	"argocd_application_set": argoCDObject(readiness.ApplicationSet),
+}
+
+// Knows reports whether Read understands a type.
+func Knows(typeName string) bool { return readers[typeName] != nil }
+
+// Read parses the JSON of a resource's attributes.
+func Read(typeName string, stateJSON []byte) (Resource, error) {
+	var state kube.Fields
+	if !Knows(typeName) || json.Unmarshal(stateJSON, &state) != nil {
+		return Resource{}, fmt.Errorf("the state of this %s cannot be read", typeName)
+	}
+	r := readers[typeName](state)
+	if r.Kind == "" || cmp.Or(r.Name, r.Server) == "" {
+		return Resource{}, errors.New("its state does not name an object: apply once with the old provider, or use import in place of moved")
+	}
+	return r, nil
+}
+
+// block reads a nested block, which is a list of one in the SDK and may be an object in the framework.
+func block(state kube.Fields, name string) kube.Fields {
+	if list := kube.Maps(state, name); len(list) > 0 {
+		return list[0]
+	}
+	return kube.Map(state, name)
+}
+
+func fromManifest(manifest kube.Fields, managers ...string) Resource {
+	obj := &kube.Object{Object: manifest}
+	value := func(key string) string {
+		return cmp.Or(kube.String(manifest, "stringData", key), kube.SecretValue(obj, key))
+	}
+	r := Resource{Ref: kube.RefOf(obj), Managers: managers}
+	if r.IsCluster = r.Type == kube.Secret && kube.String(manifest, "metadata", "labels", readiness.SecretTypeLabel) == "cluster"; r.IsCluster {
+		r.ClusterName, r.Server = value("name"), value("server")
+	}
+	return r
+}
+
+func kubernetesManifest(state kube.Fields) Resource {
+	// A dynamic value is stored beside its type.
+	return fromManifest(kube.Map(state, "manifest", "value"), cmp.Or(kube.String(block(state, "field_manager"), "name"), "Terraform"))
+}
+
+func kubectlManifest(state kube.Fields) Resource {
+	objects, _ := kube.ParseDocuments(kube.String(state, "yaml_body"))
+	if len(objects) == 0 {
+		return Resource{}
+	}
+	r := fromManifest(objects[0].Object, cmp.Or(kube.String(state, "field_manager"), "kubectl"), "kubectl-client-side-apply", sdkManager)
+	r.Namespace = cmp.Or(kube.String(state, "override_namespace"), r.Namespace, kube.String(state, "namespace"))
+	return r
+}
+
+func kubernetesSecret(state kube.Fields) Resource {
+	return fromManifest(kube.Fields{"apiVersion": "v1", "kind": "Secret", "metadata": block(state, "metadata"), "stringData": state["data"]}, sdkManager)
+}
+
+func argoCDCluster(state kube.Fields) Resource {
+	return Resource{
+		Ref: kube.Ref{Type: kube.Secret}, Managers: []string{argoCDManager},
+		IsCluster: true, ClusterName: kube.String(state, "name"), Server: kube.String(state, "server"),
+	}
+}
+
+func argoCDObject(kind kube.Type) func(kube.Fields) Resource {
+	return func(state kube.Fields) Resource {
+		metadata := block(state, "metadata")
+		return Resource{Ref: kind.Named(kube.String(metadata, "namespace"), kube.String(metadata, "name")), Managers: []string{argoCDManager}}
+	}
+}

@@ -1,0 +1,35 @@
+package kube
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/yaml"
+)
+
+// ParseDocuments reads the objects in YAML or JSON text, and skips documents that are empty.
+func ParseDocuments(text string) ([]*Object, error) {
+	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+	reader := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
+	var objects []*Object
+	for {
+		document, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return objects, nil
+		}
+		var fields Fields
+		if err == nil {
+			// Strict, because of two equal keys one would be lost without a word.
+			err = yaml.UnmarshalStrict(document, &fields)
+		}
+		if err != nil {
+			return objects, fmt.Errorf("this is not the YAML of an object: %w", err)
+		}
+		if len(fields) > 0 {
+			objects = append(objects, &Object{Object: fields})
+		}
+	}
+}

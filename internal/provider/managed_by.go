@@ -1,0 +1,40 @@
+package provider
+
+import (
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+)
+
+const (
+	byTerraform = "terraform"
+	byGitOps    = "gitops"
+)
+
+func managedByAttribute() schema.Attribute {
+	return choice("Who writes the object. Switching to `gitops` waits for proof that Argo CD or Fleet has taken it over. From then on Terraform only reads it and waits for it, and destroy leaves it.",
+		byTerraform, byTerraform, byGitOps)
+}
+
+func trackedByAttribute(of string) schema.Attribute {
+	return output("The GitOps tool that has applied " + of + ", or null.")
+}
+
+func inGit(managedBy types.String) bool { return managedBy.ValueString() == byGitOps }
+
+// planOwnership checks an object that exists. subject names it.
+func planOwnership(op *operation, cluster, subject string, before, after, trackedBy types.String) error {
+	switch {
+	case inGit(after) && !inGit(before) && op.session.hubREST && cluster == clusters.ArgoCD:
+		return rest.NotServed("Handing an object over, which edits its managedFields,")
+	case after.ValueString() == byTerraform && !trackedBy.IsNull():
+		op.diags.AddWarning(subject+" has two owners", fmt.Sprintf(
+			"Both Terraform and %s write it, and where they differ each will undo the other. "+
+				`Set managed_by = "gitops" to hand it over, or remove it from Git without pruning it.`, trackedBy.ValueString()))
+	}
+	return nil
+}

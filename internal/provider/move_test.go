@@ -1,0 +1,198 @@
+package provider_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
+)
+
+const moved = "\nmoved {\n from = %s.old\n to = %s\n}\n"
+
+// writtenBy makes an object as another provider would, under its field manager.
+func (w *world) writtenBy(cluster *sandbox.Cluster, manager, manifest string) *kube.Object {
+	w.Helper()
+	obj := must(kube.ParseDocuments(w.expand(manifest)))(w)[0]
+	w.ok(cluster.PutAs(w.Context(), manager, obj))
+	return w.get(cluster, kube.RefOf(obj))
+}
+
+// foreignState writes the state of another provider's resource "old", from that provider's
+// documented schema. Its plugin is not at hand, and a move needs none, so the state names ours.
+func (w *world) foreignState(typeName string, attributes kube.Fields) {
+	w.Helper()
+	w.file("terraform.tfstate", w.expand(string(must(json.Marshal(kube.Fields{"version": 4, "serial": 1, "lineage": "x", "resources": []any{kube.Fields{
+		"mode": "managed", "type": typeName, "name": "old", "provider": `provider["registry.terraform.io/idp-bridge/idp"]`,
+		"instances": []any{kube.Fields{"schema_version": 1, "attributes": attributes}},
+	}}}))(w))))
+}
+
+func (w *world) expectMoved(cluster *sandbox.Cluster, before *kube.Object, manager string) {
+	w.Helper()
+	w.apply("moved from", "0 added, 1 changed, 0 destroyed")
+	w.planIsEmpty()
+	ref := kube.RefOf(before)
+	w.equal("the UID", w.get(cluster, ref).GetUID(), before.GetUID())
+	w.expectManager(cluster, ref, manager, false)
+}
+
+const (
+	planeYAML = `{apiVersion: spaces.upbound.io/v1beta1, kind: ControlPlane, metadata: {name: prod, namespace: GROUP, labels: {a: "1"}},
+  spec: {crossplane: {}, writeConnectionSecretToRef: {name: kubeconfig-prod}}}`
+	clusterSecretYAML = `{apiVersion: v1, kind: Secret, metadata: {name: GROUP, namespace: argocd, labels: {argocd.argoproj.io/secret-type: cluster, a: "1"}},
+  stringData: {name: GROUP-old, server: %q, config: '{"bearerToken": "` + sandbox.Marker + `"}'}}`
+	movedBootstrap = `resource "idp_argocd_bootstrap" "this" {
+	  cluster = %q
+	  name    = "GROUP-old"
+	  labels  = { a = "1" }
+	}`
+)
+
+func TestMoveFromManifests(t *testing.T) {
+	for typeName, manager := range map[string]string{"kubernetes_manifest": "Terraform", "kubectl_manifest": "kubectl"} {
+		t.Run(typeName, func(t *testing.T) {
+			w := newWorld(t)
+			before := w.writtenBy(platform.Host, manager, planeYAML)
+			w.foreignState(typeName, kube.Fields{"yaml_body": planeYAML, "manifest": kube.Fields{"value": must(kube.ParseDocuments(planeYAML))(t)[0].Object}})
+			w.config(hubApplication("", `path = "."`)+moved, typeName, "idp_argocd_application.this").fails("plan", "It holds ControlPlane GROUP/prod")
+			w.config(controlPlane(`labels = { a = "1" }`)+moved, typeName, "spaces_control_plane.prod").expectMoved(platform.Host, before, manager)
+		})
+	}
+}
+
+func TestMoveFromClusterSecrets(t *testing.T) {
+	for typeName, manager := range map[string]string{"kubernetes_secret": "HashiCorp", "kubernetes_secret_v1": "HashiCorp", "argocd_cluster": "argocd-server"} {
+		t.Run(typeName, func(t *testing.T) {
+			w := newWorld(t)
+			w.put(platform.Host, planeYAML)
+			cluster, server := "GROUP/prod", platform.Spaces.Endpoint(w.group+"/prod")
+			config := movedBootstrap
+			if typeName == "kubernetes_secret" {
+				// Nothing in the old state says what this configuration calls the cluster.
+				cluster, server = "kubernetes", w.toPlane.URL
+				config = strings.Replace(config, "labels", "credentials {\n source = \"service_account\"\n service_account_name = \"GROUP\"\n}\nlabels", 1)
+			}
+			before := w.writtenBy(platform.Hub, manager, fmt.Sprintf(clusterSecretYAML, server))
+			w.foreignState(typeName, kube.Fields{
+				"metadata": []any{kube.Fields{"name": "GROUP", "namespace": "argocd", "labels": before.GetLabels()}},
+				"data":     kube.Fields{"name": "GROUP-old", "server": server, "config": sandbox.Marker},
+				"name":     "GROUP-old", "server": server, "config": []any{kube.Fields{"bearer_token": sandbox.Marker}},
+			})
+			w.config(config+moved, cluster, typeName, "idp_argocd_bootstrap.this").expectMoved(platform.Hub, before, manager)
+		})
+	}
+}
+
+func TestMoveFromTheArgoCDProvider(t *testing.T) {
+	for typeName, config := range map[string]string{
+		"argocd_application":     hubApplication(`wait_for = "none"`, `path = "."`),
+		"argocd_application_set": applicationSet("", ""),
+	} {
+		t.Run(typeName, func(t *testing.T) {
+			w := newWorld(t)
+			state := kube.Fields{"metadata": []any{kube.Fields{"name": "GROUP", "namespace": "argocd"}}}
+			w.foreignState(typeName, state)
+			w.config(config+moved, typeName, "idp_"+typeName+".this").fails("plan", "Cannot find the moved")
+
+			w.discardState()
+			w.useREST("") // Which writes as argocd-server, as that provider does.
+			provider := w.provider
+			w.config(config).apply()
+			others, _, _ := strings.Cut(provider, "argocd {")
+			w.provider = others + `argocd {` + "\n" + `kubernetes { config_path = "hub.kubeconfig" }` + "\n}\n"
+			ref := map[string]kube.Ref{"argocd_application": w.app("GROUP"), "argocd_application_set": w.set()}[typeName]
+			w.expectManager(platform.Hub, ref, "argocd-server", true)
+			w.foreignState(typeName, state)
+			w.config(config+moved, typeName, "idp_"+typeName+".this").expectMoved(platform.Hub, w.get(platform.Hub, ref), "argocd-server")
+		})
+	}
+}
+
+// importsWithGeneratedConfig forgets the state, and imports each "<type> <id>" with a configuration that Terraform writes.
+func (w *world) importsWithGeneratedConfig(resources ...string) {
+	w.Helper()
+	w.discardState()
+	config := ""
+	for _, resource := range resources {
+		typeName, id, _ := strings.Cut(resource, " ")
+		if !strings.HasPrefix(id, "{") {
+			id = fmt.Sprintf("id = %q", id)
+		} else {
+			id = "identity = " + id
+		}
+		if !strings.HasPrefix(typeName, "idp_") {
+			id += "\nprovider = idp"
+		}
+		config += fmt.Sprintf("import {\n to = %s.this\n %s\n}\n", typeName, id)
+	}
+	w.config(config).run("plan", "-generate-config-out=generated.tf")
+	w.apply(fmt.Sprintf("%d imported, 0 added, 0 changed, 0 destroyed", len(resources)))
+	w.file("generated.tf", "")
+}
+
+func TestGeneratedConfigurationPlansEmpty(t *testing.T) {
+	w := newWorld(t)
+	w.commit(bootstrapFiles("one"))
+	const noWait = `wait_for = "none"` + "\n"
+	w.config(controlPlane("labels = { a = \"1\" }\ncrossplane { channel = \"Rapid\" }") + bootstrap(application("")) + applicationSet("", "retry {}") +
+		hubApplication(noWait+automated, `path = "."`+"\nhelm { release_name = \"x\" }", `ref = "values"`) + `
+		resource "idp_argocd_repository" "this" {
+		  name = "GROUP"
+		  url  = "https://GROUP.example.com/x.git"
+		}`).apply()
+	w.importsWithGeneratedConfig("spaces_control_plane GROUP/prod", "argocd_bootstrap GROUP/prod", "idp_argocd_application_set GROUP", "idp_argocd_application GROUP", "idp_argocd_repository GROUP")
+	const named = ` { name = "GROUP" }`
+	w.importsWithGeneratedConfig(`idp_spaces_control_plane { group = "GROUP", name = "prod" }`, `idp_argocd_bootstrap { cluster = "GROUP/prod" }`,
+		"idp_argocd_application_set"+named, "idp_argocd_application"+named, "idp_argocd_repository"+named)
+}
+
+func TestListControlPlanes(t *testing.T) {
+	w := newWorld(t)
+	w.put(platform.Host, planeYAML+"\n---\n"+strings.NewReplacer("prod", "dev", `"1"`, `"2"`).Replace(planeYAML))
+	w.config(`data "idp_spaces_control_planes" "all" { group = "GROUP" }
+	output "planes" { value = [for p in data.idp_spaces_control_planes.all.control_planes : "${p.id} ${p.labels.a}"] }`).apply()
+	w.equal("the planes", w.output("planes"), "[GROUP/dev 2 GROUP/prod 1]")
+
+	w.file("planes.tfquery.hcl", w.expand(`list "spaces_control_plane" "found" {
+	  provider = idp
+	  config {
+	    group    = "GROUP"
+	    selector = "a=1"
+	  }
+	}`))
+	w.start("query", "-generate-config-out=generated.tf").exits(0, "GROUP/prod")
+	w.apply("1 imported, 0 added, 0 changed, 0 destroyed")
+}
+
+// alsoInstall lets the workspace find a provider from conda-forge.
+func (w *world) alsoInstall(provider programs.Program) {
+	w.Helper()
+	mirror := filepath.Join(filepath.Dir(must(provider.Path(w.Context()))(w)), "..", "plugins")
+	w.Env = append(w.Env, "TF_CLI_CONFIG_FILE="+w.file("terraformrc",
+		fmt.Sprintf("provider_installation {\n filesystem_mirror { path = %q }\n filesystem_mirror { path = %q }\n}\n", platform.Mirror(), mirror)))
+}
+
+func TestModules(t *testing.T) {
+	modules := must(os.ReadDir(filepath.Join(programs.Root(), "examples", "modules")))(t)
+	for _, module := range modules {
+		t.Run(module.Name(), func(t *testing.T) {
+			w := newWorld(t)
+			w.commit(bootstrapFiles("one"))
+			w.alsoInstall(programs.LocalProvider)
+			w.ok(w.CopyExample("modules"))
+			w.Dir = filepath.Join(w.Dir, module.Name())
+			if module.Name() != "repository-layout" {
+				w.file("provider.tf", w.withProvider(""))
+			}
+			w.Env = append(w.Env, "TF_VAR_group="+w.group, "TF_VAR_repo_url="+w.repo().URL)
+			w.run("init")
+			w.start("test").exits(0, "passed, 0 failed")
+		})
+	}
+}

@@ -1,0 +1,153 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+// notInManifest are the arguments that a manifest does not depend on.
+var notInManifest = append([]string{"wait_for", "managed_by", "cluster", "sync_triggers", "min_applications", "credentials_version"}, localArguments...)
+
+// mappings returns a change's models. prior is nil for a create.
+func mappings[M any, P mapped[M]](c change[M]) (prior, planned, config mapping) {
+	if c.prior != nil {
+		prior = P(c.prior)
+	}
+	return prior, P(c.planned), P(c.config)
+}
+
+func planObject[M any, P mapped[M]](_ context.Context, op *operation, p *planning[M]) error {
+	prior, m, _ := mappings[M, P](p.change)
+	if prior != nil {
+		before := prior.object()
+		if err := planOwnership(op, m.cluster(), kube.RefOf(prior.declare(op)).String(), before.ManagedBy, m.object().ManagedBy, before.TrackedBy); err != nil {
+			return err
+		}
+	}
+	p.outputs["manifest"] = types.StringUnknown()
+	if !knownExcept(p.arguments, notInManifest...) {
+		return nil
+	}
+	manifest, err := lifecycle.Manifest(m.declare(op))
+	p.outputs["manifest"] = types.StringValue(manifest)
+	return err
+}
+
+func applyObject[M any, P mapped[M]](ctx context.Context, op *operation, c change[M]) error {
+	prior, m, config := mappings[M, P](c)
+	put := writeObject
+	if op.handsOff = inGit(m.object().ManagedBy); op.handsOff {
+		put = followGit
+	}
+	live, err := put(ctx, op, prior, m, config)
+	if err == nil && prior != nil && len(prior.object().InheritedFrom) > 0 {
+		err = op.Disown(ctx, m.cluster(), live, prior.object().InheritedFrom...)
+	}
+	if err == nil && m.object().waits() {
+		err = m.await(ctx, op, live)
+	}
+	if err != nil {
+		return err
+	}
+	if op.handsOff {
+		live, err = op.Read(ctx, clusters.RefOf(m.cluster(), live), "")
+		if err == nil && live == nil {
+			err = fmt.Errorf("%s has just been deleted", kube.RefOf(m.declare(op)))
+		}
+		if err != nil {
+			return err
+		}
+	} else {
+		live, err = op.Finish(ctx, m.cluster(), live)
+		op.finished(err)
+	}
+	m.export(ctx, op, live)
+	return record(op, m, live)
+}
+
+func writeObject(ctx context.Context, op *operation, prior, m, config mapping) (*kube.Object, error) {
+	hooks, err := m.prepare(ctx, op, prior, config)
+	if err != nil {
+		return nil, err
+	}
+	written, err := op.Write(ctx, changeOf(op, prior, m, hooks))
+	if err != nil {
+		return nil, err
+	}
+	op.left, op.wrote = kube.RefOf(written).String(), true
+	if err = record(op, m, written); err == nil && hooks.then != nil {
+		err = hooks.then(written)
+	}
+	return written, err
+}
+
+func changeOf(op *operation, prior, m mapping, hooks writeHooks) lifecycle.Change {
+	write := lifecycle.Change{Cluster: m.cluster(), Desired: m.declare(op), Adjust: hooks.adjust}
+	if prior != nil {
+		write.Previous, write.UID = prior.declare(op), prior.object().uid()
+	}
+	return write
+}
+
+// followGit hands the object over, unless that has been done.
+func followGit(ctx context.Context, op *operation, prior, m, _ mapping) (*kube.Object, error) {
+	if prior != nil && inGit(prior.object().ManagedBy) {
+		return op.Await(ctx, clusters.RefOf(m.cluster(), m.declare(op)))
+	}
+	return op.HandOver(ctx, m.cluster(), m.declare(op), prior != nil)
+}
+
+func record(op *operation, m mapping, live *kube.Object) error {
+	manifest, err := lifecycle.Manifest(m.declare(op))
+	o := m.object()
+	o.UID, o.Ref, o.Manifest = text(string(live.GetUID())), refTo(m.cluster(), live), types.StringValue(manifest)
+	o.TrackedBy = text(lifecycle.TrackedBy(live))
+	return err
+}
+
+// liveObject returns nil if the object is gone. Git may make its own objects again under a new UID.
+func liveObject(ctx context.Context, op *operation, m mapping) (*kube.Object, error) {
+	uid := m.object().uid()
+	if inGit(m.object().ManagedBy) {
+		uid = ""
+	}
+	return op.Read(ctx, clusters.RefOf(m.cluster(), m.declare(op)), uid)
+}
+
+func refreshObject[M any, P mapped[M]](ctx context.Context, op *operation, model *M) (bool, error) {
+	m := P(model)
+	o := m.object()
+	live, err := liveObject(ctx, op, m)
+	if err != nil || live == nil {
+		return false, err
+	}
+	if o.imported() {
+		err = m.absorb(live, true)
+	} else if observed, drifted := lifecycle.Observe(m.declare(op), live); drifted && !inGit(o.ManagedBy) {
+		err = m.absorb(observed, false)
+	}
+	if err != nil {
+		return false, err
+	}
+	o.Settled = types.BoolValue(lifecycle.Settled(live) || inGit(o.ManagedBy))
+	m.export(ctx, op, live)
+	return true, record(op, m, live)
+}
+
+func destroyObject[M any, P mapped[M]](ctx context.Context, op *operation, model *M) error {
+	m := P(model)
+	if inGit(m.object().ManagedBy) {
+		return nil
+	}
+	live, err := liveObject(ctx, op, m)
+	if err != nil || live == nil {
+		return err
+	}
+	return m.remove(ctx, op, m.cluster(), live)
+}

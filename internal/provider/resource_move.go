@@ -1,0 +1,90 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/foreign"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// inheritable is embedded by the models of types that a moved block can reach from another provider.
+type inheritable struct {
+	InheritedFrom []string `tfsdk:"inherited_from"`
+}
+
+func inheritedFromAttribute() schema.Attribute {
+	attribute := outputList("After a `moved` block from another provider's type: the field managers whose hold on the object the next apply releases. Null otherwise.")
+	attribute.PlanModifiers = []planmodifier.List{plannedNull{}}
+	return attribute
+}
+
+// plannedNull makes a value in state into an update, because a move itself cannot write.
+type plannedNull struct{ undescribed }
+
+func (plannedNull) PlanModifyList(_ context.Context, _ planmodifier.ListRequest, resp *planmodifier.ListResponse) {
+	resp.PlanValue = types.ListNull(types.StringType)
+}
+
+// MoveState serves moved blocks between a type's two names, and from other providers' types.
+// OpenTofu sends no provider address, so the type's name has to do.
+func (r *managedResource[M]) MoveState(ctx context.Context) []resource.StateMover {
+	return []resource.StateMover{
+		{SourceSchema: new(r.schema(ctx)), StateMover: r.moveFromOtherName},
+		{StateMover: r.moveFromOtherProvider},
+	}
+}
+
+func (r *managedResource[M]) moveFromOtherName(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
+	if slices.Contains(r.typeNames(), req.SourceTypeName) && req.SourceState != nil {
+		resp.TargetState.Raw = req.SourceState.Raw
+		r.setIdentity(ctx, resp.TargetState.Raw, resp.TargetIdentity, &resp.Diagnostics)
+	}
+}
+
+// moveFromOtherProvider takes only the object's identity from the old state, so no credential
+// comes along. The Read that follows imports the rest.
+func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
+	if r.inherit == nil || req.SourceRawState == nil || !foreign.Knows(req.SourceTypeName) {
+		return
+	}
+	old, err := foreign.Read(req.SourceTypeName, req.SourceRawState.JSON)
+	var values map[string]string
+	if err == nil {
+		values, err = r.inherit(old)
+	}
+	if err != nil {
+		resp.Diagnostics.AddError(fmt.Sprintf("Cannot move %s to %s", req.SourceTypeName, r.typeName), sentence(err))
+		return
+	}
+	r.seed(ctx, each(r.identity, func(name string) string { return values[name] }), &resp.TargetState, &resp.Diagnostics)
+	for name, value := range values {
+		if !slices.Contains(r.identity, name) {
+			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root(name), text(value))...)
+		}
+	}
+	resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root("inherited_from"), old.Managers)...)
+	r.setIdentity(ctx, resp.TargetState.Raw, resp.TargetIdentity, &resp.Diagnostics)
+}
+
+// inheritsKind is inherit for a type that stands for one kind. namespace names the argument that
+// holds the object's namespace, if there is one.
+func inheritsKind(kind kube.Type, namespace string) func(foreign.Resource) (map[string]string, error) {
+	return func(old foreign.Resource) (map[string]string, error) {
+		if old.GroupKind() != kind.GroupKind() {
+			return nil, fmt.Errorf("it holds %s, and this type is for a %s", old.Ref, kind.Kind)
+		}
+		values := map[string]string{"name": old.Name}
+		if namespace != "" {
+			values[namespace] = old.Namespace
+		}
+		return values, nil
+	}
+}
