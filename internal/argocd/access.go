@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -16,6 +15,7 @@ const (
 	FromConnectionSecret = "connection_secret"
 	FromServiceAccount   = "service_account"
 	FromExec             = "exec"
+	FromUpboundToken     = "upbound_token"
 	// fromHub is for the cluster that Argo CD runs in, which needs no credential.
 	fromHub = "hub"
 )
@@ -121,23 +121,26 @@ func (h Hub) Access(ctx context.Context, view clusters.View, b Bootstrap) (Acces
 	}
 	switch h.source(ctx, view, b) {
 	case FromConnectionSecret:
-		id, notPlane := clusters.ParsePlaneID(b.Cluster)
-		if notPlane != nil {
-			return Access{}, NoConnectionSecret(b.Cluster)
-		}
+		var kubeconfig string
 		var connection kube.Connection
-		connection, err = view.PlaneConnection(ctx, id)
+		if kubeconfig, err = view.OwnKubeconfig(ctx, b.Cluster); err == nil {
+			connection, err = kube.ConnectionFromKubeconfig(kubeconfig)
+		}
 		access.config.BearerToken = connection.Token
 		access.config.TLS.Cert, access.config.TLS.Key = []byte(connection.ClientCertificate), []byte(connection.ClientKey)
 	case FromServiceAccount:
 		access.config.BearerToken, err = b.Credentials.ServiceAccount.token(ctx, view, b.Cluster)
-	case FromExec:
+	case FromExec, FromUpboundToken:
 		access.config.Exec = b.Credentials.Exec
 	}
 	return access, err
 }
 
-// NoConnectionSecret refuses that source for a cluster that is not a control plane.
-func NoConnectionSecret(cluster string) error {
-	return fmt.Errorf("only a control plane has a connection secret, and %q is not one: use the credentials source %q or %q", cluster, FromServiceAccount, FromExec)
+// UpboundExec has Argo CD run the up program, which must be in its image, to exchange token.
+// The exchanged token would expire, so it is the long-lived one that the hub keeps.
+func UpboundExec(organization, token string) *Exec {
+	return &Exec{
+		Command: "up", Args: []string{"org", "token"}, APIVersion: "client.authentication.k8s.io/v1",
+		Env: map[string]string{"ORGANIZATION": organization, "UP_TOKEN": kube.CleanText(token)},
+	}
 }

@@ -9,9 +9,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -53,48 +50,10 @@ func (s ApplicationSet) Object(namespace string) *kube.Object {
 	return obj
 }
 
-var selectorOperators = map[selection.Operator]metav1.LabelSelectorOperator{
-	selection.In: metav1.LabelSelectorOpIn, selection.NotIn: metav1.LabelSelectorOpNotIn, selection.NotEquals: metav1.LabelSelectorOpNotIn,
-	selection.Exists: metav1.LabelSelectorOpExists, selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
-}
-
-// SelectorFields converts a selector in kubectl's syntax to the form that manifests use.
-func SelectorFields(selector string) (kube.Fields, error) {
-	requirements, err := labels.ParseToRequirements(selector)
-	if err != nil {
-		return nil, fmt.Errorf(`this is not a label selector such as "env=prod,tier in (a,b)": %w`, err)
-	}
-	fields := kube.Fields{}
-	var expressions []kube.Fields
-	for _, r := range requirements {
-		operator, values := selectorOperators[r.Operator()], r.Values().List()
-		switch equals := r.Operator() == selection.Equals || r.Operator() == selection.DoubleEquals; {
-		case equals && kube.Value(fields, "matchLabels", r.Key()) == nil:
-			kube.Set(fields, values[0], "matchLabels", r.Key())
-		case operator == "":
-			return nil, fmt.Errorf("a manifest cannot express %q: use =, !=, in, notin or a bare key, and = once for each key", r.String())
-		default:
-			expression := kube.Fields{"key": r.Key(), "operator": string(operator)}
-			kube.SetList(expression, values, "values")
-			expressions = append(expressions, expression)
-		}
-	}
-	kube.SetList(fields, expressions, "matchExpressions")
-	return fields, nil
-}
-
-func selectorOf(fields kube.Fields) (labels.Selector, error) {
-	var spec metav1.LabelSelector
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &spec); err != nil {
-		return nil, err
-	}
-	return metav1.LabelSelectorAsSelector(&spec)
-}
-
 func (g Generator) fields() kube.Fields {
 	generator := kube.Fields{}
 	// The schema has checked the selector.
-	if selector, _ := SelectorFields(g.Selector); len(selector) > 0 {
+	if selector, _ := kube.SelectorFields(g.Selector); len(selector) > 0 {
 		generator["selector"] = selector
 	}
 	kube.SetStringMap(generator, g.Values, "values")
@@ -114,7 +73,7 @@ func ReadApplicationSet(obj *kube.Object) (s ApplicationSet, err error) {
 		PreserveResources: kube.Bool(spec, "syncPolicy", "preserveResourcesOnDeletion"), ApplicationsSync: kube.String(spec, "syncPolicy", "applicationsSync"),
 	}
 	for _, generator := range kube.Maps(spec, "generators") {
-		selector, bad := selectorOf(kube.Map(generator, "clusters", "selector"))
+		selector, bad := kube.SelectorOf(kube.Map(generator, "clusters", "selector"))
 		if bad != nil || !slices.Equal(slices.Collect(maps.Keys(generator)), []string{"clusters"}) {
 			err = ErrOtherGenerator
 			continue

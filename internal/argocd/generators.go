@@ -37,7 +37,7 @@ func findGenerators(generators []kube.Fields, topLevel bool) []clusterGenerator 
 		if fields == nil {
 			continue
 		}
-		selector, err := selectorOf(kube.Map(fields, "selector"))
+		selector, err := kube.SelectorOf(kube.Map(fields, "selector"))
 		if err != nil {
 			selector = labels.Everything() // A templated selector could match any cluster.
 		}

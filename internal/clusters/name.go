@@ -27,7 +27,7 @@ func ValidateName(name string) error {
 		_, err := ParsePlaneID(name)
 		return err
 	}
-	if name == "" || strings.TrimSpace(name) != name {
+	if name == "" || strings.TrimSpace(name) != name || strings.Contains(name, ",") {
 		return fmt.Errorf(`%q is not a cluster's name: use "kubernetes", "spaces", "argocd", a cluster block's name or a control plane's id`, name)
 	}
 	return nil

@@ -12,6 +12,9 @@ import (
 // ControlPlane is the type of an Upbound Spaces control plane.
 var ControlPlane = kube.Type{APIVersion: "spaces.upbound.io/v1beta1", Kind: "ControlPlane"}
 
+// ErrNoConnectionSecret means that a control plane will never have a connection secret for us to read.
+var ErrNoConnectionSecret = errors.New("has no connection secret")
+
 // PlaneGoneError is proof that a control plane, and so everything in it, does not exist.
 type PlaneGoneError struct{ ID PlaneID }
 
@@ -22,72 +25,61 @@ func (e *PlaneGoneError) Error() string {
 // Unwrap makes a wait treat the plane as something that may yet appear.
 func (e *PlaneGoneError) Unwrap() error { return &kube.NotYetError{Reason: e.Error()} }
 
-// plane reads the connection secret through the view, so a wait follows rotated credentials.
-func (v View) plane(ctx context.Context, id PlaneID) (*cluster, error) {
-	connection, kubeconfig, err := v.planeKubeconfig(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	r := v.registry
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if known := r.planes[id]; known != nil && known.kubeconfig == kubeconfig {
-		return known, nil
-	}
-	// The router sits behind the same proxy as the Space.
-	if served, err := r.source(Spaces); err == nil {
-		connection.ProxyURL = cmp.Or(connection.ProxyURL, r.config.Sources[served].Connection.ProxyURL)
-	}
-	connected, err := connect(connection)
-	if err != nil {
-		return nil, fmt.Errorf("the connection secret of control plane %s cannot be used: %w", id, err)
-	}
-	connected.kubeconfig = kubeconfig
-	r.planes[id] = connected
-	return connected, nil
-}
-
-// PlaneConnection returns the endpoint and credentials in a control plane's connection secret.
-func (v View) PlaneConnection(ctx context.Context, id PlaneID) (kube.Connection, error) {
-	connection, _, err := v.planeKubeconfig(ctx, id)
-	return connection, err
-}
-
-func (v View) planeKubeconfig(ctx context.Context, id PlaneID) (kube.Connection, string, error) {
-	plane, err := v.Get(ctx, id.Ref())
-	if kube.Classify(err) == kube.Gone {
-		return kube.Connection{}, "", &PlaneGoneError{id}
-	} else if err != nil {
-		return kube.Connection{}, "", err
-	}
-	return v.ConnectionSecret(ctx, plane)
-}
-
-// ConnectionSecret reads the connection secret of a ControlPlane, parsed and as text.
-func (v View) ConnectionSecret(ctx context.Context, plane *kube.Object) (connection kube.Connection, kubeconfig string, err error) {
-	id := PlaneID{plane.GetNamespace(), plane.GetName()}
-	named := kube.Map(plane.Object, "spec", "writeConnectionSecretToRef")
-	ref := kube.Secret.Named(cmp.Or(kube.String(named, "namespace"), id.Group), kube.String(named, "name"))
-	if ref.Name == "" {
-		return connection, "", fmt.Errorf("control plane %s has no connection secret: set connection_secret_name, or spec.writeConnectionSecretToRef in its manifest", id)
-	}
-	secret, err := v.Get(ctx, Ref{Spaces, ref})
-	if err == nil {
-		kubeconfig = kube.SecretValue(secret, "kubeconfig")
-	} else if kube.Classify(err) != kube.Gone {
-		return connection, "", err
-	}
-	if kubeconfig == "" {
-		return connection, "", kube.NotYetf("Spaces has not written the kubeconfig of control plane %s to %s yet", id, ref)
-	}
-	if connection, err = kube.ConnectionFromKubeconfig(kubeconfig); err != nil {
-		return connection, "", fmt.Errorf("reading %s: %w", ref, err)
-	}
-	return connection, kubeconfig, nil
-}
-
 // IsGone reports whether err proves that an object, or the control plane that held it, does not exist.
 func IsGone(err error) bool {
 	_, planeGone := errors.AsType[*PlaneGoneError](err)
 	return planeGone || kube.Classify(err) == kube.Gone
+}
+
+func (v View) controlPlane(ctx context.Context, id PlaneID) (*kube.Object, error) {
+	plane, err := v.Get(ctx, id.Ref())
+	if kube.Classify(err) == kube.Gone {
+		return nil, &PlaneGoneError{id}
+	}
+	return plane, err
+}
+
+// ConnectionSecret returns the kubeconfig that Spaces has written for a ControlPlane.
+func (v View) ConnectionSecret(ctx context.Context, plane *kube.Object) (string, error) {
+	id := PlaneID{plane.GetNamespace(), plane.GetName()}
+	named := kube.Map(plane.Object, "spec", "writeConnectionSecretToRef")
+	switch name := kube.String(named, "name"); {
+	case v.registry.spaces().Cloud:
+		return "", fmt.Errorf("control plane %s %w, as it is in Upbound Cloud", id, ErrNoConnectionSecret)
+	case name == "":
+		return "", fmt.Errorf("control plane %s %w: set connection_secret_name, or spec.writeConnectionSecretToRef in its manifest", id, ErrNoConnectionSecret)
+	default:
+		return v.kubeconfigIn(ctx, SecretKey{Ref{Spaces, kube.Secret.Named(cmp.Or(kube.String(named, "namespace"), id.Group), name)}, "kubeconfig"})
+	}
+}
+
+// PlaneConnection reaches a plane with its connection secret. Where there is none that we may read,
+// it goes through the router with the Space's own credentials, as the up CLI does.
+func (v View) PlaneConnection(ctx context.Context, plane *kube.Object) (connection kube.Connection, version string, err error) {
+	space := v.registry.spaces()
+	kubeconfig, err := v.ConnectionSecret(ctx, plane)
+	if err == nil {
+		connection, err = kube.ConnectionFromKubeconfig(kubeconfig)
+		// The router sits behind the same proxy as the Space.
+		connection.ProxyURL = cmp.Or(connection.ProxyURL, space.Connection.ProxyURL)
+		return connection, kubeconfig, err
+	}
+	if !errors.Is(err, ErrNoConnectionSecret) && kube.Classify(err) != kube.Forbidden {
+		return connection, "", err
+	}
+	host, ca := space.Connection.Host, space.Connection.CACertificate
+	if !space.Cloud {
+		published, ingressErr := v.Get(ctx, Ref{Spaces, kube.ConfigMap.Named("upbound-system", "ingress-public")})
+		if kube.Classify(ingressErr) == kube.Transient {
+			return connection, "", ingressErr
+		} else if ingressErr != nil {
+			return connection, "", fmt.Errorf("%w; and the router's address is not known either: %s", err, ingressErr.Error())
+		}
+		host, ca = kube.String(published.Object, "data", "ingress-host"), kube.String(published.Object, "data", "ingress-ca")
+	}
+	if host, err = kube.CleanServer(host); err != nil {
+		return connection, "", err
+	}
+	server := fmt.Sprintf("%s/apis/%s/namespaces/%s/controlplanes/%s/k8s", host, ControlPlane.APIVersion, plane.GetNamespace(), plane.GetName())
+	return space.Connection.Rerouted(server, ca), server + ca, nil
 }

@@ -22,6 +22,10 @@ var ErrUnusable = errors.New("cannot be used")
 // Source is one configured connection.
 type Source struct {
 	Connection kube.Connection
+	// Cloud marks a Space in Upbound Cloud, which reaches its planes with its own credential.
+	Cloud bool
+	// FromSecret, if set, replaces Connection with a kubeconfig in another cluster.
+	FromSecret *SecretKey
 	// Open, if set, replaces Connection with an API that is not Kubernetes' own.
 	Open func() (kube.Store, Endpoint, error)
 	// Unknown is set while Terraform does not know all of the connection's arguments.
@@ -41,8 +45,8 @@ type Registry struct {
 	direct  map[string]func() (*cluster, error)
 	watches kube.Watches
 
-	mu     sync.Mutex
-	planes map[PlaneID]*cluster
+	mu      sync.Mutex
+	derived map[string]*cluster
 }
 
 // Endpoint is where a cluster is and how to recognise it. It holds no credential.
@@ -56,13 +60,15 @@ type Endpoint struct {
 type cluster struct {
 	store    kube.Store
 	endpoint Endpoint
-	// kubeconfig is the text that a control plane's client was made from.
-	kubeconfig string
+	// config is nil for an API that is not Kubernetes' own.
+	config *rest.Config
+	// version changes when a derived cluster's connection does.
+	version string
 }
 
 // NewRegistry reads no file and dials nothing.
 func NewRegistry(config Config) *Registry {
-	r := &Registry{config: config, direct: map[string]func() (*cluster, error){}, planes: map[PlaneID]*cluster{}}
+	r := &Registry{config: config, direct: map[string]func() (*cluster, error){}, derived: map[string]*cluster{}}
 	for name, source := range config.Sources {
 		r.direct[name] = sync.OnceValues(func() (*cluster, error) {
 			connected, err := source.connect()
@@ -95,7 +101,8 @@ func connect(connection kube.Connection) (*cluster, error) {
 	if err := rest.LoadTLSFiles(config); err != nil {
 		return nil, fmt.Errorf("reading the connection's certificates: %w", err)
 	}
-	return &cluster{store: client, endpoint: Endpoint{
+	client.NoWatch = connection.NoWatch
+	return &cluster{store: client, config: config, endpoint: Endpoint{
 		Server: config.Host, CACertificate: config.CAData, Insecure: config.Insecure, ServerName: config.ServerName,
 	}}, nil
 }
@@ -103,11 +110,23 @@ func connect(connection kube.Connection) (*cluster, error) {
 // Check reports whether a name can be used, without dialling. It returns ErrUnknown when only
 // apply can tell.
 func (r *Registry) Check(name string) error {
-	if IsPlane(name) {
-		name = Spaces
+	for range len(r.config.Sources) + 1 {
+		if IsPlane(name) {
+			name = Spaces
+		}
+		served, err := r.source(name)
+		from := r.config.Sources[served].FromSecret
+		if err != nil || from == nil {
+			return err
+		}
+		name = from.Cluster
 	}
-	_, err := r.source(name)
-	return err
+	return fmt.Errorf("the from_secret blocks around cluster %q lead in a circle", name)
+}
+
+func (r *Registry) spaces() Source {
+	served, _ := r.source(Spaces) // If there is none, reading the ControlPlane has said so.
+	return r.config.Sources[served]
 }
 
 // source returns the name of the connection that serves a cluster other than a control plane.

@@ -58,8 +58,11 @@ func (v View) Endpoint(ctx context.Context, name string) (Endpoint, error) {
 }
 
 func (v View) cluster(ctx context.Context, name string) (*cluster, error) {
-	if id, err := ParsePlaneID(name); err == nil {
-		return v.plane(ctx, id)
+	if v.registry.IsDerived(name) {
+		if err := v.registry.Check(name); err != nil {
+			return nil, err
+		}
+		return v.derived(ctx, name)
 	}
 	served, err := v.registry.source(name)
 	if err != nil {

@@ -8,8 +8,10 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
@@ -26,6 +28,9 @@ const (
 
 // Client is the Store for a Kubernetes API server.
 type Client struct {
+	// NoWatch is for an API that has none, whatever it would answer.
+	NoWatch bool
+
 	rest    rest.Interface
 	dynamic dynamic.Interface
 	// resources maps a Type to its metav1.APIResource.
@@ -74,6 +79,9 @@ func (c *Client) List(ctx context.Context, query Query) ([]*Object, string, erro
 
 // Watch implements Store.
 func (c *Client) Watch(ctx context.Context, query Query, resourceVersion string) (watch.Interface, error) {
+	if c.NoWatch {
+		return nil, apierrors.NewMethodNotSupported(schema.GroupResource{Resource: query.Kind}, "watch")
+	}
 	api, _, err := c.resource(ctx, query.Type, query.Namespace)
 	if err != nil {
 		return nil, err
@@ -90,10 +98,8 @@ func (c *Client) Watch(ctx context.Context, query Query, resourceVersion string)
 // Create implements Store. It applies where it can, because fields written by a POST stay owned by
 // that POST and a later apply could not remove them.
 func (c *Client) Create(ctx context.Context, obj *Object) (*Object, error) {
-	// The server ignores resourceVersion when an apply creates, and no stored object has this one,
-	// so of two racing creators exactly one succeeds.
 	guarded := obj.DeepCopy()
-	guarded.SetResourceVersion("1")
+	OnlyIfAbsent(guarded)
 	created, err := c.Apply(ctx, guarded)
 	if Classify(err) != Unsupported {
 		return created, err
@@ -102,6 +108,10 @@ func (c *Client) Create(ctx context.Context, obj *Object) (*Object, error) {
 		return api.Create(ctx, obj, metav1.CreateOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict})
 	})
 }
+
+// OnlyIfAbsent makes an apply of obj fail with a conflict if the object exists, so that of two racing
+// creators exactly one succeeds. An apply that creates ignores resourceVersion, and no stored object has this one.
+func OnlyIfAbsent(obj *Object) { obj.SetResourceVersion("1") }
 
 // Apply implements Store.
 func (c *Client) Apply(ctx context.Context, obj *Object) (*Object, error) {
@@ -130,17 +140,6 @@ func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID) error {
 		})
 	})
 	return err
-}
-
-// Allowed asks whether our identity may use a verb on a resource.
-func (c *Client) Allowed(ctx context.Context, verb, group, resource, namespace string) (bool, error) {
-	ref := Type{"authorization.k8s.io/v1", "SelfSubjectAccessReview"}.Named("", "")
-	review := ref.New()
-	Set(review.Object, Fields{"verb": verb, "group": group, "resource": resource, "namespace": namespace}, "spec", "resourceAttributes")
-	answer, err := c.onObject(ctx, ref, func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
-		return api.Create(ctx, review, metav1.CreateOptions{})
-	})
-	return err == nil && Bool(answer.Object, "status", "allowed"), err
 }
 
 func (c *Client) onObject(ctx context.Context, ref Ref, call func(context.Context, dynamic.ResourceInterface) (*Object, error)) (*Object, error) {

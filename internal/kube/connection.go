@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
 	"k8s.io/client-go/rest"
@@ -37,6 +36,12 @@ type Connection struct {
 	ContextCluster  string
 	ContextAuthInfo string
 	InCluster       bool
+
+	// Tokens, if set, is the credential.
+	Tokens TokenSource
+	// NoWatch makes waits poll.
+	NoWatch  bool
+	rerouted bool
 }
 
 // HasAddress reports whether the connection says where a cluster is.
@@ -67,13 +72,18 @@ func (c Connection) RESTConfig() (*rest.Config, error) {
 		return nil, fmt.Errorf("checking the connection's settings: %w", err)
 	}
 	if path := config.BearerTokenFile; path != "" {
-		config.BearerToken, config.BearerTokenFile = "", ""
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return tokenFile{path, next} })
+		c.Tokens, config.BearerToken, config.BearerTokenFile = tokenFile(path), "", ""
+	}
+	if c.Tokens != nil {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return bearerTransport{c.Tokens, next} })
 	}
 	return config, nil
 }
 
 func (c Connection) overrideCluster(cluster *api.Cluster) (err error) {
+	if c.rerouted {
+		*cluster = api.Cluster{ProxyURL: cluster.ProxyURL}
+	}
 	if cluster.Server, err = CleanServer(cmp.Or(c.Host, cluster.Server)); err != nil {
 		return err
 	}
@@ -120,20 +130,10 @@ func (c Connection) overrideUser(user *api.AuthInfo) error {
 	return errors.Join(certErr, keyErr)
 }
 
-// tokenFile reads the token for every request. client-go would keep a revoked one for a minute.
-type tokenFile struct {
-	path string
-	next http.RoundTripper
-}
-
-func (t tokenFile) RoundTrip(req *http.Request) (*http.Response, error) {
-	token, err := os.ReadFile(t.path)
-	if err != nil {
-		return nil, fmt.Errorf("reading token_file: %w", err)
-	}
-	req = req.Clone(req.Context())
-	req.Header.Set("Authorization", "Bearer "+CleanText(string(token)))
-	return t.next.RoundTrip(req)
+// Rerouted returns a connection to another server with the same credential.
+func (c Connection) Rerouted(server, caCertificate string) Connection {
+	c.Host, c.CACertificate, c.Insecure, c.TLSServerName, c.rerouted = server, caCertificate, false, "", true
+	return c
 }
 
 // CleanServer gives an API server's URL a scheme and drops a trailing slash. It keeps the path.

@@ -126,7 +126,7 @@ func TestWithEnvironment(t *testing.T) {
 		}},
 	} {
 		got, err := c.given.WithEnvironment(getenv)
-		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {
+		if diff := cmp.Diff(c.want, got, cmp.AllowUnexported(Connection{})); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", reason, err, diff)
 		}
 	}

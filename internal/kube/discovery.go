@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -92,6 +93,41 @@ func missingKind(gv schema.GroupVersion, kind string, resources []metav1.APIReso
 		return errors.New(reason)
 	}
 	return &NotYetError{Reason: reason}
+}
+
+// TypesInCategory lists the preferred version of each kind in a category, such as Crossplane's "managed".
+func (c *Client) TypesInCategory(ctx context.Context, category string) ([]Type, error) {
+	const aggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList"
+	body, err := retry(ctx, func(ctx context.Context) ([]byte, error) {
+		result := c.rest.Get().AbsPath("/apis").SetHeader("Accept", aggregated).Do(ctx)
+		body, _ := result.Raw()
+		return body, result.Error()
+	})
+	var groups Fields
+	if err != nil {
+		return nil, err
+	} else if json.Unmarshal(body, &groups) != nil || groups["kind"] != "APIGroupDiscoveryList" {
+		return nil, errors.New("the cluster does not offer aggregated discovery")
+	}
+	var found []Type
+	for _, group := range Maps(groups, "items") {
+		seen := map[string]bool{}
+		for _, version := range Maps(group, "versions") {
+			for _, resource := range Maps(version, "resources") {
+				if kind := String(resource, "responseKind", "kind"); !seen[kind] && slices.Contains(Strings(resource, "categories"), category) {
+					seen[kind] = true
+					found = append(found, Type{String(group, "metadata", "name") + "/" + String(version, "version"), kind})
+				}
+			}
+		}
+	}
+	return found, nil
+}
+
+// DefinitionOf names the CRD of a type. The plural is a guess, which is right for nearly every kind.
+func DefinitionOf(t Type) Ref {
+	plural, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(t.APIVersion, t.Kind))
+	return Type{"apiextensions.k8s.io/v1", "CustomResourceDefinition"}.Named("", plural.GroupResource().String())
 }
 
 func hasCode(err error, code int32) bool {

@@ -64,6 +64,9 @@ func Classify(err error) Class {
 
 func classifyStatus(err *apierrors.StatusError) Class {
 	status := err.Status()
+	if IsSchemaError(err) || IsDenial(err) {
+		return Fatal
+	}
 	switch status.Code {
 	case http.StatusNotFound:
 		// A proxy or a router answers 404 too, and that proves nothing about the object.

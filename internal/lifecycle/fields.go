@@ -1,8 +1,13 @@
 package lifecycle
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -11,6 +16,9 @@ import (
 // What other controllers and server defaults add is left out, and so is never drift.
 func Observe(declared, live *kube.Object) (observed *kube.Object, drifted bool) {
 	fields, _ := project(declared.Object, live.Object).(kube.Fields)
+	if namespace := declared.GetNamespace(); namespace != "" {
+		kube.Set(fields, namespace, "metadata", "namespace") // The server drops it from a cluster-scoped object.
+	}
 	return &kube.Object{Object: fields}, !reflect.DeepEqual(fields, declared.Object)
 }
 
@@ -32,6 +40,9 @@ func project(declared, live any) any {
 		return seen
 	case []any:
 		have, _ := live.([]any)
+		if named := sameNames(want, have); named != nil {
+			have = named
+		}
 		if len(have) != len(want) {
 			return live
 		}
@@ -41,7 +52,40 @@ func project(declared, live any) any {
 		}
 		return seen
 	}
+	if isCanonicalForm(declared, live) {
+		return declared
+	}
 	return live
+}
+
+// sameNames picks from live the items that declared names, so that an injected sidecar or
+// variable is not drift. It returns nil unless live has them all, each under a name of its own.
+func sameNames(declared, live []any) []any {
+	nameOf := func(item any) string {
+		fields, _ := item.(kube.Fields)
+		return kube.String(fields, "name")
+	}
+	var picked []any
+	taken := map[string]bool{"": true}
+	for _, item := range declared {
+		at := slices.IndexFunc(live, func(other any) bool { return nameOf(other) == nameOf(item) })
+		if at < 0 || taken[nameOf(item)] {
+			return nil
+		}
+		picked, taken[nameOf(item)] = append(picked, live[at]), true
+	}
+	return picked
+}
+
+// isCanonicalForm reports whether live is how the server writes the quantity declared, as "500m" is for 0.5.
+func isCanonicalForm(declared, live any) bool {
+	text, isText := live.(string)
+	const longestQuantity = 24 // A longer one can take very long to parse.
+	if !isText || declared == live || len(fmt.Sprint(declared)) > longestQuantity || strings.ContainsAny(fmt.Sprint(declared), "eE") {
+		return false
+	}
+	quantity, err := resource.ParseQuantity(fmt.Sprint(declared))
+	return err == nil && quantity.String() == text
 }
 
 // isOmitted reports whether a server that drops zero values would drop this one. An empty object

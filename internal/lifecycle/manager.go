@@ -63,7 +63,7 @@ func (m Manager) Finish(ctx context.Context, cluster string, written *kube.Objec
 	}
 	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
-	finished, err := m.Patch(bounded, cluster, written, withoutMarks())
+	finished, err := m.Patch(bounded, cluster, written, withoutMarks(written))
 	return cmp.Or(finished, written), err
 }
 

@@ -40,14 +40,17 @@ var bookkeeping = []string{
 	"notified.notifications.argoproj.io",
 	"objectset.rio.cattle.io/",
 	"meta.helm.sh/",
+	"deployment.kubernetes.io/revision",
+}
+
+func isBookkeeping(key string) bool {
+	return slices.ContainsFunc(bookkeeping, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
 // UserMetadata returns the labels or annotations that a person would have written, or nil.
 func UserMetadata(entries map[string]string) map[string]string {
 	entries = maps.Clone(entries)
-	maps.DeleteFunc(entries, func(key, _ string) bool {
-		return slices.ContainsFunc(bookkeeping, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
-	})
+	maps.DeleteFunc(entries, func(key, _ string) bool { return isBookkeeping(key) })
 	if len(entries) == 0 {
 		return nil
 	}

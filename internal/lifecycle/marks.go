@@ -6,6 +6,9 @@
 package lifecycle
 
 import (
+	"crypto/sha256"
+	"fmt"
+
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -28,17 +31,37 @@ func Settled(obj *kube.Object) bool {
 	return !creating && !updating
 }
 
-func markOf(obj *kube.Object, mark string) (value string, present bool) {
-	value, present = obj.GetAnnotations()[mark]
+func markOf(obj *kube.Object, key string) (value string, present bool) {
+	value, present = kube.Map(obj.Object, "metadata", markField(obj))[key].(string)
 	return value, present && value != Erased
 }
 
-func withoutMarks() kube.Fields {
-	return kube.Fields{"metadata": kube.Fields{"annotations": kube.Fields{UnfinishedCreate: nil, UnfinishedUpdate: nil}}}
+// markField is labels for a Namespace, because the Spaces API refuses annotations on a group.
+func markField(obj *kube.Object) string {
+	if kube.RefOf(obj).Type == kube.Namespace {
+		return "labels"
+	}
+	return "annotations"
+}
+
+// ownerMark is the owner as the mark holds it. A label cannot hold any text, so it holds a digest.
+func (m Manager) ownerMark(obj *kube.Object) string {
+	if m.Owner == "" || markField(obj) != "labels" {
+		return m.Owner
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(m.Owner)))
+}
+
+func mark(obj *kube.Object, key, value string) {
+	kube.Set(obj.Object, value, "metadata", markField(obj), key)
+}
+
+func withoutMarks(obj *kube.Object) kube.Fields {
+	return kube.Fields{"metadata": kube.Fields{markField(obj): kube.Fields{UnfinishedCreate: nil, UnfinishedUpdate: nil}}}
 }
 
 // MayResume reports whether obj is an unfinished create of this owner's.
 func (m Manager) MayResume(obj *kube.Object) bool {
 	owner, unfinished := markOf(obj, UnfinishedCreate)
-	return unfinished && owner == m.Owner
+	return unfinished && owner == m.ownerMark(obj)
 }

@@ -64,10 +64,10 @@ func (m Manager) writeOnce(ctx context.Context, ref clusters.Ref, change Change)
 	}
 	desired := change.Desired.DeepCopy()
 	if creating {
-		kube.Annotate(desired, UnfinishedCreate, m.Owner)
+		mark(desired, UnfinishedCreate, m.ownerMark(desired))
 		err = m.mayResume(ref, live, change)
 	} else {
-		kube.Annotate(desired, UnfinishedUpdate, "true")
+		mark(desired, UnfinishedUpdate, "true")
 		if live == nil || (change.UID != "" && live.GetUID() != change.UID) {
 			err = fmt.Errorf("%s in cluster %q was deleted or replaced after the plan was made: run plan again", ref, ref.Cluster)
 		}
@@ -102,8 +102,8 @@ func (m Manager) awaitWritable(ctx context.Context, ref clusters.Ref, creating b
 		return nil, nil //nolint:nilnil // Absence is an answer.
 	case err == nil && (!creating || live.GetDeletionTimestamp() == nil):
 		return live, nil
-	case err != nil && class != kube.NotYet && (!clusters.IsPlane(ref.Cluster) || class == kube.Forbidden):
-		// Only a control plane is expected to be starting up. Elsewhere this is a wrong setting.
+	case err != nil && class != kube.NotYet && (!m.Clusters.IsDerived(ref.Cluster) || class == kube.Forbidden):
+		// Only a derived cluster is expected to be starting up. Elsewhere this is a wrong setting.
 		return nil, fmt.Errorf("reading %s in cluster %q: %w", ref, ref.Cluster, err)
 	}
 	node, err := m.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
@@ -148,7 +148,7 @@ func put(ctx context.Context, store kube.Store, desired, previous, live *kube.Ob
 	desired.SetResourceVersion(live.GetResourceVersion())
 	written, err := store.Apply(ctx, desired)
 	if kube.Classify(err) == kube.Unsupported {
-		return store.Patch(ctx, kube.RefOf(desired), overlay(overlay(withoutMarks(), removals(previous, desired, live)), desired.Object))
+		return store.Patch(ctx, kube.RefOf(desired), overlay(overlay(withoutMarks(live), removals(previous, desired, live)), desired.Object))
 	}
 	if err != nil {
 		return nil, err

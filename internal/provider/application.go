@@ -11,7 +11,6 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -58,9 +57,7 @@ func (m *applicationModel) declare(op *operation) *kube.Object {
 
 func (m *applicationModel) absorb(obj *kube.Object, importing bool) error {
 	m.applicationSpecModel = applicationSpecFrom(argocd.ReadApplication(obj))
-	if importing {
-		m.Labels, m.Annotations = lifecycle.UserMetadata(m.Labels), lifecycle.UserMetadata(m.Annotations)
-	}
+	m.Labels, m.Annotations = metadataOf(obj, importing)
 	return nil
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -65,12 +64,8 @@ func applicationSetResource() *definition[applicationSetModel] {
 		blocks: blocks{
 			"template": template,
 			"cluster_generator": blockList("Which clusters get an Application. Give at least one.", 1, attributes{
-				"selector": optionalString("A label selector on the cluster Secrets, such as `environment=prod`. Without one, every cluster matches, the hub included.",
-					func(selector string) error {
-						_, err := argocd.SelectorFields(selector)
-						return err
-					}),
-				"values": stringMap("More parameters, as `{{values.<key>}}`."),
+				"selector": optionalString("A label selector on the cluster Secrets, such as `environment=prod`. Without one, every cluster matches, the hub included.", isManifestSelector),
+				"values":   stringMap("More parameters, as `{{values.<key>}}`."),
 			}, nil),
 		},
 		plan: planApplicationSet,
@@ -124,10 +119,8 @@ func (m *applicationSetModel) absorb(obj *kube.Object, importing bool) error {
 	set, err := argocd.ReadApplicationSet(obj)
 	if importing && err != nil {
 		return err // After drift the generator that is left out is what the plan puts right.
-	} else if importing {
-		set.Labels, set.Annotations = lifecycle.UserMetadata(set.Labels), lifecycle.UserMetadata(set.Annotations)
 	}
-	m.Labels, m.Annotations = set.Labels, set.Annotations
+	m.Labels, m.Annotations = metadataOf(obj, importing)
 	m.GoTemplate, m.GoTemplateOptions = types.BoolValue(set.GoTemplate), set.GoTemplateOptions
 	m.Generators = each(set.Generators, func(g argocd.Generator) generatorModel { return generatorModel{text(g.Selector), g.Values} })
 	m.Template = new(applicationSpecFrom(set.Template))

@@ -137,7 +137,7 @@ func annotationsAttribute(description string) schema.MapAttribute {
 	return stringMap(description+" Annotations that others add are kept.", mapvalidator.KeysAre(satisfies(isMetadataKey)))
 }
 
-const clusterNames = "`\"kubernetes\"`, `\"spaces\"`, `\"argocd\"`, the name of a `cluster` block, or a control plane's `id`."
+const clusterNames = "`\"kubernetes\"`, `\"spaces\"`, `\"argocd\"`, `\"fleet\"`, the name of a `cluster` block, or a control plane's `id`."
 
 func failureGraceAttribute() schema.StringAttribute {
 	return optionalString("How long an error that may heal is tolerated before it ends a wait. "+

@@ -3,6 +3,7 @@ package provider
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -17,9 +18,11 @@ import (
 
 func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapModel]) error {
 	m, prior := p.planned, p.prior
-	wanted := m.wanted(p.config)
-	if wanted.Credentials.Source == argocd.FromConnectionSecret && wanted.Cluster != "" && !clusters.IsPlane(wanted.Cluster) {
-		return argocd.NoConnectionSecret(wanted.Cluster)
+	wanted := m.wanted(op, p.config)
+	if known(p.arguments, "cluster", "credentials", "registration") && p.connected && !wanted.External {
+		if err := checkCredentials(op, wanted); err != nil {
+			return err
+		}
 	}
 	// A move can only guess what this configuration calls the cluster.
 	if prior != nil && !m.Cluster.Equal(prior.Cluster) && (prior.InheritedFrom == nil || m.Cluster.IsNull()) {
@@ -45,6 +48,26 @@ func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapMode
 	if known(p.arguments, "application", "cluster") && (err == nil || m.Application == nil) {
 		p.outputs["application_manifest"], err = m.manifest(op.hub(), server)
 		return err
+	}
+	return nil
+}
+
+func checkCredentials(op *operation, b argocd.Bootstrap) error {
+	cloud, source, isPlane := op.session.upbound, b.Credentials.Source, clusters.IsPlane(b.Cluster)
+	switch {
+	case source == argocd.FromConnectionSecret && !op.Clusters.IsDerived(b.Cluster):
+		return fmt.Errorf("only a control plane, or a cluster block with from_secret, has a connection secret, and %q is neither: use the credentials source %q or %q",
+			b.Cluster, argocd.FromServiceAccount, argocd.FromExec)
+	case cloud != nil && isPlane && (source == "" || source == argocd.FromConnectionSecret):
+		return fmt.Errorf("a control plane in Upbound Cloud has no connection secret: add credentials { source = %q, token_wo = ... }", argocd.FromUpboundToken)
+	case cloud != nil && b.Cluster == clusters.Spaces:
+		return errors.New("a Space in Upbound Cloud has no watch, so Argo CD cannot deploy to it: register its control planes instead")
+	case source != argocd.FromUpboundToken:
+		return nil
+	case cloud == nil || !isPlane:
+		return fmt.Errorf("the credentials source %q is for a control plane in Upbound Cloud, which the provider reaches through its upbound block", source)
+	case b.Credentials.Exec.Env["UP_TOKEN"] == kube.CleanText(cloud.Token):
+		return errors.New("token_wo is the token of this Terraform run, and the hub would keep it: give Argo CD a robot token of its own")
 	}
 	return nil
 }
@@ -89,7 +112,7 @@ func planRegistration(ctx context.Context, op *operation, p *planning[bootstrapM
 		}
 	case clusters.IsGone(err):
 	case kube.Classify(err) == kube.NotYet:
-		p.stale = !clusters.IsPlane(wanted.Cluster) || wanted.Credentials.Source == argocd.FromServiceAccount // Its token has to be made again.
+		p.stale = (wanted.Credentials.Source == "" && !clusters.IsPlane(wanted.Cluster)) || wanted.Credentials.Source == argocd.FromServiceAccount // Its token has to be made again.
 	default:
 		// Not an error, or a cluster that is down could block every other change.
 		op.diags.AddWarning("Could not check whether the credentials of "+wanted.Cluster+" have changed", sentence(err))
@@ -99,7 +122,7 @@ func planRegistration(ctx context.Context, op *operation, p *planning[bootstrapM
 
 func applyBootstrap(ctx context.Context, op *operation, c change[bootstrapModel]) error {
 	m, hub := c.planned, op.hub()
-	wanted := m.wanted(c.config)
+	wanted := m.wanted(op, c.config)
 	written, err := hub.Register(ctx, wanted, optional(c.prior, func(prior bootstrapModel) argocd.Bootstrapped { return prior.state() }))
 	if written.Secret != nil && !m.external() {
 		op.left = fmt.Sprintf("The registration (%s)", kube.RefOf(written.Secret))

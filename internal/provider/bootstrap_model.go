@@ -44,6 +44,7 @@ type credentialsModel struct {
 	Source                  types.String          `tfsdk:"source"`
 	ServiceAccountName      types.String          `tfsdk:"service_account_name"`
 	ServiceAccountNamespace types.String          `tfsdk:"service_account_namespace"`
+	Token                   types.String          `tfsdk:"token_wo"`
 	ClusterRole             types.String          `tfsdk:"cluster_role"`
 	Exec                    *credentialsExecModel `tfsdk:"exec"`
 }
@@ -69,11 +70,14 @@ type bootstrapApplicationModel struct {
 func (m *bootstrapModel) external() bool { return m.Registration.ValueString() == registrationExternal }
 
 // wanted takes from config what state does not hold: whether server was given, and write-only values.
-func (m *bootstrapModel) wanted(config *bootstrapModel) argocd.Bootstrap {
+func (m *bootstrapModel) wanted(op *operation, config *bootstrapModel) argocd.Bootstrap {
 	b := m.state().Bootstrap
 	b.Server = config.Server.ValueString()
 	if exec := b.Credentials.Exec; exec != nil && config.Credentials != nil && config.Credentials.Exec != nil {
 		exec.Env = merged(exec.Env, config.Credentials.Exec.SecretEnv)
+	}
+	if cloud := op.session.upbound; cloud != nil && b.Credentials.Source == argocd.FromUpboundToken {
+		b.Credentials.Exec = argocd.UpboundExec(cloud.Organization, config.Credentials.Token.ValueString())
 	}
 	return b
 }

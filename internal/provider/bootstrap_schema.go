@@ -87,8 +87,9 @@ func validateBootstrap(a arguments) error {
 func credentialsBlock() schema.Block {
 	b := block("What Argo CD logs in with. It is never the credential of the Terraform run. "+
 		"Without this block it is `connection_secret` for a control plane, nothing for the hub itself, and `service_account` for any other cluster.", attributes{
-		"source": oneOf(requiredNote+"`connection_secret` copies a control plane's token. `service_account` makes one as `argocd cluster add` does. `exec` runs a plugin in Argo CD's Pods.",
-			argocd.FromConnectionSecret, argocd.FromServiceAccount, argocd.FromExec),
+		"source": oneOf(requiredNote+"`connection_secret` copies the credential of a control plane or a `from_secret` cluster. `service_account` makes one as `argocd cluster add` does. `exec` runs a plugin in Argo CD's Pods. `upbound_token` has Argo CD run `up` with `token_wo`.",
+			argocd.FromConnectionSecret, argocd.FromServiceAccount, argocd.FromExec, argocd.FromUpboundToken),
+		"token_wo":                  writeOnly("For `upbound_token`: a robot token for Argo CD alone. Needs Terraform or OpenTofu 1.11."),
 		"service_account_name":      optionalString("For `service_account`. An existing account is used and never deleted. Defaults to `argocd-manager`.", isDNSLabel),
 		"service_account_namespace": optionalString("For `service_account`. Defaults to `kube-system`.", isDNSLabel),
 		"cluster_role":              optionalString("For `service_account`: an existing ClusterRole to bind, such as `controlplane-admin`. Defaults to a new role with all rights."),
@@ -110,8 +111,11 @@ func validateCredentials(a arguments) error {
 	if source == argocd.FromExec && a.absent("exec") {
 		return errors.New(`source "exec" needs an exec block`)
 	}
+	if source == argocd.FromUpboundToken && a.absent("token_wo") {
+		return errors.New(`source "upbound_token" needs token_wo`)
+	}
 	for name, owner := range map[string]string{
-		"exec": argocd.FromExec, "cluster_role": argocd.FromServiceAccount,
+		"token_wo": argocd.FromUpboundToken, "exec": argocd.FromExec, "cluster_role": argocd.FromServiceAccount,
 		"service_account_name": argocd.FromServiceAccount, "service_account_namespace": argocd.FromServiceAccount,
 	} {
 		if source != "" && source != owner && a.given(name) {

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"reflect"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -24,6 +25,7 @@ type controlPlaneModel struct {
 	RestoreFrom          *restoreModel       `tfsdk:"restore_from"`
 	HostNamespace        *hostNamespaceModel `tfsdk:"host_namespace"`
 	DeletionProtection   types.Bool          `tfsdk:"deletion_protection"`
+	Abandon              types.Bool          `tfsdk:"abandon_managed_resources"`
 	Endpoint             types.String        `tfsdk:"endpoint"`
 	CrossplaneVersion    types.String        `tfsdk:"crossplane_version"`
 }
@@ -105,4 +107,22 @@ func (m *controlPlaneModel) export(ctx context.Context, op *operation, live *kub
 	if endpoint := spaces.Endpoint(ctx, op.Clusters.Snapshot(), live); endpoint != "" {
 		m.Endpoint = text(endpoint)
 	}
+}
+
+func (m *controlPlaneModel) remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error {
+	if !m.Abandon.ValueBool() {
+		if err := spaces.RefuseToAbandon(ctx, op.Manager, live); err != nil {
+			return err
+		}
+	}
+	return m.objectModel.remove(ctx, op, cluster, live)
+}
+
+// planControlPlane tells of the replacements that do not show in the id.
+func planControlPlane(_ context.Context, _ *operation, p *planning[controlPlaneModel]) error {
+	if p.prior != nil {
+		before, after := p.prior.plane(), p.planned.plane()
+		p.replacing = p.replacing || !reflect.DeepEqual(before.RestoreFrom, after.RestoreFrom) || !reflect.DeepEqual(before.HostNamespace, after.HostNamespace)
+	}
+	return nil
 }

@@ -23,6 +23,7 @@ func controlPlaneResource() *definition[controlPlaneModel] {
 		identity:    []string{"group", "name"},
 		volatile:    []string{"crossplane_version"},
 		inherit:     inheritsKind(clusters.ControlPlane, "group"),
+		plan:        planControlPlane,
 		timeout:     20 * time.Minute,
 		attributes: attributes{
 			"name":        forcesReplacement(requiredString("The control plane's name.", isControlPlaneName)),
@@ -30,13 +31,14 @@ func controlPlaneResource() *definition[controlPlaneModel] {
 			"labels":      labelsAttribute("Labels of the ControlPlane."),
 			"annotations": annotationsAttribute("Annotations of the ControlPlane."),
 			"class":       optionalString("The size class, such as `small`. Defaults to the Space's choice."),
-			"connection_secret_name": derivedString("The Secret in the group that Spaces writes the kubeconfig to. `\"\"` asks for none. Defaults to `kubeconfig-<name>`.",
+			"connection_secret_name": derivedString("The Secret in the group that Spaces writes the kubeconfig to. `\"\"` asks for none, and the provider then reaches the plane with the Space's credentials. Defaults to `kubeconfig-<name>`.",
 				"name", spaces.DefaultConnectionSecretName, isObjectName),
 			"wait_for": choice("What a create or update waits for. `ready` is the Ready condition and the connection secret; `healthy` adds the Healthy condition.",
 				waitReady, waitReady, waitHealthy, waitNone),
-			"deletion_protection": flag("Refuse any plan that would destroy or replace the control plane. Turn it off in an apply of its own.", true),
-			"endpoint":            stableOutput("URL of the control plane's API."),
-			"crossplane_version":  output("The Crossplane version in the spec now, which automatic upgrades change."),
+			"deletion_protection":       flag("Refuse any plan that would destroy or replace the control plane. Turn it off in an apply of its own.", true),
+			"abandon_managed_resources": flag("Allow a destroy while the plane holds Crossplane managed resources, or cannot be reached to check. What they manage stays behind in the cloud.", false),
+			"endpoint":                  stableOutput("URL of the control plane's API."),
+			"crossplane_version":        output("The Crossplane version in the spec now, which automatic upgrades change."),
 		},
 		blocks: blocks{
 			"crossplane": block("The plane's Crossplane.", attributes{

@@ -171,7 +171,7 @@ func TestGateWaitsForAKindAndAnObjectInSeveralClusters(t *testing.T) {
 	run := w.config(gate(both, "2m") + `output "ip" { value = idp_readiness_gate.this.values.ip }`).start("apply")
 	w.put(platform.Hub, configMapYAML("flag", "x"))
 	const gadget = `{apiVersion: GROUP.example.com/v1, kind: Gadget, metadata: {name: x, namespace: GROUP}, status: %s}`
-	w.put(plane, crd("GROUP.example.com", "Gadget")+"---\n"+fmt.Sprintf(gadget, `{phase: Running}`))
+	w.put(plane, sandbox.OpenCRD("GROUP.example.com", "v1", "Gadget")+"---\n"+fmt.Sprintf(gadget, `{phase: Running}`))
 	w.awaitRequest(w.toPlane, "WATCH", "gadgets")
 	run.stillWaiting()
 	w.put(plane, fmt.Sprintf(gadget, `{phase: Running, ip: 192.0.2.1}`))

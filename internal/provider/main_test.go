@@ -61,7 +61,7 @@ func setUp(ctx context.Context) (err error) {
 		return err
 	}
 	terraform, err := programs.Terraform.Path(ctx)
-	return errors.Join(err, plane.Put(ctx, crd("example.com", "Widget")),
+	return errors.Join(err, plane.Put(ctx, sandbox.OpenCRD("example.com", "v1", "Widget")), plane.InstallFleet(ctx),
 		os.Setenv("TF_ACC_TERRAFORM_PATH", terraform), os.Setenv("CHECKPOINT_DISABLE", "1"), os.Setenv("GOGC", "400"))
 }
 
@@ -69,23 +69,4 @@ func tearDown() {
 	if platform != nil {
 		platform.Close()
 	}
-}
-
-// crd defines a namespaced kind that accepts any fields, and that no controller serves.
-func crd(group, kind string) string { return crdAt(group, "v1", kind) }
-
-func crdAt(group, version, kind string) string {
-	return fmt.Sprintf(`
----
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: %[3]s.%[1]s}
-spec:
-  group: %[1]s
-  scope: Namespaced
-  names: {kind: %[2]s, plural: %[3]s}
-  versions:
-    - {name: %[4]s, served: true, storage: true, subresources: {status: {}},
-       schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
-`, group, kind, strings.ToLower(kind)+"s", version)
 }

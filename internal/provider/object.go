@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -36,7 +38,10 @@ type mapping interface {
 	await(ctx context.Context, op *operation, live *kube.Object) error
 
 	// prepare checks a write, and returns what to do around it. prior is nil for a create.
+	// A plan calls it too, for the dry run, which any error from it skips.
 	prepare(ctx context.Context, op *operation, prior, config mapping) (writeHooks, error)
+	// goesWithItsKind reports whether a CRD that is gone proves that the object is.
+	goesWithItsKind() bool
 	// export sets the type's own outputs.
 	export(ctx context.Context, op *operation, live *kube.Object)
 	remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error
@@ -66,11 +71,15 @@ type objectModel struct {
 	Ref       *refModel    `tfsdk:"ref"`
 	Manifest  types.String `tfsdk:"manifest"`
 	WaitFor   types.String `tfsdk:"wait_for"`
+	// needsRepair is set by absorb for drift in a field that no argument holds.
+	needsRepair bool
 }
 
 func (o *objectModel) object() *objectModel                           { return o }
 func (o *objectModel) uid() k8stypes.UID                              { return k8stypes.UID(o.UID.ValueString()) }
 func (*objectModel) export(context.Context, *operation, *kube.Object) {}
+
+func (*objectModel) goesWithItsKind() bool { return false }
 
 func (o *objectModel) waits() bool { return o.WaitFor.ValueString() != waitNone }
 
@@ -80,6 +89,23 @@ func (*objectModel) prepare(context.Context, *operation, mapping, mapping) (writ
 
 func (*objectModel) remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error {
 	return op.Delete(ctx, clusters.RefOf(cluster, live), live.GetUID())
+}
+
+// errNoDryRun is for prepare, where the object cannot be made without waiting.
+var errNoDryRun = errors.New("no dry run")
+
+// awaitBuiltIn waits for the verdict of a plain gate on the object.
+func awaitBuiltIn(ctx context.Context, op *operation, cluster string, live *kube.Object) error {
+	_, err := op.Until(ctx, readiness.Target{Ref: clusters.RefOf(cluster, live), UID: live.GetUID()}.Look)
+	return err
+}
+
+// metadataOf is for absorb.
+func metadataOf(obj *kube.Object, importing bool) (labels, annotations map[string]string) {
+	if importing {
+		return lifecycle.UserMetadata(obj.GetLabels()), lifecycle.UserMetadata(obj.GetAnnotations())
+	}
+	return obj.GetLabels(), obj.GetAnnotations()
 }
 
 type refModel struct {

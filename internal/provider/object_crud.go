@@ -12,7 +12,10 @@ import (
 )
 
 // notInManifest are the arguments that a manifest does not depend on.
-var notInManifest = append([]string{"wait_for", "managed_by", "cluster", "sync_triggers", "min_applications", "credentials_version"}, localArguments...)
+var notInManifest = append([]string{
+	"wait_for", "managed_by", "cluster", "sync_triggers", "min_applications", "credentials_version",
+	"conditions", "ready_when", "failed_when", "outputs",
+}, localArguments...)
 
 // mappings returns a change's models. prior is nil for a create.
 func mappings[M any, P mapped[M]](c change[M]) (prior, planned, config mapping) {
@@ -22,8 +25,8 @@ func mappings[M any, P mapped[M]](c change[M]) (prior, planned, config mapping) 
 	return prior, P(c.planned), P(c.config)
 }
 
-func planObject[M any, P mapped[M]](_ context.Context, op *operation, p *planning[M]) error {
-	prior, m, _ := mappings[M, P](p.change)
+func planObject[M any, P mapped[M]](ctx context.Context, op *operation, p *planning[M]) error {
+	prior, m, config := mappings[M, P](p.change)
 	if prior != nil {
 		before := prior.object()
 		if err := planOwnership(op, m.cluster(), kube.RefOf(prior.declare(op)).String(), before.ManagedBy, m.object().ManagedBy, before.TrackedBy); err != nil {
@@ -36,7 +39,28 @@ func planObject[M any, P mapped[M]](_ context.Context, op *operation, p *plannin
 	}
 	manifest, err := lifecycle.Manifest(m.declare(op))
 	p.outputs["manifest"] = types.StringValue(manifest)
-	return err
+	unchanged := prior != nil && lifecycle.Equal(prior.declare(op), m.declare(op))
+	// Terraform plans a replacement's create in a second call, which gets the dry run.
+	if err != nil || unchanged || !p.connected || p.replacing || p.replacedBy != "" || op.session.skipDryRun || inGit(m.object().ManagedBy) {
+		return err
+	}
+	return dryRun(ctx, op, prior, m, config)
+}
+
+func dryRun(ctx context.Context, op *operation, prior, m, config mapping) error {
+	hooks, err := m.prepare(ctx, op, prior, config)
+	if err != nil {
+		return nil //nolint:nilerr // The apply will tell of it, if it is still so.
+	}
+	certain, objection := op.DryRun(ctx, changeOf(op, prior, m, hooks))
+	switch {
+	case objection == nil:
+	case certain:
+		return fmt.Errorf("%w.\n\nIf this run itself changes the CRD or the policy, set skip_dry_run = true in the provider block", objection)
+	default:
+		op.diags.AddWarning("This update will fail unless the object is replaced", sentence(objection))
+	}
+	return nil
 }
 
 func applyObject[M any, P mapped[M]](ctx context.Context, op *operation, c change[M]) error {
@@ -117,7 +141,14 @@ func liveObject(ctx context.Context, op *operation, m mapping) (*kube.Object, er
 	if inGit(m.object().ManagedBy) {
 		uid = ""
 	}
-	return op.Read(ctx, clusters.RefOf(m.cluster(), m.declare(op)), uid)
+	ref := clusters.RefOf(m.cluster(), m.declare(op))
+	live, err := op.Read(ctx, ref, uid)
+	if kube.Classify(err) == kube.NotYet && m.goesWithItsKind() {
+		if definition, unread := op.Read(ctx, clusters.Ref{Cluster: ref.Cluster, Ref: kube.DefinitionOf(ref.Type)}, ""); definition == nil && unread == nil {
+			err = nil
+		}
+	}
+	return live, err
 }
 
 func refreshObject[M any, P mapped[M]](ctx context.Context, op *operation, model *M) (bool, error) {
@@ -135,7 +166,7 @@ func refreshObject[M any, P mapped[M]](ctx context.Context, op *operation, model
 	if err != nil {
 		return false, err
 	}
-	o.Settled = types.BoolValue(lifecycle.Settled(live) || inGit(o.ManagedBy))
+	o.Settled = types.BoolValue((lifecycle.Settled(live) && !o.needsRepair) || inGit(o.ManagedBy))
 	m.export(ctx, op, live)
 	return true, record(op, m, live)
 }

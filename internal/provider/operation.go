@@ -22,6 +22,8 @@ type operation struct {
 	// left names the object that a create has written, and wrote says that an update has made all its writes.
 	left  string
 	wrote bool
+	// planning is set during a plan, which must neither write nor wait.
+	planning bool
 	// handsOff says that the object is Git's.
 	handsOff bool
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
 	"github.com/hashicorp/terraform-plugin-framework/function"
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
@@ -52,6 +53,11 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 		applicationSetResource().serve(),
 		repositoryResource().serve(),
 		settingsResource().serve(),
+		groupResource().serve(),
+		anyObjectResource().serve(),
+		secretSyncResource().serve(),
+		fleetClusterResource().serve(),
+		gitRepoResource().serve(),
 	} {
 		all = append(all, names...)
 	}
@@ -72,4 +78,8 @@ func (idpProvider) Functions(context.Context) []func() function.Function {
 
 func (idpProvider) ListResources(context.Context) []func() list.ListResource {
 	return controlPlaneLists()
+}
+
+func (idpProvider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {
+	return []func() ephemeral.EphemeralResource{func() ephemeral.EphemeralResource { return &clusterCredentials{} }}
 }

@@ -12,14 +12,26 @@ import (
 )
 
 type providerModel struct {
-	Owner      types.String     `tfsdk:"owner"`
+	Owner      types.String          `tfsdk:"owner"`
+	Kubernetes *connectionModel      `tfsdk:"kubernetes"`
+	Spaces     *spacesModel          `tfsdk:"spaces"`
+	ArgoCD     *argoCDModel          `tfsdk:"argocd"`
+	SkipDryRun types.Bool            `tfsdk:"skip_dry_run"`
+	Fleet      *fleetConnectionModel `tfsdk:"fleet"`
+	Clusters   []clusterModel        `tfsdk:"cluster"`
+}
+
+type fleetConnectionModel struct {
 	Kubernetes *connectionModel `tfsdk:"kubernetes"`
-	Spaces     *spacesModel     `tfsdk:"spaces"`
-	ArgoCD     *argoCDModel     `tfsdk:"argocd"`
-	Clusters   []clusterModel   `tfsdk:"cluster"`
+}
+
+type fromSecretModel struct {
+	secretNameModel
+	Key types.String `tfsdk:"key"`
 }
 
 type spacesModel struct {
+	Upbound    *upboundModel    `tfsdk:"upbound"`
 	Kubernetes *connectionModel `tfsdk:"kubernetes"`
 }
 
@@ -31,7 +43,8 @@ type argoCDModel struct {
 
 type clusterModel struct {
 	connectionModel
-	Name types.String `tfsdk:"name"`
+	Name       types.String     `tfsdk:"name"`
+	FromSecret *fromSecretModel `tfsdk:"from_secret"`
 }
 
 func providerSchema() schema.Schema {
@@ -45,6 +58,11 @@ func providerSchema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Creates Upbound Spaces control planes, waits until things are ready, and registers clusters with Argo CD.",
 		Attributes: map[string]schema.Attribute{
+			"skip_dry_run": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "Do not ask the cluster during plan whether it would accept each change. " +
+					"That is needed when the same run changes the CRD or the policy that decides. Off unless set.",
+			},
 			"owner": schema.StringAttribute{
 				Optional: true,
 				MarkdownDescription: "Written on an unfinished create, which only a provider with the same owner resumes. " +
@@ -55,7 +73,12 @@ func providerSchema() schema.Schema {
 			clusters.Kubernetes: connectionBlock("The cluster named `\"kubernetes\"`. It also serves each system that has no connection of its own. Only this block reads the `KUBE_*` variables.", true),
 			clusters.Spaces: schema.SingleNestedBlock{
 				MarkdownDescription: "The Upbound Space that holds the control planes.",
-				Blocks:              map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Spaces.", false)},
+				Blocks:              map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Spaces.", false), "upbound": upboundBlock()},
+				Validators:          []validator.Object{atMostOneOf("kubernetes", "upbound")},
+			},
+			clusters.Fleet: schema.SingleNestedBlock{
+				MarkdownDescription: "Rancher Fleet.",
+				Blocks:              map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs the Fleet manager.", false)},
 			},
 			clusters.ArgoCD: schema.SingleNestedBlock{
 				MarkdownDescription: "The hub's Argo CD.",
@@ -72,8 +95,13 @@ func providerSchema() schema.Schema {
 				MarkdownDescription: "Any other cluster. Control planes need no block: name them by their `id`.",
 				NestedObject: schema.NestedBlockObject{
 					Attributes: clusterAttributes,
-					Blocks:     map[string]schema.Block{"exec": execBlock()},
-					Validators: connectionValidators(),
+					Blocks: map[string]schema.Block{"exec": execBlock(), "from_secret": block("A kubeconfig that Crossplane or the like writes, in place of a connection. It is read on first use, and must embed its credentials.", attributes{
+						"cluster":   optionalString("Where the Secret is: "+clusterNames+" Defaults to `\"kubernetes\"`.", clusters.ValidateName),
+						"namespace": requiredString("Its namespace.", isDNSLabel),
+						"name":      requiredString("Its name.", isObjectName),
+						"key":       optionalString("Its key. Defaults to `kubeconfig`.", isDataKey),
+					})},
+					Validators: append(connectionValidators(), atMostOneOf("from_secret", "host"), atMostOneOf("from_secret", "config_path", "config_paths", "kubeconfig", "in_cluster")),
 				},
 			},
 		},

@@ -48,7 +48,7 @@ func TestFailedCreateIsResumed(t *testing.T) {
 					sandbox.Refuse(rw, http.StatusInternalServerError)
 					return
 				}
-				written.Store(req.Method == http.MethodPatch)
+				written.Store(sandbox.Verb(req) == http.MethodPatch)
 				next.ServeHTTP(rw, req)
 			})
 			w.config(controlPlane(short)+dependent).fails("apply", "cannot be read", "Internal Server Error")
@@ -118,7 +118,7 @@ func TestTwoResourcesCannotShareOneObject(t *testing.T) {
 func TestCreateLosesARace(t *testing.T) {
 	w := newWorld(t)
 	w.toHost.Intercept(func(rw http.ResponseWriter, req *http.Request, next http.Handler) {
-		if req.Method == http.MethodPatch {
+		if sandbox.Verb(req) == http.MethodPatch {
 			if err := platform.Host.Put(req.Context(), w.expand(`{apiVersion: spaces.upbound.io/v1beta1, kind: ControlPlane,
   metadata: {name: prod, namespace: GROUP}, spec: {crossplane: {}}}`)); err != nil {
 				w.Error(err)

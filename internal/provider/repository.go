@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/boolplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
@@ -19,6 +18,7 @@ import (
 
 type repositoryModel struct {
 	objectModel
+	writeCounted
 	Name               types.String    `tfsdk:"name"`
 	URL                types.String    `tfsdk:"url"`
 	Type               types.String    `tfsdk:"type"`
@@ -35,7 +35,6 @@ type repositoryModel struct {
 	ClientKey          types.String    `tfsdk:"client_key_wo"`
 	GitHubApp          *gitHubAppModel `tfsdk:"github_app"`
 	CredentialsVersion types.String    `tfsdk:"credentials_version"`
-	WriteID            types.String    `tfsdk:"write_id"`
 }
 
 type gitHubAppModel struct {
@@ -72,7 +71,7 @@ func repositoryResource() *definition[repositoryModel] {
 			"credentials_version": optionalString("Any value. Changing it writes the credentials again. Only the REST transport needs it: " +
 				"through Kubernetes, a plan compares them with the Secret and shows a rotation by itself."),
 			"wait_for": choice("A Secret has no status, so there is nothing to wait for: a wrong credential shows on the Applications that use it.", waitReady, waitReady, waitNone),
-			"write_id": output("A new value after each write, which is how a plan shows a change to write-only arguments."),
+			"write_id": writeIDAttribute(),
 		},
 		blocks: blocks{"github_app": block("A GitHub App to log in as.", attributes{
 			"id":                  optionalInt(requiredNote+"The App's id.", 1),
@@ -157,7 +156,10 @@ func (m *repositoryModel) absorb(obj *kube.Object, importing bool) error {
 }
 
 func (m *repositoryModel) prepare(ctx context.Context, op *operation, prior, config mapping) (writeHooks, error) {
-	m.WriteID = text(string(uuid.NewUUID()))
+	if op.planning {
+		return writeHooks{}, errNoDryRun // A plan sends no credential anywhere.
+	}
+	m.countWrite()
 	given, _ := config.(*repositoryModel)
 	hooks := writeHooks{adjust: func(desired, _ *kube.Object) {
 		kube.SetSecretValue(desired, "username", m.Username.ValueString())

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/foreign"
 )
@@ -26,8 +27,12 @@ type definition[M any] struct {
 	description string
 	attributes  attributes
 	blocks      blocks
-	// identity lists the arguments that identify an object. Joined by "/", they are its id.
+	// identity lists the arguments that identify an object. Joined by idSeparator, they are its id.
 	identity []string
+	// idSeparator is "/" if it is empty.
+	idSeparator string
+	// writesProtection is set where deletion_protection is also written to the object.
+	writesProtection bool
 	// mutableIdentity allows an update to change it.
 	mutableIdentity bool
 	// volatile lists the outputs that any update may change.
@@ -75,7 +80,18 @@ func baseOf[M any](m *M) *base {
 }
 
 // localArguments steer the provider and change nothing on a cluster.
-var localArguments = []string{"timeouts", "failure_grace", "deletion_protection", "on_destroy"}
+var localArguments = []string{"timeouts", "failure_grace", "deletion_protection", "abandon_managed_resources", "on_destroy"}
+
+// withLocalArguments returns state with the local arguments of plan.
+func (d *definition[M]) withLocalArguments(state, plan tftypes.Value) tftypes.Value {
+	planned := attributesOf(plan)
+	return withAttributes(state, func(name string, current tftypes.Value) tftypes.Value {
+		if name == "deletion_protection" && d.writesProtection {
+			return current
+		}
+		return planned[name]
+	}, localArguments...)
+}
 
 // managedResource serves one type name of a definition.
 type managedResource[M any] struct {
@@ -116,7 +132,7 @@ func (d *definition[M]) schema(ctx context.Context) schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: d.description,
 		Attributes: merged(attributes{
-			"id":            stableOutput("`<" + strings.Join(d.identity, ">/<") + ">`."),
+			"id":            stableOutput("`" + d.idFormat() + "`."),
 			"failure_grace": failureGraceAttribute(),
 			// The default makes a refreshed false into an update.
 			"settled": schema.BoolAttribute{

@@ -56,8 +56,8 @@ func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequ
 }
 
 func (r *managedResource[M]) store(ctx context.Context, plan tfsdk.Plan, m *M, state *tfsdk.State, diags *diag.Diagnostics) {
-	baseOf(m).ID = types.StringValue(r.idOf(plan.Raw))
 	diags.Append(state.Set(ctx, m)...)
+	diags.Append(state.SetAttribute(ctx, path.Root("id"), r.idOf(state.Raw))...)
 	filled, err := fillUnknowns(plan.Raw, state.Raw)
 	if err != nil {
 		diags.AddError("Cannot store the result", sentence(err))
@@ -75,7 +75,7 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 		return
 	}
 	// These take effect whatever becomes of the rest, so that a broken object can still be unprotected.
-	resp.State.Raw = withLocalArguments(req.State.Raw, req.Plan.Raw)
+	resp.State.Raw = r.withLocalArguments(req.State.Raw, req.Plan.Raw)
 	if resp.State.Raw.Equal(req.Plan.Raw) {
 		return
 	}
@@ -93,11 +93,6 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 		f.after = "The next run plans this update again."
 		diags.Append(f.diagnostic(err))
 	}
-}
-
-func withLocalArguments(state, plan tftypes.Value) tftypes.Value {
-	planned := attributesOf(plan)
-	return withAttributes(state, func(name string, _ tftypes.Value) tftypes.Value { return planned[name] }, localArguments...)
 }
 
 func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
@@ -149,17 +144,17 @@ func stillInStateNote(b *base) string {
 
 // reachable checks that the provider has a connection for each cluster that m needs. It dials nothing.
 func (r *managedResource[M]) reachable(m *M) error {
-	var unknown error
+	var notYetKnown error
 	for _, name := range r.needs(m) {
 		if name == "" {
-			unknown = clusters.ErrUnknown
+			notYetKnown = clusters.ErrUnknown
 		} else if err := r.clusters.Check(name); errors.Is(err, clusters.ErrUnknown) {
-			unknown = err
+			notYetKnown = err
 		} else if err != nil {
 			return err
 		}
 	}
-	return unknown
+	return notYetKnown
 }
 
 func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {

@@ -22,7 +22,7 @@ import (
 func (r *managedResource[M]) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
 	resp.IdentitySchema.Attributes = map[string]identityschema.Attribute{}
 	for _, name := range r.identity {
-		required := r.attributes[name].IsRequired()
+		required := !r.attributes[name].IsOptional() && !r.mayBeEmpty(name)
 		resp.IdentitySchema.Attributes[name] = identityschema.StringAttribute{
 			RequiredForImport: required, OptionalForImport: !required, Description: fmt.Sprintf("The resource's `%s`.", name),
 		}
@@ -43,7 +43,27 @@ func (d *definition[M]) idOf(object tftypes.Value) string {
 	if !known(object, d.identity...) {
 		return "(known after apply)"
 	}
-	return strings.Join(parts, "/")
+	return strings.Join(parts, d.separator())
+}
+
+func (d *definition[M]) separator() string { return cmp.Or(d.idSeparator, "/") }
+
+func (d *definition[M]) idFormat() string {
+	return "<" + strings.Join(d.identity, ">"+d.separator()+"<") + ">"
+}
+
+// mayBeEmpty reports whether a part of the identity can be left out, as a cluster-scoped object's namespace is.
+func (d *definition[M]) mayBeEmpty(name string) bool {
+	return name == "namespace" && !d.attributes[name].IsRequired()
+}
+
+func (d *definition[M]) completeID(parts []string) bool {
+	for i, name := range d.identity {
+		if len(parts) != len(d.identity) || (parts[i] == "" && !d.mayBeEmpty(name)) {
+			return false
+		}
+	}
+	return true
 }
 
 func (d *definition[M]) setIdentity(ctx context.Context, state tftypes.Value, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
@@ -53,11 +73,11 @@ func (d *definition[M]) setIdentity(ctx context.Context, state tftypes.Value, id
 }
 
 func (r *managedResource[M]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	parts := strings.SplitN(req.ID, "/", len(r.identity))
+	parts := strings.SplitN(req.ID, r.separator(), len(r.identity))
 	if req.ID == "" && req.Identity != nil {
 		parts = r.identityOf(req.Identity.Raw)
-	} else if len(parts) != len(r.identity) || slices.Contains(parts, "") {
-		resp.Diagnostics.AddError("Invalid import id", fmt.Sprintf("Write the id of a %s as <%s>, not %q.", r.noun, strings.Join(r.identity, ">/<"), req.ID))
+	} else if !r.completeID(parts) {
+		resp.Diagnostics.AddError("Invalid import id", fmt.Sprintf("Write the id as %s, not %q.", r.idFormat(), req.ID))
 		return
 	}
 	r.seed(ctx, parts, &resp.State, &resp.Diagnostics)

@@ -31,6 +31,8 @@ type planning[M any] struct {
 	stale bool
 	// replacedBy names an argument whose change needs a new object, where the schema cannot tell.
 	replacedBy string
+	// replacing says that the schema will replace the object.
+	replacing bool
 	// outputs holds the values that are known before apply, or are to be unknown until then.
 	outputs map[string]types.String
 }
@@ -57,12 +59,15 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 		return
 	}
 
+	p.replacing = p.prior != nil && !r.mutableIdentity && r.idOf(req.State.Raw) != r.idOf(req.Plan.Raw)
 	err := r.reachable(p.planned)
 	if p.connected = err == nil; errors.Is(err, clusters.ErrUnknown) {
 		err = nil
 	}
 	if err == nil && r.plan != nil {
-		err = r.plan(ctx, r.begin(ctx, diags, types.StringNull()), p)
+		op := r.begin(ctx, diags, types.StringNull())
+		op.planning = true
+		err = r.plan(ctx, op, p)
 	}
 	if err != nil {
 		diags.Append(r.failure("plan", req.Plan.Raw).diagnostic(err))
@@ -74,7 +79,7 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	for name, value := range p.outputs {
 		diags.Append(resp.Plan.SetAttribute(ctx, path.Root(name), value)...)
 	}
-	if p.prior != nil && r.mutableIdentity && known(resp.Plan.Raw, r.identity...) {
+	if p.prior != nil && r.mutableIdentity && p.replacedBy == "" && known(resp.Plan.Raw, r.identity...) {
 		diags.Append(resp.Plan.SetAttribute(ctx, path.Root("id"), r.idOf(resp.Plan.Raw))...)
 		r.setIdentity(ctx, resp.Plan.Raw, resp.Identity, diags)
 	}
@@ -87,13 +92,11 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 func (r *managedResource[M]) planVolatile(state tftypes.Value, plan *tfsdk.Plan, stale bool) {
 	prior := attributesOf(state)
 	kept := withAttributes(plan.Raw, func(name string, _ tftypes.Value) tftypes.Value { return prior[name] }, r.volatile...)
-	if !stale && kept.Equal(withLocalArguments(state, plan.Raw)) {
+	if !stale && kept.Equal(r.withLocalArguments(state, plan.Raw)) {
 		plan.Raw = kept
 		return
 	}
-	plan.Raw = withAttributes(plan.Raw, func(_ string, current tftypes.Value) tftypes.Value {
-		return tftypes.NewValue(current.Type(), tftypes.UnknownValue)
-	}, r.volatile...)
+	plan.Raw = withAttributes(plan.Raw, unknown, r.volatile...)
 }
 
 func (r *managedResource[M]) protect(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {

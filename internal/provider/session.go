@@ -13,7 +13,9 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
 // session is a configured provider.
@@ -21,9 +23,12 @@ type session struct {
 	clusters     *clusters.Registry
 	claims       lifecycle.Claims
 	owner        string
+	skipDryRun   bool
 	hubNamespace string
 	// hubREST is set when the hub is reached through Argo CD's API.
 	hubREST bool
+	// upbound is set when the Space is in Upbound Cloud.
+	upbound *spaces.Upbound
 }
 
 // configured is embedded by everything that needs the session.
@@ -37,49 +42,67 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 	if diags.Append(decode(ctx, tfsdk.State(config), &m)...); diags.HasError() {
 		return nil
 	}
-	root := tftypes.NewAttributePath()
-	sources := map[string]clusters.Source{}
-	add := func(name string, block *connectionModel, at *tftypes.AttributePath) {
-		if !knownAt(config.Raw, at) {
-			sources[name] = clusters.Source{Unknown: true}
-		} else if block != nil {
-			sources[name] = clusters.Source{Connection: block.connection()}
-		}
-	}
-	spaces, hub := cmp.Or(m.Spaces, &spacesModel{}), cmp.Or(m.ArgoCD, &argoCDModel{})
-	namespace := cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace)
-	add(clusters.Kubernetes, m.Kubernetes, root.WithAttributeName(clusters.Kubernetes))
-	add(clusters.Spaces, spaces.Kubernetes, root.WithAttributeName(clusters.Spaces))
-	add(clusters.ArgoCD, hub.Kubernetes, root.WithAttributeName(clusters.ArgoCD))
-	if hub.API != nil && !sources[clusters.ArgoCD].Unknown {
-		sources[clusters.ArgoCD] = hub.API.source(namespace)
-	}
-	for i, block := range m.Clusters {
-		name := block.Name.ValueString()
-		if _, taken := sources[name]; taken && name != "" {
-			diags.AddAttributeError(path.Root("cluster").AtListIndex(i), "Duplicate cluster name", fmt.Sprintf("Two cluster blocks are named %q. Rename one.", name))
-		}
-		add(name, &block.connectionModel, root.WithAttributeName("cluster").WithElementKeyInt(i))
-	}
-
-	if shared := sources[clusters.Kubernetes]; !shared.Unknown {
-		connection, err := shared.Connection.WithEnvironment(os.Getenv)
-		if err != nil {
-			diags.AddError("Invalid environment variable", sentence(err))
-		}
-		if m.Kubernetes != nil || connection.HasAddress() {
-			sources[clusters.Kubernetes] = clusters.Source{Connection: connection}
-		}
-	}
-
+	space, hub := cmp.Or(m.Spaces, &spacesModel{}), cmp.Or(m.ArgoCD, &argoCDModel{})
 	s := &session{
-		clusters:     clusters.NewRegistry(clusters.Config{Sources: sources, UnknownNames: !knownAt(config.Raw, root.WithAttributeName("cluster"))}),
-		owner:        os.Getenv("TFC_WORKSPACE_SLUG"),
-		hubNamespace: namespace,
-		hubREST:      hub.API != nil,
+		owner: os.Getenv("TFC_WORKSPACE_SLUG"), skipDryRun: m.SkipDryRun.ValueBool(),
+		hubNamespace: cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace), hubREST: hub.API != nil,
+		upbound: optional(space.Upbound, upboundModel.upbound),
 	}
 	if !m.Owner.IsNull() {
 		s.owner = m.Owner.ValueString()
 	}
+
+	sources := map[string]clusters.Source{}
+	for name, block := range map[string]*connectionModel{
+		clusters.Spaces: space.Kubernetes, clusters.ArgoCD: hub.Kubernetes, clusters.Fleet: cmp.Or(m.Fleet, &fleetConnectionModel{}).Kubernetes,
+	} {
+		if block != nil {
+			sources[name] = clusters.Source{Connection: block.connection()}
+		}
+	}
+	if shared, err := cmp.Or(m.Kubernetes, &connectionModel{}).connection().WithEnvironment(os.Getenv); m.Kubernetes != nil || shared.HasAddress() {
+		sources[clusters.Kubernetes] = sourceOf(shared, err)
+	}
+	if hub.API != nil {
+		sources[clusters.ArgoCD] = hub.API.source(s.hubNamespace)
+	}
+	if s.upbound != nil {
+		cloud := sourceOf(s.upbound.Connection())
+		cloud.Cloud = true
+		sources[clusters.Spaces] = cloud
+	}
+	for _, name := range clusters.Reserved {
+		if !known(config.Raw, name) {
+			sources[name] = clusters.Source{Unknown: true}
+		}
+	}
+	addClusterBlocks(sources, m.Clusters, config.Raw, diags)
+	s.clusters = clusters.NewRegistry(clusters.Config{Sources: sources, UnknownNames: !known(config.Raw, "cluster")})
 	return s
+}
+
+// sourceOf holds an error back until the connection is used, as a run may never need it.
+func sourceOf(connection kube.Connection, err error) clusters.Source {
+	if err != nil {
+		return clusters.Source{Open: func() (kube.Store, clusters.Endpoint, error) { return nil, clusters.Endpoint{}, err }}
+	}
+	return clusters.Source{Connection: connection}
+}
+
+func addClusterBlocks(sources map[string]clusters.Source, blocks []clusterModel, config tftypes.Value, diags *diag.Diagnostics) {
+	for i, block := range blocks {
+		name := block.Name.ValueString()
+		if _, taken := sources[name]; taken && name != "" {
+			diags.AddAttributeError(path.Root("cluster").AtListIndex(i), "Duplicate cluster name", fmt.Sprintf("Two cluster blocks are named %q. Rename one.", name))
+		}
+		sources[name] = clusters.Source{
+			Connection: block.connection(),
+			Unknown:    !knownAt(config, tftypes.NewAttributePath().WithAttributeName("cluster").WithElementKeyInt(i)),
+			FromSecret: optional(block.FromSecret, func(from fromSecretModel) clusters.SecretKey {
+				at := clusters.SecretKey{Ref: from.secret(), Key: cmp.Or(from.Key.ValueString(), "kubeconfig")}
+				at.Cluster = cmp.Or(at.Cluster, clusters.Kubernetes)
+				return at
+			}),
+		}
+	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
@@ -98,10 +97,7 @@ func isSettingsKey(key string) error {
 	if argocd.IsSharedKey(key) {
 		return errors.New("others add to this key too: use resource_exclusion or health_check blocks, which merge")
 	}
-	if problems := validation.IsConfigMapKey(key); len(problems) > 0 {
-		return errors.New(problems[0])
-	}
-	return nil
+	return isDataKey(key)
 }
 
 func (m *settingsModel) settings() argocd.Settings {

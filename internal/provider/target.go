@@ -6,8 +6,6 @@ import (
 	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
-	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
-	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -20,33 +18,24 @@ import (
 
 // targetModel is the target block of the gate, the data source and the action.
 type targetModel struct {
-	Ref        *refModel         `tfsdk:"ref"`
-	Cluster    types.String      `tfsdk:"cluster"`
-	APIVersion types.String      `tfsdk:"api_version"`
-	Kind       types.String      `tfsdk:"kind"`
-	Namespace  types.String      `tfsdk:"namespace"`
-	Name       types.String      `tfsdk:"name"`
-	Selector   types.String      `tfsdk:"selector"`
-	MinReady   types.Int64       `tfsdk:"min_ready"`
-	Conditions map[string]string `tfsdk:"conditions"`
-	ReadyWhen  types.String      `tfsdk:"ready_when"`
-	FailedWhen types.String      `tfsdk:"failed_when"`
-	Outputs    map[string]string `tfsdk:"outputs"`
+	Ref        *refModel    `tfsdk:"ref"`
+	Cluster    types.String `tfsdk:"cluster"`
+	APIVersion types.String `tfsdk:"api_version"`
+	Kind       types.String `tfsdk:"kind"`
+	Namespace  types.String `tfsdk:"namespace"`
+	Name       types.String `tfsdk:"name"`
+	Selector   types.String `tfsdk:"selector"`
+	MinReady   types.Int64  `tfsdk:"min_ready"`
+	ruleModel
 }
 
 func targetBlock() schema.ListNestedBlock {
-	compiles := func(compile func(string) (*readiness.Expression, error)) textCheck {
-		return func(source string) error {
-			_, err := compile(source)
-			return err
-		}
-	}
 	return schema.ListNestedBlock{
 		MarkdownDescription: "What must be ready. Give at least one; they may be in different clusters.",
 		Validators:          []validator.List{listvalidator.IsRequired(), listvalidator.SizeAtLeast(1)},
 		NestedObject: schema.NestedBlockObject{
 			Validators: []validator.Object{blockSatisfies(validateTarget)},
-			Attributes: attributes{
+			Attributes: merged(ruleAttributes(), attributes{
 				"ref": schema.ObjectAttribute{
 					Optional: true, AttributeTypes: refType,
 					MarkdownDescription: "The `ref` of another resource of this provider, in place of `cluster`, `api_version`, `kind`, `namespace` and `name`.",
@@ -58,13 +47,7 @@ func targetBlock() schema.ListNestedBlock {
 				"name":        optionalString("One object, which may appear during the wait.", isPathSegment),
 				"selector":    optionalString("A label selector, such as `app=web,tier in (a,b)`, in place of `name`.", isSelector),
 				"min_ready":   optionalInt("How many matches of `selector` must be ready. Defaults to all, and at least one.", 1),
-				"conditions": stringMap("Condition types and the status that each must have, in addition to the rule.",
-					mapvalidator.ValueStringsAre(stringvalidator.OneOf("True", "False", "Unknown"))),
-				"ready_when":  optionalString("CEL over `self` that replaces the built-in rule for the kind. A field that is not there yet means pending.", compiles(readiness.CompileCondition)),
-				"failed_when": optionalString("CEL over `self` that ends the wait at once when true.", compiles(readiness.CompileCondition)),
-				"outputs": stringMap("Names and CEL over `self`, which fill `values`. The target is pending until each has a value. Not for a `selector` or a Secret.",
-					mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1), satisfies(compiles(readiness.CompileValue)))),
-			},
+			}),
 		},
 	}
 }
@@ -101,27 +84,11 @@ func (m targetModel) cluster() string {
 
 func (m targetModel) target() (t readiness.Target, err error) {
 	t = cmp.Or(m.Ref, &refModel{Cluster: text(m.cluster()), APIVersion: m.APIVersion, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name}).target()
-	t.Selector, t.MinReady, t.Conditions = m.Selector.ValueString(), int(m.MinReady.ValueInt64()), m.Conditions
+	t.Selector, t.MinReady = m.Selector.ValueString(), int(m.MinReady.ValueInt64())
 	if t.Name == "" && t.Selector == "" {
 		return t, errors.New("a target has neither a name nor a selector")
 	}
-	if source := m.ReadyWhen.ValueString(); source != "" {
-		if t.ReadyWhen, err = readiness.CompileCondition(source); err != nil {
-			return t, err
-		}
-	}
-	if source := m.FailedWhen.ValueString(); source != "" {
-		if t.FailedWhen, err = readiness.CompileCondition(source); err != nil {
-			return t, err
-		}
-	}
-	t.Outputs = map[string]*readiness.Expression{}
-	for name, source := range m.Outputs {
-		if t.Outputs[name], err = readiness.CompileValue(source); err != nil {
-			return t, err
-		}
-	}
-	return t, nil
+	return m.applyTo(t)
 }
 
 // targets converts blocks whose values are all known.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
 )
 
 // The Applications here are in a namespace that Argo CD does not serve, so the test writes their
@@ -77,8 +79,7 @@ func TestGateRefusesEndlessDepth(t *testing.T) {
 
 func TestGateFollowsOtherFamilies(t *testing.T) {
 	w := newWorld(t)
-	w.put(plane, crdAt("operators.coreos.com", "v1alpha1", "Subscription")+crdAt("operators.coreos.com", "v1alpha1", "ClusterServiceVersion")+
-		crdAt("fleet.cattle.io", "v1alpha1", "GitRepo")+crdAt("fleet.cattle.io", "v1alpha1", "Bundle")+`
+	w.put(plane, sandbox.OpenCRD("operators.coreos.com", "v1alpha1", "Subscription")+sandbox.OpenCRD("operators.coreos.com", "v1alpha1", "ClusterServiceVersion")+`
 ---
 {apiVersion: example.com/v1, kind: Widget, metadata: {name: claim, namespace: GROUP},
  spec: {compositeDeletePolicy: Background, resourceRef: {apiVersion: example.com/v1, kind: Widget, name: composite}},
@@ -96,7 +97,7 @@ func TestGateFollowsOtherFamilies(t *testing.T) {
 ---
 {apiVersion: operators.coreos.com/v1alpha1, kind: ClusterServiceVersion, metadata: {name: etcd.v1, namespace: GROUP}, status: {phase: Installing}}
 ---
-{apiVersion: fleet.cattle.io/v1alpha1, kind: GitRepo, metadata: {name: apps, namespace: GROUP},
+{apiVersion: fleet.cattle.io/v1alpha1, kind: GitRepo, metadata: {name: apps, namespace: GROUP}, spec: {repo: x},
  status: {observedGeneration: 1, commit: new, gitJobStatus: Current, summary: {ready: 1, desiredReady: 1}, conditions: [{type: Ready, status: "True"}]}}
 ---
 {apiVersion: fleet.cattle.io/v1alpha1, kind: Bundle, metadata: {name: apps-web, namespace: GROUP, labels: {fleet.cattle.io/repo-name: apps, fleet.cattle.io/commit: old}},

@@ -153,6 +153,19 @@ func isSelector(value string) error {
 	return nil
 }
 
+// isManifestSelector is isSelector for one that a manifest has to hold.
+func isManifestSelector(value string) error {
+	_, err := kube.SelectorFields(value)
+	return err
+}
+
+func isDataKey(key string) error {
+	if problems := validation.IsConfigMapKey(key); len(problems) > 0 {
+		return errors.New(problems[0])
+	}
+	return nil
+}
+
 func isDuration(value string) error {
 	if parsed, err := time.ParseDuration(value); err != nil || parsed < 0 {
 		return fmt.Errorf(`%q is not a duration: write a number and a unit, such as "30s", "5m" or "1h30m"`, value)

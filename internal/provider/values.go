@@ -84,6 +84,11 @@ func withAttributes(object tftypes.Value, replace func(name string, current tfty
 	return tftypes.NewValue(object.Type(), attributes)
 }
 
+// unknown is for withAttributes.
+func unknown(_ string, current tftypes.Value) tftypes.Value {
+	return tftypes.NewValue(current.Type(), tftypes.UnknownValue)
+}
+
 // text is null for the empty string.
 func text(s string) types.String {
 	if s == "" {

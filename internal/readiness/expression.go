@@ -119,8 +119,8 @@ func (e *Expression) failedVerdict(obj *kube.Object) (Verdict, bool) {
 // ErrSecretOutputs refuses outputs on a Secret.
 var ErrSecretOutputs = errors.New("outputs cannot read a Secret, because values are stored in state")
 
-// outputs evaluates each expression: a string stays as it is, and anything else becomes JSON.
-func outputs(obj *kube.Object, expressions map[string]*Expression) (map[string]string, Verdict) {
+// Outputs evaluates each expression: a string stays as it is, and anything else becomes JSON.
+func Outputs(obj *kube.Object, expressions map[string]*Expression) (map[string]string, Verdict) {
 	if len(expressions) > 0 && kube.RefOf(obj).Type == kube.Secret {
 		return nil, Waiting(ErrSecretOutputs.Error(), "").Terminal()
 	}

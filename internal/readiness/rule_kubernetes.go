@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	kstatus "github.com/fluxcd/cli-utils/pkg/kstatus/status"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -82,12 +80,8 @@ func judgeWorkload(obj *kube.Object) Verdict {
 
 // followPods adds the Pods of an unready workload, which is where a failed image pull shows.
 func followPods(w *walk, workload *Node) {
-	var spec metav1.LabelSelector
-	if workload.State == Ready || runtime.DefaultUnstructuredConverter.FromUnstructured(kube.Map(workload.Object.Object, "spec", "selector"), &spec) != nil {
-		return
-	}
-	selector, err := metav1.LabelSelectorAsSelector(&spec)
-	if err != nil || selector.Empty() {
+	selector, err := kube.SelectorOf(kube.Map(workload.Object.Object, "spec", "selector"))
+	if workload.State == Ready || err != nil || selector.Empty() {
 		return
 	}
 	// Pods only add detail, so an error reading them changes nothing.

@@ -55,3 +55,10 @@ func controlPlaneConditions(obj *kube.Object) Verdict {
 	}
 	return IsReady()
 }
+
+// WasEverReady is false only for a control plane that is still being created.
+func WasEverReady(plane *kube.Object) bool {
+	ready := conditionOf(plane, "Ready")
+	creating := !ready.present() || (ready.status != isTrue && (ready.reason == "Creating" || ready.reason == "RestorePending"))
+	return !creating || kube.String(plane.Object, "status", "firstAvailableAt") != ""
+}

@@ -124,7 +124,7 @@ func (t Target) judge(ctx context.Context, view clusters.View, node *Node) {
 		}
 	}
 	if node.State == Ready {
-		node.Values, node.Verdict = outputs(obj, t.Outputs)
+		node.Values, node.Verdict = Outputs(obj, t.Outputs)
 	}
 }
 

@@ -3,8 +3,6 @@ package readiness
 import (
 	"context"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -68,9 +66,7 @@ func (n *Node) depth() int {
 // hasNoStatusByDesign asks the CRD whether a status could ever be stored.
 func (w *walk) hasNoStatusByDesign(node *Node) bool {
 	gvk := node.Object.GroupVersionKind()
-	plural, _ := meta.UnsafeGuessKindToResource(gvk)
-	definition := kube.Type{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}
-	crd, err := w.view.Get(w.ctx, clusters.Ref{Cluster: node.Ref.Cluster, Ref: definition.Named("", plural.GroupResource().String())})
+	crd, err := w.view.Get(w.ctx, clusters.Ref{Cluster: node.Ref.Cluster, Ref: kube.DefinitionOf(node.Ref.Type)})
 	if err != nil || kube.String(crd.Object, "spec", "names", "kind") != gvk.Kind {
 		return false
 	}

@@ -2,8 +2,10 @@ package sandbox
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -74,6 +76,26 @@ func (s *Sandbox) StartArgoCD(ctx context.Context, hub *Cluster) (*ArgoCD, error
 	return a, a.ResumeController(ctx)
 }
 
+// Login returns a session token for a local account that has the administrator's password.
+func (a *ArgoCD) Login(ctx context.Context, account string) (string, error) {
+	body := strings.NewReader(toJSON(map[string]string{"username": account, "password": a.Password}))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.URL+"/api/v1/session", body)
+	if err != nil {
+		return "", err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	resp, err := a.sandbox.pki.transport.RoundTrip(req)
+	if err != nil {
+		return "", err
+	}
+	defer resp.Body.Close()
+	var answer kube.Fields
+	if err := json.NewDecoder(resp.Body).Decode(&answer); err != nil || answer["token"] == nil {
+		return "", fmt.Errorf("logging in as %s: %s %v", account, resp.Status, answer["message"])
+	}
+	return kube.String(answer, "token"), nil
+}
+
 // HaltController kills the application controller.
 func (a *ArgoCD) HaltController() { a.running.stop() }
 
@@ -141,6 +163,7 @@ func (a *ArgoCD) environment(ctx context.Context, hub *Cluster) ([]string, error
 			os.WriteFile(kubeconfig, []byte(a.sandbox.Kubeconfig(hub.URL, hub.Token, ArgoCDNamespace)), 0o600),
 			// Argo CD finds the CA of a Git or Helm server in a file named after the host.
 			os.WriteFile(filepath.Join(dir, "127.0.0.1"), a.sandbox.pki.bundle, 0o600),
+			os.WriteFile(filepath.Join(dir, "up"), []byte(upProgram), 0o700),
 			// Git asks this program for passwords.
 			os.Symlink(binary, filepath.Join(dir, "argocd")),
 		)

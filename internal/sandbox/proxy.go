@@ -67,8 +67,11 @@ func (p *Proxy) Requests(parts ...string) []string {
 	return matching
 }
 
-// Verb is the request's method, or WATCH.
+// Verb is the request's method, or WATCH, or DRYRUN.
 func Verb(req *http.Request) string {
+	if req.URL.Query().Has("dryRun") {
+		return "DRYRUN"
+	}
 	if req.URL.Query().Get("watch") == "true" {
 		return "WATCH"
 	}

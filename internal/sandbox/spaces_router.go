@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"net/http"
-	"strings"
 	"time"
 )
 
@@ -27,8 +26,8 @@ func (sp *Spaces) router() http.Handler {
 			http.Error(w, "no healthy upstream", http.StatusServiceUnavailable)
 			return
 		}
-		// Any other token, such as a service account's, is the plane's own API server's to judge.
-		if strings.TrimPrefix(req.Header.Get("Authorization"), "Bearer ") == p.token {
+		// Spaces also admits the host's identities. Any other token, such as a service account's, is the plane's own API server's to judge.
+		if token := bearer(req); token == p.token || token == sp.host.Token {
 			req.Header.Set("Authorization", "Bearer "+p.api.Token)
 		}
 		http.StripPrefix(planePath(group, name), sp.sandbox.forwardTo(p.api.URL)).ServeHTTP(w, req)

@@ -23,6 +23,15 @@ type condition struct {
 	reason, message string
 }
 
+func (c condition) fields() kube.Fields {
+	fields := kube.Fields{"type": c.kind, "status": "False", "reason": c.reason}
+	if c.holds {
+		fields["status"] = "True"
+	}
+	kube.SetNonZero(fields, c.message, "message")
+	return fields
+}
+
 func unsettledStatus(b Behaviour, wasReady bool) status {
 	var s status
 	if !wasReady {
@@ -69,8 +78,8 @@ func (sp *Spaces) setStatus(ctx context.Context, obj *kube.Object, s status) err
 	old := kube.Maps(before, "conditions")
 	conditions := slices.Clone(old)
 	for _, c := range s.conditions {
-		fields := kube.Fields{"type": c.kind, "status": map[bool]string{true: "True", false: "False"}[c.holds], "reason": c.reason, "lastTransitionTime": now()}
-		kube.SetNonZero(fields, c.message, "message")
+		fields := c.fields()
+		fields["lastTransitionTime"] = now()
 		sameType := func(other kube.Fields) bool { return other["type"] == c.kind }
 		if i := slices.IndexFunc(old, sameType); i >= 0 && old[i]["status"] == fields["status"] {
 			fields["lastTransitionTime"] = old[i]["lastTransitionTime"]

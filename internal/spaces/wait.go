@@ -2,7 +2,6 @@ package spaces
 
 import (
 	"context"
-	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -23,7 +22,7 @@ func Ready(plane *kube.Object, healthy bool) readiness.Check {
 			return node
 		}
 		// An identity that may not read Secrets can still manage planes.
-		switch _, _, err := view.ConnectionSecret(ctx, node.Object); kube.Classify(err) {
+		switch _, err := view.ConnectionSecret(ctx, node.Object); kube.Classify(err) {
 		case kube.NotYet, kube.Transient:
 			node.Verdict = readiness.Waiting("Ready, but has no connection secret", err.Error())
 		default:
@@ -34,17 +33,6 @@ func Ready(plane *kube.Object, healthy bool) readiness.Check {
 
 // Endpoint returns the URL of a plane's API, or "" if the Space does not tell us yet.
 func Endpoint(ctx context.Context, view clusters.View, plane *kube.Object) string {
-	if connection, _, err := view.ConnectionSecret(ctx, plane); err == nil {
-		return connection.Host
-	}
-	ingress := kube.ConfigMap.Named("upbound-system", "ingress-public")
-	published, err := view.Get(ctx, clusters.Ref{Cluster: clusters.Spaces, Ref: ingress})
-	if err != nil {
-		return ""
-	}
-	host, err := kube.CleanServer(kube.String(published.Object, "data", "ingress-host"))
-	if err != nil {
-		return ""
-	}
-	return strings.Join([]string{host, "apis", plane.GetAPIVersion(), "namespaces", plane.GetNamespace(), "controlplanes", plane.GetName(), "k8s"}, "/")
+	connection, _, _ := view.PlaneConnection(kube.Impatient(ctx), plane)
+	return connection.Host
 }

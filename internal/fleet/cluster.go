@@ -1,0 +1,89 @@
+// Package fleet knows what the objects of Rancher Fleet mean.
+package fleet
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// DefaultNamespace is where Rancher keeps downstream clusters and the GitRepos aimed at them.
+const DefaultNamespace = "fleet-default"
+
+// Fleet's types.
+var (
+	ClusterType = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "Cluster"}
+	GitRepoType = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "GitRepo"}
+)
+
+// Cluster is the declared part of a Cluster that the manager registers by itself.
+type Cluster struct {
+	Namespace, Name     string
+	Labels, Annotations map[string]string
+	// KubeconfigSecret is empty for the one that we write.
+	KubeconfigSecret        string
+	AgentNamespace          string
+	Paused                  bool
+	RedeployAgentGeneration int64
+}
+
+// OwnSecret is the Secret that we write for the Cluster.
+func (c Cluster) OwnSecret() kube.Ref {
+	return kube.Secret.Named(c.Namespace, c.Name+"-fleet-kubeconfig")
+}
+
+// Object holds the declared fields only. Fleet adds spec.clientID.
+func (c Cluster) Object() *kube.Object {
+	obj := ClusterType.Named(c.Namespace, c.Name).New()
+	kube.SetMetadata(obj, c.Labels, c.Annotations)
+	spec := kube.Fields{"kubeConfigSecret": cmp.Or(c.KubeconfigSecret, c.OwnSecret().Name), "paused": c.Paused}
+	obj.Object["spec"] = spec
+	kube.SetNonZero(spec, c.AgentNamespace, "agentNamespace")
+	kube.SetNonZero(spec, c.RedeployAgentGeneration, "redeployAgentGeneration")
+	return obj
+}
+
+// ReadCluster is the inverse of Object.
+func ReadCluster(obj *kube.Object) Cluster {
+	spec := kube.Map(obj.Object, "spec")
+	c := Cluster{
+		Namespace: obj.GetNamespace(), Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: obj.GetAnnotations(),
+		AgentNamespace: kube.String(spec, "agentNamespace"), Paused: kube.Bool(spec, "paused"), RedeployAgentGeneration: kube.Int(spec, "redeployAgentGeneration"),
+	}
+	if name := kube.String(spec, "kubeConfigSecret"); name != c.OwnSecret().Name {
+		c.KubeconfigSecret = name
+	}
+	return c
+}
+
+// Secret holds the kubeconfig with which the manager installs the agent, and optionally the
+// address at which the agent then reaches the manager.
+func (c Cluster) Secret(kubeconfig, managerURL, managerCA string) *kube.Object {
+	secret := c.OwnSecret().New()
+	kube.SetSecretValue(secret, "value", kubeconfig)
+	kube.SetSecretValue(secret, "apiServerURL", managerURL)
+	kube.SetSecretValue(secret, "apiServerCA", managerCA)
+	return secret
+}
+
+// Registered is the Check that a Cluster's agent has checked in. It does not ask for Ready, which
+// one broken application would withhold.
+func Registered(cluster *kube.Object) readiness.Check {
+	return func(ctx context.Context, view clusters.View) *readiness.Node {
+		ref := clusters.RefOf(clusters.Fleet, cluster)
+		live, err := view.Get(ctx, ref)
+		node := readiness.Read(ref, live, err)
+		if err != nil {
+			return node
+		}
+		node.Verdict = readiness.FleetAgentSeen(live)
+		wanted, deployed := kube.Int(live.Object, "spec", "redeployAgentGeneration"), kube.Int(live.Object, "status", "agentDeployedGeneration")
+		if node.State == readiness.Ready && wanted != deployed {
+			node.Verdict = readiness.Waiting("its agent has not been deployed again yet", "")
+		}
+		return node
+	}
+}

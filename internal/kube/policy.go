@@ -1,0 +1,46 @@
+package kube
+
+import (
+	"context"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+)
+
+// Allowed asks whether our identity may use a verb on a resource.
+func (c *Client) Allowed(ctx context.Context, verb, group, resource, namespace string) (bool, error) {
+	ref := Type{"authorization.k8s.io/v1", "SelfSubjectAccessReview"}.Named("", "")
+	review := ref.New()
+	Set(review.Object, Fields{"verb": verb, "group": group, "resource": resource, "namespace": namespace}, "spec", "resourceAttributes")
+	answer, err := c.onObject(ctx, ref, func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
+		return api.Create(ctx, review, metav1.CreateOptions{})
+	})
+	return err == nil && Bool(answer.Object, "status", "allowed"), err
+}
+
+// DryRun applies obj through validation and admission, and stores nothing.
+func (c *Client) DryRun(ctx context.Context, obj *Object) error {
+	_, err := c.onObject(ctx, RefOf(obj), func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
+		return api.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: []string{metav1.DryRunAll}})
+	})
+	return err
+}
+
+// The API server gives the next two kinds of refusal no code or reason of their own.
+
+// IsDenial reports whether a webhook or an admission policy refused a write. Those often answer
+// 403, as RBAC does.
+func IsDenial(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "denied the request") || strings.Contains(err.Error(), "denied request"))
+}
+
+// IsSchemaError reports whether an applied object has a field that its schema lacks, or one of
+// the wrong type. That is answered with 500.
+func IsSchemaError(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
+}
+
+// IsInvalid reports whether an object failed validation.
+func IsInvalid(err error) bool { return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) }

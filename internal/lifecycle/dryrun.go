@@ -1,0 +1,38 @@
+package lifecycle
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// DryRun returns the server's objection to a change, if it has one. Whatever keeps us from asking,
+// such as a missing namespace or an identity that may only read, is no objection.
+//
+// certain is false where replacing the object could meet it, as when a field is immutable.
+func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objection error) {
+	ctx = kube.Impatient(ctx)
+	ref := clusters.RefOf(change.Cluster, change.Desired)
+	store, _ := m.Clusters.Store(ctx, ref.Cluster)
+	client, canAsk := store.(*kube.Client)
+	if !canAsk {
+		return false, nil
+	}
+	desired := change.Desired.DeepCopy()
+	var live *kube.Object
+	if change.Previous == nil {
+		kube.OnlyIfAbsent(desired)
+	} else if live, _ = m.Read(ctx, ref, change.UID); live == nil {
+		return false, nil
+	}
+	if change.Adjust != nil {
+		change.Adjust(desired, live)
+	}
+	err := client.DryRun(ctx, desired)
+	if certain = kube.IsDenial(err) || kube.IsSchemaError(err); !certain && !kube.IsInvalid(err) {
+		return false, nil
+	}
+	return certain || live == nil, fmt.Errorf("cluster %q would refuse %s: %w", ref.Cluster, ref, err)
+}

@@ -1,0 +1,141 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+type anyObjectModel struct {
+	objectModel
+	ruleModel
+	Cluster            types.String      `tfsdk:"cluster"`
+	YAML               types.String      `tfsdk:"yaml"`
+	DeletionProtection types.Bool        `tfsdk:"deletion_protection"`
+	APIVersion         types.String      `tfsdk:"api_version"`
+	Kind               types.String      `tfsdk:"kind"`
+	Namespace          types.String      `tfsdk:"namespace"`
+	Name               types.String      `tfsdk:"name"`
+	Values             map[string]string `tfsdk:"values"`
+}
+
+func anyObjectResource() *definition[anyObjectModel] {
+	yaml := requiredString("One object, as YAML or JSON of at most 3 MiB. A change of layout alone is no diff. Changing its kind, namespace or name forces replacement. Secrets are refused.",
+		func(text string) error {
+			_, err := lifecycle.ParseManifest(text)
+			return err
+		})
+	yaml.PlanModifiers = []planmodifier.String{sameManifest{}}
+	return forObject(definition[anyObjectModel]{
+		name: "object", noun: "object",
+		description: "Any one Kubernetes object, in any named cluster. It plans before its cluster or its CRD exists, and an apply ends when it is ready.",
+		identity:    []string{"cluster", "api_version", "kind", "namespace", "name"}, idSeparator: ",", mutableIdentity: true,
+		volatile: []string{"values"},
+		timeout:  20 * time.Minute,
+		attributes: merged(ruleAttributes(), attributes{
+			"cluster":             forcesReplacement(defaultedString("Where the object is: "+clusterNames, clusters.Kubernetes, clusters.ValidateName)),
+			"yaml":                yaml,
+			"deletion_protection": flag("Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
+			"wait_for":            choice("What a create or update waits for. `ready` is the verdict of a gate on the object.", waitReady, waitReady, waitNone),
+			"api_version":         stableOutput("The object's API version."),
+			"kind":                stableOutput("Its kind."),
+			"namespace":           stableOutput("Its namespace, or null."),
+			"name":                stableOutput("Its name."),
+			"values":              schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The `outputs`, as of the last refresh at which each had a value. A value that is not a string is JSON."},
+		}),
+		validate: func(a arguments) error {
+			if a.text("wait_for") == waitNone && (a.given("outputs") || a.given("ready_when") || a.given("failed_when") || a.given("conditions")) {
+				return errors.New(`outputs, conditions, ready_when and failed_when belong to a wait, and wait_for is "none": remove one or the other`)
+			}
+			return nil
+		},
+		plan: planAnyObject,
+	})
+}
+
+// sameManifest keeps the text in state while the new text means the same.
+type sameManifest struct{ undescribed }
+
+func (sameManifest) PlanModifyString(_ context.Context, req planmodifier.StringRequest, resp *planmodifier.StringResponse) {
+	before, errBefore := lifecycle.ParseManifest(req.StateValue.ValueString())
+	after, errAfter := lifecycle.ParseManifest(req.PlanValue.ValueString())
+	if errBefore == nil && errAfter == nil && lifecycle.Equal(before, after) {
+		resp.PlanValue = req.StateValue
+	}
+}
+
+func planAnyObject(_ context.Context, op *operation, p *planning[anyObjectModel]) error {
+	if op.session.hubREST && p.planned.cluster() == clusters.ArgoCD {
+		return rest.NotServed("An idp_object on the hub")
+	}
+	if !known(p.arguments, "yaml") {
+		return nil
+	}
+	ref := kube.RefOf(p.planned.declare(op))
+	for name, value := range map[string]string{"api_version": ref.APIVersion, "kind": ref.Kind, "namespace": ref.Namespace, "name": ref.Name} {
+		p.outputs[name] = text(value)
+	}
+	if p.prior != nil {
+		// Another version of its API is still the same object.
+		if before := kube.RefOf(p.prior.declare(op)); before.GroupKind() != ref.GroupKind() || before.Namespace != ref.Namespace || before.Name != ref.Name {
+			p.replacedBy = "yaml"
+		}
+	}
+	return nil
+}
+
+func (m *anyObjectModel) cluster() string { return m.Cluster.ValueString() }
+
+func (m *anyObjectModel) declare(*operation) *kube.Object {
+	if obj, err := lifecycle.ParseManifest(m.YAML.ValueString()); err == nil {
+		return obj
+	}
+	// An import has only the identity so far. Any other text has been validated.
+	return kube.Type{APIVersion: m.APIVersion.ValueString(), Kind: m.Kind.ValueString()}.Named(m.Namespace.ValueString(), m.Name.ValueString()).New()
+}
+
+func (m *anyObjectModel) absorb(obj *kube.Object, importing bool) error {
+	if kube.RefOf(obj).Type == kube.Secret {
+		return lifecycle.ErrSecretManifest
+	}
+	if importing {
+		obj = lifecycle.Declarable(obj)
+	}
+	manifest, err := lifecycle.Manifest(obj)
+	m.YAML = text(manifest)
+	return err
+}
+
+func (*anyObjectModel) goesWithItsKind() bool { return true }
+
+func (m *anyObjectModel) await(ctx context.Context, op *operation, live *kube.Object) error {
+	target, err := m.applyTo(readiness.Target{Ref: clusters.RefOf(m.cluster(), live), UID: live.GetUID(), AllowEmptySet: true})
+	if err != nil {
+		return err
+	}
+	tree, err := op.Until(ctx, target.Look)
+	if err == nil {
+		m.Values = tree.Values
+	}
+	return err
+}
+
+// export keeps a value that the object has lost, so that ill health does not ripple into dependents.
+func (m *anyObjectModel) export(_ context.Context, _ *operation, live *kube.Object) {
+	m.Values = merged(m.Values)
+	if target, err := m.applyTo(readiness.Target{}); err == nil {
+		if values, verdict := readiness.Outputs(live, target.Outputs); verdict.State == readiness.Ready {
+			m.Values = values
+		}
+	}
+}

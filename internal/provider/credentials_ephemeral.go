@@ -1,0 +1,81 @@
+package provider
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/ephemeral/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+type clusterCredentialsModel struct {
+	Cluster           types.String   `tfsdk:"cluster"`
+	Host              types.String   `tfsdk:"host"`
+	CACertificate     types.String   `tfsdk:"cluster_ca_certificate"`
+	TLSServerName     types.String   `tfsdk:"tls_server_name"`
+	Token             types.String   `tfsdk:"token"`
+	ClientCertificate types.String   `tfsdk:"client_certificate"`
+	ClientKey         types.String   `tfsdk:"client_key"`
+	Kubeconfig        types.String   `tfsdk:"kubeconfig"`
+	Timeouts          timeouts.Value `tfsdk:"timeouts"`
+}
+
+type clusterCredentials struct{ configured }
+
+func (*clusterCredentials) Metadata(_ context.Context, _ ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse) {
+	resp.TypeName = typePrefix + "cluster_credentials"
+}
+
+func (e *clusterCredentials) Configure(_ context.Context, req ephemeral.ConfigureRequest, _ *ephemeral.ConfigureResponse) {
+	e.receive(req.ProviderData)
+}
+
+func (*clusterCredentials) Schema(ctx context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "How the provider reaches a named cluster, for configuring the kubernetes and helm providers. It waits until the cluster's API answers, and nothing of it is stored. Needs Terraform 1.10 or OpenTofu 1.11.",
+		Attributes: map[string]schema.Attribute{
+			"cluster":                requiredString("The cluster: "+clusterNames, clusters.ValidateName),
+			"host":                   output("URL of its API."),
+			"cluster_ca_certificate": output("Its CA bundle as PEM, or null."),
+			"tls_server_name":        output("The name to expect in its certificate, or null."),
+			"token":                  sensitive(output("A bearer token, or null. It is not renewed, so one from Upbound Cloud or a credential plugin may expire in a long run.")),
+			"client_certificate":     output("A client certificate as PEM, or null."),
+			"client_key":             sensitive(output("Its key, or null.")),
+			"kubeconfig":             sensitive(output("All of these as the text of a kubeconfig.")),
+		},
+		Blocks: map[string]schema.Block{"timeouts": timeouts.BlockWithOpts(ctx, timeouts.Opts{OpenDescription: "How long to wait for the cluster. Defaults to `10m`."})},
+	}
+}
+
+func (e *clusterCredentials) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
+	var m clusterCredentialsModel
+	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
+	timeout, problems := m.Timeouts.Open(ctx, defaultWaitTimeout)
+	if resp.Diagnostics.Append(problems...); resp.Diagnostics.HasError() {
+		return
+	}
+	name := m.Cluster.ValueString()
+	if errors.Is(e.clusters.Check(name), clusters.ErrUnknown) {
+		resp.Result.Raw = withAttributes(req.Config.Raw, unknown, "host", "cluster_ca_certificate", "tls_server_name", "token", "client_certificate", "client_key", "kubeconfig")
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var c clusters.Credentials
+	_, err := e.begin(ctx, &resp.Diagnostics, types.StringNull()).Until(ctx, readiness.Answers(name))
+	if err == nil {
+		c, err = e.clusters.Snapshot().Credentials(ctx, name)
+	}
+	if err != nil {
+		resp.Diagnostics.Append(failure{summary: "Cannot get the credentials of cluster " + name}.diagnostic(err))
+		return
+	}
+	m.Host, m.CACertificate, m.TLSServerName = text(c.Server), text(string(c.CACertificate)), text(c.ServerName)
+	m.Token, m.ClientCertificate, m.ClientKey, m.Kubeconfig = text(c.Token), text(string(c.ClientCertificate)), text(string(c.ClientKey)), text(c.Kubeconfig)
+	resp.Diagnostics.Append(resp.Result.Set(ctx, m)...)
+}

@@ -1,0 +1,152 @@
+package provider
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// fleetModel is what Fleet's types share.
+type fleetModel struct {
+	objectModel
+	writeCounted
+	Namespace   types.String      `tfsdk:"namespace"`
+	Name        types.String      `tfsdk:"name"`
+	Labels      map[string]string `tfsdk:"labels"`
+	Annotations map[string]string `tfsdk:"annotations"`
+	Paused      types.Bool        `tfsdk:"paused"`
+}
+
+func (*fleetModel) cluster() string { return clusters.Fleet }
+
+func fleetAttributes(kind string) attributes {
+	return attributes{
+		"namespace":   forcesReplacement(defaultedString("A namespace of the Fleet manager. A GitRepo reaches only the Clusters in its own.", fleet.DefaultNamespace, isDNSLabel)),
+		"name":        forcesReplacement(requiredString("The "+kind+"'s name.", isDNSLabel)),
+		"labels":      labelsAttribute("Labels of the " + kind + "."),
+		"annotations": annotationsAttribute("Annotations of the " + kind + "."),
+		"paused":      flag("Hold back deployments.", false),
+		"write_id":    writeIDAttribute(),
+	}
+}
+
+type fleetClusterModel struct {
+	fleetModel
+	Cluster                 types.String `tfsdk:"cluster"`
+	KubeconfigSecret        types.String `tfsdk:"kubeconfig_secret"`
+	ManagerURL              types.String `tfsdk:"manager_url"`
+	ManagerCA               types.String `tfsdk:"manager_ca_certificate"`
+	AgentNamespace          types.String `tfsdk:"agent_namespace"`
+	RedeployAgentGeneration types.Int64  `tfsdk:"redeploy_agent_generation"`
+}
+
+func fleetClusterResource() *definition[fleetClusterModel] {
+	return forObject(definition[fleetClusterModel]{
+		name: "fleet_cluster", noun: "Fleet cluster",
+		description: "Registers a cluster with Rancher Fleet: the manager installs its agent there, and an apply ends when that agent has checked in. The cluster must run Pods.",
+		identity:    []string{"namespace", "name"},
+		volatile:    []string{"write_id"},
+		timeout:     20 * time.Minute,
+		inherit:     inheritsKind(fleet.ClusterType, "namespace"),
+		attributes: merged(fleetAttributes("Cluster"), attributes{
+			"cluster": optionalString("The cluster to register: a `cluster` block with `from_secret`, or a control plane's `id`. Its own kubeconfig is given to the manager, and again when it rotates.",
+				clusters.ValidateName),
+			"kubeconfig_secret":         optionalString("In place of `cluster`: a Secret in `namespace` with a kubeconfig under the key `value`.", isObjectName),
+			"manager_url":               optionalString("With `cluster`: where the agent reaches the manager's API. Defaults to `apiServerURL` in Fleet's configuration.", isServer),
+			"manager_ca_certificate":    optionalString("With `manager_url`: its CA bundle, as PEM.", isPEM),
+			"agent_namespace":           optionalString("Where the agent runs. Defaults to Fleet's `cattle-fleet-system`.", isDNSLabel),
+			"redeploy_agent_generation": optionalInt("Raise it to install the agent again, as after a change of `manager_url`.", 1),
+			"wait_for":                  choice("`registered` waits for the agent. `ready` also waits for every Bundle that targets the cluster.", waitRegistered, waitRegistered, waitReady, waitNone),
+		}),
+		validate: func(a arguments) error {
+			if a.given("kubeconfig_secret") && (a.given("manager_url") || a.given("manager_ca_certificate")) {
+				return errors.New("with kubeconfig_secret, put the manager's address in that Secret, as apiServerURL and apiServerCA")
+			}
+			return a.exactlyOneOf("cluster", "kubeconfig_secret")
+		},
+		plan: planFleetCluster,
+	})
+}
+
+func planFleetCluster(ctx context.Context, op *operation, p *planning[fleetClusterModel]) error {
+	m, name := p.planned, p.planned.Cluster.ValueString()
+	if name == "" {
+		return nil
+	}
+	switch err := op.Clusters.Check(name); {
+	case errors.Is(err, clusters.ErrUnknown):
+		return nil
+	case err != nil:
+		return err
+	case !op.Clusters.IsDerived(name):
+		return fmt.Errorf("the only credential for cluster %q is the run's own, which Fleet must not get: use a cluster block with from_secret, or kubeconfig_secret", name)
+	case p.prior == nil || !p.connected || inGit(m.ManagedBy) || !knownExcept(p.arguments, localArguments...):
+		return nil
+	}
+	secret, err := m.secret(ctx, op)
+	return p.staleIfDiffers(ctx, op, clusters.Fleet, secret, err)
+}
+
+func (m *fleetClusterModel) fleetCluster() fleet.Cluster {
+	return fleet.Cluster{
+		Namespace: m.Namespace.ValueString(), Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
+		KubeconfigSecret: m.KubeconfigSecret.ValueString(), AgentNamespace: m.AgentNamespace.ValueString(),
+		Paused: m.Paused.ValueBool(), RedeployAgentGeneration: m.RedeployAgentGeneration.ValueInt64(),
+	}
+}
+
+func (m *fleetClusterModel) secret(ctx context.Context, op *operation) (*kube.Object, error) {
+	kubeconfig, err := op.Clusters.Snapshot().OwnKubeconfig(ctx, m.Cluster.ValueString())
+	ca, _ := kube.CleanPEM("", m.ManagerCA.ValueString()) // Empty if it is not set.
+	return m.fleetCluster().Secret(kubeconfig, m.ManagerURL.ValueString(), string(ca)), err
+}
+
+func (m *fleetClusterModel) declare(*operation) *kube.Object { return m.fleetCluster().Object() }
+
+func (m *fleetClusterModel) absorb(obj *kube.Object, importing bool) error {
+	c := fleet.ReadCluster(obj)
+	if importing {
+		// Nothing on the manager says what this configuration calls the cluster.
+		c.KubeconfigSecret = kube.String(obj.Object, "spec", "kubeConfigSecret")
+	}
+	m.Labels, m.Annotations = metadataOf(obj, importing)
+	m.KubeconfigSecret, m.AgentNamespace = text(c.KubeconfigSecret), text(c.AgentNamespace)
+	m.Paused, m.RedeployAgentGeneration = types.BoolValue(c.Paused), number(c.RedeployAgentGeneration)
+	return nil
+}
+
+func (m *fleetClusterModel) prepare(ctx context.Context, op *operation, _, _ mapping) (writeHooks, error) {
+	m.countWrite()
+	if m.Cluster.ValueString() == "" || op.planning {
+		return writeHooks{}, nil
+	}
+	// The manager acts as soon as it has the kubeconfig, so the cluster has to answer first.
+	if _, err := op.Until(ctx, readiness.Answers(m.Cluster.ValueString())); err != nil {
+		return writeHooks{}, err
+	}
+	secret, err := m.secret(ctx, op)
+	return writeHooks{then: func(written *kube.Object) error { return op.WriteCompanion(ctx, clusters.Fleet, written, secret) }}, err
+}
+
+func (m *fleetClusterModel) await(ctx context.Context, op *operation, live *kube.Object) error {
+	_, err := op.Until(ctx, fleet.Registered(live))
+	if err != nil || m.WaitFor.ValueString() == waitRegistered {
+		return err
+	}
+	return awaitBuiltIn(ctx, op, clusters.Fleet, live)
+}
+
+func (m *fleetClusterModel) remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error {
+	if err := m.objectModel.remove(ctx, op, cluster, live); err != nil {
+		return err
+	}
+	return op.RemoveCompanion(ctx, live, clusters.Ref{Cluster: cluster, Ref: m.fleetCluster().OwnSecret()})
+}

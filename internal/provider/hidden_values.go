@@ -1,0 +1,34 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// writeCounted is embedded by the models of types that write values which state does not hold.
+type writeCounted struct {
+	WriteID types.String `tfsdk:"write_id"`
+}
+
+func writeIDAttribute() schema.Attribute {
+	return output("A new value after each write. It is how a plan shows a change to secret values, and others can use it as a trigger.")
+}
+
+func (w *writeCounted) countWrite() { w.WriteID = text(string(uuid.NewUUID())) }
+
+// staleIfDiffers asks for an update if the cluster's Secret is not as desired. sourceErr is from
+// reading the values that desired should hold.
+func (p *planning[M]) staleIfDiffers(ctx context.Context, op *operation, cluster string, desired *kube.Object, sourceErr error) (err error) {
+	if sourceErr != nil {
+		// Not an error, or a source that is down could block every other change.
+		op.diags.AddWarning("Could not check whether "+kube.RefOf(desired).String()+" is up to date", sentence(sourceErr))
+		return nil
+	}
+	p.stale, err = op.Differs(ctx, cluster, desired)
+	return err
+}

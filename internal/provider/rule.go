@@ -1,0 +1,54 @@
+package provider
+
+import (
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// ruleModel is the user's own say in what ready means, in a target or an idp_object.
+type ruleModel struct {
+	Conditions map[string]string `tfsdk:"conditions"`
+	ReadyWhen  types.String      `tfsdk:"ready_when"`
+	FailedWhen types.String      `tfsdk:"failed_when"`
+	Outputs    map[string]string `tfsdk:"outputs"`
+}
+
+func ruleAttributes() attributes {
+	compiles := func(compile func(string) (*readiness.Expression, error)) textCheck {
+		return func(source string) error {
+			_, err := compile(source)
+			return err
+		}
+	}
+	return attributes{
+		"conditions": stringMap("Condition types and the status that each must have, in addition to the rule.",
+			mapvalidator.ValueStringsAre(stringvalidator.OneOf("True", "False", "Unknown"))),
+		"ready_when":  optionalString("CEL over `self` that replaces the built-in rule for the kind. A field that is not there yet means pending.", compiles(readiness.CompileCondition)),
+		"failed_when": optionalString("CEL over `self` that ends the wait at once when true.", compiles(readiness.CompileCondition)),
+		"outputs": stringMap("Names and CEL over `self`, which fill `values`. The wait goes on until each has a value. Not for a `selector` or a Secret.",
+			mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1), satisfies(compiles(readiness.CompileValue)))),
+	}
+}
+
+func (m ruleModel) applyTo(t readiness.Target) (_ readiness.Target, err error) {
+	t.Conditions, t.Outputs = m.Conditions, map[string]*readiness.Expression{}
+	if source := m.ReadyWhen.ValueString(); source != "" {
+		if t.ReadyWhen, err = readiness.CompileCondition(source); err != nil {
+			return t, err
+		}
+	}
+	if source := m.FailedWhen.ValueString(); source != "" {
+		if t.FailedWhen, err = readiness.CompileCondition(source); err != nil {
+			return t, err
+		}
+	}
+	for name, source := range m.Outputs {
+		if t.Outputs[name], err = readiness.CompileValue(source); err != nil {
+			return t, err
+		}
+	}
+	return t, nil
+}

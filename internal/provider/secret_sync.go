@@ -1,0 +1,153 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/objectvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+type secretSyncModel struct {
+	objectModel
+	secretNameModel
+	writeCounted
+	Source          *secretNameModel  `tfsdk:"source"`
+	Keys            []string          `tfsdk:"keys"`
+	Rename          map[string]string `tfsdk:"rename"`
+	Type            types.String      `tfsdk:"type"`
+	Labels          map[string]string `tfsdk:"labels"`
+	Annotations     map[string]string `tfsdk:"annotations"`
+	CreateNamespace types.Bool        `tfsdk:"create_namespace"`
+}
+
+type secretNameModel struct {
+	Cluster   types.String `tfsdk:"cluster"`
+	Namespace types.String `tfsdk:"namespace"`
+	Name      types.String `tfsdk:"name"`
+}
+
+func (m secretNameModel) secret() clusters.Ref {
+	return clusters.Ref{Cluster: m.Cluster.ValueString(), Ref: kube.Secret.Named(m.Namespace.ValueString(), m.Name.ValueString())}
+}
+
+func secretSyncResource() *definition[secretSyncModel] {
+	keys := stringList("The keys to copy. The apply waits until the source has each.", isDataKey)
+	keys.Optional, keys.Required = false, true
+	keys.Validators = append(keys.Validators, listvalidator.SizeAtLeast(1), listvalidator.UniqueValues())
+	return forObject(definition[secretSyncModel]{
+		name: "secret_sync", noun: "Secret copy",
+		description: "Copies chosen keys of a Secret to another cluster or namespace. The values never touch state, and a plan shows an update when they have changed.",
+		identity:    []string{"cluster", "namespace", "name"}, idSeparator: ",",
+		volatile: []string{"write_id"},
+		timeout:  20 * time.Minute,
+		attributes: attributes{
+			"cluster":          forcesReplacement(defaultedString("Where the copy goes: "+clusterNames, clusters.Kubernetes, clusters.ValidateName)),
+			"namespace":        forcesReplacement(requiredString("The copy's namespace.", isDNSLabel)),
+			"name":             forcesReplacement(requiredString("The copy's name.", isObjectName)),
+			"keys":             keys,
+			"rename":           stringMap("Other names in the copy for some of `keys`.", mapvalidator.ValueStringsAre(satisfies(isDataKey))),
+			"type":             forcesReplacement(defaultedString("The copy's type.", "Opaque")),
+			"labels":           labelsAttribute("Labels of the copy."),
+			"annotations":      annotationsAttribute("Annotations of the copy."),
+			"create_namespace": flag("Create the namespace if it is missing. Destroy leaves it.", false),
+			"wait_for":         choice("A Secret is ready once it is written, so the two are alike. The source is waited for under both.", waitReady, waitReady, waitNone),
+			"write_id":         writeIDAttribute(),
+		},
+		blocks: blocks{"source": block("The Secret to copy from. Required.", attributes{
+			"cluster":   defaultedString("Where it is: "+clusterNames, clusters.Kubernetes, clusters.ValidateName),
+			"namespace": requiredString("Its namespace.", isDNSLabel),
+			"name":      requiredString("Its name.", isObjectName),
+		}, objectvalidator.IsRequired())},
+		plan: planSecretSync,
+	})
+}
+
+func (m *secretSyncModel) copy() lifecycle.SecretCopy {
+	c := lifecycle.SecretCopy{From: cmp.Or(m.Source, &secretNameModel{}).secret(), Keys: map[string]string{}}
+	for _, key := range m.Keys {
+		c.Keys[cmp.Or(m.Rename[key], key)] = key
+	}
+	return c
+}
+
+func planSecretSync(ctx context.Context, op *operation, p *planning[secretSyncModel]) error {
+	m := p.planned
+	if !known(p.arguments, "source", "keys", "rename", "cluster", "namespace", "name") {
+		return nil
+	}
+	c := m.copy()
+	sourceErr := op.Clusters.Check(c.From.Cluster)
+	for key := range m.Rename {
+		if !slices.Contains(m.Keys, key) {
+			return fmt.Errorf("the key %q is renamed, but is not in keys", key)
+		}
+	}
+	switch {
+	case len(c.Keys) != len(m.Keys):
+		return errors.New("two keys would have one name in the copy: mend rename")
+	case c.From == m.secret():
+		return errors.New("the copy would be its own source: give it another name, namespace or cluster")
+	case op.session.hubREST && (m.cluster() == clusters.ArgoCD || c.From.Cluster == clusters.ArgoCD):
+		return rest.NotServed("A Secret on the hub")
+	case sourceErr != nil && !errors.Is(sourceErr, clusters.ErrUnknown):
+		return sourceErr
+	case p.prior == nil || !p.connected || sourceErr != nil || inGit(m.ManagedBy):
+		return nil
+	}
+	desired := m.secret().New()
+	desired.Object["data"], sourceErr = c.Data(ctx, op.Clusters.Snapshot())
+	return p.staleIfDiffers(ctx, op, m.cluster(), desired, sourceErr)
+}
+
+func (m *secretSyncModel) cluster() string { return m.Cluster.ValueString() }
+
+func (m *secretSyncModel) declare(*operation) *kube.Object {
+	secret := m.secret().New()
+	secret.Object["type"] = m.Type.ValueString()
+	kube.SetMetadata(secret, m.Labels, m.Annotations)
+	return secret
+}
+
+func (m *secretSyncModel) absorb(obj *kube.Object, importing bool) error {
+	m.Labels, m.Annotations = metadataOf(obj, importing)
+	if m.Type = text(kube.String(obj.Object, "type")); importing {
+		m.Keys, m.Source = slices.Sorted(maps.Keys(kube.Map(obj.Object, "data"))), nil
+		if from, recorded := lifecycle.CopiedFrom(obj); recorded {
+			m.Source, m.Keys = &secretNameModel{text(from.From.Cluster), text(from.From.Namespace), text(from.From.Name)}, slices.Sorted(maps.Values(from.Keys))
+			for key, original := range from.Keys {
+				if key != original {
+					m.Rename = merged(m.Rename, map[string]string{original: key})
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (m *secretSyncModel) prepare(ctx context.Context, op *operation, _, _ mapping) (writeHooks, error) {
+	if op.planning {
+		return writeHooks{}, errNoDryRun
+	}
+	m.countWrite()
+	c := m.copy()
+	data, err := c.Await(ctx, op.Manager)
+	if err == nil && m.CreateNamespace.ValueBool() {
+		err = op.EnsureNamespace(ctx, m.cluster(), m.Namespace.ValueString())
+	}
+	return writeHooks{adjust: func(desired, _ *kube.Object) { c.Fill(desired, data) }}, err
+}
+
+func (*secretSyncModel) await(context.Context, *operation, *kube.Object) error { return nil }

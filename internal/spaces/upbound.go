@@ -1,0 +1,135 @@
+package spaces
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/transport"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// DefaultAuthURL is where Upbound exchanges tokens.
+const DefaultAuthURL = "https://auth.upbound.io"
+
+const exchangePath = "/apis/tokenexchange.upbound.io/v1alpha1/orgscopedtokens"
+
+// Upbound is how to reach a Space in Upbound Cloud.
+type Upbound struct {
+	Host, Organization, Token string
+	CACertificate             string
+	// AuthURL, if set, is trusted under CACertificate too.
+	AuthURL string
+}
+
+// Connection logs in with short-lived tokens that it gets for Token. It sends no request.
+func (u Upbound) Connection() (kube.Connection, error) {
+	if u.Token = kube.CleanText(u.Token); u.Token == "" {
+		return kube.Connection{}, errors.New("it has no Upbound token: set token or UP_TOKEN")
+	}
+	base, err := kube.CleanServer(cmp.Or(u.AuthURL, DefaultAuthURL))
+	if err != nil {
+		return kube.Connection{}, err
+	}
+	var tls transport.TLSConfig
+	if u.AuthURL != "" && u.CACertificate != "" {
+		if tls.CAData, err = kube.CleanPEM("ca_certificate", u.CACertificate); err != nil {
+			return kube.Connection{}, err
+		}
+	}
+	roundTripper, err := transport.New(&transport.Config{TLS: tls})
+	if err != nil {
+		return kube.Connection{}, fmt.Errorf("setting up TLS: %w", err)
+	}
+	client := retryablehttp.NewClient()
+	client.Logger, client.RetryMax, client.RetryWaitMin, client.ErrorHandler = nil, 3, 200*time.Millisecond, retryablehttp.PassthroughErrorHandler
+	client.HTTPClient = &http.Client{
+		Transport: roundTripper, Timeout: 20 * time.Second,
+		// A redirect would carry the token somewhere else.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	return kube.Connection{Host: u.Host, CACertificate: u.CACertificate, Tokens: &exchange{Upbound: u, url: base + exchangePath, client: client}, NoWatch: true}, nil
+}
+
+// exchange is a kube.TokenSource. Upbound gives no refresh token, so renewing is exchanging again.
+type exchange struct {
+	Upbound
+	url    string
+	client *retryablehttp.Client
+
+	mu      sync.Mutex
+	current string
+	renewAt time.Time
+}
+
+func (e *exchange) Bearer(ctx context.Context) (string, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.current != "" && time.Now().Before(e.renewAt) {
+		return e.current, nil
+	}
+	asked := time.Now()
+	token, lifetime, err := e.request(ctx)
+	if err != nil {
+		return "", fmt.Errorf("exchanging the Upbound token for organization %q: %w", e.Organization, err)
+	}
+	// Renewing early leaves time for clock skew and for a request in flight.
+	e.current, e.renewAt = token, asked.Add(lifetime*2/3)
+	return token, nil
+}
+
+func (e *exchange) Refused(token string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.current == token {
+		e.current = ""
+	}
+}
+
+func (e *exchange) request(ctx context.Context) (token string, lifetime time.Duration, err error) {
+	form := url.Values{
+		"grant_type":         {"urn:ietf:params:oauth:grant-type:token-exchange"},
+		"subject_token":      {e.Token},
+		"subject_token_type": {"urn:ietf:params:oauth:token-type:id_token"},
+		"audience":           {"upbound:spaces:api", "upbound:spaces:controlplanes"},
+		"scope":              {"upbound:org:" + e.Organization},
+	}
+	req, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, e.url, []byte(form.Encode()))
+	if err != nil {
+		return "", 0, err
+	}
+	req.Header.Set("Authorization", "Bearer "+e.Token)
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	resp, err := e.client.Do(req)
+	if err != nil {
+		return "", 0, err
+	}
+	defer resp.Body.Close()
+	var answer struct {
+		AccessToken string `json:"access_token"` //nolint:gosec // It is only decoded.
+		ExpiresIn   int    `json:"expires_in"`
+		Detail      string `json:"detail"`
+	}
+	_ = json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&answer) // An error's body need not be JSON.
+	refusal := strings.TrimSpace(resp.Status + " " + strings.ReplaceAll(answer.Detail, e.Token, "<token>"))
+	switch {
+	case resp.StatusCode >= http.StatusInternalServerError, resp.StatusCode == http.StatusTooManyRequests:
+		return "", 0, apierrors.NewServiceUnavailable(refusal)
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		return "", 0, fmt.Errorf("%s; check the token, and that it belongs to the organization", refusal)
+	case answer.AccessToken == "":
+		return "", 0, errors.New("the answer holds no access token; check auth_url")
+	}
+	return answer.AccessToken, time.Duration(cmp.Or(answer.ExpiresIn, 60)) * time.Second, nil
+}
