@@ -19,7 +19,7 @@ import (
 func controlPlaneResource() *definition[controlPlaneModel] {
 	return forObject(definition[controlPlaneModel]{
 		name: "spaces_control_plane", bare: true, noun: "control plane",
-		description: "A Crossplane control plane in an Upbound Space.",
+		description: "A Crossplane control plane in an Upbound Space. It also answers to `spaces_control_plane`, which needs `provider = idp`.",
 		identity:    []string{"group", "name"},
 		volatile:    []string{"crossplane_version"},
 		inherit:     inheritsKind(clusters.ControlPlane, "group"),

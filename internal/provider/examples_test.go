@@ -105,6 +105,8 @@ func TestManualExamplesValidate(t *testing.T) {
 		for _, folder := range must(fs.Glob(examples, kind+"/*"))(t) {
 			w.ok(os.CopyFS(filepath.Join(w.Dir, folder), must(fs.Sub(examples, folder))(t)))
 			w.file(folder+"/versions.tf", requiredProviders)
+			// Terraform allows import blocks only in the root module.
+			w.ok(os.RemoveAll(filepath.Join(w.Dir, folder, "import-by-identity.tf")))
 			modules += fmt.Sprintf("module %q { source = \"./%s\" }\n", strings.ReplaceAll(folder, "/", "-"), folder)
 		}
 	}

@@ -1,0 +1,4 @@
+# bootstrap-default-my-plane
+output "application" {
+  value = "bootstrap-${provider::idp::normalize_name("default/My_Plane")}"
+}

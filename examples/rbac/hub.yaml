@@ -1,0 +1,17 @@
+# The provider's rights on the hub, for argocd_bootstrap. Apply it in Argo CD's namespace, and
+# bind it to your own identity. Listing Secrets, which finds duplicates, shows every credential there.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: terraform-provider-idp
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [get, list, watch, create, patch, delete]
+  # patch asks a set to generate again.
+  - apiGroups: [argoproj.io]
+    resources: [applicationsets]
+    verbs: [get, list, watch, patch]

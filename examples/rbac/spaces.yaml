@@ -1,0 +1,14 @@
+# The provider's rights on the Spaces cluster, for spaces_control_plane and argocd_bootstrap.
+# Apply it in each group, and bind it to your own identity.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: terraform-provider-idp
+rules:
+  - apiGroups: [spaces.upbound.io]
+    resources: [controlplanes]
+    verbs: [get, list, watch, create, patch, delete]
+  # Connection secrets. Without list and watch a wait for one polls.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]

@@ -1,0 +1,4 @@
+import {
+  to       = idp_argocd_application.this
+  identity = { name = "web" }
+}

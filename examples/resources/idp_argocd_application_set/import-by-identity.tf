@@ -1,0 +1,4 @@
+import {
+  to       = idp_argocd_application_set.this
+  identity = { name = "bootstrap" }
+}

@@ -1,0 +1,4 @@
+import {
+  to       = idp_argocd_bootstrap.prod
+  identity = { cluster = "default/prod" }
+}

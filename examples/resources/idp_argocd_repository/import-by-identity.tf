@@ -1,0 +1,4 @@
+import {
+  to       = idp_argocd_repository.this
+  identity = { name = "platform" }
+}

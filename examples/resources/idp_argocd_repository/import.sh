@@ -1,0 +1,1 @@
+terraform import idp_argocd_repository.this platform

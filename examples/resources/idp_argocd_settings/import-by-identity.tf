@@ -1,0 +1,4 @@
+import {
+  to       = idp_argocd_settings.this
+  identity = { name = "default" }
+}

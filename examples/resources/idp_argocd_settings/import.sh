@@ -1,0 +1,1 @@
+terraform import idp_argocd_settings.this default

@@ -1,0 +1,1 @@
+terraform import idp_fleet_cluster.this fleet-default/edge

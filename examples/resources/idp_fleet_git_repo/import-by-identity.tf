@@ -1,0 +1,4 @@
+import {
+  to       = idp_fleet_git_repo.this
+  identity = { namespace = "fleet-default", name = "apps" }
+}

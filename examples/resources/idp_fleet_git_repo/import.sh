@@ -1,0 +1,1 @@
+terraform import idp_fleet_git_repo.this fleet-default/apps

@@ -1,0 +1,15 @@
+resource "idp_spaces_control_plane" "prod" {
+  name = "prod"
+}
+
+resource "idp_object" "this" {
+  cluster = idp_spaces_control_plane.prod.id
+  yaml    = <<-YAML
+    apiVersion: pkg.crossplane.io/v1
+    kind: Provider
+    metadata:
+      name: provider-aws-s3
+    spec:
+      package: registry.example.com/provider-aws-s3:v2
+  YAML
+}

@@ -1,0 +1,1 @@
+terraform import idp_secret_sync.this argocd,tools,prod-kubeconfig

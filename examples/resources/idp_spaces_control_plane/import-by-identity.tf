@@ -1,0 +1,4 @@
+import {
+  to       = idp_spaces_control_plane.prod
+  identity = { group = "default", name = "prod" }
+}

@@ -1,0 +1,1 @@
+terraform import idp_spaces_control_plane.prod default/prod

@@ -1,0 +1,4 @@
+import {
+  to       = idp_spaces_group.this
+  identity = { name = "team-a" }
+}

@@ -1,0 +1,1 @@
+terraform import idp_spaces_group.this team-a

@@ -1,0 +1,4 @@
+resource "idp_spaces_group" "this" {
+  name   = "team-a"
+  labels = { team = "a" }
+}
