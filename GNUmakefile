@@ -2,7 +2,7 @@ SANDBOX := go run ./internal/sandbox/cmd/sandbox
 # The acceptance tests mostly wait, so more of them run at once than there are cores.
 TEST := go test -count=1 -parallel=6 -timeout=30m
 
-.PHONY: help demo demo-migration test test-all sandbox-up sandbox-down install lint docs check-docs
+.PHONY: help demo demo-migration test test-all test-faults bench sandbox-up sandbox-down install lint docs check-docs
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-16s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -15,12 +15,20 @@ demo-migration: ## Hand one of three control planes over to Git, against real se
 
 test: ## Run the unit and acceptance tests
 	@$(SANDBOX) fetch
-	$(TEST) ./...
+	$(TEST) -race ./internal/kube/... ./internal/readiness/... ./internal/lifecycle/...
+	$(TEST) $$(go list ./... | grep -v -E 'internal/(kube|readiness|lifecycle)')
 
 test-all: test ## Also test with real Crossplane, Argo CD 3.2 and other CLIs
 	$(TEST) -tags=all -run='^TestAll' ./internal/provider
 	IDP_ARGOCD=3 $(SANDBOX) fetch
 	IDP_ARGOCD=3 $(TEST) ./internal/provider
+
+test-faults: ## Inject each fault at each request of the main job and of a hand-over (about an hour)
+	@$(SANDBOX) fetch
+	IDP_FAULTS=all $(TEST) -timeout=4h -v -run='^TestFaults' ./internal/provider
+
+bench: ## Measure this provider, hashicorp/kubernetes and the floor. ONLY=peer, fleet or wait picks a part
+	@$(SANDBOX) bench $(ONLY)
 
 sandbox-up: ## Leave the servers running, with kubeconfigs and an environment file in .sandbox
 	@$(SANDBOX) up

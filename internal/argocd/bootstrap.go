@@ -71,6 +71,8 @@ func (h Hub) Register(ctx context.Context, b Bootstrap, prior *Bootstrapped) (Wr
 			return Written{}, err
 		}
 	}
+	var view clusters.View
+	h.Confirmed = func(confirmed clusters.View) { view = confirmed }
 	if _, err := h.Until(ctx, h.usable(b)); err != nil {
 		return Written{}, err
 	}
@@ -80,7 +82,7 @@ func (h Hub) Register(ctx context.Context, b Bootstrap, prior *Bootstrapped) (Wr
 	if b.External {
 		written.Secret, err = h.awaitExternal(ctx, b, prior, old.Secret)
 	} else {
-		written.Secret, err = h.writeSecret(ctx, b, prior, old.Secret)
+		written.Secret, err = h.writeSecret(ctx, view, b, prior, old.Secret)
 	}
 	if err != nil {
 		return Written{}, err
@@ -126,8 +128,8 @@ func (h Hub) usable(b Bootstrap) readiness.Check {
 	return check.Then(readiness.Answers(b.Cluster))
 }
 
-func (h Hub) writeSecret(ctx context.Context, b Bootstrap, prior *Bootstrapped, old *kube.Object) (*kube.Object, error) {
-	route, err := h.route(ctx, h.Clusters.Snapshot(), b)
+func (h Hub) writeSecret(ctx context.Context, view clusters.View, b Bootstrap, prior *Bootstrapped, old *kube.Object) (*kube.Object, error) {
+	route, err := h.route(ctx, view, b)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +157,7 @@ func (h Hub) writeSecret(ctx context.Context, b Bootstrap, prior *Bootstrapped, 
 	if err := h.provideAccount(ctx, b); err != nil {
 		return nil, err
 	}
-	access, err := h.Access(ctx, h.Clusters.Snapshot(), b)
+	access, err := h.Access(ctx, view, b)
 	if err != nil {
 		return nil, err
 	}
@@ -255,13 +257,12 @@ func (h Hub) writeApplication(ctx context.Context, b Bootstrap, prior *Bootstrap
 // FinishBootstrap removes the marks. The Secret's goes last, as it is the one that lets a create resume.
 func (h Hub) FinishBootstrap(ctx context.Context, b Bootstrap, written Written) error {
 	if written.Application != nil && !b.ApplicationInGit {
-		if _, err := h.Finish(ctx, clusters.ArgoCD, written.Application); err != nil {
+		if err := h.Finish(ctx, clusters.ArgoCD, written.Application); err != nil {
 			return err
 		}
 	}
 	if b.External {
 		return nil
 	}
-	_, err := h.Finish(ctx, clusters.ArgoCD, written.Secret)
-	return err
+	return h.Finish(ctx, clusters.ArgoCD, written.Secret)
 }

@@ -56,7 +56,7 @@ func (h Hub) planeIsGone(ctx context.Context, cluster string) bool {
 // checkRemoval guards the exceptions to a rule: an ApplicationSet spares the workloads of a cluster
 // that Argo CD no longer knows. It still knows the hub, and a cluster that has a second Secret.
 func (h Hub) checkRemoval(ctx context.Context, secret *kube.Object) error {
-	others, err := h.lookalikes(ctx, h.Clusters.Snapshot(), kube.SecretValue(secret, "name"), ServerOf(secret), secret.GetName())
+	others, err := h.currentLookalikes(ctx, kube.SecretValue(secret, "name"), ServerOf(secret), secret.GetName())
 	switch {
 	case err != nil:
 		return err

@@ -3,6 +3,7 @@ package argocd
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"fmt"
 	"hash/fnv"
 	"net/url"
@@ -125,22 +126,47 @@ func (h Hub) list(ctx context.Context, view clusters.View, query kube.Query) ([]
 	if err != nil {
 		return nil, fmt.Errorf("listing each %s in namespace %q of the hub: %w", query.Kind, h.HubNamespace, err)
 	}
-	return slices.SortedFunc(slices.Values(objects), func(a, b *kube.Object) int { return cmp.Compare(a.GetName(), b.GetName()) }), nil
+	return sortedByName(objects), nil
+}
+
+func sortedByName(objects []*kube.Object) []*kube.Object {
+	return slices.SortedFunc(slices.Values(objects), func(a, b *kube.Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
 }
 
 // lookalikes returns the registrations, other than the Secrets named in own, that have this name or URL.
 func (h Hub) lookalikes(ctx context.Context, view clusters.View, name, server string, own ...string) ([]*kube.Object, error) {
-	secrets, err := h.Registrations(ctx, view)
-	return slices.DeleteFunc(secrets, func(secret *kube.Object) bool {
-		alike := kube.SecretValue(secret, "name") == name || (server != "" && ServerOf(secret) == server)
-		return !alike || slices.Contains(own, secret.GetName())
-	}), err
+	// With a thousand registrations, sorting or decoding them all would cost more than the write.
+	secrets, err := view.List(ctx, clusters.ArgoCD, readiness.ClusterSecrets(h.HubNamespace))
+	if err != nil {
+		return nil, fmt.Errorf("listing the cluster Secrets in namespace %q of the hub: %w", h.HubNamespace, err)
+	}
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	encodedName, servers := encode(name), []string{encode(server), encode(server + "/")}
+	var alike []*kube.Object
+	for _, secret := range secrets {
+		data := kube.Map(secret.Object, "data")
+		if (data["name"] == encodedName || (server != "" && slices.Contains(servers, kube.String(data, "server")))) && !slices.Contains(own, secret.GetName()) {
+			alike = append(alike, secret)
+		}
+	}
+	return sortedByName(alike), nil
+}
+
+// currentLookalikes asks a watch that all registrations share, so that each does not list every
+// Secret. What it finds, or fails on, is confirmed with the server.
+func (h Hub) currentLookalikes(ctx context.Context, name, server string, own ...string) ([]*kube.Object, error) {
+	watched, subscription := h.Clusters.Watch()
+	defer subscription.Close()
+	if others, err := h.lookalikes(ctx, watched, name, server, own...); err == nil && len(others) == 0 {
+		return nil, nil
+	}
+	return h.lookalikes(ctx, h.Clusters.Snapshot(), name, server, own...)
 }
 
 // refuseDuplicate exists because Argo CD accepts two Secrets for one name or URL, and then breaks.
 // It returns the Secret to write: wanted, or our own unfinished create under an earlier name.
 func (h Hub) refuseDuplicate(ctx context.Context, name, server, wanted, predecessor string) (string, error) {
-	others, err := h.lookalikes(ctx, h.Clusters.Snapshot(), name, server, wanted, predecessor)
+	others, err := h.currentLookalikes(ctx, name, server, wanted, predecessor)
 	if err != nil || len(others) == 0 {
 		return wanted, err
 	}

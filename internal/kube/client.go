@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -35,6 +36,8 @@ type Client struct {
 	dynamic dynamic.Interface
 	// resources maps a Type to its metav1.APIResource.
 	resources sync.Map
+	// discovering makes a hundred first requests for one kind ask about it once.
+	discovering singleflight.Group
 }
 
 // NewClient sends no request.
@@ -42,8 +45,11 @@ func NewClient(config *rest.Config) (*Client, error) {
 	config = dynamic.ConfigFor(config)
 	config.UserAgent = FieldManager
 	config.WarningHandler = rest.NoWarnings{}
-	// Terraform's parallelism bounds our requests, and the server sheds load with Retry-After.
-	config.QPS = -1
+	if config.QPS == 0 {
+		config.QPS = -1 // The server sheds load with Retry-After, which client-go honours.
+	}
+	slots := make(chan struct{}, maxInFlight)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return boundedTransport{slots, next} })
 	client, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("setting up the client for %s: %w", config.Host, err)

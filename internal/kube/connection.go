@@ -37,6 +37,9 @@ type Connection struct {
 	ContextAuthInfo string
 	InCluster       bool
 
+	// QPS limits requests a second, with bursts of Burst. Zero is no limit.
+	QPS, Burst int
+
 	// Tokens, if set, is the credential.
 	Tokens TokenSource
 	// NoWatch makes waits poll.
@@ -71,6 +74,7 @@ func (c Connection) RESTConfig() (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("checking the connection's settings: %w", err)
 	}
+	config.QPS, config.Burst = float32(c.QPS), cmp.Or(c.Burst, c.QPS)
 	if path := config.BearerTokenFile; path != "" {
 		c.Tokens, config.BearerToken, config.BearerTokenFile = tokenFile(path), "", ""
 	}

@@ -35,10 +35,22 @@ func (c *Client) resource(ctx context.Context, t Type, namespace string) (api dy
 	cached, _ := c.resources.Load(t)
 	found, ok := cached.(metav1.APIResource)
 	if !ok {
-		if found, err = c.discover(ctx, gv, t.Kind); err != nil {
-			return nil, false, err
+		// The callers that share the request must not share the first one's deadline.
+		shared := c.discovering.DoChan(t.APIVersion+" "+t.Kind, func() (any, error) {
+			found, err := c.discover(context.WithoutCancel(ctx), gv, t.Kind)
+			if err == nil {
+				c.resources.Store(t, found)
+			}
+			return found, err
+		})
+		select {
+		case <-ctx.Done():
+			return nil, false, ctx.Err()
+		case result := <-shared:
+			if found, _ = result.Val.(metav1.APIResource); result.Err != nil {
+				return nil, false, result.Err
+			}
 		}
-		c.resources.Store(t, found)
 	}
 	if !found.Namespaced {
 		namespace = ""

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/fields"
 )
@@ -82,16 +83,27 @@ func (w *Watches) acquire(ctx context.Context, key feedKey) *feed {
 	return w.feeds[key]
 }
 
-// Close ends each watch that no other subscription uses.
+// linger keeps a watch open between one wait and the next, which would otherwise list everything again.
+const linger = 5 * time.Second
+
+// Close lets go of the subscription's watches.
 func (s *Subscription) Close() {
-	s.watches.mu.Lock()
-	defer s.watches.mu.Unlock()
 	for key, f := range s.feeds {
 		f.forget(s.changed)
-		if f.users--; f.users == 0 {
-			f.stop()
-			delete(s.watches.feeds, key)
+		delay := linger
+		if key.name != "" {
+			delay = 0 // No one else is likely to ask for it.
 		}
+		time.AfterFunc(delay, func() { s.watches.release(f) })
 	}
 	clear(s.feeds)
+}
+
+func (w *Watches) release(f *feed) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if f.users--; f.users == 0 {
+		f.stop()
+		delete(w.feeds, f.feedKey)
+	}
 }

@@ -18,7 +18,7 @@ func (m Manager) WriteCompanion(ctx context.Context, cluster string, owner, comp
 	defer m.Release(clusters.RefOf(cluster, companion))
 	written, err := m.Write(ctx, Change{Cluster: cluster, Desired: companion, Ours: func(live *kube.Object) bool { return accompanies(live, owner) }})
 	if err == nil {
-		_, err = m.Finish(ctx, cluster, written)
+		err = m.Finish(ctx, cluster, written)
 	}
 	return err
 }

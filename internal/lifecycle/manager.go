@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -55,16 +54,15 @@ func (m Manager) Await(ctx context.Context, ref clusters.Ref) (*kube.Object, err
 	return node.Object, nil
 }
 
-// Finish removes the mark, and returns the newest copy of the object that it has even if it fails.
-// It outlives an interrupt, because the work that it records is done.
-func (m Manager) Finish(ctx context.Context, cluster string, written *kube.Object) (*kube.Object, error) {
+// Finish removes the mark. It outlives an interrupt, because the work that it records is done.
+func (m Manager) Finish(ctx context.Context, cluster string, written *kube.Object) error {
 	if Settled(written) {
-		return written, nil
+		return nil
 	}
-	bounded, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
 	defer cancel()
-	finished, err := m.Patch(bounded, cluster, written, withoutMarks(written))
-	return cmp.Or(finished, written), err
+	_, err := m.Patch(ctx, cluster, written, withoutMarks(written))
+	return err
 }
 
 // Patch merge-patches the very object that live was read from, and not a successor of that name.

@@ -35,7 +35,7 @@ func TestAllRealCrossplane(t *testing.T) {
 
 func TestAllMoveFromRealKubernetesProvider(t *testing.T) {
 	w := newWorld(t)
-	w.alsoInstall(programs.KubernetesProvider)
+	w.ok(w.AlsoInstall(t.Context(), platform.Mirror(), programs.KubernetesProvider))
 	peer := fmt.Sprintf(`
 	provider "kubernetes" { config_path = %q }
 	provider "kubernetes" {

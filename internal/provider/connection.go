@@ -31,6 +31,8 @@ type connectionModel struct {
 	ContextCluster    types.String `tfsdk:"config_context_cluster"`
 	ContextAuthInfo   types.String `tfsdk:"config_context_auth_info"`
 	InCluster         types.Bool   `tfsdk:"in_cluster"`
+	QPS               types.Int64  `tfsdk:"qps"`
+	Burst             types.Int64  `tfsdk:"burst"`
 	Exec              *execModel   `tfsdk:"exec"`
 }
 
@@ -91,6 +93,8 @@ func connectionAttributes(readsEnvironment bool) map[string]schema.Attribute {
 		"config_paths": schema.ListAttribute{
 			Optional: true, ElementType: types.StringType, MarkdownDescription: describe("Paths of kubeconfigs to merge.", "KUBE_CONFIG_PATHS"),
 		},
+		"qps":        optionalInt("The most requests a second. Defaults to no limit.", 1),
+		"burst":      optionalInt("How many requests may exceed `qps` at once. Defaults to `qps`.", 1),
 		"insecure":   schema.BoolAttribute{Optional: true, MarkdownDescription: describe("Accept any server certificate. Off unless set.", "KUBE_INSECURE")},
 		"in_cluster": schema.BoolAttribute{Optional: true, MarkdownDescription: "Use the service account of the Pod that Terraform runs in. Off unless set."},
 	}
@@ -117,6 +121,7 @@ func (m connectionModel) connection() kube.Connection {
 		ClientCertificate: m.ClientCertificate.ValueString(), ClientKey: m.ClientKey.ValueString(),
 		Username: m.Username.ValueString(), Password: m.Password.ValueString(),
 		Kubeconfig: m.Kubeconfig.ValueString(), ConfigPaths: m.ConfigPaths, InCluster: m.InCluster.ValueBool(),
+		QPS: int(m.QPS.ValueInt64()), Burst: int(m.Burst.ValueInt64()),
 		Context: m.Context.ValueString(), ContextCluster: m.ContextCluster.ValueString(), ContextAuthInfo: m.ContextAuthInfo.ValueString(),
 	}
 	if path := m.ConfigPath.ValueString(); path != "" {

@@ -104,7 +104,7 @@ func (m *controlPlaneModel) await(ctx context.Context, op *operation, written *k
 
 func (m *controlPlaneModel) export(ctx context.Context, op *operation, live *kube.Object) {
 	m.CrossplaneVersion = text(spaces.Version(live))
-	if endpoint := spaces.Endpoint(ctx, op.Clusters.Snapshot(), live); endpoint != "" {
+	if endpoint := spaces.Endpoint(ctx, op.view, live); endpoint != "" {
 		m.Endpoint = text(endpoint)
 	}
 }

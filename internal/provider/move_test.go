@@ -170,21 +170,13 @@ func TestListControlPlanes(t *testing.T) {
 	w.apply("1 imported, 0 added, 0 changed, 0 destroyed")
 }
 
-// alsoInstall lets the workspace find a provider from conda-forge.
-func (w *world) alsoInstall(provider programs.Program) {
-	w.Helper()
-	mirror := filepath.Join(filepath.Dir(must(provider.Path(w.Context()))(w)), "..", "plugins")
-	w.Env = append(w.Env, "TF_CLI_CONFIG_FILE="+w.file("terraformrc",
-		fmt.Sprintf("provider_installation {\n filesystem_mirror { path = %q }\n filesystem_mirror { path = %q }\n}\n", platform.Mirror(), mirror)))
-}
-
 func TestModules(t *testing.T) {
 	modules := must(os.ReadDir(filepath.Join(programs.Root(), "examples", "modules")))(t)
 	for _, module := range modules {
 		t.Run(module.Name(), func(t *testing.T) {
 			w := newWorld(t)
 			w.commit(bootstrapFiles("one"))
-			w.alsoInstall(programs.LocalProvider)
+			w.ok(w.AlsoInstall(t.Context(), platform.Mirror(), programs.LocalProvider))
 			w.ok(w.CopyExample("modules"))
 			w.Dir = filepath.Join(w.Dir, module.Name())
 			if module.Name() != "repository-layout" {

@@ -79,20 +79,19 @@ func applyObject[M any, P mapped[M]](ctx context.Context, op *operation, c chang
 	if err != nil {
 		return err
 	}
-	if op.handsOff {
-		live, err = op.Read(ctx, clusters.RefOf(m.cluster(), live), "")
-		if err == nil && live == nil {
-			err = fmt.Errorf("%s has just been deleted", kube.RefOf(m.declare(op)))
+	latest := live
+	if m.object().waits() {
+		if seen, err := op.view.Get(ctx, clusters.RefOf(m.cluster(), live)); err == nil && seen.GetUID() == live.GetUID() {
+			latest = seen
 		}
-		if err != nil {
-			return err
-		}
-	} else {
-		live, err = op.Finish(ctx, m.cluster(), live)
-		op.finished(err)
 	}
-	m.export(ctx, op, live)
-	return record(op, m, live)
+	m.export(ctx, op, latest)
+	if err := record(op, m, latest); err != nil || op.handsOff {
+		return err
+	}
+	// This is the last request, because a kill between it and Terraform's save needs an import.
+	op.finished(op.Finish(ctx, m.cluster(), live))
+	return nil
 }
 
 func writeObject(ctx context.Context, op *operation, prior, m, config mapping) (*kube.Object, error) {

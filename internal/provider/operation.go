@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -22,6 +23,8 @@ type operation struct {
 	// left names the object that a create has written, and wrote says that an update has made all its writes.
 	left  string
 	wrote bool
+	// view is the snapshot of the last wait that succeeded, or else a new one.
+	view clusters.View
 	// planning is set during a plan, which must neither write nor wait.
 	planning bool
 	// handsOff says that the object is Git's.
@@ -40,7 +43,9 @@ func (s *session) begin(ctx context.Context, diags *diag.Diagnostics, failureGra
 	if !failureGrace.IsNull() {
 		waiter.Grace = new(duration(failureGrace))
 	}
-	return &operation{Manager: lifecycle.Manager{Waiter: waiter, Owner: s.owner, HubNamespace: s.hubNamespace, Claims: &s.claims}, session: s, diags: diags}
+	op := &operation{Manager: lifecycle.Manager{Waiter: waiter, Owner: s.owner, HubNamespace: s.hubNamespace, Claims: &s.claims}, session: s, diags: diags, view: s.clusters.Snapshot()}
+	op.Confirmed = func(view clusters.View) { op.view = view }
+	return op
 }
 
 func (op *operation) hub() argocd.Hub {

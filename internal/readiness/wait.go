@@ -31,6 +31,8 @@ type Waiter struct {
 	Grace *time.Duration
 	// Progress, if set, hears of each change of verdict once.
 	Progress func(line string)
+	// Confirmed, if set, gets the snapshot on which a wait has succeeded. Reading from it again is free.
+	Confirmed func(clusters.View)
 	// Unchecked, if set, hears of the children that a successful wait was not allowed to read.
 	Unchecked func(lines []string)
 }
@@ -53,17 +55,18 @@ func (w Waiter) until(ctx context.Context, check Check, unmet string) (*Node, er
 	watched, subscription := w.Clusters.Watch()
 	defer subscription.Close()
 	var (
-		history = newHistory(w)
-		started = time.Now()
-		backoff kube.Backoff
-		last    *Node
+		history  = newHistory(w)
+		started  = time.Now()
+		backoff  kube.Backoff
+		last     *Node
+		lastView clusters.View
 	)
 	look := func(view clusters.View) (done bool, wake time.Time) {
 		tree := check(kube.Impatient(ctx), view)
 		if ctx.Err() != nil {
 			return false, time.Time{} // What it saw is our own cancellation.
 		}
-		last = tree
+		last, lastView = tree, view
 		return history.record(tree, time.Now())
 	}
 
@@ -83,6 +86,9 @@ func (w Waiter) until(ctx context.Context, check Check, unmet string) (*Node, er
 	if done && last.Outcome() == Ready {
 		if lines := last.Unchecked(); len(lines) > 0 && w.Unchecked != nil {
 			w.Unchecked(lines)
+		}
+		if w.Confirmed != nil {
+			w.Confirmed(lastView)
 		}
 		return last, nil
 	}

@@ -105,6 +105,11 @@ func (a *ArgoCD) ResumeController(ctx context.Context) (err error) {
 	return err
 }
 
+// InstallArgoCD gives a cluster Argo CD's CRDs and settings, and starts nothing.
+func (s *Sandbox) InstallArgoCD(ctx context.Context, hub *Cluster) error {
+	return (&ArgoCD{sandbox: s}).install(ctx, hub)
+}
+
 func (a *ArgoCD) install(ctx context.Context, hub *Cluster) error {
 	source, err := ArgoCDProgram().Source(ctx)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,6 +70,8 @@ type Behaviour struct {
 type Spaces struct {
 	// RouterURL has no path.
 	RouterURL string
+	// Routed counts the requests to planes.
+	Routed atomic.Int64
 
 	sandbox   *Sandbox
 	host      *Cluster

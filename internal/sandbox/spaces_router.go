@@ -14,6 +14,7 @@ func (sp *Spaces) router() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc(planePath("{group}", "{name}")+"/", func(w http.ResponseWriter, req *http.Request) {
 		group, name := req.PathValue("group"), req.PathValue("name")
+		sp.Routed.Add(1)
 		sp.mu.Lock()
 		var p plane
 		if known := sp.planes[group+"/"+name]; known != nil {

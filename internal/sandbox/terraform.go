@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
@@ -18,12 +20,15 @@ import (
 const LocalVersion = "0.1.0"
 
 // Install builds the provider into a filesystem mirror, for Terraform and for OpenTofu.
-func Install(ctx context.Context, mirror string) error {
+func Install(ctx context.Context, mirror string) error { return InstallAs(ctx, mirror, "idp", ".") }
+
+// InstallAs builds any provider in the checkout into a mirror, as idp-bridge/<name>.
+func InstallAs(ctx context.Context, mirror, name, pkg string) error {
 	binary := func(host string) string {
-		return filepath.Join(mirror, host, "idp-bridge", "idp", LocalVersion, runtime.GOOS+"_"+runtime.GOARCH, "terraform-provider-idp_v"+LocalVersion)
+		return filepath.Join(mirror, host, "idp-bridge", name, LocalVersion, runtime.GOOS+"_"+runtime.GOARCH, "terraform-provider-"+name+"_v"+LocalVersion)
 	}
 	built, linked := binary("registry.terraform.io"), binary("registry.opentofu.org")
-	build := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w -X main.version="+LocalVersion, "-o", built, ".")
+	build := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w -X main.version="+LocalVersion, "-o", built, pkg)
 	build.Dir = programs.Root()
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the provider: %w\n%s", err, out)
@@ -76,4 +81,30 @@ func (w *Workspace) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd.Dir, cmd.Env, cmd.WaitDelay = w.Dir, w.Env, time.Minute
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	return cmd
+}
+
+// AlsoInstall lets the workspace find a provider from conda-forge beside those in mirror.
+func (w *Workspace) AlsoInstall(ctx context.Context, mirror string, provider programs.Program) error {
+	path, err := provider.Path(ctx)
+	if err != nil {
+		return err
+	}
+	w.Env = append(w.Env, "TF_CLI_CONFIG_FILE="+filepath.Join(w.Dir, "terraformrc"))
+	return WriteFiles(w.Dir, map[string]string{"terraformrc": fmt.Sprintf(
+		"provider_installation {\n filesystem_mirror { path = %q }\n filesystem_mirror { path = %q }\n}\n", mirror, filepath.Join(filepath.Dir(path), "..", "plugins"))})
+}
+
+// Plugins returns the process ids of a running CLI's providers. It needs Linux.
+func Plugins(cli *os.Process) []int {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", cli.Pid))
+	var pids []int
+	for _, list := range lists {
+		text, _ := os.ReadFile(list)
+		for field := range strings.FieldsSeq(string(text)) {
+			if pid, err := strconv.Atoi(field); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return pids
 }

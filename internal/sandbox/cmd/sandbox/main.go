@@ -19,6 +19,7 @@ import (
 var commands = map[string]func(ctx context.Context, args []string) error{
 	"demo":           demo,
 	"demo-migration": demoMigration,
+	"bench":          bench,
 	"up":             up,
 	"serve":          serve,
 	"down":           down,

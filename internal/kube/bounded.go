@@ -1,0 +1,22 @@
+package kube
+
+import "net/http"
+
+// maxInFlight keeps a high -parallelism from crowding a shared API server.
+const maxInFlight = 32
+
+// boundedTransport holds a slot until the answer begins, so an open watch holds none.
+type boundedTransport struct {
+	slots chan struct{}
+	next  http.RoundTripper
+}
+
+func (t boundedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	select {
+	case t.slots <- struct{}{}:
+		defer func() { <-t.slots }()
+		return t.next.RoundTrip(req)
+	case <-req.Context().Done():
+		return nil, req.Context().Err()
+	}
+}

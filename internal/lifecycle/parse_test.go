@@ -1,0 +1,53 @@
+package lifecycle
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func FuzzTrackingID(f *testing.F) {
+	for _, seed := range []string{"root:/Secret:argocd/x", "ns_app:rbac.authorization.k8s.io/ClusterRole:/system:a", "", "::", "a:b:c"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if id, ok := parseTrackingID(text); ok && fmt.Sprintf("%s:%s/%s:%s/%s", id.app, id.group, id.kind, id.namespace, id.name) != text {
+			t.Errorf("%q parses as %+v", text, id)
+		}
+	})
+}
+
+func FuzzManifest(f *testing.F) {
+	const head = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n"
+	for _, seed := range []string{head, "\ufeff---\r\n" + head, head + "data: {a: '1', b: null}\n", head + "spec: [1, 1.5, {a: []}]\n", "a: &a [*a]", "[]"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		obj, err := ParseManifest(text)
+		if err != nil {
+			return
+		}
+		if _, drifted := Observe(obj, obj.DeepCopy()); drifted {
+			t.Errorf("%q differs from itself", text)
+		}
+	})
+}
+
+func TestAbsentFields(t *testing.T) {
+	for reason, c := range map[string]struct {
+		declared, applied string
+		want              []string
+	}{
+		"another value is Git's to choose":      {`{spec: {a: 1}}`, `{spec: {a: 2}}`, nil},
+		"a zero value needs no line in Git":     {`{spec: {a: 1, b: false}}`, `{spec: {a: 1}}`, nil},
+		"but a block of them says something":    {`{spec: {automated: {prune: false}}}`, `{spec: {}}`, []string{"spec.automated"}},
+		"items are matched by name":             {`{l: [{name: a, x: 1}, {name: b, x: 1}]}`, `{l: [{name: b, x: 1}, {name: a}]}`, []string{"l[0].x"}},
+		"an item that Git lacks is named":       {`{l: [a, b]}`, `{l: [b]}`, []string{"l[0]"}},
+		"each missing label is named, in order": {`{metadata: {labels: {b: x, a: x}}}`, `{}`, []string{"metadata.labels.a", "metadata.labels.b"}},
+	} {
+		if diff := cmp.Diff(c.want, absentFields(object(t, c.declared), object(t, c.applied).Object)); diff != "" {
+			t.Errorf("%s:\n%s", reason, diff)
+		}
+	}
+}

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
+)
+
+// benchmark has a Spaces host and a hub. Argo CD does not run, or its work would be measured too.
+type benchmark struct {
+	*sandbox.Sandbox
+	env    []string
+	groups int
+}
+
+func bench(ctx context.Context, only []string) error {
+	s, err := sandbox.New(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	b := &benchmark{Sandbox: s}
+	steps := []func() error{
+		func() (err error) { s.Host, err = s.StartCluster(ctx, "spaces"); return err },
+		func() (err error) { s.Hub, err = s.StartCluster(ctx, "hub"); return err },
+		func() (err error) { s.Spaces, err = s.StartSpaces(ctx, s.Host); return err },
+		func() (err error) { _, err = s.Spaces.SharedAPI(); return err },
+		func() error { return s.InstallArgoCD(ctx, s.Hub) },
+		func() (err error) { b.env, err = s.InstallProvider(ctx); return err },
+		func() error { return sandbox.InstallAs(ctx, s.Mirror(), "floor", "./internal/provider/floor") },
+	}
+	for _, part := range []struct {
+		name string
+		run  func(context.Context) error
+	}{{"wait", b.waits}, {"peer", b.againstPeer}, {"fleet", b.fleet}} {
+		if len(only) == 0 || slices.Contains(only, part.name) {
+			steps = append(steps, func() error { return part.run(ctx) })
+		}
+	}
+	return inOrder(steps...)
+}
+
+// contender is a configuration in which GROUP and COUNT are filled in.
+type contender struct {
+	name, config string
+	parallelism  int
+}
+
+func (b *benchmark) againstPeer(ctx context.Context) error {
+	return b.table(ctx, "100 control planes that each turn Ready after 10 s. Add those 10 s to the floor's apply.", 100, 10*time.Second,
+		contender{"floor", floorPlanes, 100},
+		contender{"idp, -parallelism=100", fmt.Sprintf(idpPlanes, "ready"), 100},
+		contender{"idp, one selector gate", fmt.Sprintf(idpPlanes, "none") + selectorGate, 10},
+		contender{"hashicorp/kubernetes, -parallelism=100", peerPlanes, 100},
+	)
+}
+
+func (b *benchmark) fleet(ctx context.Context) error {
+	registered := contender{"idp", fmt.Sprintf(idpPlanes, "ready") + registrations, 10}
+	return inOrder(
+		func() error {
+			return b.table(ctx, "100 control planes, Ready at once, each registered.", 100, 0, registered)
+		},
+		func() error {
+			return b.table(ctx, "1,000 control planes, Ready at once, each registered.", 1000, 0, contender{"floor", floorPlanes + floorRegistrations, 10}, registered)
+		},
+	)
+}
+
+func (b *benchmark) table(ctx context.Context, title string, count int, readyAfter time.Duration, contenders ...contender) error {
+	fmt.Printf("\n%s\nEach cell is wall time, API requests, and the provider's peak memory.\n\n| | apply | unchanged plan | destroy |\n|---|---|---|---|\n", title)
+	for _, c := range contenders {
+		cells, err := b.row(ctx, c, count, readyAfter)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+		fmt.Printf("| %s | %s |\n", c.name, strings.Join(cells, " | "))
+	}
+	return nil
+}
+
+func (b *benchmark) row(ctx context.Context, c contender, count int, readyAfter time.Duration) (cells []string, err error) {
+	b.groups++
+	group := fmt.Sprint("bench", b.groups)
+	b.Spaces.Behave(group, sandbox.Behaviour{API: sandbox.SharedAPI, ReadyAfter: readyAfter})
+	w, err := b.NewWorkspace(ctx, programs.Terraform, b.env)
+	if err != nil {
+		return nil, err
+	}
+	toHost, toHub := b.NewProxy(b.Host.URL), b.NewProxy(b.Hub.URL)
+	requests := func() int { return len(toHost.Requests()) + len(toHub.Requests()) + int(b.Spaces.Routed.Load()) }
+	steps := []func() error{
+		func() error { return b.Host.PutObjects(ctx, kube.Namespace.Named("", group).New()) },
+		func() error { return w.AlsoInstall(ctx, b.Mirror(), programs.KubernetesProvider) },
+		func() error {
+			return sandbox.WriteFiles(w.Dir, map[string]string{
+				"main.tf":         strings.NewReplacer("GROUP", group, "COUNT", fmt.Sprint(count)).Replace(c.config),
+				"host.kubeconfig": b.Kubeconfig(toHost.URL, b.Host.Token, ""), "hub.kubeconfig": b.Kubeconfig(toHub.URL, b.Hub.Token, ""),
+			})
+		},
+		func() (err error) { _, _, err = measure(ctx, w, "init"); return err },
+	}
+	for _, args := range [][]string{{"apply", "-auto-approve"}, {"plan", "-detailed-exitcode"}, {"destroy", "-auto-approve"}} {
+		steps = append(steps, func() error {
+			before := requests()
+			wall, peakKB, err := measure(ctx, w, append(args, fmt.Sprint("-parallelism=", c.parallelism))...)
+			cells = append(cells, fmt.Sprintf("%.1f s, %d, %d MB", wall.Seconds(), requests()-before, peakKB/1024))
+			return err
+		})
+	}
+	err = inOrder(steps...)
+	return cells, err
+}
+
+// measure samples the providers' high-water mark of resident memory while the CLI runs.
+func measure(ctx context.Context, w *sandbox.Workspace, args ...string) (wall time.Duration, peakKB int, err error) {
+	var output strings.Builder
+	cmd := w.Command(ctx, append(args, "-no-color")...)
+	cmd.Stdout, cmd.Stderr = &output, &output
+	started := time.Now()
+	if err := cmd.Start(); err != nil {
+		return 0, 0, err
+	}
+	done := make(chan error)
+	go func() { done <- cmd.Wait() }()
+	for ticks := time.Tick(50 * time.Millisecond); ; {
+		select {
+		case err := <-done:
+			if text := output.String(); err != nil {
+				return 0, 0, fmt.Errorf("terraform %s: %w\n%s", args[0], err, text[max(0, len(text)-2000):])
+			}
+			return time.Since(started), peakKB, nil
+		case <-ticks:
+			for _, pid := range sandbox.Plugins(cmd.Process) {
+				status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+				_, rest, _ := strings.Cut(string(status), "VmHWM:")
+				var kb int
+				// Between fork and exec a child still shows Terraform's own memory.
+				if _, err := fmt.Sscan(rest, &kb); err == nil && strings.Contains(string(status), "terraform-provi") {
+					peakKB = max(peakKB, kb)
+				}
+			}
+		}
+	}
+}
