@@ -2,7 +2,7 @@ SANDBOX := go run ./internal/sandbox/cmd/sandbox
 # The acceptance tests mostly wait, so more of them run at once than there are cores.
 TEST := go test -count=1 -parallel=6 -timeout=30m
 
-.PHONY: help demo demo-migration test test-all test-faults bench sandbox-up sandbox-down install lint docs check-docs
+.PHONY: help demo demo-migration test test-all test-faults bench sandbox-up sandbox-down install snapshot lint docs check-docs
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-16s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -18,7 +18,7 @@ test: ## Run the unit and acceptance tests
 	$(TEST) -race ./internal/kube/... ./internal/readiness/... ./internal/lifecycle/...
 	$(TEST) $$(go list ./... | grep -v -E 'internal/(kube|readiness|lifecycle)')
 
-test-all: test ## Also test with real Crossplane, Argo CD 3.2 and other CLIs
+test-all: test ## Also test with real Crossplane, Argo CD 3.2, other CLIs and the release archives
 	$(TEST) -tags=all -run='^TestAll' ./internal/provider
 	IDP_ARGOCD=3 $(SANDBOX) fetch
 	IDP_ARGOCD=3 $(TEST) ./internal/provider
@@ -39,9 +39,12 @@ sandbox-down: ## Stop them
 install: ## Build the provider into the local mirror, for Terraform and OpenTofu
 	@$(SANDBOX) install
 
-lint: ## Run go vet and golangci-lint
+snapshot: ## Build the release archives into dist, signed if GPG_FINGERPRINT names a key
+	@$(SANDBOX) snapshot
+
+lint: ## Run go vet, golangci-lint and actionlint
 	go vet -tags=all ./...
-	@$(SANDBOX) lint run
+	@$(SANDBOX) lint
 
 docs: ## Generate docs from templates, examples and the schema
 	@$(SANDBOX) docs

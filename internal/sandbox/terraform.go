@@ -28,8 +28,8 @@ func InstallAs(ctx context.Context, mirror, name, pkg string) error {
 		return filepath.Join(mirror, host, "idp-bridge", name, LocalVersion, runtime.GOOS+"_"+runtime.GOARCH, "terraform-provider-"+name+"_v"+LocalVersion)
 	}
 	built, linked := binary("registry.terraform.io"), binary("registry.opentofu.org")
-	build := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w -X main.version="+LocalVersion, "-o", built, pkg)
-	build.Dir = programs.Root()
+	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags", "-s -w -X main.version="+LocalVersion, "-o", built, pkg)
+	build.Dir, build.Env = programs.Root(), append(os.Environ(), "CGO_ENABLED=0") // Static, as a release is.
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the provider: %w\n%s", err, out)
 	}

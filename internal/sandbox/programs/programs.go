@@ -48,8 +48,11 @@ var (
 		edit: &edit{file: filepath.Join("cmd", "crossplane", "core", "core.go"), from: `":%d"`, to: `"127.0.0.1:%d"`},
 	}}
 
-	Lint = Program{Name: "golangci-lint", conda: []string{"golangci-lint=2.12.2"}}
-	Docs = Program{Name: "tfplugindocs", module: &module{dir: "tfplugindocs", pkg: "github.com/hashicorp/terraform-plugin-docs/cmd/tfplugindocs"}}
+	Lint       = Program{Name: "golangci-lint", conda: []string{"golangci-lint=2.12.2"}}
+	Actionlint = Program{Name: "actionlint", conda: []string{"actionlint=1.7.12"}}
+	GoReleaser = Program{Name: "goreleaser", conda: []string{"goreleaser=2.11.2"}}
+	GPG        = Program{Name: "gpg", conda: []string{"gnupg=2.5.18"}}
+	Docs       = Program{Name: "tfplugindocs", module: &module{dir: "tfplugindocs", pkg: "github.com/hashicorp/terraform-plugin-docs/cmd/tfplugindocs"}}
 )
 
 func argoCD(dir, path, version string) Program {
