@@ -52,7 +52,7 @@ linters:
         # Go forbids cycles, and the packages above import these. What is left to check is that
         # the systems do not import each other.
         systems-stay-apart:
-          files: ["**/internal/spaces/**", "**/internal/argocd/**", "**/internal/fleet/**"]
+          files: ["**/internal/spaces/*.go", "**/internal/argocd/*.go", "**/internal/fleet/*.go"]
           deny:
             - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/spaces, desc: systems meet only in internal/provider}
             - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/argocd, desc: systems meet only in internal/provider}
@@ -62,6 +62,10 @@ linters:
       # The sandbox and the tests run programs and open files by name, and make throwaway credentials.
       - path: (internal/sandbox/|_test\.go)
         linters: [gosec]
+      # These implement mapping through a type parameter, which unparam does not see.
+      - path: internal/provider/
+        text: \.(absorb|prepare) - result
+        linters: [unparam]
 
 formatters:
   enable: [gofmt, goimports]

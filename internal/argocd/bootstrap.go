@@ -49,7 +49,11 @@ type Bootstrapped struct {
 }
 
 // Written is the hub's objects for one Bootstrap. Either may be nil.
-type Written struct{ Secret, Application *kube.Object }
+type Written struct {
+	Secret, Application *kube.Object
+	// Changed is set when Applications may exist that were generated from the registration as it was.
+	Changed bool
+}
 
 // DefaultApplicationName avoids "bootstrap-<name>", which ApplicationSets commonly generate, and a
 // set takes over any Application that has its name.
@@ -77,12 +81,15 @@ func (h Hub) Register(ctx context.Context, b Bootstrap, prior *Bootstrapped) (Wr
 		return Written{}, err
 	}
 
-	var written Written
+	written := Written{Changed: prior != nil}
 	var err error
 	if b.External {
 		written.Secret, err = h.awaitExternal(ctx, b, prior, old.Secret)
 	} else {
-		written.Secret, err = h.writeSecret(ctx, view, b, prior, old.Secret)
+		written.Secret, err = h.writeSecret(ctx, view, b, prior, old.Secret, func(left *kube.Object) error {
+			written.Changed = true
+			return h.checkResumed(ctx, b, left)
+		})
 	}
 	if err != nil {
 		return Written{}, err
@@ -128,13 +135,13 @@ func (h Hub) usable(b Bootstrap) readiness.Check {
 	return check.Then(readiness.Answers(b.Cluster))
 }
 
-func (h Hub) writeSecret(ctx context.Context, view clusters.View, b Bootstrap, prior *Bootstrapped, old *kube.Object) (*kube.Object, error) {
+func (h Hub) writeSecret(ctx context.Context, view clusters.View, b Bootstrap, prior *Bootstrapped, old *kube.Object, resuming func(*kube.Object) error) (*kube.Object, error) {
 	route, err := h.route(ctx, view, b)
 	if err != nil {
 		return nil, err
 	}
 	name, predecessor := h.secretName(b.Name, route.Server), ""
-	change := lifecycle.Change{Cluster: clusters.ArgoCD}
+	change := lifecycle.Change{Cluster: clusters.ArgoCD, Resuming: resuming}
 	if old != nil && !prior.External {
 		if err := h.CheckChange(ctx, b, *prior); err != nil {
 			return nil, err
@@ -178,6 +185,14 @@ func (h Hub) CheckChange(ctx context.Context, b Bootstrap, prior Bootstrapped) e
 		return err
 	}
 	return h.refuseWorkloadLoss(ctx, live, lifecycle.Preview(before, after, live), "this change to the registration")
+}
+
+// checkResumed is CheckChange for an unfinished create, which has no state but may have workloads.
+func (h Hub) checkResumed(ctx context.Context, b Bootstrap, left *kube.Object) error {
+	if b.DeleteWorkloads {
+		return nil
+	}
+	return h.refuseWorkloadLoss(ctx, left, b.Secret(kube.RefOf(left)), "this change to the unfinished registration")
 }
 
 // awaitExternal waits for a registration that is not ours.

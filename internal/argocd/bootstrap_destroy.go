@@ -1,47 +1,45 @@
 package argocd
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// Unregister removes the Applications, then the cluster Secret, then the service account. In any
-// other order Argo CD loses its way into the cluster, and orphans the workloads or hangs.
-func (h Hub) Unregister(ctx context.Context, state Bootstrapped) error {
+// Unregister removes the Applications, then the service account, then the cluster Secret. Without its
+// way into the cluster Argo CD would orphan the workloads or hang, and without the Secret a second
+// try would find nothing left to do. spared names Applications whose workloads stay against the user's wish.
+func (h Hub) Unregister(ctx context.Context, state Bootstrapped) (spared []string, err error) {
 	found, err := h.ReadBootstrap(ctx, state)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	deleteWorkloads := state.DeleteWorkloads && !h.planeIsGone(ctx, state.Cluster)
 	ours := found.Secret != nil && !state.External
 	if ours && !state.DeleteWorkloads {
-		if err := h.checkRemoval(ctx, found.Secret); err != nil {
-			return err
-		}
+		err = h.checkRemoval(ctx, found.Secret)
 	}
-	if found.Application != nil && !state.ApplicationInGit {
-		if err := h.DeleteApplication(ctx, found.Application, deleteWorkloads); err != nil {
-			return err
-		}
+	if err == nil && found.Application != nil && !state.ApplicationInGit {
+		err = h.DeleteApplication(ctx, found.Application, deleteWorkloads)
 	}
-	if ours && deleteWorkloads {
-		if err := h.deleteGenerated(ctx, state, found.Secret); err != nil {
-			return err
-		}
+	if err == nil && ours && deleteWorkloads {
+		spared, err = h.deleteGenerated(ctx, found.Secret)
 	}
-	if ours {
-		if err := h.Delete(ctx, clusters.RefOf(clusters.ArgoCD, found.Secret), found.Secret.GetUID()); err != nil {
-			return err
-		}
+	if err == nil && !state.Inherited {
+		err = h.removeAccount(ctx, state.Bootstrap, nil)
+	}
+	if err == nil && ours {
+		err = h.Delete(ctx, clusters.RefOf(clusters.ArgoCD, found.Secret), found.Secret.GetUID())
+	}
+	if err != nil {
+		return nil, err
 	}
 	h.Claims.ReleaseAll(state.claimant())
-	if state.Inherited {
-		return nil
-	}
-	return h.removeAccount(ctx, state.Bootstrap, nil)
+	return spared, nil
 }
 
 // planeIsGone keeps a cascade from waiting for ever on workloads that went with their control plane.
@@ -53,8 +51,9 @@ func (h Hub) planeIsGone(ctx context.Context, cluster string) bool {
 	return clusters.IsGone(err)
 }
 
-// checkRemoval guards the exceptions to a rule: an ApplicationSet spares the workloads of a cluster
-// that Argo CD no longer knows. It still knows the hub, and a cluster that has a second Secret.
+// checkRemoval guards the exceptions to a rule: an ApplicationSet spares the workloads in a cluster
+// that Argo CD no longer knows. It still knows the hub, a cluster that has a second Secret, and
+// wherever else a set deploys on this cluster's behalf.
 func (h Hub) checkRemoval(ctx context.Context, secret *kube.Object) error {
 	others, err := h.currentLookalikes(ctx, kube.SecretValue(secret, "name"), ServerOf(secret), secret.GetName())
 	switch {
@@ -65,20 +64,38 @@ func (h Hub) checkRemoval(ctx context.Context, secret *kube.Object) error {
 	case ServerOf(secret) == readiness.InClusterServer:
 		return h.refuseWorkloadLoss(ctx, secret, nil, "removing the hub's own registration")
 	}
-	return nil
+	doomed, err := h.doomed(ctx, secret, nil)
+	return cmp.Or(err, workloadLoss(slices.DeleteFunc(doomed, func(app *kube.Object) bool { return AimedAt(app, secret) }), "removing this registration"))
 }
 
 // deleteGenerated takes the cluster out of each ApplicationSet's selection while it is still
 // registered, which makes the set delete its Applications with their workloads.
-func (h Hub) deleteGenerated(ctx context.Context, state Bootstrapped, secret *kube.Object) error {
-	bare := secret.DeepCopy()
+func (h Hub) deleteGenerated(ctx context.Context, secret *kube.Object) (spared []string, err error) {
+	view, bare := h.Clusters.Snapshot(), secret.DeepCopy()
 	bare.SetLabels(map[string]string{readiness.SecretTypeLabel: "cluster"})
-	// Judged by the declared labels too, so that a second try waits for what the first one started.
-	labelled := secret.DeepCopy()
-	kube.SetMetadata(labelled, state.Labels, nil)
-	doomed, err := h.doomed(ctx, labelled, bare)
-	if err != nil || len(doomed) == 0 {
-		return err
+	// A second try finds the labels gone, and must still wait for what the first one started.
+	stripped := len(secret.GetLabels()) == 1
+	sets, err := h.Sets(ctx, view)
+	if err != nil {
+		return nil, err
+	}
+	var doomed []*kube.Object
+	for _, set := range sets {
+		if !mayDelete(set) || len(clusterGenerators(set)) == 0 || (!stripped && !Selects(set, secret)) {
+			continue
+		}
+		apps, err := h.generated(ctx, view, set, secret)
+		if err != nil {
+			return nil, err
+		}
+		if apps = cascading(apps); Selects(set, bare) {
+			spared = append(spared, mapped(apps, (*kube.Object).GetName)...)
+		} else {
+			doomed = append(doomed, apps...)
+		}
+	}
+	if len(doomed) == 0 {
+		return spared, nil
 	}
 	patch := kube.Fields{}
 	for key := range secret.GetLabels() {
@@ -87,9 +104,9 @@ func (h Hub) deleteGenerated(ctx context.Context, state Bootstrapped, secret *ku
 		}
 	}
 	if _, err := h.Patch(ctx, clusters.ArgoCD, secret, patch); err != nil {
-		return err
+		return nil, err
 	}
-	return h.awaitGone(ctx, doomed)
+	return spared, h.awaitGone(ctx, doomed)
 }
 
 func (h Hub) awaitGone(ctx context.Context, apps []*kube.Object) error {

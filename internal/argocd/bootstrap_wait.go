@@ -15,8 +15,6 @@ type bootstrapWait struct {
 	Hub
 	Bootstrap
 	written Written
-	// updated is set when Applications may exist that were generated from the registration as it was.
-	updated bool
 	// asked and answered hold the sets that we told to generate again, and those that have done so.
 	asked, answered map[string]bool
 	// applications are those of the last look.
@@ -25,11 +23,12 @@ type bootstrapWait struct {
 
 // AwaitSynced waits for the bootstrap Application and for those that ApplicationSets generate for
 // the cluster, with their children. It returns the names of the former two.
-func (h Hub) AwaitSynced(ctx context.Context, b Bootstrap, written Written, updated bool) ([]string, error) {
-	w := &bootstrapWait{Hub: h, Bootstrap: b, written: written, updated: updated, asked: map[string]bool{}, answered: map[string]bool{}}
-	h.HandsOff = b.ApplicationInGit
+func (h Hub) AwaitSynced(ctx context.Context, b Bootstrap, written Written) ([]string, error) {
+	w := &bootstrapWait{Hub: h, Bootstrap: b, written: written, asked: map[string]bool{}, answered: map[string]bool{}}
 	var refreshed []*kube.Object
-	if written.Application != nil {
+	if b.ApplicationInGit {
+		h.GitOwned = written.Application.GetUID()
+	} else if written.Application != nil {
 		refreshed = append(refreshed, written.Application)
 	}
 	_, err := h.Until(ctx, h.Converge(w.look, refreshed...))
@@ -77,12 +76,17 @@ func (w *bootstrapWait) lookAtSet(ctx context.Context, view clusters.View, set *
 		node.Verdict = readiness.FromError(err)
 		return []*readiness.Node{node}
 	}
-	expected := named || mustGenerate(set, w.written.Secret)
-	// Where we cannot tell from the Applications that the set has seen this registration, we ask it.
-	if (w.updated || !expected) && !w.regenerated(ctx, node) {
-		return []*readiness.Node{node}
+	certain := mustGenerate(set, w.written.Secret)
+	// Where we cannot tell from the Applications that the set has done all for this registration, we ask it.
+	if w.written.Changed || !certain {
+		if !w.regenerated(ctx, node) {
+			return []*readiness.Node{node}
+		}
+		if node.Verdict = readiness.Judge(set); node.Grace > 0 {
+			return []*readiness.Node{node}
+		}
 	}
-	if len(apps) > 0 || !expected {
+	if len(apps) > 0 || (!named && !certain) {
 		return mapped(apps, func(app *kube.Object) *readiness.Node { return w.lookAtApplication(ctx, view, app) })
 	}
 	if node.Verdict = readiness.Judge(set); node.State == readiness.Ready {

@@ -29,9 +29,6 @@ func RequestRefresh(desired *kube.Object) {
 //
 // written are objects whose write has asked for the refresh already.
 func (h Hub) Converge(check readiness.Check, written ...*kube.Object) readiness.Check {
-	if h.HandsOff {
-		return check
-	}
 	// failedAt holds each refreshed Application, and when its last sync had ended before this wait.
 	failedAt := map[types.UID]string{}
 	finishedAt := func(app *kube.Object) string {
@@ -44,7 +41,7 @@ func (h Hub) Converge(check readiness.Check, written ...*kube.Object) readiness.
 		tree := check(ctx, view)
 		for node := range tree.All() {
 			app := node.Object
-			if app == nil || node.Ref.Type != readiness.Application || app.GetDeletionTimestamp() != nil {
+			if app == nil || node.Ref.Type != readiness.Application || app.GetDeletionTimestamp() != nil || app.GetUID() == h.GitOwned {
 				continue
 			}
 			var err error

@@ -17,39 +17,57 @@ import (
 // clusterGenerator is one cluster generator of an ApplicationSet.
 type clusterGenerator struct {
 	selector labels.Selector
+	values   map[string]string
+	// filter is the text of the post-selectors that its results must pass.
+	filter string
 	// direct is set if each match is sure to yield an Application: nothing combines or filters it.
 	direct bool
+	// overrides is set for a later generator of a merge, which adds values and never a cluster.
+	overrides bool
 }
 
+func (g clusterGenerator) matches(secret *kube.Object) bool {
+	return g.selector.Matches(labels.Set(secret.GetLabels()))
+}
+
+func allClusterGenerators(set *kube.Object) []clusterGenerator {
+	return findGenerators(kube.Maps(set.Object, "spec", "generators"), clusterGenerator{direct: true})
+}
+
+// clusterGenerators are those that choose clusters.
 func clusterGenerators(set *kube.Object) []clusterGenerator {
-	return findGenerators(kube.Maps(set.Object, "spec", "generators"), true)
+	return slices.DeleteFunc(allClusterGenerators(set), func(g clusterGenerator) bool { return g.overrides })
 }
 
-func findGenerators(generators []kube.Fields, topLevel bool) []clusterGenerator {
+func findGenerators(generators []kube.Fields, around clusterGenerator) []clusterGenerator {
 	var found []clusterGenerator
 	for _, generator := range generators {
-		found = append(found, findGenerators(kube.Maps(generator, "matrix", "generators"), false)...)
-		// A merge takes its clusters from its first generator. The others only override values.
-		if merged := kube.Maps(generator, "merge", "generators"); len(merged) > 0 {
-			found = append(found, findGenerators(merged[:1], false)...)
+		g := around
+		if filter := generator["selector"]; filter != nil {
+			g.filter, g.direct = fmt.Sprint(g.filter, filter), false
+		}
+		nested := clusterGenerator{filter: g.filter, overrides: g.overrides}
+		found = append(found, findGenerators(kube.Maps(generator, "matrix", "generators"), nested)...)
+		for _, merged := range kube.Maps(generator, "merge", "generators") {
+			found, nested.overrides = append(found, findGenerators([]kube.Fields{merged}, nested)...), true
 		}
 		fields := kube.Map(generator, "clusters")
 		if fields == nil {
 			continue
 		}
-		selector, err := kube.SelectorOf(kube.Map(fields, "selector"))
-		if err != nil {
-			selector = labels.Everything() // A templated selector could match any cluster.
+		var err error
+		if g.selector, err = kube.SelectorOf(kube.Map(fields, "selector")); err != nil {
+			g.selector = labels.Everything() // A templated selector could match any cluster.
 		}
-		plain := err == nil && generator["selector"] == nil && !kube.Bool(fields, "flatList")
-		found = append(found, clusterGenerator{selector: selector, direct: topLevel && plain})
+		g.values, g.direct = kube.StringMap(fields, "values"), g.direct && err == nil && !kube.Bool(fields, "flatList")
+		found = append(found, g)
 	}
 	return found
 }
 
 // Selects reports whether one of a set's cluster generators matches a cluster Secret.
 func Selects(set, secret *kube.Object) bool {
-	return slices.ContainsFunc(clusterGenerators(set), func(g clusterGenerator) bool { return g.selector.Matches(labels.Set(secret.GetLabels())) })
+	return slices.ContainsFunc(clusterGenerators(set), func(g clusterGenerator) bool { return g.matches(secret) })
 }
 
 // mustGenerate reports whether set is certain to make an Application aimed at the cluster of secret.
@@ -57,9 +75,7 @@ func mustGenerate(set, secret *kube.Object) bool {
 	destination := kube.Map(set.Object, "spec", "template", "spec", "destination")
 	bare := strings.NewReplacer(" ", "", "{{.", "{{")
 	aimed := bare.Replace(kube.String(destination, "server")) == "{{server}}" || bare.Replace(kube.String(destination, "name")) == "{{name}}"
-	return aimed && slices.ContainsFunc(clusterGenerators(set), func(g clusterGenerator) bool {
-		return g.direct && g.selector.Matches(labels.Set(secret.GetLabels()))
-	})
+	return aimed && slices.ContainsFunc(clusterGenerators(set), func(g clusterGenerator) bool { return g.direct && g.matches(secret) })
 }
 
 // AimedAt reports whether an Application deploys to the cluster of a Secret.
@@ -94,63 +110,4 @@ func (h Hub) Sets(ctx context.Context, view clusters.View) ([]*kube.Object, erro
 func (h Hub) generated(ctx context.Context, view clusters.View, set, secret *kube.Object) ([]*kube.Object, error) {
 	apps, err := h.Applications(ctx, view)
 	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set) || !AimedAt(app, secret) }), err
-}
-
-// doomed lists the Applications that would be deleted with their workloads if the registration
-// before became after. A nil after is a registration that no set can see.
-func (h Hub) doomed(ctx context.Context, before, after *kube.Object) ([]*kube.Object, error) {
-	view := h.Clusters.Snapshot()
-	sets, err := h.Sets(ctx, view)
-	if err != nil {
-		return nil, err
-	}
-	var doomed []*kube.Object
-	for _, set := range sets {
-		policy := kube.String(set.Object, "spec", "syncPolicy", "applicationsSync")
-		if !Selects(set, before) || policy == "create-only" || policy == "create-update" ||
-			(after != nil && Selects(set, after) && !renames(set, before, after)) {
-			continue
-		}
-		apps, err := h.generated(ctx, view, set, before)
-		if err != nil {
-			return nil, err
-		}
-		doomed = append(doomed, slices.DeleteFunc(apps, func(app *kube.Object) bool { return !slices.ContainsFunc(app.GetFinalizers(), isCascade) })...)
-	}
-	return doomed, nil
-}
-
-// renames reports whether the names of set's Applications depend on something that changes. A set
-// deletes the Application with the old name.
-func renames(set, before, after *kube.Object) bool {
-	template := kube.String(set.Object, "spec", "template", "metadata", "name")
-	_, parameters, _ := strings.Cut(template, "{{")
-	if strings.Contains(parameters, "name") && kube.SecretValue(before, "name") != kube.SecretValue(after, "name") {
-		return true
-	}
-	for field, pair := range map[string][2]map[string]string{
-		"labels":      {before.GetLabels(), after.GetLabels()},
-		"annotations": {before.GetAnnotations(), after.GetAnnotations()},
-	} {
-		for key, value := range pair[0] {
-			if pair[1][key] != value && strings.Contains(parameters, "metadata."+field) && strings.Contains(parameters, key) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// refuseWorkloadLoss fails if changing a registration would make an ApplicationSet delete workloads.
-func (h Hub) refuseWorkloadLoss(ctx context.Context, before, after *kube.Object, change string) error {
-	doomed, err := h.doomed(ctx, before, after)
-	if err != nil || len(doomed) == 0 {
-		return err
-	}
-	lines := mapped(doomed, func(app *kube.Object) string {
-		return fmt.Sprintf("  Application %s, of ApplicationSet %s", app.GetName(), metav1.GetControllerOf(app).Name)
-	})
-	return fmt.Errorf("%s would make Argo CD delete these Applications and their workloads:\n\n%s\n\n"+
-		`To keep the workloads, set preserveResourcesOnDeletion in the ApplicationSet first. To let them go, set on_destroy = "delete_workloads"`,
-		change, strings.Join(lines, "\n"))
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -20,8 +22,8 @@ type Hub struct {
 	lifecycle.Manager
 	// REST is set when the hub is reached through Argo CD's API and not Kubernetes'.
 	REST bool
-	// HandsOff is set when Git owns the Application, so that a wait must not write to it.
-	HandsOff bool
+	// GitOwned is an Application that has been handed over, so that a wait must not write to it.
+	GitOwned types.UID
 }
 
 // Ref names an object in Argo CD's namespace.

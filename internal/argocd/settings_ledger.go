@@ -101,8 +101,9 @@ func (h Hub) settingsPatch(live *kube.Object, name string, s *Settings, creating
 		return nil, err
 	}
 	old, exists := ledgers[name]
-	if creating && exists && old.Owner != h.Owner {
-		return nil, fmt.Errorf("owner %q already has settings called %q on this hub: choose another name, or import these", old.Owner, name)
+	// A create finds its own ledger after a lost reply.
+	if creating && exists && (old.Owner != h.Owner || canonical(old.Declared) != canonical(s)) {
+		return nil, fmt.Errorf("this hub already has other settings called %q: choose another name, or import them with that name as the id", name)
 	}
 	delete(ledgers, name)
 	before := kube.StringMap(live.Object, "data")

@@ -64,19 +64,8 @@ func (c *Client) discover(ctx context.Context, gv schema.GroupVersion, kind stri
 	if gv.Group == "" {
 		root = "/api"
 	}
-	served, err := retry(ctx, func(ctx context.Context) (list metav1.APIResourceList, err error) {
-		result := c.rest.Get().AbsPath(root, gv.String()).SetHeader("Accept", "application/json").Do(ctx)
-		if hasCode(result.Error(), http.StatusNotFound) {
-			return list, NotYetf("the cluster does not serve the API %s; check the connection, and that its CRDs are installed", gv)
-		} else if result.Error() != nil {
-			return list, result.Error()
-		}
-		if body, _ := result.Raw(); json.Unmarshal(body, &list) != nil {
-			return list, errors.New("the server's answer is not from a Kubernetes API: check the connection's host")
-		}
-		return list, nil
-	})
-	if err != nil {
+	var served metav1.APIResourceList
+	if err := c.getJSON(ctx, &served, root, gv.String()); err != nil {
 		return metav1.APIResource{}, err
 	}
 	resources := slices.DeleteFunc(served.APIResources, func(r metav1.APIResource) bool { return strings.Contains(r.Name, "/") })
@@ -105,6 +94,37 @@ func missingKind(gv schema.GroupVersion, kind string, resources []metav1.APIReso
 		return errors.New(reason)
 	}
 	return &NotYetError{Reason: reason}
+}
+
+// ServedAs returns t in a version that the cluster serves. It is a NotYet error if there is none.
+func (c *Client) ServedAs(ctx context.Context, t Type) (Type, error) {
+	var group metav1.APIGroup
+	if err := c.getJSON(ctx, &group, "/apis", t.GroupKind().Group); err != nil {
+		return Type{}, err
+	}
+	for _, version := range group.Versions {
+		other := Type{version.GroupVersion, t.Kind}
+		if _, _, err := c.resource(ctx, other, ""); err == nil || Classify(err) == Transient {
+			return other, err
+		}
+	}
+	return Type{}, NotYetf("no version of the API %s has the kind %q", group.Name, t.Kind)
+}
+
+// getJSON reads one discovery document.
+func (c *Client) getJSON(ctx context.Context, into any, root, api string) error {
+	body, err := retry(ctx, func(ctx context.Context) ([]byte, error) {
+		result := c.rest.Get().AbsPath(root, api).SetHeader("Accept", "application/json").Do(ctx)
+		if hasCode(result.Error(), http.StatusNotFound) {
+			return nil, NotYetf("the cluster does not serve the API %s; check the connection, and that its CRDs are installed", api)
+		}
+		body, _ := result.Raw()
+		return body, result.Error()
+	})
+	if err == nil && json.Unmarshal(body, into) != nil {
+		return errors.New("the server's answer is not from a Kubernetes API: check the connection's host")
+	}
+	return err
 }
 
 // TypesInCategory lists the preferred version of each kind in a category, such as Crossplane's "managed".

@@ -91,6 +91,13 @@ func classifyStatus(err *apierrors.StatusError) Class {
 	return Fatal
 }
 
+// IsUnreachable reports whether a request got no sign of life from a server.
+func IsUnreachable(err error) bool {
+	op, isOp := errors.AsType[*net.OpError](err)
+	timeout, isNet := errors.AsType[net.Error](err)
+	return (isOp && (op.Op == "dial" || op.Op == "proxyconnect")) || (isNet && timeout.Timeout())
+}
+
 func isBrokenConnection(err error) bool {
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		return op.Op != "remote error" // a TLS alert

@@ -15,23 +15,32 @@ import (
 // Observe returns live's values for the fields that declared has, and whether any of them differs.
 // What other controllers and server defaults add is left out, and so is never drift.
 func Observe(declared, live *kube.Object) (observed *kube.Object, drifted bool) {
-	fields, _ := project(declared.Object, live.Object).(kube.Fields)
+	// A CRD's group has a dot, and its objects are stored as they are sent.
+	group := declared.GroupVersionKind().Group
+	p := projection{dropsEmptyMaps: !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")}
+	fields, _ := p.project(declared.Object, live.Object).(kube.Fields)
 	if namespace := declared.GetNamespace(); namespace != "" {
 		kube.Set(fields, namespace, "metadata", "namespace") // The server drops it from a cluster-scoped object.
 	}
+	// Finalizers are a set that controllers add to.
+	kube.SetList(fields, slices.DeleteFunc(declared.GetFinalizers(), func(name string) bool { return !slices.Contains(live.GetFinalizers(), name) }), "metadata", "finalizers")
 	return &kube.Object{Object: fields}, !reflect.DeepEqual(fields, declared.Object)
 }
 
-func project(declared, live any) any {
+type projection struct{ dropsEmptyMaps bool }
+
+func (p projection) project(declared, live any) any {
 	switch want := declared.(type) {
+	case nil:
+		return nil // Null declares nothing.
 	case kube.Fields:
 		have, _ := live.(kube.Fields)
-		if have == nil {
+		if have == nil && (len(want) > 0 || !p.dropsEmptyMaps) {
 			return nil
 		}
 		seen := kube.Fields{}
 		for key, value := range want {
-			if found := project(value, have[key]); found != nil {
+			if found := p.project(value, have[key]); found != nil {
 				seen[key] = found
 			} else if isOmitted(value) {
 				seen[key] = value
@@ -48,7 +57,7 @@ func project(declared, live any) any {
 		}
 		seen := make([]any, len(want))
 		for i := range want {
-			seen[i] = project(want[i], have[i])
+			seen[i] = p.project(want[i], have[i])
 		}
 		return seen
 	}

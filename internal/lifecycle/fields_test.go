@@ -20,15 +20,18 @@ func object(t *testing.T, text string) *kube.Object {
 
 func TestObserve(t *testing.T) {
 	for reason, c := range map[string]struct{ declared, live, drift string }{
-		"what others add is not drift":        {`{a: {b: 1}}`, `{a: {b: 1, c: 2}, d: 3}`, ""},
-		"nor are defaults inside a list":      {`{a: [{b: 1}]}`, `{a: [{b: 1, c: 2}]}`, ""},
-		"nor are zero values that it drops":   {`{a: {b: false, c: "", d: []}}`, `{a: {}}`, ""},
-		"nor is an injected sidecar":          {`{a: [{name: b}]}`, `{a: [{name: injected}, {name: b}]}`, ""},
-		"nor is a quantity in its usual form": {`{cpu: 0.5, memory: 1024Mi}`, `{cpu: 500m, memory: 1Gi}`, ""},
-		"a changed value is":                  {`{a: {b: false}}`, `{a: {b: true, c: 2}}`, `{a: {b: true}}`},
-		"so is a missing one":                 {`{a: 1, b: 2}`, `{a: 1}`, `{a: 1}`},
-		"so is an empty object that is gone":  {`{a: 1, automated: {}}`, `{a: 1}`, `{a: 1}`},
-		"so is a list of another length":      {`{a: [1]}`, `{a: [1, 2]}`, `{a: [1, 2]}`},
+		"what others add is not drift":         {`{a: {b: 1}}`, `{a: {b: 1, c: 2}, d: 3}`, ""},
+		"nor are defaults inside a list":       {`{a: [{b: 1}]}`, `{a: [{b: 1, c: 2}]}`, ""},
+		"nor are zero values that it drops":    {`{a: {b: false, c: "", d: []}}`, `{a: {}}`, ""},
+		"nor is an injected sidecar":           {`{a: [{name: b}]}`, `{a: [{name: injected}, {name: b}]}`, ""},
+		"nor is a quantity in its usual form":  {`{cpu: 0.5, memory: 1024Mi}`, `{cpu: 500m, memory: 1Gi}`, ""},
+		"a changed value is":                   {`{a: {b: false}}`, `{a: {b: true, c: 2}}`, `{a: {b: true}}`},
+		"so is a missing one":                  {`{a: 1, b: 2}`, `{a: 1}`, `{a: 1}`},
+		"so is an empty object that is gone":   {`{apiVersion: a.io/v1, automated: {}}`, `{apiVersion: a.io/v1}`, `{apiVersion: a.io/v1}`},
+		"unless Kubernetes' own types drop it": {`{apiVersion: v1, data: {}}`, `{apiVersion: v1}`, ""},
+		"null declares nothing":                {`{a: [{b: null}]}`, `{a: [{b: 1}]}`, ""},
+		"another's finalizer is not drift":     {`{metadata: {finalizers: [a]}}`, `{metadata: {finalizers: [b, a]}}`, ""},
+		"so is a list of another length":       {`{a: [1]}`, `{a: [1, 2]}`, `{a: [1, 2]}`},
 	} {
 		observed, drifted := Observe(object(t, c.declared), object(t, c.live))
 		if drifted != (c.drift != "") {

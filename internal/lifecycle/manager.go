@@ -38,6 +38,31 @@ func (m Manager) Read(ctx context.Context, ref clusters.Ref, uid types.UID) (*ku
 	return live, nil
 }
 
+// ReadAnyVersion is Read for a kind that may have left the cluster, or moved to another version.
+func (m Manager) ReadAnyVersion(ctx context.Context, ref clusters.Ref, uid types.UID) (*kube.Object, error) {
+	live, err := m.Read(ctx, ref, uid)
+	if kube.Classify(err) != kube.NotYet {
+		return live, err
+	}
+	store, _ := m.Clusters.Store(ctx, ref.Cluster)
+	client, isKubernetes := store.(*kube.Client)
+	if !isKubernetes {
+		return nil, err
+	}
+	switch served, unserved := client.ServedAs(ctx, ref.Type); kube.Classify(unserved) {
+	case kube.OK:
+		ref.Type = served
+		return m.Read(ctx, ref, uid)
+	case kube.NotYet:
+		// Discovery's 404 could be a router's. The API server's word that the CRD is gone is proof.
+		if definition, unread := m.Read(ctx, clusters.Ref{Cluster: ref.Cluster, Ref: kube.DefinitionOf(ref.Type)}, ""); definition == nil && unread == nil {
+			err = nil
+		}
+	default:
+	}
+	return nil, err
+}
+
 // Await returns an object once it exists.
 func (m Manager) Await(ctx context.Context, ref clusters.Ref) (*kube.Object, error) {
 	node, err := m.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {

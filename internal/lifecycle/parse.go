@@ -50,6 +50,9 @@ func ParseManifest(text string) (*kube.Object, error) {
 			}
 		}
 	}
+	if obj.GetKind() == "ClusterRole" && obj.Object["aggregationRule"] != nil {
+		delete(obj.Object, "rules") // A controller fills them, and writing [] would empty the role each time.
+	}
 	return withoutServerFields(obj, func(key string) bool { return strings.HasPrefix(key, MarkPrefix) || key == lastAppliedAnnotation }), nil
 }
 

@@ -27,6 +27,10 @@ type Change struct {
 	Adjust func(desired, live *kube.Object)
 	// Ours, if set, lets a create take over an unmarked object that it recognises.
 	Ours func(live *kube.Object) bool
+	// Resuming, if set, may refuse to write over the object that an earlier create has left.
+	Resuming func(live *kube.Object) error
+	// SparesOthers leaves a field that is no longer declared if another manager holds it too.
+	SparesOthers bool
 }
 
 // Write creates, resumes or updates an object, and leaves it marked until Finish.
@@ -83,7 +87,7 @@ func (m Manager) writeOnce(ctx context.Context, ref clusters.Ref, change Change)
 	if err != nil {
 		return nil, err
 	}
-	written, err := put(ctx, store, desired, change.Previous, live)
+	written, err := put(ctx, store, change, desired, live)
 	if err == nil {
 		return written, nil
 	}
@@ -128,13 +132,17 @@ func (m Manager) mayResume(ref clusters.Ref, live *kube.Object, change Change) e
 		return nil
 	}
 	owner, unfinished := markOf(live, UnfinishedCreate)
-	if m.MayResume(live) || !unfinished && change.Ours != nil && change.Ours(live) {
-		return nil
+	recognised := !unfinished && change.Ours != nil && change.Ours(live)
+	switch {
+	case !m.MayResume(live) && !recognised:
+		return &ExistsError{Ref: ref, Unfinished: unfinished, Owner: owner}
+	case change.Resuming != nil:
+		return change.Resuming(live)
 	}
-	return &ExistsError{Ref: ref, Unfinished: unfinished, Owner: owner}
+	return nil
 }
 
-func put(ctx context.Context, store kube.Store, desired, previous, live *kube.Object) (*kube.Object, error) {
+func put(ctx context.Context, store kube.Store, change Change, desired, live *kube.Object) (*kube.Object, error) {
 	if live == nil {
 		created, err := store.Create(ctx, desired)
 		if kube.Classify(err) == kube.Gone {
@@ -148,13 +156,13 @@ func put(ctx context.Context, store kube.Store, desired, previous, live *kube.Ob
 	desired.SetResourceVersion(live.GetResourceVersion())
 	written, err := store.Apply(ctx, desired)
 	if kube.Classify(err) == kube.Unsupported {
-		return store.Patch(ctx, kube.RefOf(desired), overlay(overlay(withoutMarks(live), removals(previous, desired, live)), desired.Object))
+		return store.Patch(ctx, kube.RefOf(desired), overlay(overlay(withoutMarks(live), removals(change.Previous, desired, live)), desired.Object))
 	}
 	if err != nil {
 		return nil, err
 	}
 	// An apply removes only fields that no one else holds, and after an import someone else holds them all.
-	if patch := removals(previous, desired, written); len(patch) > 0 {
+	if patch := removals(change.Previous, desired, written); len(patch) > 0 && !change.SparesOthers {
 		kube.Set(patch, written.GetResourceVersion(), "metadata", "resourceVersion")
 		return store.Patch(ctx, kube.RefOf(desired), patch)
 	}

@@ -55,28 +55,54 @@ func TestAllMoveFromRealKubernetesProvider(t *testing.T) {
 	}`, planeYAML, platform.Spaces.Endpoint(w.group+"/prod"), w.file("config.json", `{"bearerToken": "`+sandbox.Marker+`"}`)).apply()
 	secret := kube.Secret.Named("argocd", w.group)
 	uids := func() string {
-		return fmt.Sprint(w.get(platform.Host, w.planeRef("prod")).GetUID(), w.get(platform.Hub, secret).GetUID())
+		return fmt.Sprint(w.get(platform.Host, w.prod()).GetUID(), w.get(platform.Hub, secret).GetUID())
 	}
 	before := uids()
-	w.expectManager(platform.Host, w.planeRef("prod"), "Terraform", true)
+	w.expectManager(platform.Host, w.prod(), "Terraform", true)
 	w.expectManager(platform.Hub, secret, "HashiCorp", true)
 
 	w.config(peer+"\n"+controlPlane(`labels = { a = "1" }`)+movedBootstrap+moved+moved,
 		"GROUP/prod", "kubernetes_manifest", "spaces_control_plane.prod", "kubernetes_secret_v1", "idp_argocd_bootstrap.this").apply("0 added, 2 changed, 0 destroyed")
 	w.planIsEmpty()
 	w.equal("the UIDs", uids(), before)
-	w.expectManager(platform.Host, w.planeRef("prod"), "Terraform", false)
+	w.expectManager(platform.Host, w.prod(), "Terraform", false)
 	w.expectManager(platform.Hub, secret, "HashiCorp", false)
 }
 
-func TestAllOtherCLIs(t *testing.T) {
-	for name, cli := range map[string]programs.Program{"Terraform 1.5.7": programs.OldestTerraform, "OpenTofu": programs.OpenTofu} {
+var clis = map[string]programs.Program{"Terraform 1.5.7": programs.OldestTerraform, "Terraform 1.15.5": programs.Terraform, "OpenTofu": programs.OpenTofu}
+
+// TestAllAsAHostedWorker plans as an identity that may only read, revokes it, and applies the saved plan as another.
+// No workspace has HOME or PATH.
+func TestAllAsAHostedWorker(t *testing.T) {
+	for name, cli := range clis {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.CLI, w.provider = must(cli.Path(t.Context()))(t), ""
+			spacesOnHub.Behave(w.group, sandbox.Behaviour{API: sandbox.SharedAPI})
+			w.commit(bootstrapFiles("one"))
+			w.Env = append(w.Env, "KUBE_HOST="+platform.Hub.URL, "KUBE_CLUSTER_CA_CERT_DATA="+platform.CA(), "TFC_WORKSPACE_SLUG=acme/platform")
+			for round, labels := range []string{"", `labels = { a = "1" }`} {
+				planner := fmt.Sprint("planner", round)
+				w.Env = append(w.Env, "KUBE_TOKEN="+w.identity(platform.Hub, planner, []string{"get", "list"}, map[string]string{"spaces.yaml": w.group, "hub.yaml": "argocd"}))
+				w.config(theMainJob(labels, "")).run("plan", "-out=saved")
+				w.remove(platform.Hub, kube.Type{APIVersion: "v1", Kind: "ServiceAccount"}.Named(w.group, planner))
+				w.Env = append(w.Env, "KUBE_TOKEN="+platform.Hub.Token)
+				w.start("apply", "saved").exits(0, "Apply complete")
+			}
+			w.equal("the deployed value", w.deployed(), "one")
+			w.planIsEmpty()
+			w.run("destroy")
+		})
+	}
+}
+
+func TestAllCLIs(t *testing.T) {
+	for name, cli := range clis {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.CLI = must(cli.Path(t.Context()))(t)
 			w.commit(bootstrapFiles("one"))
-			config := controlPlane("%s") + gate("target { ref = spaces_control_plane.prod.ref }", "1m") +
-				bootstrap("depends_on = [idp_readiness_gate.this]\nlabels = spaces_control_plane.prod.labels\n"+application(""))
+			config := theMainJob("%s", "")
 			w.behave(sandbox.Behaviour{Stuck: true})
 			w.config(config, `timeouts { create = "3s" }`).fails("apply", "Run apply again to resume")
 			w.behave(sandbox.Behaviour{})
@@ -84,7 +110,7 @@ func TestAllOtherCLIs(t *testing.T) {
 			w.config(config, `labels = { a = "1" }`).apply("2 changed")
 			w.planIsEmpty()
 			w.equal("the deployed value", w.deployed(), "one")
-			if name == "OpenTofu" {
+			if name != "Terraform 1.5.7" {
 				renamed := strings.NewReplacer("spaces_control_plane", "idp_spaces_control_plane").Replace(config) + `
 				moved {
 				  from = spaces_control_plane.prod
@@ -94,9 +120,10 @@ func TestAllOtherCLIs(t *testing.T) {
 				  name        = "GROUP"
 				  url         = "https://${provider::idp::normalize_name("GROUP/X")}.example.com"
 				  username    = "git"
-				  password_wo = file(%q)
-				}`
-				w.config(renamed, `labels = { a = "1" }`, w.file("password", sandbox.Marker)).apply("1 added, 0 changed, 0 destroyed")
+				  password_wo = ephemeral.idp_cluster_credentials.this.token
+				}
+				ephemeral "idp_cluster_credentials" "this" { cluster = "kubernetes" }`
+				w.config(renamed, `labels = { a = "1" }`).apply("1 added, 0 changed, 0 destroyed")
 			}
 			w.run("destroy")
 		})

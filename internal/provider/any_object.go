@@ -86,9 +86,12 @@ func planAnyObject(_ context.Context, op *operation, p *planning[anyObjectModel]
 		p.outputs[name] = text(value)
 	}
 	if p.prior != nil {
-		// Another version of its API is still the same object.
-		if before := kube.RefOf(p.prior.declare(op)); before.GroupKind() != ref.GroupKind() || before.Namespace != ref.Namespace || before.Name != ref.Name {
+		// It is still the same object in another version of its API, and if its kind has no namespace, in any.
+		before, namespaced := kube.RefOf(p.prior.declare(op)), p.prior.Ref == nil || !p.prior.Ref.Namespace.IsNull()
+		if before.GroupKind() != ref.GroupKind() || before.Name != ref.Name || (namespaced && before.Namespace != ref.Namespace) {
 			p.replacedBy = "yaml"
+		} else if p.prior.Ref != nil && p.prior.Ref.APIVersion.ValueString() != ref.APIVersion {
+			p.unknownOutputs = []string{"ref"}
 		}
 	}
 	return nil
@@ -116,7 +119,7 @@ func (m *anyObjectModel) absorb(obj *kube.Object, importing bool) error {
 	return err
 }
 
-func (*anyObjectModel) goesWithItsKind() bool { return true }
+func (*anyObjectModel) isOfAnyKind() bool { return true }
 
 func (m *anyObjectModel) await(ctx context.Context, op *operation, live *kube.Object) error {
 	target, err := m.applyTo(readiness.Target{Ref: clusters.RefOf(m.cluster(), live), UID: live.GetUID(), AllowEmptySet: true})

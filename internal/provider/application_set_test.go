@@ -134,6 +134,55 @@ func TestDestroyKeepsGeneratedWorkloads(t *testing.T) {
 	w.equal("the workload", w.deployed(), "one")
 }
 
+// setWith is a set from Git that deletes workloads with its Applications, and syncs the folder bootstrap.
+func (w *world) setWith(generator, name, destination string) {
+	w.put(platform.Hub, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: GROUP, namespace: argocd}, spec: {generators: [%s],
+  template: {metadata: {name: %q}, spec: {project: default, source: {repoURL: "REPO", path: bootstrap}, destination: {server: %q}, syncPolicy: {automated: {}}}}}}`,
+		generator, name, destination))
+}
+
+const worldGenerator = `{clusters: {selector: {matchLabels: {world: GROUP}}}}`
+
+func TestWorkloadsOnTheHubAreKeptToo(t *testing.T) {
+	w := newWorld(t)
+	w.commit(bootstrapFiles("one"))
+	w.setWith(worldGenerator, "set-{{nameNormalized}}", inCluster)
+	w.config(controlPlane("") + bootstrap(selected)).apply()
+	w.eventually("the set has generated", func() bool { return w.exists(platform.Hub, w.app(generatedApp)) })
+	w.config(controlPlane("")+bootstrap("")).fails("plan", "would make Argo CD delete", generatedApp)
+	w.config(controlPlane("")).fails("apply", "Removing this registration would make Argo CD delete", generatedApp)
+}
+
+func TestResumedRegistrationKeepsWorkloads(t *testing.T) {
+	w := newWorld(t)
+	w.commit(map[string]string{"bootstrap/web.yaml": deploymentYAML})
+	w.setWith(worldGenerator, "set-{{nameNormalized}}", "{{server}}")
+	run := w.config(controlPlane("") + bootstrap(selected)).start("apply")
+	w.eventually("the set has generated", func() bool { return w.exists(platform.Hub, w.app(generatedApp)) })
+	run.interrupt().exits(1)
+	w.config(controlPlane("")+bootstrap("")).fails("apply", "unfinished registration would make Argo CD delete", generatedApp)
+}
+
+func TestBootstrapReportsASetThatFailsInPart(t *testing.T) {
+	w := newWorld(t)
+	w.commit(bootstrapFiles("one"))
+	w.setWith(`{matrix: {generators: [`+worldGenerator+`, {list: {elements: [{suffix: ""}, {suffix: "-Not_A_Name"}]}}]}}`, "set-{{nameNormalized}}{{suffix}}", "{{server}}")
+	w.config(controlPlane("")+bootstrap(selected+"application_sets = [\"GROUP\"]\nfailure_grace = \"2s\"")).fails("apply", "ApplicationSet argocd/GROUP failed")
+	w.remove(platform.Hub, w.set())
+}
+
+func TestSecondDestroyWaitsForGeneratedWorkloads(t *testing.T) {
+	w := newWorld(t)
+	w.commit(bootstrapFiles("one"))
+	w.setWith(worldGenerator, "set-{{nameNormalized}}", "{{server}}")
+	w.config(controlPlane("") + bootstrap(selected+"on_destroy = \"delete_workloads\"\ntimeouts { delete = \"3s\" }")).apply()
+	w.edit(plane, w.configMap("settings"), `{metadata: {finalizers: [example.com/hold]}}`)
+	w.fails("destroy", generatedApp+" is not gone")
+	w.fails("destroy", generatedApp+" is not gone")
+	w.noRequest(w.toHub, "DELETE")
+	w.edit(plane, w.configMap("settings"), `{metadata: {finalizers: null}}`)
+}
+
 func TestExternalRegistration(t *testing.T) {
 	for name, mode := range map[string]sandbox.PluginMode{"by name": sandbox.PluginByName, "by UID": sandbox.PluginByUID} {
 		t.Run(name, func(t *testing.T) {
@@ -169,9 +218,7 @@ func TestExternalRegistration(t *testing.T) {
 func TestRegistrationMovesToThePlugin(t *testing.T) {
 	w := newWorld(t)
 	w.commit(bootstrapFiles("one"))
-	w.put(platform.Hub, `{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: GROUP, namespace: argocd}, spec: {
-  generators: [{clusters: {selector: {matchLabels: {world: GROUP}}}}],
-  template: {metadata: {name: "set-{{nameNormalized}}"}, spec: {project: default, source: {repoURL: "REPO", path: bootstrap}, destination: {server: "{{server}}"}, syncPolicy: {automated: {}}}}}}`)
+	w.setWith(worldGenerator, "set-{{nameNormalized}}", "{{server}}")
 	w.commit(map[string]string{"own/a.yaml": configMapYAML("own", "one")})
 	declare := func(planeLabels, registration string) *world {
 		return w.config(controlPlane(planeLabels) + bootstrap(selected+registration+"\n"+strings.Replace(application(""), `"bootstrap"`, `"own"`, 1)))
@@ -188,7 +235,7 @@ func TestRegistrationMovesToThePlugin(t *testing.T) {
 	w.equal("the registrations", len(w.registrations("GROUP/prod")), 2)
 
 	declare(selected, `registration = "external"`).apply()
-	w.equal("the Secret that is left", w.registration("GROUP/prod").GetName(), w.get(platform.Host, w.planeRef("prod")).GetUID())
+	w.equal("the Secret that is left", w.registration("GROUP/prod").GetName(), w.get(platform.Host, w.prod()).GetUID())
 	w.equal("the UIDs of both Applications and the workload", uids(), before)
 	w.planIsEmpty()
 }

@@ -32,8 +32,16 @@ type (
 // mark it Required, as it would then demand it even where the block is absent.
 const requiredNote = "**Required in this block.** "
 
+// unsetByDefault completes the description of an optional argument that names no default.
+func unsetByDefault(description string) string {
+	if strings.Contains(strings.ToLower(description), "default") || strings.Contains(description, "Required") {
+		return description
+	}
+	return description + " Unset by default."
+}
+
 func optionalString(description string, checks ...textCheck) schema.StringAttribute {
-	return schema.StringAttribute{Optional: true, MarkdownDescription: description, Validators: each(checks, satisfies)}
+	return schema.StringAttribute{Optional: true, MarkdownDescription: unsetByDefault(description), Validators: each(checks, satisfies)}
 }
 
 func requiredString(description string, checks ...textCheck) schema.StringAttribute {
@@ -51,16 +59,19 @@ func defaultedString(description, value string, checks ...textCheck) schema.Stri
 }
 
 func oneOf(description string, values ...string) schema.StringAttribute {
-	attribute := optionalString(description + " One of `" + strings.Join(values, "`, `") + "`.")
+	attribute := optionalString(withValues(description, values))
 	attribute.Validators = []validator.String{stringvalidator.OneOf(values...)}
 	return attribute
 }
 
 func choice(description, value string, values ...string) schema.StringAttribute {
-	allowed := oneOf(description, values...)
-	attribute := defaultedString(allowed.MarkdownDescription, value)
-	attribute.Validators = allowed.Validators
+	attribute := defaultedString(withValues(description, values), value)
+	attribute.Validators = []validator.String{stringvalidator.OneOf(values...)}
 	return attribute
+}
+
+func withValues(description string, values []string) string {
+	return description + " One of `" + strings.Join(values, "`, `") + "`."
 }
 
 // derivedString defaults to a function of the top-level argument named source.
@@ -82,6 +93,10 @@ func (d derivedDefault) MarkdownDescription(ctx context.Context) string { return
 
 func (d derivedDefault) PlanModifyString(ctx context.Context, req planmodifier.StringRequest, resp *planmodifier.StringResponse) {
 	if !req.ConfigValue.IsNull() {
+		return
+	}
+	// Terraform writes "" as null in a generated configuration, which must still plan nothing.
+	if resp.PlanValue = req.StateValue; req.StateValue.Equal(types.StringValue("")) {
 		return
 	}
 	resp.Diagnostics.Append(req.Plan.GetAttribute(ctx, path.Root(d.source), &resp.PlanValue)...)
@@ -116,14 +131,14 @@ func flag(description string, value bool) schema.BoolAttribute {
 
 func stringList(description string, checks ...textCheck) schema.ListAttribute {
 	return schema.ListAttribute{
-		Optional: true, ElementType: types.StringType, MarkdownDescription: description,
+		Optional: true, ElementType: types.StringType, MarkdownDescription: unsetByDefault(description),
 		Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.ValueStringsAre(each(checks, satisfies)...)},
 	}
 }
 
 func stringMap(description string, validators ...validator.Map) schema.MapAttribute {
 	return schema.MapAttribute{
-		Optional: true, ElementType: types.StringType, MarkdownDescription: description,
+		Optional: true, ElementType: types.StringType, MarkdownDescription: unsetByDefault(description),
 		Validators: append(validators, mapvalidator.NoNullValues()),
 	}
 }
@@ -189,7 +204,7 @@ func writeOnly(description string, checks ...textCheck) schema.StringAttribute {
 }
 
 func optionalInt(description string, minimum int64) schema.Int64Attribute {
-	return schema.Int64Attribute{Optional: true, MarkdownDescription: description, Validators: []validator.Int64{int64validator.AtLeast(minimum)}}
+	return schema.Int64Attribute{Optional: true, MarkdownDescription: unsetByDefault(description), Validators: []validator.Int64{int64validator.AtLeast(minimum)}}
 }
 
 func defaultedInt(description string, value, minimum int64) schema.Int64Attribute {

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/foreign"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -90,6 +91,10 @@ func planRegistration(ctx context.Context, op *operation, p *planning[bootstrapM
 	}
 	keepAddress(m.Registration.Equal(prior.Registration) && (derivesServer || m.Server.Equal(prior.Server)) &&
 		prior.Settled.ValueBool() && known(p.arguments, "credentials"))
+	if op.session.hubREST && m.external() && !prior.external() {
+		// That API knows one cluster for each URL, so it can neither show the successor nor remove only ours.
+		return rest.NotServed(`Moving a registration to "external"`)
+	}
 	if !p.connected || m.external() || prior.external() {
 		return nil
 	}
@@ -132,8 +137,7 @@ func applyBootstrap(ctx context.Context, op *operation, c change[bootstrapModel]
 	if err != nil {
 		return err
 	}
-	// With no object of ours to carry a mark, only keeping the prior state makes the next run wait again.
-	op.wrote = op.left != ""
+	op.wrote = true
 	m.record(written)
 	if m.ApplicationManifest, err = m.manifest(hub, m.state().RegisteredAt); err != nil {
 		return err
@@ -145,7 +149,7 @@ func applyBootstrap(ctx context.Context, op *operation, c change[bootstrapModel]
 	}
 	m.Applications = []string{}
 	if m.WaitFor.ValueString() == waitSynced {
-		names, err := hub.AwaitSynced(ctx, wanted, written, c.prior != nil)
+		names, err := hub.AwaitSynced(ctx, wanted, written)
 		if err != nil {
 			return err
 		}
@@ -188,7 +192,10 @@ func refreshBootstrap(ctx context.Context, op *operation, m *bootstrapModel) (bo
 		// No argument holds the destination, so drift in it has to ask for an update in this way.
 		settled = settled && lifecycle.Settled(live.Application) && argocd.ReadApplication(observed).Destination.Server == server
 	}
-	m.Settled = types.BoolValue(settled)
+	// With no object of ours to carry a mark, only state remembers a wait that failed.
+	if !state.External || (live.Application != nil && !state.ApplicationInGit) {
+		m.Settled = types.BoolValue(settled)
+	}
 	m.record(live)
 	m.ApplicationManifest, err = m.manifest(hub, m.state().RegisteredAt)
 	return true, err
@@ -225,5 +232,10 @@ func inheritCluster(old foreign.Resource) (map[string]string, error) {
 }
 
 func destroyBootstrap(ctx context.Context, op *operation, m *bootstrapModel) error {
-	return op.hub().Unregister(ctx, m.state())
+	spared, err := op.hub().Unregister(ctx, m.state())
+	if len(spared) > 0 {
+		op.diags.AddWarning("Some workloads stay in cluster "+m.Cluster.ValueString(), "These Applications come from ApplicationSets that select a cluster whatever its labels, "+
+			"so Argo CD cannot be made to delete their workloads: "+strings.Join(spared, ", ")+". Give those sets a selector that needs a label.")
+	}
+	return err
 }

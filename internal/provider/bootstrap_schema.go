@@ -28,7 +28,7 @@ func bootstrapResource() *definition[bootstrapModel] {
 	return &definition[bootstrapModel]{
 		name: "argocd_bootstrap", bare: true, noun: "cluster registration",
 		description: "Waits until a cluster is usable, registers it with Argo CD, and waits until what Argo CD deploys to it is Synced and Healthy. " +
-			"It also answers to `argocd_bootstrap`, which needs `provider = idp`.",
+			"Its names are `idp_argocd_bootstrap`, and `argocd_bootstrap` with `provider = idp`.",
 		identity: []string{"cluster"},
 		volatile: []string{"applications", "credentials_digest", "secret_uid", "application_uid", "application_tracked_by"},
 		inherit:  inheritCluster, mutableIdentity: true,

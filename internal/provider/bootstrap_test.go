@@ -36,6 +36,12 @@ func application(more string) string {
 	return "application {\n repo_url = \"REPO\"\n path = \"bootstrap\"\n" + more + "\n}\n"
 }
 
+// theMainJob declares a plane, its gate and its registration, with more arguments for the first and the last.
+func theMainJob(inPlane, inBootstrap string) string {
+	return controlPlane(inPlane) + gate("target { ref = spaces_control_plane.prod.ref }", "5m") +
+		bootstrap("depends_on = [idp_readiness_gate.this]\nlabels = spaces_control_plane.prod.labels\n"+inBootstrap+application(""))
+}
+
 func configMapYAML(name, value string) string {
 	return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\n  namespace: GROUP\ndata:\n  value: %q\n", name, value)
 }
@@ -161,6 +167,9 @@ func testCredentialRotation(w *world) {
 	w.planIsEmpty()
 	w.config(controlPlane("") + bootstrap("")).apply("1 changed")
 	w.equal("the server", kube.SecretValue(w.registration("GROUP/prod"), "server"), platform.Spaces.Endpoint(w.group+"/prod"))
+	if w.rest {
+		w.config(controlPlane("")+bootstrap(`registration = "external"`)).fails("plan", "is out of reach of Argo CD's API")
+	}
 }
 
 func TestFailedBootstrapIsResumed(t *testing.T) {
@@ -174,9 +183,9 @@ func TestFailedBootstrapIsResumed(t *testing.T) {
 	// A Deployment never becomes healthy here, as no controller serves it.
 	w.commit(map[string]string{"bootstrap/web.yaml": deploymentYAML})
 	w.config(controlPlane("")+bootstrap(`timeouts { create = "6s" }`+"\n"+application(""))).fails("apply", "is not ready after 6s")
-	watches := len(w.toHub.Requests("WATCH"))
+	watches := len(w.toHub.Requests("WATCH", "applications"))
 	run := w.config(controlPlane("") + bootstrap(application(""))).start("apply")
-	w.eventually("the wait has begun", func() bool { return len(w.toHub.Requests("WATCH")) > watches })
+	w.eventually("the wait has begun", func() bool { return len(w.toHub.Requests("WATCH", "applications")) > watches })
 	run.interrupt().exits(1, "Interrupted")
 
 	w.commit(map[string]string{"bootstrap/web.yaml": "", "bootstrap/settings.yaml": configMapYAML("settings", "one")})

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/plancheck"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider"
 )
 
@@ -154,14 +155,21 @@ type stateFile struct {
 		Value any `json:"value"`
 	} `json:"outputs"`
 	Resources []struct {
-		Instances []json.RawMessage `json:"instances"`
+		Type      string        `json:"type"`
+		Instances []kube.Fields `json:"instances"`
 	} `json:"resources"`
+}
+
+// stateText is empty if there is no state.
+func (w *world) stateText() string {
+	text, _ := os.ReadFile(w.Dir + "/terraform.tfstate")
+	return string(text)
 }
 
 func (w *world) state() (state stateFile) {
 	w.Helper()
-	if text, err := os.ReadFile(w.Dir + "/terraform.tfstate"); err == nil && len(text) > 0 {
-		w.ok(json.Unmarshal(text, &state))
+	if text := w.stateText(); text != "" {
+		w.ok(json.Unmarshal([]byte(text), &state))
 	}
 	return state
 }

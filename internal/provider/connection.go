@@ -66,13 +66,11 @@ func connectionAttributes(readsEnvironment bool) map[string]schema.Attribute {
 		}
 		return description
 	}
-	plain := func(description, variable string) schema.StringAttribute {
-		return schema.StringAttribute{Optional: true, MarkdownDescription: describe(description, variable)}
+	plain := func(description, variable string) schema.Attribute {
+		return optionalString(describe(description, variable))
 	}
-	secret := func(description, variable string) schema.StringAttribute {
-		attribute := plain(description, variable)
-		attribute.Sensitive = true
-		return attribute
+	secret := func(description, variable string) schema.Attribute {
+		return sensitive(optionalString(describe(description, variable)))
 	}
 	return map[string]schema.Attribute{
 		"host":                     plain("URL of the API server.", "KUBE_HOST"),
@@ -90,27 +88,23 @@ func connectionAttributes(readsEnvironment bool) map[string]schema.Attribute {
 		"config_context":           plain("Context to use in place of the kubeconfig's current one.", "KUBE_CTX"),
 		"config_context_cluster":   plain("Cluster entry to use in place of the context's.", "KUBE_CTX_CLUSTER"),
 		"config_context_auth_info": plain("User entry to use in place of the context's.", "KUBE_CTX_AUTH_INFO"),
-		"config_paths": schema.ListAttribute{
-			Optional: true, ElementType: types.StringType, MarkdownDescription: describe("Paths of kubeconfigs to merge.", "KUBE_CONFIG_PATHS"),
-		},
-		"qps":        optionalInt("The most requests a second. Defaults to no limit.", 1),
-		"burst":      optionalInt("How many requests may exceed `qps` at once. Defaults to `qps`.", 1),
-		"insecure":   schema.BoolAttribute{Optional: true, MarkdownDescription: describe("Accept any server certificate. Off unless set.", "KUBE_INSECURE")},
-		"in_cluster": schema.BoolAttribute{Optional: true, MarkdownDescription: "Use the service account of the Pod that Terraform runs in. Off unless set."},
+		"config_paths":             stringList(describe("Paths of kubeconfigs to merge.", "KUBE_CONFIG_PATHS")),
+		"qps":                      optionalInt("The most requests a second. Defaults to no limit.", 1),
+		"burst":                    optionalInt("How many requests may exceed `qps` at once. Defaults to `qps`.", 1),
+		"insecure":                 schema.BoolAttribute{Optional: true, MarkdownDescription: describe("Accept any server certificate. Off by default.", "KUBE_INSECURE")},
+		"in_cluster":               schema.BoolAttribute{Optional: true, MarkdownDescription: "Use the service account of the Pod that Terraform runs in. Off by default."},
 	}
 }
 
 func execBlock() schema.Block {
-	return schema.SingleNestedBlock{
-		MarkdownDescription: "A credential plugin to run.",
-		Validators:          []validator.Object{requires("api_version", "command")},
-		Attributes: map[string]schema.Attribute{
-			"api_version": schema.StringAttribute{Optional: true, MarkdownDescription: requiredNote + "The plugin's API, such as `client.authentication.k8s.io/v1`."},
-			"command":     schema.StringAttribute{Optional: true, MarkdownDescription: requiredNote + "The program."},
-			"args":        schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: "Its arguments."},
-			"env":         schema.MapAttribute{Optional: true, Sensitive: true, ElementType: types.StringType, MarkdownDescription: "Variables to add to its environment."},
-		},
-	}
+	env := stringMap("Variables to add to its environment.")
+	env.Sensitive = true
+	return block("A credential plugin to run.", attributes{
+		"api_version": requiredString("The plugin's API, such as `client.authentication.k8s.io/v1`."),
+		"command":     requiredString("The program."),
+		"args":        stringList("Its arguments."),
+		"env":         env,
+	})
 }
 
 func (m connectionModel) connection() kube.Connection {

@@ -40,7 +40,7 @@ func argoCDAPIBlock() schema.Block {
 			"username":           optionalString("A local account to log in as. Defaults to `ARGOCD_AUTH_USERNAME`."),
 			"password":           sensitive(optionalString("Its password. Defaults to `ARGOCD_AUTH_PASSWORD`.")),
 			"insecure":           schema.BoolAttribute{Optional: true, MarkdownDescription: "Accept any server certificate. Defaults to `ARGOCD_INSECURE`."},
-			"plain_text":         schema.BoolAttribute{Optional: true, MarkdownDescription: "Use HTTP where `server_addr` has no scheme. Off unless set."},
+			"plain_text":         schema.BoolAttribute{Optional: true, MarkdownDescription: "Use HTTP where `server_addr` has no scheme. Off by default."},
 			"ca_certificate":     optionalString("CA bundle, as PEM. Defaults to the system's.", isPEM),
 			"cert_file":          optionalString("Path of a CA bundle."),
 			"client_cert_file":   optionalString("Path of a client certificate."),

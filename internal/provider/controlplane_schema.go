@@ -19,7 +19,7 @@ import (
 func controlPlaneResource() *definition[controlPlaneModel] {
 	return forObject(definition[controlPlaneModel]{
 		name: "spaces_control_plane", bare: true, noun: "control plane",
-		description: "A Crossplane control plane in an Upbound Space. It also answers to `spaces_control_plane`, which needs `provider = idp`.",
+		description: "A Crossplane control plane in an Upbound Space. Its names are `idp_spaces_control_plane`, and `spaces_control_plane` with `provider = idp`.",
 		identity:    []string{"group", "name"},
 		volatile:    []string{"crossplane_version"},
 		inherit:     inheritsKind(clusters.ControlPlane, "group"),
@@ -31,7 +31,7 @@ func controlPlaneResource() *definition[controlPlaneModel] {
 			"labels":      labelsAttribute("Labels of the ControlPlane."),
 			"annotations": annotationsAttribute("Annotations of the ControlPlane."),
 			"class":       optionalString("The size class, such as `small`. Defaults to the Space's choice."),
-			"connection_secret_name": derivedString("The Secret in the group that Spaces writes the kubeconfig to. `\"\"` asks for none, and the provider then reaches the plane with the Space's credentials. Defaults to `kubeconfig-<name>`.",
+			"connection_secret_name": derivedString("The Secret in the group that Spaces writes the kubeconfig to. `\"\"` asks for none, and the provider then reaches the plane with the Space's credentials. Defaults to `kubeconfig-<name>`, but a plane that has none, such as an imported one, gets one only if this names it.",
 				"name", spaces.DefaultConnectionSecretName, isObjectName),
 			"wait_for": choice("What a create or update waits for. `ready` is the Ready condition and the connection secret; `healthy` adds the Healthy condition.",
 				waitReady, waitReady, waitHealthy, waitNone),

@@ -37,7 +37,7 @@ func isString(address, attribute, want string) statecheck.StateCheck {
 func TestControlPlaneLife(t *testing.T) {
 	w := newWorld(t)
 	const address = "spaces_control_plane.prod"
-	ref, updated := w.planeRef("prod"), controlPlane(`labels = { tier = "gold" }`+"\n"+`class = "small"`)
+	ref, updated := w.prod(), controlPlane(`labels = { tier = "gold" }`+"\n"+`class = "small"`)
 	w.steps(
 		resource.TestStep{
 			Config: controlPlane(`labels = { env = "prod", tier = "free" }`),
@@ -72,7 +72,7 @@ func TestControlPlaneLife(t *testing.T) {
 
 func TestControlPlaneKeepsWhatOthersAdd(t *testing.T) {
 	w := newWorld(t)
-	ref := w.planeRef("prod")
+	ref := w.prod()
 	w.config(controlPlane(`labels = { a = "1" }`)).apply()
 	w.edit(platform.Host, ref, `{metadata: {labels: {theirs: x}, annotations: {theirs: x}}, spec: {class: small}}`)
 	for i := range 3 {
@@ -91,7 +91,7 @@ func TestControlPlaneKeepsWhatOthersAdd(t *testing.T) {
 
 func TestControlPlaneVersion(t *testing.T) {
 	w := newWorld(t)
-	ref := w.planeRef("prod")
+	ref := w.prod()
 	version := func() string { return spaces.Version(w.get(platform.Host, ref)) }
 	declare := func(channel, version, label string) *world {
 		return w.config(controlPlane(`labels = { a = %q }
@@ -128,7 +128,7 @@ func TestControlPlaneWaits(t *testing.T) {
 
 	// A paused plane is never Healthy, so that wait is for the pause.
 	w.config(controlPlane(`wait_for = "healthy"` + "\n" + `crossplane { paused = true }`)).apply()
-	w.contains(fmt.Sprint(w.get(platform.Host, w.planeRef("prod")).Object["status"]), "reason:Paused")
+	w.contains(fmt.Sprint(w.get(platform.Host, w.prod()).Object["status"]), "reason:Paused")
 
 	w.behave(sandbox.Behaviour{Stuck: true})
 	w.config(controlPlane(`wait_for = "none"`)).apply()
@@ -172,7 +172,7 @@ func TestDeletionProtection(t *testing.T) {
 
 	// Protection must not stand in the way of making a plane again that was deleted by hand.
 	w.config(protected+"\n", "prod").apply()
-	w.remove(platform.Host, w.planeRef("prod"))
+	w.remove(platform.Host, w.prod())
 	w.apply("1 added")
 }
 
@@ -180,7 +180,7 @@ func TestImportThenMoveBetweenTypeNames(t *testing.T) {
 	w := newWorld(t)
 	w.put(platform.Host, `{apiVersion: spaces.upbound.io/v1beta1, kind: ControlPlane, metadata: {name: prod, namespace: GROUP, labels: {a: "1", b: "2"}},
   spec: {crossplane: {}, writeConnectionSecretToRef: {name: kubeconfig-prod}}}`)
-	uid := w.get(platform.Host, w.planeRef("prod")).GetUID()
+	uid := w.get(platform.Host, w.prod()).GetUID()
 	const arguments = "group = \"GROUP\"\nname = \"prod\"\n"
 	w.config(`import {
 	  to       = spaces_control_plane.prod
@@ -202,7 +202,7 @@ func TestImportThenMoveBetweenTypeNames(t *testing.T) {
 
 	// The plan says that the label goes, so it must, although another manager wrote it.
 	w.config(moved, `{ a = "1" }`).apply("1 changed")
-	live := w.get(platform.Host, w.planeRef("prod"))
+	live := w.get(platform.Host, w.prod())
 	w.equal("the labels", live.GetLabels(), "map[a:1]")
 	w.equal("the UID", live.GetUID(), uid)
 
@@ -251,4 +251,12 @@ resource "idp_readiness_gate" "b" {}
 		"set version too", "This block needs name", "is not a control plane's id", "holds a credential", "needs an exec block",
 		`"5" is not a duration`, "is not an API version", "not a label selector", `"True" "False" "Unknown"`,
 		"1:19: Syntax error", "must give true or false", "cannot read a Secret", "needs api_version", "Block target must have a configuration value")
+}
+
+func TestEmptyArgumentsSurviveAnUpgrade(t *testing.T) {
+	w := newWorld(t)
+	w.config(controlPlane("labels = {}\nconnection_secret_name = \"\"\ncrossplane { version = \"2.1.0-up.1\" }")).apply()
+	w.edit(platform.Host, w.prod(), `{spec: {crossplane: {version: 2.2.0-up.1}}}`)
+	w.planIsEmpty()
+	w.importsWithGeneratedConfig("spaces_control_plane GROUP/prod")
 }

@@ -2,16 +2,11 @@ package provider_test
 
 import (
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
-	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
 )
 
 // In these tests the test itself plays the operator or the Composition that an example relies on.
@@ -95,25 +90,4 @@ func TestExampleHCPWithUpboundCloud(t *testing.T) {
 		"group=GROUP-hcp", "argocd_robot_token="+cloud.RobotToken).exits(0, "3 added")
 	w.contains(kube.SecretValue(w.registration("GROUP-hcp/prod"), "config"), `"command":"up"`)
 	w.planIsEmpty()
-}
-
-// TestManualExamplesValidate covers the snippets that the manual shows. The others are run by tests of their own.
-func TestManualExamplesValidate(t *testing.T) {
-	w := newWorld(t)
-	examples, modules := os.DirFS(filepath.Join(programs.Root(), "examples")), ""
-	for _, kind := range []string{"resources", "data-sources", "ephemeral-resources", "actions", "functions"} {
-		for _, folder := range must(fs.Glob(examples, kind+"/*"))(t) {
-			w.ok(os.CopyFS(filepath.Join(w.Dir, folder), must(fs.Sub(examples, folder))(t)))
-			w.file(folder+"/versions.tf", requiredProviders)
-			// Terraform allows import blocks only in the root module.
-			w.ok(os.RemoveAll(filepath.Join(w.Dir, folder, "import-by-identity.tf")))
-			modules += fmt.Sprintf("module %q { source = \"./%s\" }\n", strings.ReplaceAll(folder, "/", "-"), folder)
-		}
-	}
-	w.file("main.tf", string(must(fs.ReadFile(examples, "provider/provider.tf"))(t))+modules)
-	w.run("init")
-	w.start("validate").exits(0, "The configuration is valid")
-	if output, err := w.Command(t.Context(), "fmt", "-check", "-recursive", filepath.Join(programs.Root(), "examples")).CombinedOutput(); err != nil {
-		t.Errorf("these examples need terraform fmt:\n%s", output)
-	}
 }

@@ -74,11 +74,11 @@ type scenario struct {
 
 func mainJob(w *world, credentials string) func() {
 	w.commit(bootstrapFiles("one"))
-	w.config(controlPlane("") + gate("target { ref = spaces_control_plane.prod.ref }", "5m") + bootstrap(credentials+"depends_on = [idp_readiness_gate.this]\n"+application("")))
+	w.config(theMainJob("", credentials))
 	return func() {
 		w.expectResources(3)
 		w.equal("the deployed value", w.deployed(), "one")
-		for _, obj := range []*kube.Object{w.get(platform.Host, w.planeRef("prod")), w.registration("GROUP/prod"), w.get(platform.Hub, w.app(bootstrapApp))} {
+		for _, obj := range []*kube.Object{w.get(platform.Host, w.prod()), w.registration("GROUP/prod"), w.get(platform.Hub, w.app(bootstrapApp))} {
 			w.equal("whether "+obj.GetKind()+" is settled", lifecycle.Settled(obj), true)
 		}
 	}

@@ -57,7 +57,7 @@ func fleetClusterResource() *definition[fleetClusterModel] {
 		timeout:     20 * time.Minute,
 		inherit:     inheritsKind(fleet.ClusterType, "namespace"),
 		attributes: merged(fleetAttributes("Cluster"), attributes{
-			"cluster": optionalString("The cluster to register: a `cluster` block with `from_secret`, or a control plane's `id`. Its own kubeconfig is given to the manager, and again when it rotates.",
+			"cluster": optionalString("The cluster to register: a `cluster` block with `from_secret`, or a control plane's `id`. Its own kubeconfig is given to the manager, and again when it rotates. Changing it forces replacement.",
 				clusters.ValidateName),
 			"kubeconfig_secret":         optionalString("In place of `cluster`: a Secret in `namespace` with a kubeconfig under the key `value`.", isObjectName),
 			"manager_url":               optionalString("With `cluster`: where the agent reaches the manager's API. Defaults to `apiServerURL` in Fleet's configuration.", isServer),
@@ -78,6 +78,10 @@ func fleetClusterResource() *definition[fleetClusterModel] {
 
 func planFleetCluster(ctx context.Context, op *operation, p *planning[fleetClusterModel]) error {
 	m, name := p.planned, p.planned.Cluster.ValueString()
+	// An agent that has checked in from the old cluster would make the new one look registered.
+	if p.prior != nil && !p.prior.Cluster.IsNull() && (!known(p.arguments, "cluster") || (name != "" && !m.Cluster.Equal(p.prior.Cluster))) {
+		p.replacedBy = "cluster"
+	}
 	if name == "" {
 		return nil
 	}

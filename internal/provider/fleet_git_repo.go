@@ -30,10 +30,31 @@ type gitRepoModel struct {
 
 type fleetTargetModel struct {
 	Name                 types.String `tfsdk:"name"`
+	AllClusters          types.Bool   `tfsdk:"all_clusters"`
 	ClusterName          types.String `tfsdk:"cluster_name"`
 	ClusterGroup         types.String `tfsdk:"cluster_group"`
 	ClusterSelector      types.String `tfsdk:"cluster_selector"`
 	ClusterGroupSelector types.String `tfsdk:"cluster_group_selector"`
+}
+
+func (m fleetTargetModel) target() fleet.Target {
+	t := fleet.Target{
+		Name: m.Name.ValueString(), ClusterName: m.ClusterName.ValueString(), ClusterGroup: m.ClusterGroup.ValueString(),
+		ClusterSelector: text(m.ClusterSelector.ValueString()).ValueStringPointer(), ClusterGroupSelector: m.ClusterGroupSelector.ValueStringPointer(),
+	}
+	if m.AllClusters.ValueBool() {
+		t.ClusterSelector = new("")
+	}
+	return t
+}
+
+func fleetTargetFrom(t fleet.Target) fleetTargetModel {
+	selector := types.StringPointerValue(t.ClusterSelector)
+	return fleetTargetModel{
+		Name: text(t.Name), ClusterName: text(t.ClusterName), ClusterGroup: text(t.ClusterGroup),
+		AllClusters: types.BoolValue(selector.Equal(types.StringValue(""))), ClusterSelector: text(selector.ValueString()),
+		ClusterGroupSelector: types.StringPointerValue(t.ClusterGroupSelector),
+	}
 }
 
 type gitCredentialsModel struct {
@@ -73,12 +94,7 @@ func (m *gitRepoModel) declare(*operation) *kube.Object {
 	r := fleet.GitRepo{
 		Namespace: m.Namespace.ValueString(), Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
 		URL: m.RepoURL.ValueString(), Branch: m.Branch.ValueString(), Revision: m.Revision.ValueString(), Paths: m.Paths,
-		Targets: each(m.Targets, func(t fleetTargetModel) fleet.Target {
-			return fleet.Target{
-				Name: t.Name.ValueString(), ClusterName: t.ClusterName.ValueString(), ClusterGroup: t.ClusterGroup.ValueString(),
-				ClusterSelector: t.ClusterSelector.ValueStringPointer(), ClusterGroupSelector: t.ClusterGroupSelector.ValueStringPointer(),
-			}
-		}),
+		Targets:         each(m.Targets, fleetTargetModel.target),
 		TargetNamespace: m.TargetNamespace.ValueString(), ServiceAccount: m.ServiceAccount.ValueString(), ClientSecret: m.ClientSecretName.ValueString(),
 		PollingInterval: duration(m.PollingInterval), Paused: m.Paused.ValueBool(), KeepResources: m.KeepResources.ValueBool(),
 		CorrectDrift: m.CorrectDrift != nil, ForceDrift: m.CorrectDrift != nil && m.CorrectDrift.Force.ValueBool(),
@@ -97,9 +113,7 @@ func (m *gitRepoModel) absorb(obj *kube.Object, importing bool) error {
 	}
 	m.Labels, m.Annotations = metadataOf(obj, importing)
 	m.RepoURL, m.Branch, m.Revision, m.Paths = text(r.URL), text(r.Branch), text(r.Revision), r.Paths
-	m.Targets = each(r.Targets, func(t fleet.Target) fleetTargetModel {
-		return fleetTargetModel{text(t.Name), text(t.ClusterName), text(t.ClusterGroup), types.StringPointerValue(t.ClusterSelector), types.StringPointerValue(t.ClusterGroupSelector)}
-	})
+	m.Targets = each(r.Targets, fleetTargetFrom)
 	m.TargetNamespace, m.ServiceAccount = text(r.TargetNamespace), text(r.ServiceAccount)
 	if own := m.secret(m); own == nil {
 		m.ClientSecretName = text(r.ClientSecret)

@@ -34,13 +34,14 @@ func gitRepoResource() *definition[gitRepoModel] {
 				"name":                   optionalString("A name for the target."),
 				"cluster_name":           optionalString("One Cluster."),
 				"cluster_group":          optionalString("One ClusterGroup."),
-				"cluster_selector":       optionalString("A label selector on Clusters. `\"\"` matches all.", isManifestSelector),
+				"cluster_selector":       optionalString("A label selector on Clusters.", isManifestSelector),
+				"all_clusters":           flag("Every Cluster in the namespace, in place of `cluster_selector`.", false),
 				"cluster_group_selector": optionalString("A label selector on ClusterGroups. `\"\"` matches all.", isManifestSelector),
 			}, nil, blockSatisfies(func(a arguments) error {
-				if a.absent("cluster_name") && a.absent("cluster_group") && a["cluster_selector"].IsNull() && a["cluster_group_selector"].IsNull() {
-					return errors.New(`a target with no criterion matches no cluster: write cluster_selector = "" for all`)
+				if a.absent("cluster_name") && a.absent("cluster_group") && a.absent("cluster_selector") && a.absent("all_clusters") && a["cluster_group_selector"].IsNull() {
+					return errors.New(`a target with no criterion matches no cluster: write all_clusters = true for all`)
 				}
-				return nil
+				return a.atMostOneOf("all_clusters", "cluster_selector")
 			})),
 			"credentials": block("Git credentials, which go to a Secret beside the GitRepo and never to state. Needs Terraform or OpenTofu 1.11.", attributes{
 				"username":           optionalString("For HTTPS."),

@@ -20,7 +20,7 @@ func TestFleet(t *testing.T) {
 	go plane.RunFleet(t.Context(), w.group)
 	w.commit(bootstrapFiles("one"))
 	w.file("password", sandbox.Marker+"1")
-	declare := func(branch, selector, more string) *world {
+	declare := func(branch, target, more string) *world {
 		return w.config(controlPlane("")+`
 		resource "idp_fleet_cluster" "this" {
 		  namespace = "GROUP"
@@ -34,7 +34,7 @@ func TestFleet(t *testing.T) {
 		  repo_url         = "REPO"
 		  branch           = %q
 		  polling_interval = "1m"
-		  target { cluster_selector = %q }
+		  target { %s }
 		  correct_drift {}
 		  credentials {
 		    username    = "git"
@@ -42,12 +42,12 @@ func TestFleet(t *testing.T) {
 		  }
 		  %s
 		}
-		output "commit" { value = idp_fleet_git_repo.this.commit }`, branch, selector, more)
+		output "commit" { value = idp_fleet_git_repo.this.commit }`, branch, target, more)
 	}
-	declare("master", "env=prod", `failure_grace = "0s"`).fails("apply", "GitRepo GROUP/apps failed", "couldn't find remote ref")
+	declare("master", `cluster_selector = "env=prod"`, `failure_grace = "0s"`).fails("apply", "GitRepo GROUP/apps failed", "couldn't find remote ref")
 	// Fleet calls this Ready.
-	declare("main", "env=none", `timeouts { create = "3s" }`).fails("apply", "0 of 0 deployments ready")
-	declare("main", "", "").apply("1 added")
+	declare("main", `cluster_selector = "env=none"`, `timeouts { create = "3s" }`).fails("apply", "0 of 0 deployments ready")
+	declare("main", "all_clusters = true", "").apply("1 added")
 	w.planIsEmpty()
 
 	commit, token := w.commit(bootstrapFiles("two")), w.rotate()
@@ -65,6 +65,8 @@ func TestFleet(t *testing.T) {
 	w.edit(plane, cluster, `{spec: {paused: true}}`)
 	w.apply("0 added, 1 changed")
 	w.equal("the id that Fleet wrote", kube.String(w.get(plane, cluster).Object, "spec", "clientID"), w.get(plane, cluster).GetUID())
+
+	w.start("plan", "-replace=spaces_control_plane.prod").exits(0, "idp_fleet_cluster.this must be replaced")
 
 	w.importsWithGeneratedConfig("idp_fleet_cluster GROUP/prod", "idp_fleet_git_repo GROUP/apps", "spaces_control_plane GROUP/prod")
 	w.config(`resource "idp_fleet_cluster" "other" {
@@ -117,4 +119,15 @@ func TestHandOverToFleet(t *testing.T) {
 	w.expectManager(plane, w.configMap("a"), kube.FieldManager, false)
 	w.run("destroy")
 	w.equal("the data", w.get(plane, w.configMap("a")).Object["data"], "map[other:x value:1]")
+}
+
+func TestHandOverHoldsIfTheWaitAfterItFails(t *testing.T) {
+	w := newWorld(t)
+	manifest := configMapYAML("a", "1")
+	w.config(anyObject("this", manifest, "")).apply()
+	w.releaseByFleet(w.configMap("a"), manifest)
+	w.config(anyObject("this", manifest, "managed_by = \"gitops\"\nfailed_when = \"true\"")).fails("apply", "ConfigMap GROUP/a failed")
+	w.planHas("settled = false -> true")
+	w.run("destroy")
+	w.expectExists(plane, w.configMap("a"), true)
 }

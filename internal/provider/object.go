@@ -40,8 +40,9 @@ type mapping interface {
 	// prepare checks a write, and returns what to do around it. prior is nil for a create.
 	// A plan calls it too, for the dry run, which any error from it skips.
 	prepare(ctx context.Context, op *operation, prior, config mapping) (writeHooks, error)
-	// goesWithItsKind reports whether a CRD that is gone proves that the object is.
-	goesWithItsKind() bool
+	// isOfAnyKind is true where the user chooses the kind. Its CRD may then go, and an import cannot
+	// tell the user's fields from those of a controller.
+	isOfAnyKind() bool
 	// export sets the type's own outputs.
 	export(ctx context.Context, op *operation, live *kube.Object)
 	remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error
@@ -79,7 +80,7 @@ func (o *objectModel) object() *objectModel                           { return o
 func (o *objectModel) uid() k8stypes.UID                              { return k8stypes.UID(o.UID.ValueString()) }
 func (*objectModel) export(context.Context, *operation, *kube.Object) {}
 
-func (*objectModel) goesWithItsKind() bool { return false }
+func (*objectModel) isOfAnyKind() bool { return false }
 
 func (o *objectModel) waits() bool { return o.WaitFor.ValueString() != waitNone }
 
@@ -141,7 +142,7 @@ func forObject[M any, P mapped[M]](d definition[M]) *definition[M] {
 		"tracked_by":     trackedByAttribute("the object"),
 		"inherited_from": inheritedFromAttribute(),
 		"uid":            stableOutput("The object's UID."),
-		"manifest":       output("The declared fields as YAML, fit to commit to Git."),
+		"manifest":       output("The declared fields as YAML, fit to commit to Git. A plan shows it even if an argument was marked sensitive."),
 		"ref": schema.ObjectAttribute{
 			Computed: true, AttributeTypes: refType, PlanModifiers: []planmodifier.Object{objectplanmodifier.UseStateForUnknown()},
 			MarkdownDescription: "This very object, for the `ref` of a gate's target.",
@@ -157,7 +158,7 @@ func forObject[M any, P mapped[M]](d definition[M]) *definition[M] {
 				return err
 			}
 		}
-		return planObject[M, P](ctx, op, p)
+		return planObject[M, P](ctx, op, p, d.writesProtection)
 	}
 	return &d
 }

@@ -25,7 +25,7 @@ func mappings[M any, P mapped[M]](c change[M]) (prior, planned, config mapping) 
 	return prior, P(c.planned), P(c.config)
 }
 
-func planObject[M any, P mapped[M]](ctx context.Context, op *operation, p *planning[M]) error {
+func planObject[M any, P mapped[M]](ctx context.Context, op *operation, p *planning[M], writesProtection bool) error {
 	prior, m, config := mappings[M, P](p.change)
 	if prior != nil {
 		before := prior.object()
@@ -34,7 +34,7 @@ func planObject[M any, P mapped[M]](ctx context.Context, op *operation, p *plann
 		}
 	}
 	p.outputs["manifest"] = types.StringUnknown()
-	if !knownExcept(p.arguments, notInManifest...) {
+	if !knownExcept(p.arguments, notInManifest...) || (writesProtection && !known(p.arguments, "deletion_protection")) {
 		return nil
 	}
 	manifest, err := lifecycle.Manifest(m.declare(op))
@@ -66,7 +66,7 @@ func dryRun(ctx context.Context, op *operation, prior, m, config mapping) error 
 func applyObject[M any, P mapped[M]](ctx context.Context, op *operation, c change[M]) error {
 	prior, m, config := mappings[M, P](c)
 	put := writeObject
-	if op.handsOff = inGit(m.object().ManagedBy); op.handsOff {
+	if inGit(m.object().ManagedBy) {
 		put = followGit
 	}
 	live, err := put(ctx, op, prior, m, config)
@@ -86,7 +86,7 @@ func applyObject[M any, P mapped[M]](ctx context.Context, op *operation, c chang
 		}
 	}
 	m.export(ctx, op, latest)
-	if err := record(op, m, latest); err != nil || op.handsOff {
+	if err := record(op, m, latest); err != nil || inGit(m.object().ManagedBy) {
 		return err
 	}
 	// This is the last request, because a kill between it and Terraform's save needs an import.
@@ -111,7 +111,7 @@ func writeObject(ctx context.Context, op *operation, prior, m, config mapping) (
 }
 
 func changeOf(op *operation, prior, m mapping, hooks writeHooks) lifecycle.Change {
-	write := lifecycle.Change{Cluster: m.cluster(), Desired: m.declare(op), Adjust: hooks.adjust}
+	write := lifecycle.Change{Cluster: m.cluster(), Desired: m.declare(op), Adjust: hooks.adjust, SparesOthers: m.isOfAnyKind()}
 	if prior != nil {
 		write.Previous, write.UID = prior.declare(op), prior.object().uid()
 	}
@@ -119,11 +119,18 @@ func changeOf(op *operation, prior, m mapping, hooks writeHooks) lifecycle.Chang
 }
 
 // followGit hands the object over, unless that has been done.
-func followGit(ctx context.Context, op *operation, prior, m, _ mapping) (*kube.Object, error) {
+func followGit(ctx context.Context, op *operation, prior, m, _ mapping) (live *kube.Object, err error) {
 	if prior != nil && inGit(prior.object().ManagedBy) {
-		return op.Await(ctx, clusters.RefOf(m.cluster(), m.declare(op)))
+		live, err = op.Await(ctx, clusters.RefOf(m.cluster(), m.declare(op)))
+	} else {
+		live, err = op.HandOver(ctx, m.cluster(), m.declare(op), prior != nil)
 	}
-	return op.HandOver(ctx, m.cluster(), m.declare(op), prior != nil)
+	if err != nil {
+		return nil, err
+	}
+	// State must say so even if the wait fails, or destroy would delete what is now Git's.
+	op.wrote, op.gitOwned = true, live.GetUID()
+	return live, record(op, m, live)
 }
 
 func record(op *operation, m mapping, live *kube.Object) error {
@@ -140,14 +147,11 @@ func liveObject(ctx context.Context, op *operation, m mapping) (*kube.Object, er
 	if inGit(m.object().ManagedBy) {
 		uid = ""
 	}
-	ref := clusters.RefOf(m.cluster(), m.declare(op))
-	live, err := op.Read(ctx, ref, uid)
-	if kube.Classify(err) == kube.NotYet && m.goesWithItsKind() {
-		if definition, unread := op.Read(ctx, clusters.Ref{Cluster: ref.Cluster, Ref: kube.DefinitionOf(ref.Type)}, ""); definition == nil && unread == nil {
-			err = nil
-		}
+	read := op.Read
+	if m.isOfAnyKind() {
+		read = op.ReadAnyVersion
 	}
-	return live, err
+	return read(ctx, clusters.RefOf(m.cluster(), m.declare(op)), uid)
 }
 
 func refreshObject[M any, P mapped[M]](ctx context.Context, op *operation, model *M) (bool, error) {
@@ -160,14 +164,27 @@ func refreshObject[M any, P mapped[M]](ctx context.Context, op *operation, model
 	if o.imported() {
 		err = m.absorb(live, true)
 	} else if observed, drifted := lifecycle.Observe(m.declare(op), live); drifted && !inGit(o.ManagedBy) {
-		err = m.absorb(observed, false)
+		err = absorbDrift[M, P](op, model, observed)
 	}
 	if err != nil {
 		return false, err
 	}
-	o.Settled = types.BoolValue((lifecycle.Settled(live) && !o.needsRepair) || inGit(o.ManagedBy))
+	// Git's objects carry no mark, so for them only state remembers a wait that failed.
+	if !inGit(o.ManagedBy) {
+		o.Settled = types.BoolValue(lifecycle.Settled(live) && !o.needsRepair)
+	}
 	m.export(ctx, op, live)
 	return true, record(op, m, live)
+}
+
+// absorbDrift keeps the user's spelling, such as {} for null, if the type finds that nothing declared has changed.
+func absorbDrift[M any, P mapped[M]](op *operation, model *M, observed *kube.Object) error {
+	absorbed := *model
+	err := P(&absorbed).absorb(observed, false)
+	if P(&absorbed).object().needsRepair || !lifecycle.Equal(P(&absorbed).declare(op), P(model).declare(op)) {
+		*model = absorbed
+	}
+	return err
 }
 
 func destroyObject[M any, P mapped[M]](ctx context.Context, op *operation, model *M) error {

@@ -62,7 +62,7 @@ func TestObjectInAPlaneOfTheSameApply(t *testing.T) {
 
 	w.remove(plane, kube.DefinitionOf(ref.Type))
 	w.planHas("2 to add, 0 to change")
-	w.remove(platform.Host, w.planeRef("prod"))
+	w.remove(platform.Host, w.prod())
 	w.planHas("4 to add, 0 to change")
 }
 
@@ -189,4 +189,41 @@ func TestClusterCredentialsAndFromSecret(t *testing.T) {
 
 	w.provider = strings.Replace(w.provider, `cluster   = "spaces"`, `cluster = "copy"`, 1)
 	w.config(anyObject("direct", configMapYAML("direct", "1"), `cluster = "copy"`)).fails("plan", "lead in a circle")
+}
+
+func TestObjectFollowsItsKindToAnotherVersion(t *testing.T) {
+	w := newWorld(t)
+	crd := must(kube.ParseDocuments(w.expand(sandbox.OpenCRD("GROUP.example.com", "v1", "Gateway"))))(t)[0]
+	// No rule would guess this plural.
+	crd.SetName("doors." + w.group + ".example.com")
+	kube.Set(crd.Object, "doors", "spec", "names", "plural")
+	w.ok(plane.PutObjects(t.Context(), crd))
+	declare := func(version string) *world {
+		return w.config(anyObject("this", "{apiVersion: GROUP.example.com/"+version+", kind: Gateway, metadata: {name: x, namespace: GROUP}}", `wait_for = "none"`) +
+			`output "version" { value = idp_object.this.ref.api_version }`)
+	}
+	declare("v1").apply()
+
+	old := kube.Maps(crd.Object, "spec", "versions")[0]
+	kube.SetList(crd.Object, []kube.Fields{kube.MergePatch(old, kube.Fields{"served": false, "storage": false}), kube.MergePatch(old, kube.Fields{"name": "v2"})}, "spec", "versions")
+	w.ok(plane.PutObjects(t.Context(), crd))
+	declare("v2").apply("0 added", "0 destroyed")
+	w.equal("the version in ref", w.output("version"), "GROUP.example.com/v2")
+	w.planIsEmpty()
+}
+
+func TestImportedObjectKeepsWhatOthersWrote(t *testing.T) {
+	w := newWorld(t)
+	w.put(plane, configMapYAML("a", "1")+"  theirs: x\n")
+	const role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: GROUP, namespace: %s}, rules: [],\n" +
+		" aggregationRule: {clusterRoleSelectors: [{matchLabels: {rbac.authorization.k8s.io/aggregate-to-view: 'true'}}]}}"
+	declare := func(namespace string) *world {
+		return w.config(anyObject("role", fmt.Sprintf(role, namespace), "") + anyObject("this", configMapYAML("a", "2")+"binaryData: {}\n", "") +
+			"import {\n to = idp_object.this\n id = \"kubernetes,v1,ConfigMap,GROUP,a\"\n}")
+	}
+	declare("stray").apply("1 imported, 1 added, 1 changed")
+	w.equal("the data", w.get(plane, w.configMap("a")).Object["data"], "map[theirs:x value:2]")
+	w.planIsEmpty()
+	declare("other").apply("0 added, 1 changed, 0 destroyed")
+	w.importsWithGeneratedConfig(`idp_object { api_version = "v1", kind = "ConfigMap", namespace = "GROUP", name = "a" }`)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
+	k8stypes "k8s.io/apimachinery/pkg/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
@@ -27,8 +28,8 @@ type operation struct {
 	view clusters.View
 	// planning is set during a plan, which must neither write nor wait.
 	planning bool
-	// handsOff says that the object is Git's.
-	handsOff bool
+	// gitOwned is the object that has been handed over, if one has.
+	gitOwned k8stypes.UID
 }
 
 func (s *session) begin(ctx context.Context, diags *diag.Diagnostics, failureGrace types.String) *operation {
@@ -49,7 +50,7 @@ func (s *session) begin(ctx context.Context, diags *diag.Diagnostics, failureGra
 }
 
 func (op *operation) hub() argocd.Hub {
-	return argocd.Hub{Manager: op.Manager, REST: op.session.hubREST, HandsOff: op.handsOff}
+	return argocd.Hub{Manager: op.Manager, REST: op.session.hubREST, GitOwned: op.gitOwned}
 }
 
 // finished reports a mark that could not be removed. The object is ready and must reach state, so

@@ -61,7 +61,7 @@ func providerSchema() schema.Schema {
 			"skip_dry_run": schema.BoolAttribute{
 				Optional: true,
 				MarkdownDescription: "Do not ask the cluster during plan whether it would accept each change. " +
-					"That is needed when the same run changes the CRD or the policy that decides. Off unless set.",
+					"That is needed when the same run changes the CRD or the policy that decides. Off by default.",
 			},
 			"owner": schema.StringAttribute{
 				Optional: true,

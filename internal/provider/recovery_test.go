@@ -73,12 +73,12 @@ func TestFailedCreateIsResumed(t *testing.T) {
 			w.behave(sandbox.Behaviour{Stuck: true})
 			fail(w)
 			w.expectResources(0)
-			before := w.get(platform.Host, w.planeRef("prod"))
+			before := w.get(platform.Host, w.prod())
 			w.run("destroy")
 
 			w.behave(sandbox.Behaviour{})
 			w.config(controlPlane(`labels = { edited = "1" }`) + dependent).apply("2 added")
-			after := w.get(platform.Host, w.planeRef("prod"))
+			after := w.get(platform.Host, w.prod())
 			w.equal("the UID", after.GetUID(), before.GetUID())
 			w.equal("the labels", after.GetLabels(), "map[edited:1]")
 			w.equal("settled", lifecycle.Settled(after), true)
@@ -92,7 +92,7 @@ func TestOnlyTheOwnerResumes(t *testing.T) {
 	w.behave(sandbox.Behaviour{Stuck: true})
 	w.Env = append(w.Env, "TFC_WORKSPACE_SLUG=acme/first")
 	w.config(controlPlane(`timeouts { create = "2s" }`)).fails("apply", "is not ready")
-	w.equal("the mark", kube.Annotation(w.get(platform.Host, w.planeRef("prod")), "idp-bridge.io/unfinished-create"), "acme/first")
+	w.equal("the mark", kube.Annotation(w.get(platform.Host, w.prod()), "idp-bridge.io/unfinished-create"), "acme/first")
 
 	w.behave(sandbox.Behaviour{})
 	w.Env = append(w.Env, "TFC_WORKSPACE_SLUG=acme/second")
@@ -127,7 +127,7 @@ func TestCreateLosesARace(t *testing.T) {
 		next.ServeHTTP(rw, req)
 	})
 	w.config(controlPlane(`labels = { ours = "1" }`)).fails("apply", "already exists")
-	w.equal("the winner's labels", w.get(platform.Host, w.planeRef("prod")).GetLabels(), "map[]")
+	w.equal("the winner's labels", w.get(platform.Host, w.prod()).GetLabels(), "map[]")
 }
 
 func TestLostRepliesAreHarmless(t *testing.T) {
@@ -144,7 +144,7 @@ func TestLostRepliesAreHarmless(t *testing.T) {
 	w.config(controlPlane(`labels = { a = "1" }`)).apply()
 	w.planIsEmpty()
 	w.run("destroy")
-	w.expectExists(platform.Host, w.planeRef("prod"), false)
+	w.expectExists(platform.Host, w.prod(), false)
 }
 
 func TestFailedUpdateNeverTurnsGreenByItself(t *testing.T) {
@@ -182,10 +182,10 @@ func TestOnlyProofRemovesFromState(t *testing.T) {
 
 	// A successor of the same name is not ours to update or delete.
 	w.toHost.Intercept(nil)
-	w.remove(platform.Host, w.planeRef("prod"))
+	w.remove(platform.Host, w.prod())
 	w.put(platform.Host, `{apiVersion: spaces.upbound.io/v1beta1, kind: ControlPlane, metadata: {name: prod, namespace: GROUP}, spec: {crossplane: {}}}`)
 	w.run("destroy", "-refresh=false")
-	w.equal("the successor's deletion", w.get(platform.Host, w.planeRef("prod")).GetDeletionTimestamp() == nil, true)
+	w.equal("the successor's deletion", w.get(platform.Host, w.prod()).GetDeletionTimestamp() == nil, true)
 }
 
 func TestStuckDeleteNamesTheFinalizer(t *testing.T) {
@@ -194,7 +194,7 @@ func TestStuckDeleteNamesTheFinalizer(t *testing.T) {
 	w.behave(sandbox.Behaviour{StuckDeleting: true})
 	w.fails("destroy", "is not gone after 2s", "held by finalizer "+sandbox.SpacesFinalizer, "waiting for the host namespace", "It stays in state")
 	w.expectResources(1)
-	w.equal("the finalizers", w.get(platform.Host, w.planeRef("prod")).GetFinalizers(), []string{sandbox.SpacesFinalizer})
+	w.equal("the finalizers", w.get(platform.Host, w.prod()).GetFinalizers(), []string{sandbox.SpacesFinalizer})
 
 	w.behave(sandbox.Behaviour{})
 	w.run("destroy")
@@ -211,9 +211,9 @@ func TestAPIWithoutApplyOrWatch(t *testing.T) {
 		refuse(http.StatusMethodNotAllowed, "WATCH")(rw, req, next)
 	})
 	w.config(controlPlane(`labels = { a = "1", b = "1" }`)).apply()
-	w.edit(platform.Host, w.planeRef("prod"), `{metadata: {labels: {theirs: "1"}}}`)
+	w.edit(platform.Host, w.prod(), `{metadata: {labels: {theirs: "1"}}}`)
 	w.config(controlPlane(`labels = { a = "2" }`)).apply()
-	w.equal("the labels", w.get(platform.Host, w.planeRef("prod")).GetLabels(), "map[a:2 theirs:1]")
+	w.equal("the labels", w.get(platform.Host, w.prod()).GetLabels(), "map[a:2 theirs:1]")
 	w.planIsEmpty()
 	w.run("destroy")
 }

@@ -35,6 +35,8 @@ type planning[M any] struct {
 	replacing bool
 	// outputs holds the values that are known before apply, or are to be unknown until then.
 	outputs map[string]types.String
+	// unknownOutputs are those of other types that are to be unknown.
+	unknownOutputs []string
 }
 
 func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -79,6 +81,7 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	for name, value := range p.outputs {
 		diags.Append(resp.Plan.SetAttribute(ctx, path.Root(name), value)...)
 	}
+	resp.Plan.Raw = withAttributes(resp.Plan.Raw, unknown, p.unknownOutputs...)
 	if p.prior != nil && r.mutableIdentity && p.replacedBy == "" && known(resp.Plan.Raw, r.identity...) {
 		diags.Append(resp.Plan.SetAttribute(ctx, path.Root("id"), r.idOf(resp.Plan.Raw))...)
 		r.setIdentity(ctx, resp.Plan.Raw, resp.Identity, diags)

@@ -44,7 +44,8 @@ func (m secretNameModel) secret() clusters.Ref {
 }
 
 func secretSyncResource() *definition[secretSyncModel] {
-	keys := stringList("The keys to copy. The apply waits until the source has each.", isDataKey)
+	keys := stringList("", isDataKey)
+	keys.MarkdownDescription = "The keys to copy. The apply waits until the source has each."
 	keys.Optional, keys.Required = false, true
 	keys.Validators = append(keys.Validators, listvalidator.SizeAtLeast(1), listvalidator.UniqueValues())
 	return forObject(definition[secretSyncModel]{
@@ -90,6 +91,7 @@ func planSecretSync(ctx context.Context, op *operation, p *planning[secretSyncMo
 	}
 	c := m.copy()
 	sourceErr := op.Clusters.Check(c.From.Cluster)
+	sourceUnknown := errors.Is(sourceErr, clusters.ErrUnknown)
 	for key := range m.Rename {
 		if !slices.Contains(m.Keys, key) {
 			return fmt.Errorf("the key %q is renamed, but is not in keys", key)
@@ -102,9 +104,9 @@ func planSecretSync(ctx context.Context, op *operation, p *planning[secretSyncMo
 		return errors.New("the copy would be its own source: give it another name, namespace or cluster")
 	case op.session.hubREST && (m.cluster() == clusters.ArgoCD || c.From.Cluster == clusters.ArgoCD):
 		return rest.NotServed("A Secret on the hub")
-	case sourceErr != nil && !errors.Is(sourceErr, clusters.ErrUnknown):
+	case sourceErr != nil && !sourceUnknown:
 		return sourceErr
-	case p.prior == nil || !p.connected || sourceErr != nil || inGit(m.ManagedBy):
+	case p.prior == nil || !p.connected || sourceUnknown || inGit(m.ManagedBy):
 		return nil
 	}
 	desired := m.secret().New()

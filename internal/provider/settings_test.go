@@ -145,3 +145,15 @@ func (w *world) waveWaitsForAControlPlane() {
 	spacesOnHub.Behave(w.group, sandbox.Behaviour{API: sandbox.NoAPI})
 	w.eventually("the next wave is synced", func() bool { return w.exists(platform.Hub, w.configMap("after")) })
 }
+
+func TestSettingsOfAnotherWorkspaceAreNotTakenOver(t *testing.T) {
+	w := newWorld(t)
+	w.ownHubNamespace()
+	w.put(platform.Hub, `{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, namespace: GROUP}}`)
+	const config = `resource "idp_argocd_settings" "this" { entries = { %s = "1" } }`
+	w.config(config, "first").apply()
+	w.importsWithGeneratedConfig(`idp_argocd_settings { name = "default" }`)
+	w.discardState()
+	w.config(config, "second").fails("apply", `already has other settings called "default"`)
+	w.equal("the data", w.get(platform.Hub, w.configMap("argocd-cm")).Object["data"], "map[first:1]")
+}

@@ -30,7 +30,7 @@ func TestGroup(t *testing.T) {
 	declare(false).apply("1 changed")
 	w.equal("the protection label", w.get(platform.Host, ref).GetLabels()[protection], "")
 	w.fails("destroy", "still holds control planes (1, such as prod)")
-	w.remove(platform.Host, kube.Ref{Type: w.planeRef("prod").Type, Namespace: ref.Name, Name: "prod"})
+	w.remove(platform.Host, kube.Ref{Type: w.prod().Type, Namespace: ref.Name, Name: "prod"})
 	w.run("destroy")
 	w.expectExists(platform.Host, ref, false)
 }
@@ -70,7 +70,7 @@ func TestUpboundCloud(t *testing.T) {
 	const credentials = "credentials {\n source = \"upbound_token\"\n token_wo = file(\"robot\")\n}\n"
 	w.file("robot", cloud.RobotToken)
 	run := w.config(controlPlane("") + bootstrap(credentials+application("")) + anyObject("a", configMapYAML("a", "1"), "cluster = spaces_control_plane.prod.id")).start("apply")
-	w.eventually("the plane exists", func() bool { return w.exists(platform.Host, w.planeRef("prod")) })
+	w.eventually("the plane exists", func() bool { return w.exists(platform.Host, w.prod()) })
 	exchanges := cloud.Exchanges.Load()
 	w.eventually("the token is renewed in the wait", func() bool { return cloud.Exchanges.Load() > exchanges })
 	w.behave(sandbox.Behaviour{})

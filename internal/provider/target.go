@@ -38,7 +38,7 @@ func targetBlock() schema.ListNestedBlock {
 			Attributes: merged(ruleAttributes(), attributes{
 				"ref": schema.ObjectAttribute{
 					Optional: true, AttributeTypes: refType,
-					MarkdownDescription: "The `ref` of another resource of this provider, in place of `cluster`, `api_version`, `kind`, `namespace` and `name`.",
+					MarkdownDescription: "The `ref` of another resource of this provider, in place of `cluster`, `api_version`, `kind`, `namespace` and `name`. Unset by default.",
 				},
 				"cluster":     optionalString("Where the object is: "+clusterNames+" Defaults to `\"kubernetes\"`.", clusters.ValidateName),
 				"api_version": optionalString("As in a manifest, such as `apps/v1`. Its CRD may appear during the wait.", isAPIVersion),

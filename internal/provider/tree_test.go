@@ -108,3 +108,10 @@ func TestGateFollowsOtherFamilies(t *testing.T) {
 	w.equal("the reasons", w.output("why"), "Widget GROUP/bucket: Synced=False (ReconcileError): access denied; "+
 		"ClusterServiceVersion GROUP/etcd.v1: phase Installing; Bundle GROUP/apps-web: is at commit old, not new")
 }
+
+func TestAFailingDestinationHidesNoChild(t *testing.T) {
+	w := newWorld(t)
+	w.stagedApp("root", w.toPlane.URL, "Healthy", tracked("example.com", "v1", "Widget", "db"))
+	w.toPlane.Intercept(refuseAll(http.StatusServiceUnavailable))
+	w.config(gate(rootTarget, "3s")).fails("apply", "Widget GROUP/db in kubernetes: cannot be read")
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -50,7 +49,12 @@ func newWorld(t *testing.T) *world {
 
 func newSerialWorld(t *testing.T) *world {
 	t.Helper()
-	w := &world{T: t, group: fmt.Sprintf("g%03d", worlds.Add(1))}
+	return newNamedWorld(t, fmt.Sprintf("g%04d", worlds.Add(1)))
+}
+
+func newNamedWorld(t *testing.T, group string) *world {
+	t.Helper()
+	w := &world{T: t, group: group}
 	w.Workspace = must(platform.NewWorkspace(t.Context(), programs.Terraform, providerEnv))(t)
 	connect := func(cluster *sandbox.Cluster, name string) (*sandbox.Proxy, string) {
 		w.put(cluster, `{apiVersion: v1, kind: Namespace, metadata: {name: GROUP}}`)
@@ -63,10 +67,7 @@ func newSerialWorld(t *testing.T) *world {
 	w.toPlane, shared = connect(plane, "plane")
 	w.provider = shared + "spaces {\n" + host + "}\nargocd {\n" + hub + "}\n"
 	w.behave(sandbox.Behaviour{})
-	t.Cleanup(func() {
-		state, _ := os.ReadFile(filepath.Join(w.Dir, "terraform.tfstate"))
-		w.noLeak("state", string(state))
-	})
+	t.Cleanup(func() { w.noLeak("state", w.stateText()) })
 	return w
 }
 
@@ -204,7 +205,8 @@ func (w *world) noLeak(where, text string) {
 	}
 }
 
-func (w *world) planeRef(name string) kube.Ref { return clusters.ControlPlane.Named(w.group, name) }
+// prod is the plane that controlPlane declares.
+func (w *world) prod() kube.Ref { return clusters.ControlPlane.Named(w.group, "prod") }
 
 func (w *world) configMap(name string) kube.Ref {
 	return kube.ConfigMap.Named(w.group, name)

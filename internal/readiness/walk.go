@@ -2,6 +2,8 @@ package readiness
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -119,11 +121,12 @@ func (w *walk) consult(parent *Node, ref clusters.Ref) bool {
 	}
 	node, class := unreadable(Read(ref, nil, err), err), kube.Classify(err)
 	answered := class == kube.Gone || class == kube.NotYet || class == kube.Forbidden
-	// The parent's own cluster has just answered, so a blip there must not hide a child that counts.
-	// Another cluster may be one that only Argo CD can reach.
-	node.advisory = class != kube.Transient || ref.Cluster != parent.Ref.Cluster
+	// A blip must not hide a child that counts. But a cluster that has never answered us may be one
+	// that only Argo CD can reach.
+	reached := ref.Cluster == parent.Ref.Cluster || slices.Contains(slices.Collect(maps.Values(w.servers)), ref.Cluster) || !kube.IsUnreachable(err)
+	node.advisory = class != kube.Transient || !reached
 	if !answered && ref.Cluster != parent.Ref.Cluster {
-		w.unreachable[ref.Cluster], node.skipped = true, true
+		w.unreachable[ref.Cluster], node.skipped = true, node.advisory
 	}
 	parent.add(node)
 	return answered && class != kube.Forbidden

@@ -117,7 +117,7 @@ func (e *exchange) request(ctx context.Context) (token string, lifetime time.Dur
 	}
 	defer resp.Body.Close()
 	var answer struct {
-		AccessToken string `json:"access_token"` //nolint:gosec // It is only decoded.
+		AccessToken string `json:"access_token"`
 		ExpiresIn   int    `json:"expires_in"`
 		Detail      string `json:"detail"`
 	}

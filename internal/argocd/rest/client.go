@@ -174,7 +174,7 @@ func (c *Client) interpret(method string, resp *http.Response, text []byte) (kub
 	case code == http.StatusInternalServerError && method != http.MethodGet && kube.Int(answer, "code") == grpcUnknown:
 		code = http.StatusUnprocessableEntity // The hub is up, and could not reach a cluster or a repository.
 	}
-	status := metav1.Status{Status: metav1.StatusFailure, Code: int32(code), Message: "Argo CD: " + cmp.Or(message, resp.Status)} //nolint:gosec // An HTTP status fits.
+	status := metav1.Status{Status: metav1.StatusFailure, Code: int32(code), Message: "Argo CD: " + cmp.Or(message, resp.Status)}
 	if code == http.StatusNotFound && message != "" {
 		status.Details = &metav1.StatusDetails{Name: resp.Request.URL.Path} // This makes it proof.
 	}
