@@ -5,6 +5,8 @@ import (
 	"context"
 	"flag"
 	"log"
+	"os"
+	runtimedebug "runtime/debug"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider"
 )
@@ -15,6 +17,9 @@ var version = "dev"
 func main() {
 	debug := flag.Bool("debug", false, "wait for Terraform to attach, for use under a debugger")
 	flag.Parse()
+	if os.Getenv("GOGC") == "" {
+		runtimedebug.SetGCPercent(300) // The heap is small, and nearly all of it is garbage at once.
+	}
 	if err := provider.Serve(context.Background(), version, *debug); err != nil {
 		log.Fatal(err)
 	}

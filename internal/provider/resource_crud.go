@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -57,7 +56,7 @@ func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequ
 
 func (r *managedResource[M]) store(ctx context.Context, plan tfsdk.Plan, m *M, state *tfsdk.State, diags *diag.Diagnostics) {
 	diags.Append(state.Set(ctx, m)...)
-	diags.Append(state.SetAttribute(ctx, path.Root("id"), r.idOf(state.Raw))...)
+	state.Raw = r.withID(state.Raw)
 	filled, err := fillUnknowns(plan.Raw, state.Raw)
 	if err != nil {
 		diags.AddError("Cannot store the result", sentence(err))
@@ -130,7 +129,7 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, diags
 		diags.Append(f.diagnostic(err))
 	} else if found {
 		diags.Append(state.Set(ctx, m)...)
-		diags.Append(state.SetAttribute(ctx, path.Root("id"), r.idOf(state.Raw))...)
+		state.Raw = r.withID(state.Raw)
 	}
 	return found || err != nil
 }

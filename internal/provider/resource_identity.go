@@ -46,6 +46,10 @@ func (d *definition[M]) idOf(object tftypes.Value) string {
 	return strings.Join(parts, d.separator())
 }
 
+func (d *definition[M]) withID(object tftypes.Value) tftypes.Value {
+	return withText(object, "id", types.StringValue(d.idOf(object)))
+}
+
 func (d *definition[M]) separator() string { return cmp.Or(d.idSeparator, "/") }
 
 func (d *definition[M]) idFormat() string {

@@ -79,11 +79,11 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 		resp.RequiresReplace.Append(path.Root(p.replacedBy))
 	}
 	for name, value := range p.outputs {
-		diags.Append(resp.Plan.SetAttribute(ctx, path.Root(name), value)...)
+		resp.Plan.Raw = withText(resp.Plan.Raw, name, value)
 	}
 	resp.Plan.Raw = withAttributes(resp.Plan.Raw, unknown, p.unknownOutputs...)
 	if p.prior != nil && r.mutableIdentity && p.replacedBy == "" && known(resp.Plan.Raw, r.identity...) {
-		diags.Append(resp.Plan.SetAttribute(ctx, path.Root("id"), r.idOf(resp.Plan.Raw))...)
+		resp.Plan.Raw = r.withID(resp.Plan.Raw)
 		r.setIdentity(ctx, resp.Plan.Raw, resp.Identity, diags)
 	}
 	if p.prior != nil {

@@ -13,6 +13,9 @@ import (
 // decode fills a model, reading what is unknown as unset. That lets models use plain maps, slices
 // and pointers. A caller that can meet unknown arguments asks knownAt or knownExcept as well.
 func decode[M any](ctx context.Context, from tfsdk.State, model *M) diag.Diagnostics {
+	if from.Raw.IsFullyKnown() {
+		return from.Get(ctx, model)
+	}
 	// The callback returns no error, and each value that it returns has the type it was given.
 	from.Raw, _ = tftypes.Transform(from.Raw, func(at *tftypes.AttributePath, value tftypes.Value) (tftypes.Value, error) {
 		if value.IsKnown() {
@@ -82,6 +85,16 @@ func withAttributes(object tftypes.Value, replace func(name string, current tfty
 		attributes[name] = value
 	}
 	return tftypes.NewValue(object.Type(), attributes)
+}
+
+// withText sets one top-level string. The framework's SetAttribute would walk the whole object.
+func withText(object tftypes.Value, name string, value types.String) tftypes.Value {
+	return withAttributes(object, func(_ string, current tftypes.Value) tftypes.Value {
+		if value.IsUnknown() {
+			return unknown(name, current)
+		}
+		return tftypes.NewValue(tftypes.String, value.ValueStringPointer())
+	}, name)
 }
 
 // unknown is for withAttributes.

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -75,7 +74,7 @@ func (b *benchmark) fleet(ctx context.Context) error {
 }
 
 func (b *benchmark) table(ctx context.Context, title string, count int, readyAfter time.Duration, contenders ...contender) error {
-	fmt.Printf("\n%s\nEach cell is wall time, API requests, and the provider's peak memory.\n\n| | apply | unchanged plan | destroy |\n|---|---|---|---|\n", title)
+	fmt.Printf("\n%s\nEach cell is wall time, API requests, the provider's peak memory, and its CPU time.\n\n| | apply | unchanged plan | destroy |\n|---|---|---|---|\n", title)
 	for _, c := range contenders {
 		cells, err := b.row(ctx, c, count, readyAfter)
 		if err != nil {
@@ -105,13 +104,13 @@ func (b *benchmark) row(ctx context.Context, c contender, count int, readyAfter 
 				"host.kubeconfig": b.Kubeconfig(toHost.URL, b.Host.Token, ""), "hub.kubeconfig": b.Kubeconfig(toHub.URL, b.Hub.Token, ""),
 			})
 		},
-		func() (err error) { _, _, err = measure(ctx, w, "init"); return err },
+		func() (err error) { _, err = measure(ctx, w, "init"); return err },
 	}
 	for _, args := range [][]string{{"apply", "-auto-approve"}, {"plan", "-detailed-exitcode"}, {"destroy", "-auto-approve"}} {
 		steps = append(steps, func() error {
 			before := requests()
-			wall, peakKB, err := measure(ctx, w, append(args, fmt.Sprint("-parallelism=", c.parallelism))...)
-			cells = append(cells, fmt.Sprintf("%.1f s, %d, %d MB", wall.Seconds(), requests()-before, peakKB/1024))
+			cost, err := measure(ctx, w, append(args, fmt.Sprint("-parallelism=", c.parallelism))...)
+			cells = append(cells, fmt.Sprintf("%.1f s, %d, %d MB, %.1f s", cost.wall.Seconds(), requests()-before, cost.peakKB/1024, cost.cpu().Seconds()))
 			return err
 		})
 	}
@@ -119,34 +118,3 @@ func (b *benchmark) row(ctx context.Context, c contender, count int, readyAfter 
 	return cells, err
 }
 
-// measure samples the providers' high-water mark of resident memory while the CLI runs.
-func measure(ctx context.Context, w *sandbox.Workspace, args ...string) (wall time.Duration, peakKB int, err error) {
-	var output strings.Builder
-	cmd := w.Command(ctx, append(args, "-no-color")...)
-	cmd.Stdout, cmd.Stderr = &output, &output
-	started := time.Now()
-	if err := cmd.Start(); err != nil {
-		return 0, 0, err
-	}
-	done := make(chan error)
-	go func() { done <- cmd.Wait() }()
-	for ticks := time.Tick(50 * time.Millisecond); ; {
-		select {
-		case err := <-done:
-			if text := output.String(); err != nil {
-				return 0, 0, fmt.Errorf("terraform %s: %w\n%s", args[0], err, text[max(0, len(text)-2000):])
-			}
-			return time.Since(started), peakKB, nil
-		case <-ticks:
-			for _, pid := range sandbox.Plugins(cmd.Process) {
-				status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-				_, rest, _ := strings.Cut(string(status), "VmHWM:")
-				var kb int
-				// Between fork and exec a child still shows Terraform's own memory.
-				if _, err := fmt.Sscan(rest, &kb); err == nil && strings.Contains(string(status), "terraform-provi") {
-					peakKB = max(peakKB, kb)
-				}
-			}
-		}
-	}
-}
