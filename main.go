@@ -2,11 +2,8 @@
 package main
 
 import (
-	"context"
 	"flag"
 	"log"
-	"os"
-	runtimedebug "runtime/debug"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider"
 )
@@ -17,10 +14,7 @@ var version = "dev"
 func main() {
 	debug := flag.Bool("debug", false, "wait for Terraform to attach, for use under a debugger")
 	flag.Parse()
-	if os.Getenv("GOGC") == "" {
-		runtimedebug.SetGCPercent(300) // The heap is small, and nearly all of it is garbage at once.
-	}
-	if err := provider.Serve(context.Background(), version, *debug); err != nil {
+	if err := provider.Serve(version, *debug); err != nil {
 		log.Fatal(err)
 	}
 }

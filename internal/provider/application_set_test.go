@@ -10,7 +10,6 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
-	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
 )
 
 const (
@@ -124,16 +123,6 @@ func TestBootstrapWithApplicationSets(t *testing.T) {
 	})
 }
 
-func TestDestroyKeepsGeneratedWorkloads(t *testing.T) {
-	w := newWorld(t)
-	w.commit(bootstrapFiles("one"))
-	w.foreignSet()
-	w.config(controlPlane("") + bootstrap(selected+`annotations = { addons_repo_path = "bootstrap" }`)).apply()
-	w.config(controlPlane("")).apply("1 destroyed")
-	w.eventually("the set drops its Application", func() bool { return !w.exists(platform.Hub, w.app(generatedApp)) })
-	w.equal("the workload", w.deployed(), "one")
-}
-
 // setWith is a set from Git that deletes workloads with its Applications, and syncs the folder bootstrap.
 func (w *world) setWith(generator, name, destination string) {
 	w.put(platform.Hub, fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: GROUP, namespace: argocd}, spec: {generators: [%s],
@@ -143,138 +132,10 @@ func (w *world) setWith(generator, name, destination string) {
 
 const worldGenerator = `{clusters: {selector: {matchLabels: {world: GROUP}}}}`
 
-func TestWorkloadsOnTheHubAreKeptToo(t *testing.T) {
-	w := newWorld(t)
-	w.commit(bootstrapFiles("one"))
-	w.setWith(worldGenerator, "set-{{nameNormalized}}", inCluster)
-	w.config(controlPlane("") + bootstrap(selected)).apply()
-	w.eventually("the set has generated", func() bool { return w.exists(platform.Hub, w.app(generatedApp)) })
-	w.config(controlPlane("")+bootstrap("")).fails("plan", "would make Argo CD delete", generatedApp)
-	w.config(controlPlane("")).fails("apply", "Removing this registration would make Argo CD delete", generatedApp)
-}
-
-func TestResumedRegistrationKeepsWorkloads(t *testing.T) {
-	w := newWorld(t)
-	w.commit(map[string]string{"bootstrap/web.yaml": deploymentYAML})
-	w.setWith(worldGenerator, "set-{{nameNormalized}}", "{{server}}")
-	run := w.config(controlPlane("") + bootstrap(selected)).start("apply")
-	w.eventually("the set has generated", func() bool { return w.exists(platform.Hub, w.app(generatedApp)) })
-	run.interrupt().exits(1)
-	w.config(controlPlane("")+bootstrap("")).fails("apply", "unfinished registration would make Argo CD delete", generatedApp)
-}
-
 func TestBootstrapReportsASetThatFailsInPart(t *testing.T) {
 	w := newWorld(t)
 	w.commit(bootstrapFiles("one"))
 	w.setWith(`{matrix: {generators: [`+worldGenerator+`, {list: {elements: [{suffix: ""}, {suffix: "-Not_A_Name"}]}}]}}`, "set-{{nameNormalized}}{{suffix}}", "{{server}}")
 	w.config(controlPlane("")+bootstrap(selected+"application_sets = [\"GROUP\"]\nfailure_grace = \"2s\"")).fails("apply", "ApplicationSet argocd/GROUP failed")
 	w.remove(platform.Hub, w.set())
-}
-
-func TestSecondDestroyWaitsForGeneratedWorkloads(t *testing.T) {
-	w := newWorld(t)
-	w.commit(bootstrapFiles("one"))
-	w.setWith(worldGenerator, "set-{{nameNormalized}}", "{{server}}")
-	w.config(controlPlane("") + bootstrap(selected+"on_destroy = \"delete_workloads\"\ntimeouts { delete = \"3s\" }")).apply()
-	w.edit(plane, w.configMap("settings"), `{metadata: {finalizers: [example.com/hold]}}`)
-	w.fails("destroy", generatedApp+" is not gone")
-	w.fails("destroy", generatedApp+" is not gone")
-	w.noRequest(w.toHub, "DELETE")
-	w.edit(plane, w.configMap("settings"), `{metadata: {finalizers: null}}`)
-}
-
-func TestExternalRegistration(t *testing.T) {
-	for name, mode := range map[string]sandbox.PluginMode{"by name": sandbox.PluginByName, "by UID": sandbox.PluginByUID} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t)
-			if mode == sandbox.PluginByUID {
-				w.useREST("")
-			}
-			w.commit(bootstrapFiles("one"))
-			// Secrets that are named after their plane collide across groups.
-			declare := func(more string) *world {
-				return w.config(strings.Replace(controlPlane(""), `name                = "prod"`, `name = "GROUP"`, 1) + bootstrap(more+"\n"+application("")))
-			}
-			const external = `registration = "external"` + "\n"
-			declare(external+`timeouts { create = "3s" }`).fails("apply", "no cluster Secret on the hub has this name or URL", "argocd-plugin")
-
-			w.behave(sandbox.Behaviour{Plugin: mode})
-			declare(external).apply("1 added")
-			w.equal("the deployed value", w.deployed(), "one")
-			w.planIsEmpty()
-			w.config(strings.Replace(controlPlane(""), `name                = "prod"`, `name = "GROUP"`, 1)).apply("1 destroyed")
-			theirs := w.registration("GROUP/GROUP")
-
-			says := "registers \"GROUP/GROUP\""
-			if w.rest {
-				says = "already exists" // Argo CD's API knows one cluster for each URL.
-			}
-			declare("").fails("apply", says)
-			w.equal("the plugin's Secret", w.registration("GROUP/GROUP").GetResourceVersion(), theirs.GetResourceVersion())
-		})
-	}
-}
-
-func TestRegistrationMovesToThePlugin(t *testing.T) {
-	w := newWorld(t)
-	w.commit(bootstrapFiles("one"))
-	w.setWith(worldGenerator, "set-{{nameNormalized}}", "{{server}}")
-	w.commit(map[string]string{"own/a.yaml": configMapYAML("own", "one")})
-	declare := func(planeLabels, registration string) *world {
-		return w.config(controlPlane(planeLabels) + bootstrap(selected+registration+"\n"+strings.Replace(application(""), `"bootstrap"`, `"own"`, 1)))
-	}
-	declare("", "").apply()
-	uids := func() string {
-		return fmt.Sprint(w.get(platform.Hub, w.app(generatedApp)).GetUID(), w.get(platform.Hub, w.app(bootstrapApp)).GetUID(), w.get(plane, w.configMap("settings")).GetUID())
-	}
-	before := uids()
-
-	// The plugin copies the ControlPlane's labels, which lack the one that the set selects.
-	w.behave(sandbox.Behaviour{Plugin: sandbox.PluginByUID})
-	declare("", `registration = "external"`).fails("apply", "whose name or labels differ from ours")
-	w.equal("the registrations", len(w.registrations("GROUP/prod")), 2)
-
-	declare(selected, `registration = "external"`).apply()
-	w.equal("the Secret that is left", w.registration("GROUP/prod").GetName(), w.get(platform.Host, w.prod()).GetUID())
-	w.equal("the UIDs of both Applications and the workload", uids(), before)
-	w.planIsEmpty()
-}
-
-func TestServiceAccountAndExecCredentials(t *testing.T) {
-	overBothTransports(t, func(w *world) {
-		w.commit(bootstrapFiles("one"))
-		w.put(plane, `{apiVersion: v1, kind: ServiceAccount, metadata: {name: GROUP, namespace: GROUP}}`)
-		declare := func(credentials string) *world {
-			return w.config(`resource "idp_argocd_bootstrap" "this" {
-			  cluster    = "kubernetes"
-			  name       = "GROUP"
-			  namespaces = ["GROUP"]
-			  credentials {
-			  ` + credentials + "\n}\n" + application(`name = "GROUP"`) + "}")
-		}
-		const account = "source = \"service_account\"\nservice_account_name = \"GROUP\"\nservice_account_namespace = \"GROUP\""
-		declare(account).apply()
-		w.equal("the deployed value", w.deployed(), "one")
-		token := kube.Secret.Named(w.group, w.group+"-long-lived-token")
-		w.contains(kube.SecretValue(w.registration("GROUP"), "config"), kube.SecretValue(w.get(plane, token), "token"))
-		w.planIsEmpty()
-
-		w.remove(plane, token)
-		w.apply("1 changed")
-		w.contains(kube.SecretValue(w.registration("GROUP"), "config"), kube.SecretValue(w.get(plane, token), "token"))
-
-		w.file("token", plane.Token)
-		w.commit(bootstrapFiles("two"))
-		declare(`source = "exec"
-		  exec {
-		    command = "/bin/sh"
-		    args    = ["-c", "printf '{\"apiVersion\":\"client.authentication.k8s.io/v1beta1\",\"kind\":\"ExecCredential\",\"status\":{\"token\":\"%s\"}}' $TOKEN"]
-		    env_wo  = { TOKEN = file("token") }
-		  }`).apply("1 changed")
-		w.equal("the deployed value", w.deployed(), "two")
-		w.planIsEmpty()
-		w.expectExists(plane, token, false)
-		w.expectExists(plane, kube.Type{APIVersion: "v1", Kind: "ServiceAccount"}.Named(w.group, w.group), true)
-		w.run("destroy")
-	})
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
-	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
 )
 
 const bootstrapApp = "GROUP-prod-bootstrap"
@@ -114,64 +112,6 @@ func testBootstrapLife(w *world) {
 	w.equal("the workload that destroy keeps", w.deployed(), "two")
 }
 
-func TestQuickstart(t *testing.T) {
-	w := newWorld(t)
-	w.ok(w.CopyExample("quickstart"))
-	w.ok(w.repo().CommitTree(t.Context(), "examples/quickstart/git"))
-	w.Env = append(w.Env, platform.ExampleVariables(w.repo())...)
-	w.run("init")
-	w.apply("3 added")
-
-	w.expectWaveOrder(platform.Spaces.API("default/prod"), "default-prod-bootstrap")
-	w.planIsEmpty()
-	w.run("apply", "-var=deletion_protection=false")
-	w.start("destroy", "-var=deletion_protection=false").exits(0, "3 destroyed")
-}
-
-func TestRegistrationWaitsUntilThePlaneAnswers(t *testing.T) {
-	w := newWorld(t)
-	w.behave(sandbox.Behaviour{SecretAfter: time.Second, APIAfter: time.Hour})
-	config := controlPlane(`wait_for = "none"`) + bootstrap(`timeouts { create = %q }`)
-	w.config(config, "4s").fails("apply", "The API of cluster GROUP/prod is not ready", "unable to handle the request")
-	w.equal("the registrations", len(w.registrations("GROUP/prod")), 0)
-
-	w.behave(sandbox.Behaviour{})
-	w.config(config, "2m").apply()
-	w.equal("the server", kube.SecretValue(w.registration("GROUP/prod"), "server"), platform.Spaces.Endpoint(w.group+"/prod"))
-
-	w.remove(platform.Hub, kube.RefOf(w.registration("GROUP/prod")))
-	w.apply("1 added")
-}
-
-func TestCredentialRotation(t *testing.T) { overBothTransports(t, testCredentialRotation) }
-
-func testCredentialRotation(w *world) {
-	w.config(controlPlane("") + bootstrap(`labels = { selected = "yes" }`)).apply()
-	writes := func() int { return len(w.toHub.Requests("PATCH")) + len(w.toHub.Requests("PUT")) }
-	before, earlier := w.registration("GROUP/prod"), writes()
-	token := w.rotate()
-
-	w.apply("credentials_digest", "0 added, 1 changed, 0 destroyed")
-	after := w.registration("GROUP/prod")
-	w.contains(kube.SecretValue(after, "config"), token)
-	w.equal("the UID", after.GetUID(), before.GetUID())
-	w.equal("the labels", after.GetLabels(), before.GetLabels())
-	w.equal("the writes: one with the change, one to remove the mark", writes()-earlier, 2)
-	w.noRequest(w.toHub, "DELETE")
-	w.planIsEmpty()
-
-	// A changed route leaves exactly one entry, and going back does too.
-	route := strings.Replace(platform.Spaces.Endpoint(w.group+"/prod"), platform.Spaces.RouterURL, platform.NewProxy(platform.Spaces.RouterURL).URL, 1)
-	w.config(controlPlane("") + bootstrap(`server = "`+route+`/"`)).apply("1 changed")
-	w.equal("the server", kube.SecretValue(w.registration("GROUP/prod"), "server"), route)
-	w.planIsEmpty()
-	w.config(controlPlane("") + bootstrap("")).apply("1 changed")
-	w.equal("the server", kube.SecretValue(w.registration("GROUP/prod"), "server"), platform.Spaces.Endpoint(w.group+"/prod"))
-	if w.rest {
-		w.config(controlPlane("")+bootstrap(`registration = "external"`)).fails("plan", "is out of reach of Argo CD's API")
-	}
-}
-
 func TestFailedBootstrapIsResumed(t *testing.T) {
 	w := newWorld(t)
 	w.commit(map[string]string{"README.md": "The bootstrap folder is still missing."})
@@ -225,38 +165,6 @@ func TestFailedSyncFailsAtOnceAndARerunMendsIt(t *testing.T) {
 
 	w.put(plane, `{apiVersion: v1, kind: Namespace, metadata: {name: GROUP-late}}`)
 	w.apply("1 added")
-}
-
-func TestDestroyOrder(t *testing.T) {
-	w := newWorld(t)
-	w.commit(bootstrapFiles("one"))
-	w.put(platform.Hub, `{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: GROUP, namespace: argocd},
-  spec: {sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}]}}`)
-	w.config(controlPlane("") + bootstrap(`on_destroy = "delete_workloads"`+"\n"+`timeouts { delete = "5s" }`+"\n"+application(`project = "GROUP"`))).apply()
-
-	w.edit(plane, w.configMap("settings"), `{metadata: {finalizers: [example.com/hold]}}`)
-	w.fails("destroy", "Application argocd/"+bootstrapApp+" is not gone", "held by finalizer resources-finalizer.argocd.argoproj.io")
-	w.expectResources(2)
-	w.noRequest(w.toHub, "DELETE", "secrets")
-	w.noRequest(w.toHost, "DELETE")
-
-	w.edit(plane, w.configMap("settings"), `{metadata: {finalizers: null}}`)
-	w.eventually("Argo CD lets go", func() bool { return !w.exists(platform.Hub, w.app(bootstrapApp)) })
-	w.run("destroy")
-	w.expectExists(plane, w.configMap("settings"), false)
-	w.expectExists(plane, kube.Namespace.Named("", w.group), true)
-	w.expectExists(platform.Hub, kube.Type{APIVersion: "argoproj.io/v1alpha1", Kind: "AppProject"}.Named("argocd", w.group), true)
-}
-
-func TestKeepWorkloadsOverridesAFinalizer(t *testing.T) {
-	w := newWorld(t)
-	w.commit(bootstrapFiles("one"))
-	w.config(controlPlane("") + bootstrap(application(""))).apply()
-	w.edit(platform.Hub, w.app(bootstrapApp), `{metadata: {finalizers: [resources-finalizer.argocd.argoproj.io]}}`)
-	w.planIsEmpty()
-	w.config(controlPlane("") + bootstrap("")).apply("1 changed")
-	w.expectExists(platform.Hub, w.app(bootstrapApp), false)
-	w.equal("the workload", w.deployed(), "one")
 }
 
 func TestHubWithoutArgoCD(t *testing.T) {

@@ -161,3 +161,38 @@ func TestNoCredentialInLogsOrPlans(t *testing.T) {
 	w.contains(trace, "Application argocd/GROUP-prod-bootstrap: ready")
 	w.noLeak("TRACE log", trace)
 }
+
+func TestClusterCredentialsAndFromSecret(t *testing.T) {
+	w := newWorld(t)
+	w.provider += `cluster {
+	  name = "copy"
+	  from_secret {
+	    cluster   = "spaces"
+	    namespace = "GROUP"
+	    name      = "kubeconfig-prod"
+	  }
+	}
+	`
+	w.config(controlPlane("") + anyObject("direct", configMapYAML("direct", "1"), `cluster = "copy"`+"\ndepends_on = [spaces_control_plane.prod]") + `
+	ephemeral "idp_cluster_credentials" "prod" { cluster = spaces_control_plane.prod.id }
+	provider "idp" {
+	  alias = "inside"
+	  kubernetes {
+	    host                   = ephemeral.idp_cluster_credentials.prod.host
+	    cluster_ca_certificate = ephemeral.idp_cluster_credentials.prod.cluster_ca_certificate
+	    token                  = ephemeral.idp_cluster_credentials.prod.token
+	  }
+	  cluster {
+	    name       = "text"
+	    kubeconfig = ephemeral.idp_cluster_credentials.prod.kubeconfig
+	  }
+	}
+	` + anyObject("a", configMapYAML("a", "1"), "provider = idp.inside") + anyObject("b", configMapYAML("b", "1"), "provider = idp.inside\ncluster = \"text\"")).apply("4 added")
+	w.rotate()
+	w.planIsEmpty()
+	w.noRequest(w.toPlane)
+	w.run("destroy")
+
+	w.provider = strings.Replace(w.provider, `cluster   = "spaces"`, `cluster = "copy"`, 1)
+	w.config(anyObject("direct", configMapYAML("direct", "1"), `cluster = "copy"`)).fails("plan", "lead in a circle")
+}

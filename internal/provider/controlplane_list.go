@@ -3,18 +3,13 @@ package provider
 import (
 	"context"
 
-	"github.com/hashicorp/terraform-plugin-framework/datasource"
-	dataschema "github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	listschema "github.com/hashicorp/terraform-plugin-framework/list/schema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
@@ -84,55 +79,4 @@ func (l controlPlaneList) List(ctx context.Context, req list.ListRequest, stream
 			}
 		}
 	}
-}
-
-type controlPlanesModel struct {
-	planeQueryModel
-	ControlPlanes []listedPlaneModel `tfsdk:"control_planes"`
-}
-
-type listedPlaneModel struct {
-	ID                string            `tfsdk:"id"`
-	Group             string            `tfsdk:"group"`
-	Name              string            `tfsdk:"name"`
-	Labels            map[string]string `tfsdk:"labels"`
-	CrossplaneVersion string            `tfsdk:"crossplane_version"`
-	Ready             bool              `tfsdk:"ready"`
-	Ref               *refModel         `tfsdk:"ref"`
-}
-
-type controlPlanesDataSource struct{ dataSource }
-
-func newControlPlanesDataSource() datasource.DataSource {
-	return &controlPlanesDataSource{dataSource{name: "spaces_control_planes"}}
-}
-
-func (*controlPlanesDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	planes := records("The matches, sorted by id.", map[string]string{
-		"id": "`<group>/<name>`.", "group": "Its group.", "name": "Its name.", "crossplane_version": "The Crossplane version in its spec.",
-	})
-	members := planes.NestedObject.Attributes
-	members["labels"] = dataschema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Its labels, without those that tools keep for themselves."}
-	members["ready"] = dataschema.BoolAttribute{Computed: true, MarkdownDescription: "Whether it is ready now."}
-	members["ref"] = dataschema.ObjectAttribute{Computed: true, AttributeTypes: refType, MarkdownDescription: "For the `ref` of a gate's target."}
-	resp.Schema = dataschema.Schema{
-		MarkdownDescription: "Lists control planes by group and label.",
-		Attributes:          map[string]dataschema.Attribute{"group": groupFilter, "selector": selectorFilter, "control_planes": planes},
-	}
-}
-
-func (d *controlPlanesDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	var m controlPlanesModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); resp.Diagnostics.HasError() {
-		return
-	}
-	m.ControlPlanes = []listedPlaneModel{}
-	for _, plane := range m.find(ctx, d.session, &resp.Diagnostics) {
-		id := clusters.PlaneID{Group: plane.GetNamespace(), Name: plane.GetName()}
-		m.ControlPlanes = append(m.ControlPlanes, listedPlaneModel{
-			ID: id.String(), Group: id.Group, Name: id.Name, Labels: merged(lifecycle.UserMetadata(plane.GetLabels())),
-			CrossplaneVersion: spaces.Version(plane), Ready: readiness.Judge(plane).State == readiness.Ready, Ref: refTo(clusters.Spaces, plane),
-		})
-	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 }

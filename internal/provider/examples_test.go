@@ -2,11 +2,14 @@ package provider_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
 )
 
 // In these tests the test itself plays the operator or the Composition that an example relies on.
@@ -90,4 +93,37 @@ func TestExampleHCPWithUpboundCloud(t *testing.T) {
 		"group=GROUP-hcp", "argocd_robot_token="+cloud.RobotToken).exits(0, "3 added")
 	w.contains(kube.SecretValue(w.registration("GROUP-hcp/prod"), "config"), `"command":"up"`)
 	w.planIsEmpty()
+}
+
+func TestModules(t *testing.T) {
+	modules := must(os.ReadDir(filepath.Join(programs.Root(), "examples", "modules")))(t)
+	for _, module := range modules {
+		t.Run(module.Name(), func(t *testing.T) {
+			w := newWorld(t)
+			w.commit(bootstrapFiles("one"))
+			w.ok(w.AlsoInstall(t.Context(), platform.Mirror(), programs.LocalProvider))
+			w.ok(w.CopyExample("modules"))
+			w.Dir = filepath.Join(w.Dir, module.Name())
+			if module.Name() != "repository-layout" {
+				w.file("provider.tf", w.withProvider(""))
+			}
+			w.Env = append(w.Env, "TF_VAR_group="+w.group, "TF_VAR_repo_url="+w.repo().URL)
+			w.run("init")
+			w.start("test").exits(0, "passed, 0 failed")
+		})
+	}
+}
+
+func TestQuickstart(t *testing.T) {
+	w := newWorld(t)
+	w.ok(w.CopyExample("quickstart"))
+	w.ok(w.repo().CommitTree(t.Context(), "examples/quickstart/git"))
+	w.Env = append(w.Env, platform.ExampleVariables(w.repo())...)
+	w.run("init")
+	w.apply("3 added")
+
+	w.expectWaveOrder(platform.Spaces.API("default/prod"), "default-prod-bootstrap")
+	w.planIsEmpty()
+	w.run("apply", "-var=deletion_protection=false")
+	w.start("destroy", "-var=deletion_protection=false").exits(0, "3 destroyed")
 }

@@ -183,19 +183,3 @@ func TestControllerRestartsDuringAWait(t *testing.T) {
 	run.exits(0, "3 added")
 	check()
 }
-
-func TestTwoWorkspacesRaceForOneName(t *testing.T) {
-	w := newWorld(t)
-	rival := newSerialWorld(t)
-	w.behave(sandbox.Behaviour{ReadyAfter: time.Second})
-	var runs []*running
-	for _, each := range []*world{w, rival} {
-		each.provider += "owner = \"GROUP\"\n"
-		each.config(strings.Replace(controlPlane(""), "GROUP", w.group, 1))
-	}
-	runs = append(runs, w.start("apply"), rival.start("apply"))
-	<-runs[0].done
-	<-runs[1].done
-	w.equal("how many of the two succeeded", 2-runs[0].cmd.ProcessState.ExitCode()-runs[1].cmd.ProcessState.ExitCode(), 1)
-	w.equal("the resources in both states", len(w.state().Resources)+len(rival.state().Resources), 1)
-}

@@ -1,6 +1,10 @@
 package provider_test
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -125,4 +129,41 @@ func TestBootstrapApplicationIsHandedOver(t *testing.T) {
 	w.planIsEmpty()
 	w.run("destroy")
 	w.expectExists(platform.Hub, w.app(bootstrapApp), true)
+}
+
+// releaseByFleet leaves the marks and the Helm release that Fleet's agent would, having deployed manifest.
+func (w *world) releaseByFleet(ref kube.Ref, manifest string) {
+	w.Helper()
+	var zipped bytes.Buffer
+	writer := gzip.NewWriter(&zipped)
+	w.ok(json.NewEncoder(writer).Encode(map[string]string{"manifest": "---\n# Source: apps/a.yaml\n" + w.expand(manifest)}))
+	w.ok(writer.Close())
+	w.put(plane, fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: sh.helm.release.v1.apps.v1, namespace: GROUP, labels: {owner: helm, name: apps, status: deployed}},
+  stringData: {release: %q}}`, base64.StdEncoding.EncodeToString(zipped.Bytes())))
+	w.edit(plane, ref, `{metadata: {annotations: {objectset.rio.cattle.io/id: default-apps, meta.helm.sh/release-name: apps, meta.helm.sh/release-namespace: GROUP}}}`)
+}
+
+func TestHandOverToFleet(t *testing.T) {
+	w := newWorld(t)
+	manifest := configMapYAML("a", "1") + "  other: x\n"
+	w.config(anyObject("this", manifest, "deletion_protection = true")).apply()
+	w.releaseByFleet(w.configMap("a"), configMapYAML("a", "1"))
+	w.config(anyObject("this", manifest, "deletion_protection = true\nmanaged_by = \"gitops\"\nfailure_grace = \"0s\"")).fails("apply", "absent from Git", "data.other")
+
+	w.releaseByFleet(w.configMap("a"), manifest)
+	w.apply("1 changed")
+	w.expectManager(plane, w.configMap("a"), kube.FieldManager, false)
+	w.run("destroy")
+	w.equal("the data", w.get(plane, w.configMap("a")).Object["data"], "map[other:x value:1]")
+}
+
+func TestHandOverHoldsIfTheWaitAfterItFails(t *testing.T) {
+	w := newWorld(t)
+	manifest := configMapYAML("a", "1")
+	w.config(anyObject("this", manifest, "")).apply()
+	w.releaseByFleet(w.configMap("a"), manifest)
+	w.config(anyObject("this", manifest, "managed_by = \"gitops\"\nfailed_when = \"true\"")).fails("apply", "ConfigMap GROUP/a failed")
+	w.planHas("settled = false -> true")
+	w.run("destroy")
+	w.expectExists(plane, w.configMap("a"), true)
 }

@@ -3,14 +3,11 @@ package provider_test
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
-	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
 )
 
 const moved = "\nmoved {\n from = %s.old\n to = %s\n}\n"
@@ -114,77 +111,22 @@ func TestMoveFromTheArgoCDProvider(t *testing.T) {
 	}
 }
 
-// importsWithGeneratedConfig forgets the state, and imports each "<type> <id>" with a configuration that Terraform writes.
-func (w *world) importsWithGeneratedConfig(resources ...string) {
-	w.Helper()
-	w.discardState()
-	config := ""
-	for _, resource := range resources {
-		typeName, id, _ := strings.Cut(resource, " ")
-		if !strings.HasPrefix(id, "{") {
-			id = fmt.Sprintf("id = %q", id)
-		} else {
-			id = "identity = " + id
-		}
-		if !strings.HasPrefix(typeName, "idp_") {
-			id += "\nprovider = idp"
-		}
-		config += fmt.Sprintf("import {\n to = %s.this\n %s\n}\n", typeName, id)
-	}
-	w.config(config).run("plan", "-generate-config-out=generated.tf")
-	w.apply(fmt.Sprintf("%d imported, 0 added, 0 changed, 0 destroyed", len(resources)))
-	w.file("generated.tf", "")
-}
-
-func TestGeneratedConfigurationPlansEmpty(t *testing.T) {
-	w := newWorld(t)
-	w.commit(bootstrapFiles("one"))
-	const noWait = `wait_for = "none"` + "\n"
-	w.config(controlPlane("labels = { a = \"1\" }\ncrossplane { channel = \"Rapid\" }") + bootstrap(application("")) + applicationSet("", "retry {}") +
-		hubApplication(noWait+automated, `path = "."`+"\nhelm { release_name = \"x\" }", `ref = "values"`) + `
-		resource "idp_argocd_repository" "this" {
-		  name = "GROUP"
-		  url  = "https://GROUP.example.com/x.git"
-		}`).apply()
-	w.importsWithGeneratedConfig("spaces_control_plane GROUP/prod", "argocd_bootstrap GROUP/prod", "idp_argocd_application_set GROUP", "idp_argocd_application GROUP", "idp_argocd_repository GROUP")
-	const named = ` { name = "GROUP" }`
-	w.importsWithGeneratedConfig(`idp_spaces_control_plane { group = "GROUP", name = "prod" }`, `idp_argocd_bootstrap { cluster = "GROUP/prod" }`,
-		"idp_argocd_application_set"+named, "idp_argocd_application"+named, "idp_argocd_repository"+named)
-}
-
-func TestListControlPlanes(t *testing.T) {
-	w := newWorld(t)
-	w.put(platform.Host, planeYAML+"\n---\n"+strings.NewReplacer("prod", "dev", `"1"`, `"2"`).Replace(planeYAML))
-	w.config(`data "idp_spaces_control_planes" "all" { group = "GROUP" }
-	output "planes" { value = [for p in data.idp_spaces_control_planes.all.control_planes : "${p.id} ${p.labels.a}"] }`).apply()
-	w.equal("the planes", w.output("planes"), "[GROUP/dev 2 GROUP/prod 1]")
-
-	w.file("planes.tfquery.hcl", w.expand(`list "spaces_control_plane" "found" {
-	  provider = idp
-	  config {
-	    group    = "GROUP"
-	    selector = "a=1"
-	  }
-	}`))
-	w.start("query", "-generate-config-out=generated.tf").exits(0, "GROUP/prod")
-	w.apply("1 imported, 0 added, 0 changed, 0 destroyed")
-}
-
-func TestModules(t *testing.T) {
-	modules := must(os.ReadDir(filepath.Join(programs.Root(), "examples", "modules")))(t)
-	for _, module := range modules {
-		t.Run(module.Name(), func(t *testing.T) {
+func TestMoveFromManifestsOfOtherKinds(t *testing.T) {
+	const fleet = "{apiVersion: fleet.cattle.io/v1alpha1, metadata: {name: x, namespace: GROUP}, kind: "
+	const inFleet = "namespace = \"GROUP\"\nname = \"x\"\n"
+	for typeName, c := range map[string]struct {
+		cluster             *sandbox.Cluster
+		manifest, arguments string
+	}{
+		"idp_spaces_group":   {platform.Host, `{apiVersion: v1, kind: Namespace, metadata: {name: GROUP-old, labels: {spaces.upbound.io/group: "true"}}}`, `name = "GROUP-old"`},
+		"idp_fleet_cluster":  {plane, fleet + `Cluster, spec: {kubeConfigSecret: k}}`, inFleet + `kubeconfig_secret = "k"`},
+		"idp_fleet_git_repo": {plane, fleet + `GitRepo, spec: {repo: "https://git.example.com/x"}}`, inFleet + `repo_url = "https://git.example.com/x"`},
+	} {
+		t.Run(typeName, func(t *testing.T) {
 			w := newWorld(t)
-			w.commit(bootstrapFiles("one"))
-			w.ok(w.AlsoInstall(t.Context(), platform.Mirror(), programs.LocalProvider))
-			w.ok(w.CopyExample("modules"))
-			w.Dir = filepath.Join(w.Dir, module.Name())
-			if module.Name() != "repository-layout" {
-				w.file("provider.tf", w.withProvider(""))
-			}
-			w.Env = append(w.Env, "TF_VAR_group="+w.group, "TF_VAR_repo_url="+w.repo().URL)
-			w.run("init")
-			w.start("test").exits(0, "passed, 0 failed")
+			before := w.writtenBy(c.cluster, "kubectl", c.manifest)
+			w.foreignState("kubectl_manifest", kube.Fields{"yaml_body": c.manifest})
+			w.config("resource %q \"this\" {\n%s\nwait_for = \"none\"\n}"+moved, typeName, c.arguments, "kubectl_manifest", typeName+".this").expectMoved(c.cluster, before, "kubectl")
 		})
 	}
 }

@@ -3,9 +3,6 @@ package provider
 
 import (
 	"context"
-	"os"
-	"slices"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -13,31 +10,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/function"
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 )
 
 const typePrefix = "idp_"
-
-// Serve runs the plugin until Terraform ends it.
-func Serve(ctx context.Context, version string, debug bool) error {
-	quietSDK()
-	return providerserver.Serve(ctx, func() provider.Provider { return New(version) }, providerserver.ServeOpts{
-		Address: "registry.terraform.io/idp-bridge/idp",
-		Debug:   debug,
-	})
-}
-
-// quietSDK turns off the SDK's trace unless someone asks for a log. It is written whether or not
-// Terraform keeps it, and is a fifth of the provider's work in a plan.
-func quietSDK() {
-	if slices.ContainsFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "TF_LOG") }) {
-		return
-	}
-	for _, name := range []string{"TF_LOG_SDK", "TF_LOG_SDK_PROTO", "TF_LOG_SDK_FRAMEWORK"} {
-		_ = os.Setenv(name, "OFF") // It fails only on an invalid name.
-	}
-}
 
 // New returns an unconfigured provider.
 func New(version string) provider.Provider { return idpProvider{version} }

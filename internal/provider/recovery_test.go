@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -216,4 +217,19 @@ func TestAPIWithoutApplyOrWatch(t *testing.T) {
 	w.equal("the labels", w.get(platform.Host, w.prod()).GetLabels(), "map[a:2 theirs:1]")
 	w.planIsEmpty()
 	w.run("destroy")
+}
+
+func TestTwoWorkspacesRaceForOneName(t *testing.T) {
+	w := newWorld(t)
+	rival := newSerialWorld(t)
+	w.behave(sandbox.Behaviour{ReadyAfter: time.Second})
+	for _, each := range []*world{w, rival} {
+		each.provider += "owner = \"GROUP\"\n"
+		each.config(strings.Replace(controlPlane(""), "GROUP", w.group, 1))
+	}
+	runs := []*running{w.start("apply"), rival.start("apply")}
+	<-runs[0].done
+	<-runs[1].done
+	w.equal("how many of the two succeeded", 2-runs[0].cmd.ProcessState.ExitCode()-runs[1].cmd.ProcessState.ExitCode(), 1)
+	w.equal("the resources in both states", len(w.state().Resources)+len(rival.state().Resources), 1)
 }

@@ -117,4 +117,3 @@ func (b *benchmark) row(ctx context.Context, c contender, count int, readyAfter 
 	err = inOrder(steps...)
 	return cells, err
 }
-
