@@ -85,8 +85,8 @@ func mainJob(w *world, credentials string) func() {
 }
 
 var scenarios = []scenario{
-	{"main job", 44, func(w *world) func() { return mainJob(w, "") }},
-	{"main job on Cloud and REST", 48, func(w *world) func() {
+	{"main job", 42, func(w *world) func() { return mainJob(w, "") }},
+	{"main job on Cloud and REST", 60, func(w *world) func() {
 		w.useREST("")
 		cloud := w.useCloud(time.Hour)
 		w.toHost = platform.NewProxy(cloud.URL)
