@@ -23,7 +23,7 @@ test-all: test ## Also test with real Crossplane, Argo CD 3.2, other CLIs and th
 	IDP_ARGOCD=3 $(SANDBOX) fetch
 	IDP_ARGOCD=3 $(TEST) ./internal/provider
 
-test-faults: ## Inject each fault at each request of the main job and of a hand-over (about an hour)
+test-faults: ## Inject each fault at each request of the main job and of a hand-over (half an hour)
 	@$(SANDBOX) fetch
 	IDP_FAULTS=all $(TEST) -timeout=4h -v -run='^TestFaults' ./internal/provider
 

@@ -8,6 +8,11 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, patch, delete]
+  # This shows that Argo CD is in the namespace, before a credential is written there.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [argocd-cm]
+    verbs: [get]
   - apiGroups: [argoproj.io]
     resources: [applications]
     verbs: [get, list, watch, create, patch, delete]

@@ -116,16 +116,7 @@ func (h Hub) Register(ctx context.Context, b Bootstrap, prior *Bootstrapped) (Wr
 // usable is the Check that comes before registration, because ApplicationSets act on a cluster as
 // soon as it is registered.
 func (h Hub) usable(b Bootstrap) readiness.Check {
-	hubServesApplications := readiness.Check(func(ctx context.Context, view clusters.View) *readiness.Node {
-		ref := h.Ref(readiness.Application, DefaultApplicationName(b.Cluster))
-		node := &readiness.Node{Title: "Argo CD on the hub", Verdict: readiness.IsReady()}
-		// Any other error is reported, with its context, by the write that meets it.
-		if _, err := view.Get(ctx, ref); kube.Classify(err) == kube.NotYet {
-			node.Verdict = readiness.FromError(err).WithHint("Install Argo CD on the hub, or point the provider's argocd block at the cluster that runs it.")
-		}
-		return node
-	})
-	check := hubServesApplications
+	check := readiness.Check(h.Installed)
 	if id, err := clusters.ParsePlaneID(b.Cluster); err == nil {
 		check = check.Then(readiness.Target{Ref: id.Ref()}.Look)
 	}

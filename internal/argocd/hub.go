@@ -2,8 +2,10 @@
 package argocd
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -12,10 +14,14 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // DefaultNamespace is where Argo CD usually runs.
 const DefaultNamespace = "argocd"
+
+// NamespaceHint is the next step when Argo CD is not in the namespace that the provider was given.
+const NamespaceHint = "Set namespace in the provider's argocd block to the one that Argo CD runs in."
 
 // Hub is one Argo CD, for the length of one operation.
 type Hub struct {
@@ -50,4 +56,22 @@ func uniqueName(prefix, key string) string {
 func digest(parts ...string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:])
+}
+
+// Installed is the Check that Argo CD is where the provider was told. It comes before any credential
+// is written there. An error that proves nothing is left to the write that meets it.
+func (h Hub) Installed(ctx context.Context, view clusters.View) *readiness.Node {
+	node := &readiness.Node{Title: "Argo CD on the hub", Verdict: readiness.IsReady()}
+	if h.Unserved(ctx, clusters.ArgoCD, readiness.Application) != nil {
+		// Reading through view makes the wait look again when the kind appears.
+		if _, err := view.Get(ctx, h.Ref(readiness.Application, "any")); kube.Classify(err) == kube.NotYet {
+			node.Verdict = readiness.FromError(err).WithHint("Install Argo CD on the hub, or point the provider's argocd block at the cluster that runs it.")
+			return node
+		}
+	}
+	if _, err := view.Get(ctx, h.settingsRef()); kube.Classify(err) == kube.Gone {
+		node.Verdict = readiness.Waiting("not found", fmt.Sprintf("namespace %q has no %s", h.HubNamespace, SettingsConfigMap)).
+			Suspect(readiness.ShortGrace).WithHint(NamespaceHint)
+	}
+	return node
 }

@@ -24,6 +24,10 @@ func ParseAPIVersion(apiVersion string) (schema.GroupVersion, error) {
 	if err != nil || badGroup || len(validation.IsDNS1035Label(gv.Version)) > 0 {
 		return gv, fmt.Errorf(`%q is not an API version: write it as in a manifest, such as "v1" or "apps/v1"`, apiVersion)
 	}
+	// Any other group, built in or not, has a dot.
+	if dotless := []string{"apps", "autoscaling", "batch", "policy"}; gv.Group != "" && !strings.Contains(gv.Group, ".") && !slices.Contains(dotless, gv.Group) {
+		return gv, fmt.Errorf("no API group is called %q: write one of %q, or a group's full name", gv.Group, dotless)
+	}
 	return gv, nil
 }
 
@@ -66,6 +70,10 @@ func (c *Client) discover(ctx context.Context, gv schema.GroupVersion, kind stri
 	}
 	var served metav1.APIResourceList
 	if err := c.getJSON(ctx, &served, root, gv.String()); err != nil {
+		var group metav1.APIGroup
+		if Classify(err) == NotYet && gv.Group != "" && c.getJSON(ctx, &group, root, gv.Group) == nil && group.PreferredVersion.Version != gv.Version {
+			err = NotYetf("the cluster serves %s, and not %s", group.PreferredVersion.GroupVersion, gv)
+		}
 		return metav1.APIResource{}, err
 	}
 	resources := slices.DeleteFunc(served.APIResources, func(r metav1.APIResource) bool { return strings.Contains(r.Name, "/") })
@@ -96,6 +104,12 @@ func missingKind(gv schema.GroupVersion, kind string, resources []metav1.APIReso
 	return &NotYetError{Reason: reason}
 }
 
+// Serves returns nil if the cluster has this kind in this version.
+func (c *Client) Serves(ctx context.Context, t Type) error {
+	_, _, err := c.resource(ctx, t, "")
+	return err
+}
+
 // ServedAs returns t in a version that the cluster serves. It is a NotYet error if there is none.
 func (c *Client) ServedAs(ctx context.Context, t Type) (Type, error) {
 	var group metav1.APIGroup
@@ -104,7 +118,7 @@ func (c *Client) ServedAs(ctx context.Context, t Type) (Type, error) {
 	}
 	for _, version := range group.Versions {
 		other := Type{version.GroupVersion, t.Kind}
-		if _, _, err := c.resource(ctx, other, ""); err == nil || Classify(err) == Transient {
+		if err := c.Serves(ctx, other); err == nil || Classify(err) == Transient {
 			return other, err
 		}
 	}

@@ -2,11 +2,28 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
+
+// Unserved returns what keeps a cluster from serving a kind: the kind or the cluster is missing, or
+// the connection is wrong. A cluster that is merely slow or down gives no reason.
+func (m Manager) Unserved(ctx context.Context, cluster string, t kube.Type) error {
+	ctx, cancel := context.WithTimeout(kube.Impatient(ctx), 3*time.Second)
+	defer cancel()
+	store, err := m.Clusters.Store(ctx, cluster)
+	if client, canAsk := store.(*kube.Client); canAsk {
+		err = client.Serves(ctx, t)
+	}
+	if class := kube.Classify(err); ctx.Err() != nil || errors.Is(err, clusters.ErrUnknown) || class == kube.Transient || class == kube.Forbidden {
+		return nil
+	}
+	return err
+}
 
 // DryRun returns the server's objection to a change, if it has one. Whatever keeps us from asking,
 // such as a missing namespace or an identity that may only read, is no objection.

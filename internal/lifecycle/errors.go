@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 // ExistsError refuses to create over an object that is someone else's.
@@ -30,3 +31,11 @@ type UnfinishedError struct {
 func (e *UnfinishedError) Error() string { return e.Err.Error() }
 
 func (e *UnfinishedError) Unwrap() error { return e.Err }
+
+// NoNamespaceError is a create that found its namespace missing.
+type NoNamespaceError struct {
+	Ref kube.Ref
+	Err error
+}
+
+func (e *NoNamespaceError) Error() string { return e.Err.Error() }

@@ -68,7 +68,7 @@ func appliedServerSide(obj *kube.Object) bool {
 
 // judgeTracking is ready on proof that Argo CD or Fleet tracks obj.
 func (m Manager) judgeTracking(ctx context.Context, view clusters.View, obj *kube.Object) readiness.Verdict {
-	const commit = "Commit its manifest to a folder that an Application or a GitRepo syncs, and let that sync."
+	const commit = "Commit its manifest to a folder that an Application or a GitRepo syncs, and let that sync. Argo CD looks at Git every three minutes, unless the Application is refreshed."
 	annotation := kube.Annotation(obj, trackingIDAnnotation)
 	id, hasID := parseTrackingID(annotation)
 	if (hasID && id.names(obj)) || trackedByFleet(obj) {

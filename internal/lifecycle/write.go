@@ -147,7 +147,7 @@ func put(ctx context.Context, store kube.Store, change Change, desired, live *ku
 		created, err := store.Create(ctx, desired)
 		if kube.Classify(err) == kube.Gone {
 			// The only thing that a create can find missing.
-			err = fmt.Errorf("%w: create the namespace first, or correct its name", err)
+			err = &NoNamespaceError{Ref: kube.RefOf(desired), Err: err}
 		}
 		return created, err
 	}

@@ -67,11 +67,7 @@ func Run(ctx context.Context, hub argocd.Hub, options Options) []Finding {
 	for name, check := range checks {
 		i.check = name
 		if err := check(i, kube.Impatient(ctx)); err != nil {
-			severity := Unchecked
-			if class := kube.Classify(err); class == kube.Transient || class == kube.Untrusted || class == kube.NotYet || errors.Is(err, clusters.ErrUnusable) {
-				severity = Error // An apply would meet the same.
-			}
-			i.report(severity, "Mend the connection or its permissions, or check this by hand.", "Could not check: %v", err)
+			i.couldNotCheck(err)
 		}
 	}
 	rank := func(f Finding) int { return slices.Index([]Severity{Error, Warning, Unchecked}, f.Severity) }
@@ -83,4 +79,15 @@ func Run(ctx context.Context, hub argocd.Hub, options Options) []Finding {
 
 func (i *inspection) report(severity Severity, remedy, format string, args ...any) {
 	i.findings = append(i.findings, Finding{Check: i.check, Severity: severity, Message: fmt.Sprintf(format, args...), Remedy: remedy})
+}
+
+func (i *inspection) couldNotCheck(err error) {
+	severity, remedy := Unchecked, "Grant the permission, or check this by hand."
+	switch class := kube.Classify(err); {
+	case class == kube.Transient || class == kube.Untrusted || class == kube.NotYet || errors.Is(err, clusters.ErrUnusable):
+		severity, remedy = Error, "Mend the connection." // An apply would meet the same.
+	case class != kube.Forbidden:
+		remedy = "Check this by hand."
+	}
+	i.report(severity, remedy, "Could not check: %v.", err)
 }

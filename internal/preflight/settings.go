@@ -89,7 +89,10 @@ func (i *inspection) podExclusion(ctx context.Context) error {
 
 func (i *inspection) hubSettings(ctx context.Context) error {
 	data, err := i.settings(ctx)
-	if err != nil {
+	if kube.Classify(err) == kube.Gone {
+		i.report(Error, argocd.NamespaceHint, "Argo CD is not in namespace %q, which has no %s.", i.hub.HubNamespace, argocd.SettingsConfigMap)
+		return nil
+	} else if err != nil {
 		return err
 	}
 	tracking := data[argocd.TrackingMethodKey]

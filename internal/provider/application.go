@@ -34,7 +34,7 @@ func applicationResource() *definition[applicationModel] {
 			"name":          forcesReplacement(requiredString("The Application's name, in Argo CD's namespace.", isObjectName)),
 			"labels":        labelsAttribute("Labels of the Application."),
 			"annotations":   annotationsAttribute("Annotations of the Application."),
-			"sync_triggers": stringMap("Any values. A sync starts when they change, and on create if there is no `automated` block."),
+			"sync_triggers": stringMap("Any values. A sync starts when they change. If they are set and there is no `automated` block, one starts on create too."),
 			"wait_for":      choice("What a create or update waits for.", waitSynced, waitSynced, waitNone),
 			"on_destroy":    onDestroyAttribute(""),
 			"revisions":     outputList("The commit or chart version that Argo CD last compared, for each source."),

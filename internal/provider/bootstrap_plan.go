@@ -11,6 +11,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapModel]) error {
@@ -20,6 +21,9 @@ func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapMode
 		if err := checkCredentials(op, wanted); err != nil {
 			return err
 		}
+	}
+	if prior == nil {
+		op.warnIfUnserved(ctx, clusters.ArgoCD, readiness.Application)
 	}
 	// A move can only guess what this configuration calls the cluster.
 	if prior != nil && !m.Cluster.Equal(prior.Cluster) && (prior.InheritedFrom == nil || m.Cluster.IsNull()) {

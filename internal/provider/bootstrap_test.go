@@ -191,6 +191,10 @@ func TestApplicationThatArgoCDIgnores(t *testing.T) {
 	w := newWorld(t)
 	// The controller serves only its own namespace, so here it is as good as crashed.
 	w.ownHubNamespace()
+	w.config(controlPlane("")+bootstrap(`failure_grace = "0s"`)).fails("apply", `namespace "GROUP" has no argocd-cm`, "Set namespace in the provider's argocd block")
+	w.noRequest(w.toHub, "PATCH")
+
+	w.put(platform.Hub, `{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, namespace: GROUP}}`)
 	w.config(controlPlane("")+bootstrap(`timeouts { create = "3s" }`+"\n"+application(""))).fails("apply",
 		"Argo CD has not reconciled it", "argocd-application-controller")
 }

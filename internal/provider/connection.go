@@ -91,7 +91,7 @@ func connectionAttributes(readsEnvironment bool) map[string]schema.Attribute {
 		"config_paths":             stringList(describe("Paths of kubeconfigs to merge.", "KUBE_CONFIG_PATHS")),
 		"qps":                      optionalInt("The most requests a second. Defaults to no limit.", 1),
 		"burst":                    optionalInt("How many requests may exceed `qps` at once. Defaults to `qps`.", 1),
-		"insecure":                 schema.BoolAttribute{Optional: true, MarkdownDescription: describe("Accept any server certificate. Off by default.", "KUBE_INSECURE")},
+		"insecure":                 schema.BoolAttribute{Optional: true, MarkdownDescription: unsetByDefault(describe("Accept any server certificate.", "KUBE_INSECURE"))},
 		"in_cluster":               schema.BoolAttribute{Optional: true, MarkdownDescription: "Use the service account of the Pod that Terraform runs in. Off by default."},
 	}
 }

@@ -107,7 +107,7 @@ func (*gateResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 	}
 }
 
-// ModifyPlan finds the mistakes that need no cluster to see.
+// ModifyPlan finds the mistakes that need no wait to see.
 func (r *gateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() || !req.State.Raw.IsNull() || r.session == nil {
 		return
@@ -121,6 +121,9 @@ func (r *gateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		at := tftypes.NewAttributePath().WithAttributeName("target").WithElementKeyInt(i)
 		if knownAt(req.Plan.Raw, at.WithAttributeName("ref")) && knownAt(req.Plan.Raw, at.WithAttributeName("cluster")) {
 			problems = append(problems, r.checkTarget(target))
+			if t, err := target.target(); err == nil && target.Ref == nil && knownAt(req.Plan.Raw, at) {
+				r.begin(ctx, &resp.Diagnostics, types.StringNull()).warnIfUnserved(ctx, t.Cluster, t.Type)
+			}
 		}
 	}
 	for _, err := range problems {

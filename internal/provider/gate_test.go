@@ -269,3 +269,15 @@ func TestWaitActionStreamsProgress(t *testing.T) {
 
 	w.config(config, widgetTarget(`name = "none"`), "1s").start("apply", "-invoke=action.idp_wait.db").exits(1, "Widget GROUP/none is not ready after 1s")
 }
+
+func TestPlanWarnsOfAKindThatIsNotServed(t *testing.T) {
+	w := newWorld(t)
+	// The shared plane has neither Spaces nor Argo CD.
+	w.provider = `kubernetes { config_path = "plane.kubeconfig" }` + "\n"
+	w.config(controlPlane("")+bootstrap("")+gate(target("example.com/v1", "Widgit", `name = "x"`), "1m")).planHas(
+		`Cluster "spaces" does not serve ControlPlane yet`, `Cluster "argocd" does not serve Application yet`, `has no kind "Widgit"; it has Widget`)
+	w.config(gate(target("example.com/v2", "Widget", `name = "x"`), "1m")).planHas("serves example.com/v1, and not example.com/v2")
+	w.config(gate(target("app/v1", "Deployment", `name = "x"`), "1m")).fails("validate", `No API group is called "app"`)
+	w.provider = `kubernetes { config_path = "missing" }` + "\n"
+	w.config(controlPlane("")).planHas("no such file")
+}

@@ -153,6 +153,7 @@ func TestHandOverToFleet(t *testing.T) {
 	w.releaseByFleet(w.configMap("a"), manifest)
 	w.apply("1 changed")
 	w.expectManager(plane, w.configMap("a"), kube.FieldManager, false)
+	w.config(anyObject("this", configMapYAML("a", "2"), `managed_by = "gitops"`)).apply("This edit will not reach ConfigMap GROUP/a")
 	w.run("destroy")
 	w.equal("the data", w.get(plane, w.configMap("a")).Object["data"], "map[other:x value:1]")
 }

@@ -30,7 +30,14 @@ func planObject[M any, P mapped[M]](ctx context.Context, op *operation, p *plann
 	}
 	manifest, err := lifecycle.Manifest(m.declare(op))
 	p.outputs["manifest"] = types.StringValue(manifest)
+	if prior == nil && p.connected {
+		op.warnIfUnserved(ctx, m.cluster(), kube.RefOf(m.declare(op)).Type)
+	}
 	unchanged := prior != nil && lifecycle.Equal(prior.declare(op), m.declare(op))
+	if prior != nil && !unchanged && inGit(prior.object().ManagedBy) && inGit(m.object().ManagedBy) {
+		op.diags.AddWarning("This edit will not reach "+kube.RefOf(m.declare(op)).String(),
+			`With managed_by = "gitops" Terraform writes nothing, and only manifest changes. Make the edit in Git.`)
+	}
 	// Terraform plans a replacement's create in a second call, which gets the dry run.
 	if err != nil || unchanged || !p.connected || p.replacing || p.replacedBy != "" || op.session.skipDryRun || inGit(m.object().ManagedBy) {
 		return err

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -59,6 +61,20 @@ func (op *operation) finished(err error) {
 	if err != nil {
 		op.diags.AddWarning("The object is ready, but still marked as unfinished", sentence(err)+"\n\nThe next apply removes the mark.")
 	}
+}
+
+// warnIfUnserved tells at plan of what would otherwise fail the apply, or be a long and silent wait.
+// It is no error, because the same run may install the CRD or write the kubeconfig.
+func (op *operation) warnIfUnserved(ctx context.Context, cluster string, t kube.Type) {
+	err := op.Unserved(ctx, cluster, t)
+	if err == nil {
+		return
+	}
+	then := "The apply fails unless this run mends that first."
+	if kube.Classify(err) == kube.NotYet {
+		then = "The apply waits for it, until its timeout. If nothing is about to make it, check the spelling, and which cluster the connection leads to."
+	}
+	op.diags.AddWarning(fmt.Sprintf("Cluster %q does not serve %s yet", cluster, t.Kind), paragraphs(sentence(err), nextStep(err), then))
 }
 
 // duration reads a value that a validator has passed. Null is zero.

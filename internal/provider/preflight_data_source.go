@@ -32,7 +32,10 @@ func newPreflightDataSource() datasource.DataSource {
 
 func (*preflightDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Looks for the known traps in the Space and on the hub. Findings are data and never errors, which suits a `check` block.",
+		MarkdownDescription: "Looks for the known traps in the Space and on the hub. Findings are data and never errors, which suits a `check` block.\n\n" +
+			"It checks for Spaces objects aimed at a remote hub, selectors that match no cluster, duplicate registrations, names that collide when normalised, " +
+			"missing AppProjects, manifests that ask for more rights than Argo CD has, the Pod exclusion that Argo CD 3.2 to 3.4 needs, " +
+			"the tracking and `respectRBAC` settings, connection secrets in another namespace, and permissions that the provider lacks.",
 		Attributes: map[string]schema.Attribute{
 			"groups":         stringList("The groups whose control planes and permissions to check. Defaults to `default`.", isDNSLabel),
 			"argocd_version": optionalString("Such as `3.2.6`. Defaults to what the REST API or the application controller's image tag says."),

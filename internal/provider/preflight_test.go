@@ -16,6 +16,9 @@ output "messages" { value = data.idp_preflight.this.findings[*].message }`
 func TestPreflight(t *testing.T) {
 	w := newWorld(t)
 	w.ownHubNamespace()
+	w.config(preflight).apply(`Argo CD is not in namespace \"GROUP\"`)
+	w.equal("passed", w.output("passed"), false)
+
 	const settings = `{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, namespace: GROUP}, data: {%s}}`
 	w.put(platform.Hub, fmt.Sprintf(settings, `resource.respectRBAC: normal, resource.exclusions: "[{apiGroups: [''], kinds: [Pod]}]"`)+`
 ---

@@ -60,7 +60,7 @@ func providerSchema() schema.Schema {
 		Attributes: map[string]schema.Attribute{
 			"skip_dry_run": schema.BoolAttribute{
 				Optional: true,
-				MarkdownDescription: "Do not ask the cluster during plan whether it would accept each change. " +
+				MarkdownDescription: "Do not ask the cluster during plan whether it would accept each change. (It is never asked about a Secret, over REST, or while its namespace or kind is missing.) " +
 					"That is needed when the same run changes the CRD or the policy that decides. Off by default.",
 			},
 			"owner": schema.StringAttribute{

@@ -16,12 +16,11 @@ import (
 )
 
 // Each folder under testdata/released holds a configuration, and the state and the marks that a
-// release wrote for it. None is ever edited. They share one entry of argocd-cm, so they run in turn.
+// release wrote for it. None is ever edited. They change the hub's settings, so they run alone.
 
 var record = flag.Bool("record", false, "write the state and the marks of a folder under testdata/released that has none")
 
 func TestReleasedStateOpensAndPlansEmpty(t *testing.T) {
-	t.Parallel()
 	var states string
 	for _, folder := range must(filepath.Glob("testdata/released/*"))(t) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {

@@ -168,6 +168,9 @@ func (m *repositoryModel) prepare(ctx context.Context, op *operation, prior, con
 	if prior != nil {
 		return hooks, nil
 	}
+	if _, err := op.Until(ctx, op.hub().Installed); err != nil {
+		return hooks, err
+	}
 	return hooks, op.hub().RefuseDuplicateRepository(ctx, m.repository())
 }
 

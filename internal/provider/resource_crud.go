@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -26,7 +27,7 @@ func (r *managedResource[M]) decode(ctx context.Context, from tfsdk.State, diags
 
 func (r *managedResource[M]) failure(verb string, of tftypes.Value) failure {
 	id := r.idOf(of)
-	return failure{summary: fmt.Sprintf("Cannot %s %s %s", verb, r.noun, id), typeName: r.typeName, id: id}
+	return failure{summary: strings.TrimSpace(fmt.Sprintf("Cannot %s %s %s", verb, r.noun, id)), typeName: r.typeName, id: id}
 }
 
 // Create stores no state on failure: Terraform would taint it, and the next run would destroy the object.

@@ -38,10 +38,11 @@ func (d *definition[M]) identityOf(object tftypes.Value) []string {
 	})
 }
 
+// idOf is empty while a part is unknown.
 func (d *definition[M]) idOf(object tftypes.Value) string {
 	parts := d.identityOf(object)
 	if !known(object, d.identity...) {
-		return "(known after apply)"
+		return ""
 	}
 	return strings.Join(parts, d.separator())
 }
