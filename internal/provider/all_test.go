@@ -79,6 +79,8 @@ func TestAllAsAHostedWorker(t *testing.T) {
 			w := newWorld(t)
 			w.CLI, w.provider = must(cli.Path(t.Context()))(t), ""
 			spacesOnHub.Behave(w.group, sandbox.Behaviour{API: sandbox.SharedAPI})
+			inside := must(spacesOnHub.SharedAPI())(t)
+			w.put(inside, `{apiVersion: v1, kind: Namespace, metadata: {name: GROUP}}`)
 			w.commit(bootstrapFiles("one"))
 			w.Env = append(w.Env, "KUBE_HOST="+platform.Hub.URL, "KUBE_CLUSTER_CA_CERT_DATA="+platform.CA(), "TFC_WORKSPACE_SLUG=acme/platform")
 			for round, labels := range []string{"", `labels = { a = "1" }`} {
@@ -89,7 +91,7 @@ func TestAllAsAHostedWorker(t *testing.T) {
 				w.Env = append(w.Env, "KUBE_TOKEN="+platform.Hub.Token)
 				w.start("apply", "saved").exits(0, "Apply complete")
 			}
-			w.equal("the deployed value", w.deployed(), "one")
+			w.expectExists(inside, w.configMap("settings"), true)
 			w.planIsEmpty()
 			w.run("destroy")
 		})

@@ -1,6 +1,6 @@
 // Package sandbox runs real servers on loopback for the demo, the tests and the benchmarks: etcd,
-// Kubernetes API servers and Argo CD. Only Upbound Spaces, which is closed source, is a stand-in.
-// The provider never links it.
+// Kubernetes API servers and Argo CD. Upbound Spaces and Cloud, and Fleet's controllers, are
+// stand-ins. The provider never links it.
 package sandbox
 
 import (

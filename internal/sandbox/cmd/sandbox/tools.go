@@ -52,7 +52,8 @@ func docs(ctx context.Context, args []string) error {
 }
 
 func lint(ctx context.Context, _ []string) error {
-	return errors.Join(runTool(ctx, programs.Lint, "run"), runTool(ctx, programs.Actionlint))
+	workflows, err := filepath.Glob(".github/workflows/*.yml")
+	return errors.Join(err, runTool(ctx, programs.Lint, "run"), runTool(ctx, programs.Actionlint, workflows...))
 }
 
 // snapshot signs only if there is a key to sign with.
