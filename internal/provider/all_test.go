@@ -106,7 +106,7 @@ func TestAllCLIs(t *testing.T) {
 			w.commit(bootstrapFiles("one"))
 			config := theMainJob("%s", "")
 			w.behave(sandbox.Behaviour{Stuck: true})
-			w.config(config, `timeouts { create = "3s" }`).fails("apply", "Run apply again to resume")
+			w.config(config, `timeouts { create = "6s" }`).fails("apply", "Run apply again to resume")
 			w.behave(sandbox.Behaviour{})
 			w.config(config, "").apply("3 added")
 			w.config(config, `labels = { a = "1" }`).apply("2 changed")

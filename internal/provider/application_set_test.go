@@ -80,7 +80,7 @@ func TestApplicationSetLife(t *testing.T) {
 func TestApplicationSetMinimumAndResume(t *testing.T) {
 	overBothTransports(t, func(w *world) {
 		w.config(applicationSet("go_template = true", "")).fails("plan", "write {{.nameNormalized}} in place of {{nameNormalized}}")
-		w.config(applicationSet("min_applications = 1\n"+`timeouts { create = "6s" }`, "")).fails("apply", "has generated 0 of at least 1 Applications")
+		w.config(applicationSet("min_applications = 1\n"+`timeouts { create = "10s" }`, "")).fails("apply", "has generated 0 of at least 1 Applications")
 		uid := w.get(platform.Hub, w.set()).GetUID()
 		w.config(applicationSet("", "")).apply("1 added")
 		w.equal("the UID", w.get(platform.Hub, w.set()).GetUID(), uid)

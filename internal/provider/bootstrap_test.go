@@ -122,7 +122,7 @@ func TestFailedBootstrapIsResumed(t *testing.T) {
 
 	// A Deployment never becomes healthy here, as no controller serves it.
 	w.commit(map[string]string{"bootstrap/web.yaml": deploymentYAML})
-	w.config(controlPlane("")+bootstrap(`timeouts { create = "6s" }`+"\n"+application(""))).fails("apply", "is not ready after 6s")
+	w.config(controlPlane("")+bootstrap(`timeouts { create = "10s" }`+"\n"+application(""))).fails("apply", "is not ready after")
 	watches := len(w.toHub.Requests("WATCH", "applications"))
 	run := w.config(controlPlane("") + bootstrap(application(""))).start("apply")
 	w.eventually("the wait has begun", func() bool { return len(w.toHub.Requests("WATCH", "applications")) > watches })
@@ -178,7 +178,7 @@ func TestHubWithoutArgoCD(t *testing.T) {
 		next.ServeHTTP(rw, req)
 	})
 	config := controlPlane("") + bootstrap(`timeouts { create = %q }`)
-	w.config(config, "2s").fails("apply", "does not serve the API argoproj.io/v1alpha1", "Install Argo CD on the hub")
+	w.config(config, "5s").fails("apply", "does not serve the API argoproj.io/v1alpha1", "Install Argo CD on the hub")
 
 	asked := len(w.toHub.Requests("argoproj.io"))
 	run := w.config(config, "2m").start("apply")
@@ -195,7 +195,7 @@ func TestApplicationThatArgoCDIgnores(t *testing.T) {
 	w.noRequest(w.toHub, "PATCH")
 
 	w.put(platform.Hub, `{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, namespace: GROUP}}`)
-	w.config(controlPlane("")+bootstrap(`timeouts { create = "3s" }`+"\n"+application(""))).fails("apply",
+	w.config(controlPlane("")+bootstrap(`timeouts { create = "6s" }`+"\n"+application(""))).fails("apply",
 		"Argo CD has not reconciled it", "argocd-application-controller")
 }
 

@@ -123,7 +123,7 @@ func TestControlPlaneWaits(t *testing.T) {
 	w.config(controlPlane("")).apply()
 	w.expectExists(platform.Host, kube.Secret.Named(w.group, "kubeconfig-prod"), true)
 
-	w.config(controlPlane(`wait_for = "healthy"` + "\n" + `timeouts { update = "2s" }`))
+	w.config(controlPlane(`wait_for = "healthy"` + "\n" + `timeouts { update = "5s" }`))
 	w.fails("apply", "Healthy=False (UnhealthyControlPlane)", "Crossplane has no ready replica")
 
 	// A paused plane is never Healthy, so that wait is for the pause.

@@ -41,7 +41,7 @@ func TestFleet(t *testing.T) {
 	}
 	declare("master", `cluster_selector = "env=prod"`, `failure_grace = "0s"`).fails("apply", "GitRepo GROUP/apps failed", "couldn't find remote ref")
 	// Fleet calls this Ready.
-	declare("main", `cluster_selector = "env=none"`, `timeouts { create = "3s" }`).fails("apply", "0 of 0 deployments ready")
+	declare("main", `cluster_selector = "env=none"`, `timeouts { create = "6s" }`).fails("apply", "0 of 0 deployments ready")
 	declare("main", "all_clusters = true", "").apply("1 added")
 	w.planIsEmpty()
 

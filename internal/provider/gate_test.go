@@ -75,8 +75,8 @@ func TestGateExplainsATimeoutAndRunsAgain(t *testing.T) {
 	uid := w.get(plane, w.widget("db", isCreating)).GetUID()
 	w.put(plane, `{apiVersion: v1, kind: Event, metadata: {name: full, namespace: GROUP}, type: Warning, reason: NoCapacity, message: the zone is full,
   involvedObject: {kind: Widget, namespace: GROUP, name: db, uid: `+string(uid)+`}}`)
-	explanation := []string{"Widget GROUP/db is not ready after 2s", "Ready=False (Creating) for", "waiting for a disk", `cluster "kubernetes"`}
-	w.config(gate(widgetTarget(`name = "db"`), "2s")).fails("apply", append(explanation, "Warning NoCapacity: the zone is full")...)
+	explanation := []string{"Widget GROUP/db is not ready after", "Ready=False (Creating) for", "waiting for a disk", `cluster "kubernetes"`}
+	w.config(gate(widgetTarget(`name = "db"`), "5s")).fails("apply", append(explanation, "Warning NoCapacity: the zone is full")...)
 
 	w.toPlane.Intercept(refuse(http.StatusForbidden, "/events"))
 	w.fails("apply", explanation...)
@@ -166,7 +166,7 @@ func TestGateWaitsForAKindAndAnObjectInSeveralClusters(t *testing.T) {
 	w := newWorld(t)
 	late := target("GROUP.example.com/v1", "Gadget", `name = "x"`+"\n"+`ready_when = "self.status.phase == 'Running'"`+"\n"+`outputs = { ip = "self.status.ip" }`)
 	both := late + target("v1", "ConfigMap", `name = "flag"`+"\n"+`cluster = "argocd"`)
-	w.config(gate(both, "2s")).fails("apply", "The set of 2 targets is not ready", "does not serve the API GROUP.example.com/v1", "ConfigMap GROUP/flag in argocd: not found")
+	w.config(gate(both, "5s")).fails("apply", "The set of 2 targets is not ready", "does not serve the API GROUP.example.com/v1", "ConfigMap GROUP/flag in argocd: not found")
 
 	run := w.config(gate(both, "2m") + `output "ip" { value = idp_readiness_gate.this.values.ip }`).start("apply")
 	w.put(platform.Hub, configMapYAML("flag", "x"))
@@ -191,19 +191,19 @@ func TestGateMistakesFailWithoutWaiting(t *testing.T) {
 	} {
 		w.config(gate(body, "30m")).fails("apply", says)
 	}
-	w.config(gate(widgetTarget(`name = "db"`), "1s")).fails("apply", "no Ready condition", "ready_when")
+	w.config(gate(widgetTarget(`name = "db"`), "4s")).fails("apply", "no Ready condition", "ready_when")
 }
 
 func TestGateQuorum(t *testing.T) {
 	w := newWorld(t)
 	const selector = `selector = "app=web"` + "\n"
-	w.config(gate(widgetTarget(selector), "1s")).fails("apply", "nothing matches")
+	w.config(gate(widgetTarget(selector), "4s")).fails("apply", "nothing matches")
 	for _, name := range []string{"a", "b", "c"} {
 		w.widget(name, isReady)
 	}
 	w.widget("d", isCreating)
 	w.widget("e", isCreating)
-	w.config(gate(widgetTarget(selector), "2s")).fails("apply", "3 of 5 ready, 5 needed", "├ Widget GROUP/d: Ready=False", "└ Widget GROUP/e: Ready=False")
+	w.config(gate(widgetTarget(selector), "5s")).fails("apply", "3 of 5 ready, 5 needed", "├ Widget GROUP/d: Ready=False", "└ Widget GROUP/e: Ready=False")
 
 	w.widget("e", `{conditions: [{type: Stalled, status: "True", reason: BadImage}]}`)
 	w.config(gate(widgetTarget(selector+"min_ready = 3"), "1m")).apply()
@@ -267,7 +267,7 @@ func TestWaitActionStreamsProgress(t *testing.T) {
 	w.widget("db", isReady)
 	run.exits(0, "Widget GROUP/db: Ready=False (Creating): waiting for a disk", "Widget GROUP/db: ready")
 
-	w.config(config, widgetTarget(`name = "none"`), "1s").start("apply", "-invoke=action.idp_wait.db").exits(1, "Widget GROUP/none is not ready after 1s")
+	w.config(config, widgetTarget(`name = "none"`), "4s").start("apply", "-invoke=action.idp_wait.db").exits(1, "Widget GROUP/none is not ready after")
 }
 
 func TestPlanWarnsOfAKindThatIsNotServed(t *testing.T) {

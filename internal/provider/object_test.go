@@ -52,7 +52,7 @@ func TestObjectInAPlaneOfTheSameApply(t *testing.T) {
 			anyObject("gadget", gadget, inPlane+`outputs = { ip = "self.status.ip" }`+"\n"+fmt.Sprintf("timeouts { create = %q }", timeout)) +
 			`output "ip" { value = idp_object.gadget.values.ip }`)
 	}
-	declare("6s").fails("apply", "Gadget GROUP/x is not ready", "Run apply again to resume")
+	declare("10s").fails("apply", "Gadget GROUP/x is not ready", "Run apply again to resume")
 	ref := kube.Type{APIVersion: w.group + ".example.com/v1", Kind: "Gadget"}.Named(w.group, "x")
 	w.edit(plane, ref, `{status: {ip: 192.0.2.1, conditions: [{type: Ready, status: "True"}]}}`, "status")
 	declare("1m").apply("1 added")

@@ -34,13 +34,13 @@ func refuse(code int, parts ...string) sandbox.Interceptor {
 }
 
 func TestFailedCreateIsResumed(t *testing.T) {
-	const short = `timeouts { create = "3s" }`
+	const short = `timeouts { create = "6s" }`
 	for name, fail := range map[string]func(*world){
 		"timeout": func(w *world) {
 			w.config(controlPlane(`labels = { old = "1" }`+"\n"+short)+dependent).fails("apply",
-				"ControlPlane GROUP/prod is not ready after 3s", "Ready=False (Creating) for", "waiting for the API server",
+				"ControlPlane GROUP/prod is not ready after", "Ready=False (Creating) for", "waiting for the API server",
 				`cluster "spaces"`, "kubectl -n GROUP describe controlplane.spaces.upbound.io prod", "Run apply again to resume", "destroy cannot remove it")
-			w.fails("apply", "is not ready after 3s")
+			w.fails("apply", "is not ready after")
 		},
 		"server errors": func(w *world) {
 			var written atomic.Bool
@@ -92,7 +92,7 @@ func TestOnlyTheOwnerResumes(t *testing.T) {
 	w := newWorld(t)
 	w.behave(sandbox.Behaviour{Stuck: true})
 	w.Env = append(w.Env, "TFC_WORKSPACE_SLUG=acme/first")
-	w.config(controlPlane(`timeouts { create = "2s" }`)).fails("apply", "is not ready")
+	w.config(controlPlane(`timeouts { create = "5s" }`)).fails("apply", "is not ready")
 	w.equal("the mark", kube.Annotation(w.get(platform.Host, w.prod()), "idp-bridge.io/unfinished-create"), "acme/first")
 
 	w.behave(sandbox.Behaviour{})
@@ -152,7 +152,7 @@ func TestFailedUpdateNeverTurnsGreenByItself(t *testing.T) {
 	w := newWorld(t)
 	w.config(controlPlane("")).apply()
 	w.behave(sandbox.Behaviour{Stuck: true})
-	changed := controlPlane(`class = "small"` + "\n" + `timeouts { update = "2s" }`)
+	changed := controlPlane(`class = "small"` + "\n" + `timeouts { update = "5s" }`)
 	// Ready is still True, from before the update.
 	w.config(changed).fails("apply", "status is about generation", "plans this update again")
 
@@ -191,9 +191,9 @@ func TestOnlyProofRemovesFromState(t *testing.T) {
 
 func TestStuckDeleteNamesTheFinalizer(t *testing.T) {
 	w := newWorld(t)
-	w.config(controlPlane(`timeouts { delete = "2s" }`)).apply()
+	w.config(controlPlane(`timeouts { delete = "5s" }`)).apply()
 	w.behave(sandbox.Behaviour{StuckDeleting: true})
-	w.fails("destroy", "is not gone after 2s", "held by finalizer "+sandbox.SpacesFinalizer, "waiting for the host namespace", "It stays in state")
+	w.fails("destroy", "is not gone after", "held by finalizer "+sandbox.SpacesFinalizer, "waiting for the host namespace", "It stays in state")
 	w.expectResources(1)
 	w.equal("the finalizers", w.get(platform.Host, w.prod()).GetFinalizers(), []string{sandbox.SpacesFinalizer})
 

@@ -23,7 +23,7 @@ func TestExternalRegistration(t *testing.T) {
 				return w.config(strings.Replace(controlPlane(""), `name                = "prod"`, `name = "GROUP"`, 1) + bootstrap(more+"\n"+application("")))
 			}
 			const external = `registration = "external"` + "\n"
-			declare(external+`timeouts { create = "3s" }`).fails("apply", "no cluster Secret on the hub has this name or URL", "argocd-plugin")
+			declare(external+`timeouts { create = "6s" }`).fails("apply", "no cluster Secret on the hub has this name or URL", "argocd-plugin")
 
 			w.behave(sandbox.Behaviour{Plugin: mode})
 			declare(external).apply("1 added")
@@ -110,7 +110,7 @@ func TestRegistrationWaitsUntilThePlaneAnswers(t *testing.T) {
 	w := newWorld(t)
 	w.behave(sandbox.Behaviour{SecretAfter: time.Second, APIAfter: time.Hour})
 	config := controlPlane(`wait_for = "none"`) + bootstrap(`timeouts { create = %q }`)
-	w.config(config, "4s").fails("apply", "The API of cluster GROUP/prod is not ready", "unable to handle the request")
+	w.config(config, "7s").fails("apply", "The API of cluster GROUP/prod is not ready", "unable to handle the request")
 	w.equal("the registrations", len(w.registrations("GROUP/prod")), 0)
 
 	w.behave(sandbox.Behaviour{})

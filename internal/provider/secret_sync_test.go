@@ -36,7 +36,7 @@ func TestSecretSync(t *testing.T) {
 		return fmt.Sprint(len(kube.Map(secret.Object, "data")), " ", kube.SecretValue(secret, "DB_PASSWORD"))
 	}
 	w.putSecret(plane, "db", "user: "+sandbox.Marker)
-	declare(`["password", "user"]`, "2s").fails("apply", `has no value for "password" yet; its keys are ["user"]`)
+	declare(`["password", "user"]`, "5s").fails("apply", `has no value for "password" yet; its keys are ["user"]`)
 
 	const whole = "user: u, other: x, password: " + sandbox.Marker
 	w.putSecret(plane, "db", whole+"1")

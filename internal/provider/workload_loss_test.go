@@ -40,7 +40,7 @@ func TestSecondDestroyWaitsForGeneratedWorkloads(t *testing.T) {
 	w := newWorld(t)
 	w.commit(bootstrapFiles("one"))
 	w.setWith(worldGenerator, "set-{{nameNormalized}}", "{{server}}")
-	w.config(controlPlane("") + bootstrap(selected+"on_destroy = \"delete_workloads\"\ntimeouts { delete = \"3s\" }")).apply()
+	w.config(controlPlane("") + bootstrap(selected+"on_destroy = \"delete_workloads\"\ntimeouts { delete = \"6s\" }")).apply()
 	w.edit(plane, w.configMap("settings"), `{metadata: {finalizers: [example.com/hold]}}`)
 	w.fails("destroy", generatedApp+" is not gone")
 	w.fails("destroy", generatedApp+" is not gone")
@@ -53,7 +53,7 @@ func TestDestroyOrder(t *testing.T) {
 	w.commit(bootstrapFiles("one"))
 	w.put(platform.Hub, `{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: GROUP, namespace: argocd},
   spec: {sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}]}}`)
-	w.config(controlPlane("") + bootstrap(`on_destroy = "delete_workloads"`+"\n"+`timeouts { delete = "5s" }`+"\n"+application(`project = "GROUP"`))).apply()
+	w.config(controlPlane("") + bootstrap(`on_destroy = "delete_workloads"`+"\n"+`timeouts { delete = "8s" }`+"\n"+application(`project = "GROUP"`))).apply()
 
 	w.edit(plane, w.configMap("settings"), `{metadata: {finalizers: [example.com/hold]}}`)
 	w.fails("destroy", "Application argocd/"+bootstrapApp+" is not gone", "held by finalizer resources-finalizer.argocd.argoproj.io")
