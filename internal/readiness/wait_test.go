@@ -60,10 +60,14 @@ func TestManyWaits(t *testing.T) {
 	}})
 
 	const count = 50
+	// Put writes the status second. A watch that was open by then could show a Widget without one,
+	// and its wait would read the CRD.
+	for i := range count {
+		ok(t, cluster.Put(ctx, fmt.Sprintf(`{apiVersion: example.com/v1, kind: Widget, metadata: {name: w%d, namespace: default}, status: {phase: New}}`, i)))
+	}
 	var waits errgroup.Group
 	var idle sync.WaitGroup
 	for i := range count {
-		ok(t, cluster.Put(ctx, fmt.Sprintf(`{apiVersion: example.com/v1, kind: Widget, metadata: {name: w%d, namespace: default}, status: {phase: New}}`, i)))
 		idle.Add(1)
 		looks, target := 0, readiness.Target{Ref: clusters.Ref{Cluster: clusters.Kubernetes, Ref: widget(i)}}
 		waits.Go(func() error {
