@@ -91,7 +91,7 @@ func TestAllAsAHostedWorker(t *testing.T) {
 				w.Env = append(w.Env, "KUBE_TOKEN="+platform.Hub.Token)
 				w.start("apply", "saved").exits(0, "Apply complete")
 			}
-			w.expectExists(inside, w.configMap("settings"), true)
+			w.equal("the deployed value", w.valueIn(inside, "settings"), "one")
 			w.planIsEmpty()
 			w.run("destroy")
 		})

@@ -40,7 +40,7 @@ resource "idp_argocd_application" "this" {
 
 func (w *world) onHub(name string) string {
 	w.Helper()
-	return kube.String(w.get(platform.Hub, w.configMap(name)).Object, "data", "value")
+	return w.valueIn(platform.Hub, name)
 }
 
 func childApplicationYAML(name, path string) string {

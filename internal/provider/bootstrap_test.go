@@ -15,6 +15,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
 )
 
 const bootstrapApp = "GROUP-prod-bootstrap"
@@ -51,7 +52,12 @@ func bootstrapFiles(value string) map[string]string {
 // deployed is the value that bootstrapFiles has put in the plane.
 func (w *world) deployed() string {
 	w.Helper()
-	return kube.String(w.get(plane, w.configMap("settings")).Object, "data", "value")
+	return w.valueIn(plane, "settings")
+}
+
+func (w *world) valueIn(cluster *sandbox.Cluster, configMap string) string {
+	w.Helper()
+	return kube.String(w.get(cluster, w.configMap(configMap)).Object, "data", "value")
 }
 
 // rotate revokes the plane's token and waits until the connection secret has the new one.
