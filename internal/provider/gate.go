@@ -117,12 +117,15 @@ func (r *gateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	if known(req.Plan.Raw, "timeouts") {
 		problems = append(problems, m.fits(timeout))
 	}
+	op := r.begin(ctx, &resp.Diagnostics, types.StringNull())
 	for i, target := range m.Targets {
 		at := tftypes.NewAttributePath().WithAttributeName("target").WithElementKeyInt(i)
 		if knownAt(req.Plan.Raw, at.WithAttributeName("ref")) && knownAt(req.Plan.Raw, at.WithAttributeName("cluster")) {
 			problems = append(problems, r.checkTarget(target))
-			if t, err := target.target(); err == nil && target.Ref == nil && knownAt(req.Plan.Raw, at) {
-				r.begin(ctx, &resp.Diagnostics, types.StringNull()).warnIfUnserved(ctx, t.Cluster, t.Type)
+		}
+		if target.Ref == nil && knownAt(req.Plan.Raw, at) {
+			if t, err := target.target(); err == nil {
+				op.warnIfUnserved(ctx, t.Cluster, t.Type)
 			}
 		}
 	}

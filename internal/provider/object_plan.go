@@ -18,9 +18,11 @@ var notInManifest = append([]string{
 
 func planObject[M any, P mapped[M]](ctx context.Context, op *operation, p *planning[M], writesProtection bool) error {
 	prior, m, config := mappings[M, P](p.change)
+	var previous *kube.Object
 	if prior != nil {
+		previous = prior.declare(op)
 		before := prior.object()
-		if err := planOwnership(op, m.cluster(), kube.RefOf(prior.declare(op)).String(), before.ManagedBy, m.object().ManagedBy, before.TrackedBy); err != nil {
+		if err := planOwnership(op, m.cluster(), kube.RefOf(previous).String(), before.ManagedBy, m.object().ManagedBy, before.TrackedBy); err != nil {
 			return err
 		}
 	}
@@ -28,14 +30,15 @@ func planObject[M any, P mapped[M]](ctx context.Context, op *operation, p *plann
 	if !knownExcept(p.arguments, notInManifest...) || (writesProtection && !known(p.arguments, "deletion_protection")) {
 		return nil
 	}
-	manifest, err := lifecycle.Manifest(m.declare(op))
+	desired := m.declare(op)
+	manifest, err := lifecycle.Manifest(desired)
 	p.outputs["manifest"] = types.StringValue(manifest)
 	if prior == nil && p.connected {
-		op.warnIfUnserved(ctx, m.cluster(), kube.RefOf(m.declare(op)).Type)
+		op.warnIfUnserved(ctx, m.cluster(), kube.RefOf(desired).Type)
 	}
-	unchanged := prior != nil && lifecycle.Equal(prior.declare(op), m.declare(op))
+	unchanged := prior != nil && lifecycle.Equal(previous, desired)
 	if prior != nil && !unchanged && inGit(prior.object().ManagedBy) && inGit(m.object().ManagedBy) {
-		op.diags.AddWarning("This edit will not reach "+kube.RefOf(m.declare(op)).String(),
+		op.diags.AddWarning("This edit will not reach "+kube.RefOf(desired).String(),
 			`With managed_by = "gitops" Terraform writes nothing, and only manifest changes. Make the edit in Git.`)
 	}
 	// Terraform plans a replacement's create in a second call, which gets the dry run.
