@@ -82,12 +82,12 @@ func (i *inspection) report(severity Severity, remedy, format string, args ...an
 }
 
 func (i *inspection) couldNotCheck(err error) {
-	severity, remedy := Unchecked, "Grant the permission, or check this by hand."
+	severity, remedy := Unchecked, "Check this by hand."
 	switch class := kube.Classify(err); {
 	case class == kube.Transient || class == kube.Untrusted || class == kube.NotYet || errors.Is(err, clusters.ErrUnusable):
 		severity, remedy = Error, "Mend the connection." // An apply would meet the same.
-	case class != kube.Forbidden:
-		remedy = "Check this by hand."
+	case class == kube.Forbidden:
+		remedy = "Grant the permission, or check this by hand."
 	}
 	i.report(severity, remedy, "Could not check: %v.", err)
 }

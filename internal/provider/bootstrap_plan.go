@@ -22,13 +22,13 @@ func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapMode
 			return err
 		}
 	}
-	if prior == nil {
+	switch {
+	case prior == nil:
 		op.warnIfUnserved(ctx, clusters.ArgoCD, readiness.Application)
-	}
 	// A move can only guess what this configuration calls the cluster.
-	if prior != nil && !m.Cluster.Equal(prior.Cluster) && (prior.InheritedFrom == nil || m.Cluster.IsNull()) {
+	case !m.Cluster.Equal(prior.Cluster) && (prior.InheritedFrom == nil || m.Cluster.IsNull()):
 		p.replacedBy = "cluster"
-	} else if prior != nil {
+	default:
 		if err := planRegistration(ctx, op, p, wanted); err != nil {
 			return err
 		}
