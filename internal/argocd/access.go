@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // The sources of the credential that Argo CD logs in with. None of them is the run's own.
@@ -83,7 +83,7 @@ func (h Hub) source(ctx context.Context, view clusters.View, b Bootstrap) string
 		return b.Credentials.Source
 	case clusters.IsPlane(b.Cluster):
 		return FromConnectionSecret
-	case b.Server == readiness.InClusterServer, b.Server == "" && view.Same(ctx, b.Cluster, clusters.ArgoCD):
+	case b.Server == kinds.InClusterServer, b.Server == "" && view.Same(ctx, b.Cluster, clusters.ArgoCD):
 		return fromHub
 	}
 	return FromServiceAccount
@@ -92,7 +92,7 @@ func (h Hub) source(ctx context.Context, view clusters.View, b Bootstrap) string
 // route is where the hub reaches the cluster, and how it recognises it.
 func (h Hub) route(ctx context.Context, view clusters.View, b Bootstrap) (Access, error) {
 	if h.source(ctx, view, b) == fromHub {
-		return Access{Server: readiness.InClusterServer}, nil
+		return Access{Server: kinds.InClusterServer}, nil
 	}
 	endpoint, err := view.Endpoint(ctx, b.Cluster)
 	if err != nil {

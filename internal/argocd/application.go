@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -51,7 +52,7 @@ type IgnoreDifference struct {
 
 // Object holds the declared fields only, in the form that Argo CD would normalise them to.
 func (a Application) Object(namespace string) *kube.Object {
-	obj := readiness.Application.Named(namespace, a.Name).New()
+	obj := kinds.Application.Named(namespace, a.Name).New()
 	kube.SetMetadata(obj, a.Labels, a.Annotations)
 	spec := kube.Fields{"project": a.Project, "destination": kube.Fields{}}
 	obj.Object["spec"] = spec

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -35,7 +36,7 @@ type Generator struct {
 
 // Object holds the declared fields only.
 func (s ApplicationSet) Object(namespace string) *kube.Object {
-	obj := readiness.ApplicationSet.Named(namespace, s.Name).New()
+	obj := kinds.ApplicationSet.Named(namespace, s.Name).New()
 	kube.SetMetadata(obj, s.Labels, s.Annotations)
 	template := s.Template.Object("").Object
 	spec := kube.Fields{

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -61,7 +62,7 @@ func (h Hub) checkRemoval(ctx context.Context, secret *kube.Object) error {
 		return err
 	case len(others) > 0:
 		return h.refuseWorkloadLoss(ctx, secret, others[0], "removing this registration while "+kube.RefOf(others[0]).String()+" remains")
-	case ServerOf(secret) == readiness.InClusterServer:
+	case ServerOf(secret) == kinds.InClusterServer:
 		return h.refuseWorkloadLoss(ctx, secret, nil, "removing the hub's own registration")
 	}
 	doomed, err := h.doomed(ctx, secret, nil)
@@ -72,7 +73,7 @@ func (h Hub) checkRemoval(ctx context.Context, secret *kube.Object) error {
 // registered, which makes the set delete its Applications with their workloads.
 func (h Hub) deleteGenerated(ctx context.Context, secret *kube.Object) (spared []string, err error) {
 	view, bare := h.Clusters.Snapshot(), secret.DeepCopy()
-	bare.SetLabels(map[string]string{readiness.SecretTypeLabel: "cluster"})
+	bare.SetLabels(map[string]string{kinds.SecretTypeLabel: "cluster"})
 	// A second try finds the labels gone, and must still wait for what the first one started.
 	stripped := len(secret.GetLabels()) == 1
 	sets, err := h.Sets(ctx, view)
@@ -99,7 +100,7 @@ func (h Hub) deleteGenerated(ctx context.Context, secret *kube.Object) (spared [
 	}
 	patch := kube.Fields{}
 	for key := range secret.GetLabels() {
-		if key != readiness.SecretTypeLabel {
+		if key != kinds.SecretTypeLabel {
 			kube.Set(patch, nil, "metadata", "labels", key)
 		}
 	}

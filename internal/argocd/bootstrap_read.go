@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 func (h Hub) ownSecret(state Bootstrapped) clusters.Ref {
@@ -38,7 +38,7 @@ func (h Hub) ReadBootstrap(ctx context.Context, state Bootstrapped) (found Writt
 		state.ApplicationUID = ""
 	}
 	if state.Application != nil {
-		found.Application, err = h.Read(ctx, h.Ref(readiness.Application, state.Application.Name), state.ApplicationUID)
+		found.Application, err = h.Read(ctx, h.Ref(kinds.Application, state.Application.Name), state.ApplicationUID)
 	}
 	return found, err
 }

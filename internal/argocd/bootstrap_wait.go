@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -48,7 +49,7 @@ func (w *bootstrapWait) look(ctx context.Context, view clusters.View) *readiness
 	}
 	for _, name := range w.ApplicationSets {
 		if err == nil && !slices.ContainsFunc(sets, func(set *kube.Object) bool { return set.GetName() == name }) {
-			ref := w.Ref(readiness.ApplicationSet, name)
+			ref := w.Ref(kinds.ApplicationSet, name)
 			nodes = append(nodes, readiness.Read(ref, nil, kube.NotFound(ref.Ref)))
 		}
 	}
@@ -63,7 +64,7 @@ func (w *bootstrapWait) look(ctx context.Context, view clusters.View) *readiness
 func (w *bootstrapWait) lookAtApplication(ctx context.Context, view clusters.View, app *kube.Object) *readiness.Node {
 	w.applications = append(w.applications, app.GetName())
 	target := readiness.Target{Ref: clusters.RefOf(clusters.ArgoCD, app)}
-	if server := ServerOf(w.written.Secret); server != readiness.InClusterServer && w.Clusters.Check(w.Cluster) == nil && !w.External {
+	if server := ServerOf(w.written.Secret); server != kinds.InClusterServer && w.Clusters.Check(w.Cluster) == nil && !w.External {
 		target.Servers = map[string]string{server: w.Cluster}
 	}
 	return target.Look(ctx, view)
@@ -113,7 +114,7 @@ func (w *bootstrapWait) regenerated(ctx context.Context, node *readiness.Node) b
 	default:
 		// Read past the watch, which may not have seen our request yet.
 		live, err := w.Clusters.Snapshot().Get(ctx, node.Ref)
-		if err == nil && kube.Annotation(live, readiness.SetRefreshAnnotation) != "" {
+		if err == nil && kube.Annotation(live, kinds.SetRefreshAnnotation) != "" {
 			node.Verdict = readiness.Judge(live)
 			return false
 		}

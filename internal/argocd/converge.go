@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -13,10 +14,10 @@ import (
 // RequestRefresh makes the write of an Application or ApplicationSet also ask Argo CD to look again,
 // so that the status from before the write is never taken for the answer.
 func RequestRefresh(desired *kube.Object) {
-	if desired.GetKind() == readiness.ApplicationSet.Kind {
-		kube.Annotate(desired, readiness.SetRefreshAnnotation, "true")
+	if desired.GetKind() == kinds.ApplicationSet.Kind {
+		kube.Annotate(desired, kinds.SetRefreshAnnotation, "true")
 	} else {
-		kube.Annotate(desired, readiness.RefreshAnnotation, "normal")
+		kube.Annotate(desired, kinds.RefreshAnnotation, "normal")
 	}
 }
 
@@ -41,7 +42,7 @@ func (h Hub) Converge(check readiness.Check, written ...*kube.Object) readiness.
 		tree := check(ctx, view)
 		for node := range tree.All() {
 			app := node.Object
-			if app == nil || node.Ref.Type != readiness.Application || app.GetDeletionTimestamp() != nil || app.GetUID() == h.GitOwned {
+			if app == nil || node.Ref.Type != kinds.Application || app.GetDeletionTimestamp() != nil || app.GetUID() == h.GitOwned {
 				continue
 			}
 			var err error
@@ -68,7 +69,7 @@ func (h Hub) Converge(check readiness.Check, written ...*kube.Object) readiness.
 
 func needsRetry(app *kube.Object) bool {
 	return readiness.SyncFailed(app) && ReadApplication(app).Automated != nil &&
-		kube.Annotation(app, readiness.RefreshAnnotation) == "" && app.Object["operation"] == nil
+		kube.Annotation(app, kinds.RefreshAnnotation) == "" && app.Object["operation"] == nil
 }
 
 func (h Hub) refresh(ctx context.Context, cluster string, live *kube.Object) error {

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // clusterGenerator is one cluster generator of an ApplicationSet.
@@ -94,12 +94,12 @@ func Selectors(set *kube.Object) []labels.Selector {
 
 // Applications lists the hub's Applications.
 func (h Hub) Applications(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
-	return h.list(ctx, view, kube.Query{Type: readiness.Application})
+	return h.list(ctx, view, kube.Query{Type: kinds.Application})
 }
 
 // Sets lists the hub's ApplicationSets. A hub without that CRD has none.
 func (h Hub) Sets(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
-	sets, err := h.list(ctx, view, kube.Query{Type: readiness.ApplicationSet})
+	sets, err := h.list(ctx, view, kube.Query{Type: kinds.ApplicationSet})
 	if kube.Classify(err) == kube.NotYet {
 		return nil, nil
 	}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
@@ -19,9 +20,6 @@ import (
 
 // DefaultNamespace is where Argo CD usually runs.
 const DefaultNamespace = "argocd"
-
-// NamespaceHint is the next step when Argo CD is not in the namespace that the provider was given.
-const NamespaceHint = "Set namespace in the provider's argocd block to the one that Argo CD runs in."
 
 // Hub is one Argo CD, for the length of one operation.
 type Hub struct {
@@ -62,16 +60,16 @@ func digest(parts ...string) string {
 // is written there. An error that proves nothing is left to the write that meets it.
 func (h Hub) Installed(ctx context.Context, view clusters.View) *readiness.Node {
 	node := &readiness.Node{Title: "Argo CD on the hub", Verdict: readiness.IsReady()}
-	if h.Unserved(ctx, clusters.ArgoCD, readiness.Application) != nil {
+	if h.Unserved(ctx, clusters.ArgoCD, kinds.Application) != nil {
 		// Reading through view makes the wait look again when the kind appears.
-		if _, err := view.Get(ctx, h.Ref(readiness.Application, "any")); kube.Classify(err) == kube.NotYet {
+		if _, err := view.Get(ctx, h.Ref(kinds.Application, "any")); kube.Classify(err) == kube.NotYet {
 			node.Verdict = readiness.FromError(err).WithHint("Install Argo CD on the hub, or point the provider's argocd block at the cluster that runs it.")
 			return node
 		}
 	}
 	if _, err := view.Get(ctx, h.settingsRef()); kube.Classify(err) == kube.Gone {
 		node.Verdict = readiness.Waiting("not found", fmt.Sprintf("namespace %q has no %s", h.HubNamespace, SettingsConfigMap)).
-			Suspect(readiness.ShortGrace).WithHint(NamespaceHint)
+			Suspect(readiness.ShortGrace).WithHint(kinds.ArgoCDNamespaceHint)
 	}
 	return node
 }

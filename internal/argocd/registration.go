@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // digestAnnotation stands in for the credential where it cannot be read back, as over REST.
@@ -35,7 +35,7 @@ type Registration struct {
 func (r Registration) Secret(ref kube.Ref) *kube.Object {
 	secret := ref.New()
 	kube.SetMetadata(secret, r.Labels, r.Annotations)
-	kube.Set(secret.Object, "cluster", "metadata", "labels", readiness.SecretTypeLabel)
+	kube.Set(secret.Object, "cluster", "metadata", "labels", kinds.SecretTypeLabel)
 	kube.SetSecretValue(secret, "name", r.Name)
 	kube.SetSecretValue(secret, "project", r.Project)
 	kube.SetSecretValue(secret, "namespaces", strings.Join(r.Namespaces, ","))
@@ -81,7 +81,7 @@ func ServerOf(secret *kube.Object) string {
 // DigestOf identifies the address and credential in a cluster Secret. It is empty for a Secret that
 // Argo CD no longer recognises.
 func DigestOf(secret *kube.Object) string {
-	if secret.GetLabels()[readiness.SecretTypeLabel] != "cluster" {
+	if secret.GetLabels()[kinds.SecretTypeLabel] != "cluster" {
 		return ""
 	}
 	if config := kube.SecretValue(secret, "config"); config != "" {
@@ -117,7 +117,7 @@ func IsRESTSecretName(name string) bool { return restSecretName.MatchString(name
 
 // Registrations lists the hub's cluster Secrets by name.
 func (h Hub) Registrations(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
-	return h.list(ctx, view, readiness.ClusterSecrets(h.HubNamespace))
+	return h.list(ctx, view, kinds.ClusterSecrets(h.HubNamespace))
 }
 
 func (h Hub) list(ctx context.Context, view clusters.View, query kube.Query) ([]*kube.Object, error) {
@@ -136,7 +136,7 @@ func sortedByName(objects []*kube.Object) []*kube.Object {
 // lookalikes returns the registrations, other than the Secrets named in own, that have this name or URL.
 func (h Hub) lookalikes(ctx context.Context, view clusters.View, name, server string, own ...string) ([]*kube.Object, error) {
 	// With a thousand registrations, sorting or decoding them all would cost more than the write.
-	secrets, err := view.List(ctx, clusters.ArgoCD, readiness.ClusterSecrets(h.HubNamespace))
+	secrets, err := view.List(ctx, clusters.ArgoCD, kinds.ClusterSecrets(h.HubNamespace))
 	if err != nil {
 		return nil, fmt.Errorf("listing the cluster Secrets in namespace %q of the hub: %w", h.HubNamespace, err)
 	}

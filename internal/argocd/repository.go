@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // The values of the secret-type label for a repository, and for credentials that serve a URL prefix.
@@ -42,7 +42,7 @@ func (r Repository) secretType() string {
 // Secret holds the declared fields, without credentials.
 func (r Repository) Secret(namespace string) *kube.Object {
 	secret := kube.Secret.Named(namespace, r.Name).New()
-	secret.SetLabels(map[string]string{readiness.SecretTypeLabel: r.secretType()})
+	secret.SetLabels(map[string]string{kinds.SecretTypeLabel: r.secretType()})
 	for key, value := range map[string]string{
 		"url": r.URL, "type": r.Type, "project": r.Project, "proxy": r.Proxy, "username": r.Username, "githubAppEnterpriseBaseUrl": r.GitHubURL,
 	} {
@@ -65,7 +65,7 @@ func ReadRepository(secret *kube.Object) Repository {
 	value := func(key string) string { return kube.SecretValue(secret, key) }
 	r := Repository{
 		Name: secret.GetName(), URL: value("url"), Type: value("type"), Project: value("project"),
-		Template: secret.GetLabels()[readiness.SecretTypeLabel] == templateType,
+		Template: secret.GetLabels()[kinds.SecretTypeLabel] == templateType,
 		Insecure: value("insecure") == "true", EnableOCI: value("enableOCI") == "true", EnableLFS: value("enableLfs") == "true",
 		Proxy: value("proxy"), Username: value("username"), GitHubURL: value("githubAppEnterpriseBaseUrl"),
 	}
@@ -110,7 +110,7 @@ func (c RepositoryCredentials) DifferFrom(live *kube.Object) bool {
 
 // RefuseDuplicateRepository exists because Argo CD picks at random between two Secrets for one URL and project.
 func (h Hub) RefuseDuplicateRepository(ctx context.Context, r Repository) error {
-	secrets, err := h.list(ctx, h.Clusters.Snapshot(), kube.Query{Type: kube.Secret, Labels: readiness.SecretTypeLabel + "=" + r.secretType()})
+	secrets, err := h.list(ctx, h.Clusters.Snapshot(), kube.Query{Type: kube.Secret, Labels: kinds.SecretTypeLabel + "=" + r.secretType()})
 	normalised := func(url string) string { return strings.TrimSuffix(strings.ToLower(url), ".git") }
 	if i := slices.IndexFunc(secrets, func(secret *kube.Object) bool {
 		other := ReadRepository(secret)

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -55,7 +56,7 @@ func (id PlaneID) String() string { return id.Group + "/" + id.Name }
 
 // Ref refers to the ControlPlane object.
 func (id PlaneID) Ref() Ref {
-	return Ref{Cluster: Spaces, Ref: ControlPlane.Named(id.Group, id.Name)}
+	return Ref{Cluster: Spaces, Ref: kinds.ControlPlane.Named(id.Group, id.Name)}
 }
 
 // Ref names one object in a named cluster.

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
-
-// ControlPlane is the type of an Upbound Spaces control plane.
-var ControlPlane = kube.Type{APIVersion: "spaces.upbound.io/v1beta1", Kind: "ControlPlane"}
 
 // ErrNoConnectionSecret means that a control plane will never have a connection secret for us to read.
 var ErrNoConnectionSecret = errors.New("has no connection secret")
@@ -80,6 +78,6 @@ func (v View) PlaneConnection(ctx context.Context, plane *kube.Object) (connecti
 	if host, err = kube.CleanServer(host); err != nil {
 		return connection, "", err
 	}
-	server := fmt.Sprintf("%s/apis/%s/namespaces/%s/controlplanes/%s/k8s", host, ControlPlane.APIVersion, plane.GetNamespace(), plane.GetName())
+	server := fmt.Sprintf("%s/apis/%s/namespaces/%s/controlplanes/%s/k8s", host, kinds.ControlPlane.APIVersion, plane.GetNamespace(), plane.GetName())
 	return space.Connection.Rerouted(server, ca), server + ca, nil
 }

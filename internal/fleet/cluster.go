@@ -6,18 +6,13 @@ import (
 	"context"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // DefaultNamespace is where Rancher keeps downstream clusters and the GitRepos aimed at them.
 const DefaultNamespace = "fleet-default"
-
-// Fleet's types.
-var (
-	ClusterType = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "Cluster"}
-	GitRepoType = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "GitRepo"}
-)
 
 // Cluster is the declared part of a Cluster that the manager registers by itself.
 type Cluster struct {
@@ -37,7 +32,7 @@ func (c Cluster) OwnSecret() kube.Ref {
 
 // Object holds the declared fields only. Fleet adds spec.clientID.
 func (c Cluster) Object() *kube.Object {
-	obj := ClusterType.Named(c.Namespace, c.Name).New()
+	obj := kinds.FleetCluster.Named(c.Namespace, c.Name).New()
 	kube.SetMetadata(obj, c.Labels, c.Annotations)
 	spec := kube.Fields{"kubeConfigSecret": cmp.Or(c.KubeconfigSecret, c.OwnSecret().Name), "paused": c.Paused}
 	obj.Object["spec"] = spec

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -30,7 +31,7 @@ type Target struct {
 
 // Object holds the declared fields only.
 func (r GitRepo) Object() *kube.Object {
-	obj := GitRepoType.Named(r.Namespace, r.Name).New()
+	obj := kinds.GitRepo.Named(r.Namespace, r.Name).New()
 	kube.SetMetadata(obj, r.Labels, r.Annotations)
 	spec := kube.Fields{"repo": r.URL, "paused": r.Paused, "keepResources": r.KeepResources}
 	obj.Object["spec"] = spec

@@ -8,8 +8,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // Resource is another provider's resource.
@@ -36,8 +36,8 @@ var readers = map[string]func(state kube.Fields) Resource{
 	"kubernetes_secret":      kubernetesSecret,
 	"kubernetes_secret_v1":   kubernetesSecret,
 	"argocd_cluster":         argoCDCluster,
-	"argocd_application":     argoCDObject(readiness.Application),
-	"argocd_application_set": argoCDObject(readiness.ApplicationSet),
+	"argocd_application":     argoCDObject(kinds.Application),
+	"argocd_application_set": argoCDObject(kinds.ApplicationSet),
 }
 
 // Knows reports whether Read understands a type.
@@ -70,7 +70,7 @@ func fromManifest(manifest kube.Fields, managers ...string) Resource {
 		return cmp.Or(kube.String(manifest, "stringData", key), kube.SecretValue(obj, key))
 	}
 	r := Resource{Ref: kube.RefOf(obj), Managers: managers}
-	if r.IsCluster = r.Type == kube.Secret && kube.String(manifest, "metadata", "labels", readiness.SecretTypeLabel) == "cluster"; r.IsCluster {
+	if r.IsCluster = r.Type == kube.Secret && kube.String(manifest, "metadata", "labels", kinds.SecretTypeLabel) == "cluster"; r.IsCluster {
 		r.ClusterName, r.Server = value("name"), value("server")
 	}
 	return r

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -78,7 +79,7 @@ func (m Manager) judgeTracking(ctx context.Context, view clusters.View, obj *kub
 	var err error
 	if len(kube.FieldsOwnedBy(obj, isArgoCD)) > 0 {
 		var apps []*kube.Object
-		apps, err = view.List(ctx, clusters.ArgoCD, kube.Query{Type: readiness.Application, Namespace: m.HubNamespace})
+		apps, err = view.List(ctx, clusters.ArgoCD, kube.Query{Type: kinds.Application, Namespace: m.HubNamespace})
 		if slices.ContainsFunc(apps, func(app *kube.Object) bool { return labelledFor(obj, app) && lists(app, obj) }) {
 			return readiness.IsReady()
 		}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // eachApplication visits the hub's Applications, each with the URL of its destination.
@@ -23,8 +23,8 @@ func (i *inspection) eachApplication(ctx context.Context, visit func(app *kube.O
 		destination := argocd.ReadApplication(app).Destination
 		if at := slices.IndexFunc(secrets, func(secret *kube.Object) bool { return argocd.AimedAt(app, secret) }); at >= 0 {
 			destination.Server = argocd.ServerOf(secrets[at])
-		} else if destination.Name == readiness.InClusterName {
-			destination.Server = readiness.InClusterServer
+		} else if destination.Name == kinds.InClusterName {
+			destination.Server = kinds.InClusterServer
 		}
 		visit(app, destination.Server)
 	}
@@ -37,8 +37,8 @@ func (i *inspection) spacesDestination(ctx context.Context) error {
 	}
 	// Over REST we cannot tell whether the hub is the host, so a sync that works clears it.
 	return i.eachApplication(ctx, func(app *kube.Object, server string) {
-		if server == readiness.InClusterServer && slices.ContainsFunc(kube.Maps(app.Object, "status", "resources"), func(r kube.Fields) bool {
-			return kube.String(r, "group") == clusters.ControlPlane.GroupKind().Group && kube.String(r, "status") != "Synced"
+		if server == kinds.InClusterServer && slices.ContainsFunc(kube.Maps(app.Object, "status", "resources"), func(r kube.Fields) bool {
+			return kube.String(r, "group") == kinds.ControlPlane.GroupKind().Group && kube.String(r, "status") != "Synced"
 		}) {
 			i.report(Error, `Register the Spaces cluster with argocd_bootstrap and cluster = "spaces", and make that the destination.`,
 				"Application %s sends Spaces objects to the hub itself, and Spaces runs elsewhere.", app.GetName())
@@ -48,7 +48,7 @@ func (i *inspection) spacesDestination(ctx context.Context) error {
 
 func (i *inspection) missingProjects(ctx context.Context) error {
 	projects, err := i.view.List(ctx, clusters.ArgoCD, kube.Query{
-		Type: kube.Type{APIVersion: readiness.Application.APIVersion, Kind: "AppProject"}, Namespace: i.hub.HubNamespace,
+		Type: kinds.AppProject, Namespace: i.hub.HubNamespace,
 	})
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -90,7 +91,7 @@ func (i *inspection) podExclusion(ctx context.Context) error {
 func (i *inspection) hubSettings(ctx context.Context) error {
 	data, err := i.settings(ctx)
 	if kube.Classify(err) == kube.Gone {
-		i.report(Error, argocd.NamespaceHint, "Argo CD is not in namespace %q, which has no %s.", i.hub.HubNamespace, argocd.SettingsConfigMap)
+		i.report(Error, kinds.ArgoCDNamespaceHint, "Argo CD is not in namespace %q, which has no %s.", i.hub.HubNamespace, argocd.SettingsConfigMap)
 		return nil
 	} else if err != nil {
 		return err

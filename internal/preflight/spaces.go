@@ -4,12 +4,13 @@ import (
 	"context"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 func (i *inspection) connectionSecrets(ctx context.Context) error {
 	for _, group := range i.Groups {
-		planes, err := i.view.List(ctx, clusters.Spaces, kube.Query{Type: clusters.ControlPlane, Namespace: group})
+		planes, err := i.view.List(ctx, clusters.Spaces, kube.Query{Type: kinds.ControlPlane, Namespace: group})
 		if err != nil {
 			return err
 		}

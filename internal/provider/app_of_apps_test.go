@@ -7,9 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
 )
 
@@ -24,7 +23,7 @@ func TestAppOfApps(t *testing.T) {
 	}
 	w.commit(files)
 	w.Env = append(w.Env, platform.ExampleVariables(w.repo())...)
-	root, planeRef := w.Dir, clusters.ControlPlane.Named("default", "team-a")
+	root, planeRef := w.Dir, kinds.ControlPlane.Named("default", "team-a")
 	for _, topology := range []struct {
 		name   string
 		host   *sandbox.Cluster
@@ -43,7 +42,7 @@ func TestAppOfApps(t *testing.T) {
 		w.run("destroy")
 		w.expectExists(topology.host, planeRef, true)
 		w.remove(platform.Hub, w.app("control-planes"))
-		w.remove(platform.Hub, readiness.ApplicationSet.Named("argocd", "bootstrap"))
+		w.remove(platform.Hub, kinds.ApplicationSet.Named("argocd", "bootstrap"))
 		w.remove(topology.host, planeRef)
 	}
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 type applicationModel struct {
@@ -28,7 +28,7 @@ func applicationResource() *definition[applicationModel] {
 		description: "An Argo CD Application. An apply ends when it and every Application under it are Synced and Healthy at the current revision.",
 		identity:    []string{"name"},
 		volatile:    []string{"revisions"},
-		inherit:     inheritsKind(readiness.Application, ""),
+		inherit:     inheritsKind(kinds.Application, ""),
 		timeout:     20 * time.Minute,
 		attributes: merged(applicationSpecAttributes(), attributes{
 			"name":          forcesReplacement(requiredString("The Application's name, in Argo CD's namespace.", isObjectName)),

@@ -13,8 +13,8 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 type applicationSetModel struct {
@@ -48,7 +48,7 @@ func applicationSetResource() *definition[applicationSetModel] {
 		name: "argocd_application_set", noun: "ApplicationSet",
 		description: "An Argo CD ApplicationSet that makes an Application for each registered cluster that it selects.",
 		identity:    []string{"name"},
-		inherit:     inheritsKind(readiness.ApplicationSet, ""),
+		inherit:     inheritsKind(kinds.ApplicationSet, ""),
 		timeout:     20 * time.Minute,
 		attributes: attributes{
 			"name":                           forcesReplacement(requiredString("The ApplicationSet's name, in Argo CD's namespace.", isObjectName)),

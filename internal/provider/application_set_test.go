@@ -8,8 +8,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/plancheck"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 const (
@@ -41,7 +41,7 @@ resource "idp_argocd_application_set" "this" {
 `
 }
 
-func (w *world) set() kube.Ref { return readiness.ApplicationSet.Named("argocd", w.group) }
+func (w *world) set() kube.Ref { return kinds.ApplicationSet.Named("argocd", w.group) }
 
 // foreignSet is a set from Git, as the GitOps Bridge writes them. It deletes workloads with its Applications.
 func (w *world) foreignSet() {

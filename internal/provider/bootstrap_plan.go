@@ -10,8 +10,8 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapModel]) error {
@@ -24,7 +24,7 @@ func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapMode
 	}
 	switch {
 	case prior == nil:
-		op.warnIfUnserved(ctx, clusters.ArgoCD, readiness.Application)
+		op.warnIfUnserved(ctx, clusters.ArgoCD, kinds.Application)
 	// A move can only guess what this configuration calls the cluster.
 	case !m.Cluster.Equal(prior.Cluster) && (prior.InheritedFrom == nil || m.Cluster.IsNull()):
 		p.replacedBy = "cluster"

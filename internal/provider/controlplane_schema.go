@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
@@ -22,7 +22,7 @@ func controlPlaneResource() *definition[controlPlaneModel] {
 		description: "A Crossplane control plane in an Upbound Space. Its names are `idp_spaces_control_plane`, and `spaces_control_plane` with `provider = idp`.",
 		identity:    []string{"group", "name"},
 		volatile:    []string{"crossplane_version"},
-		inherit:     inheritsKind(clusters.ControlPlane, "group"),
+		inherit:     inheritsKind(kinds.ControlPlane, "group"),
 		plan:        planControlPlane,
 		timeout:     20 * time.Minute,
 		attributes: attributes{

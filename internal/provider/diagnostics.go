@@ -8,8 +8,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
@@ -41,10 +41,10 @@ func (f failure) diagnostic(err error) diag.Diagnostic {
 func nextStep(err error) string {
 	missing, noNamespace := errors.AsType[*lifecycle.NoNamespaceError](err)
 	switch {
-	case noNamespace && missing.Ref.Type == clusters.ControlPlane:
+	case noNamespace && missing.Ref.Type == kinds.ControlPlane:
 		return "A group is a namespace of the Space. Correct group, or create it first with idp_spaces_group."
-	case noNamespace && (missing.Ref.Type == readiness.Application || missing.Ref.Type == readiness.ApplicationSet):
-		return argocd.NamespaceHint
+	case noNamespace && (missing.Ref.Type == kinds.Application || missing.Ref.Type == kinds.ApplicationSet):
+		return kinds.ArgoCDNamespaceHint
 	case noNamespace:
 		return "Create the namespace first, or correct its name."
 	case errors.Is(err, clusters.ErrUnknown):

@@ -10,6 +10,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -55,7 +56,7 @@ func fleetClusterResource() *definition[fleetClusterModel] {
 		identity:    []string{"namespace", "name"},
 		volatile:    []string{"write_id"},
 		timeout:     20 * time.Minute,
-		inherit:     inheritsKind(fleet.ClusterType, "namespace"),
+		inherit:     inheritsKind(kinds.FleetCluster, "namespace"),
 		attributes: merged(fleetAttributes("Cluster"), attributes{
 			"cluster": optionalString("The cluster to register: a `cluster` block with `from_secret`, or a control plane's `id`. Its own kubeconfig is given to the manager, and again when it rotates. Changing it forces replacement.",
 				clusters.ValidateName),

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 )
 
 func gitRepoResource() *definition[gitRepoModel] {
@@ -14,7 +14,7 @@ func gitRepoResource() *definition[gitRepoModel] {
 		identity:    []string{"namespace", "name"},
 		volatile:    []string{"write_id", "commit"},
 		timeout:     20 * time.Minute,
-		inherit:     inheritsKind(fleet.GitRepoType, "namespace"),
+		inherit:     inheritsKind(kinds.GitRepo, "namespace"),
 		attributes: merged(fleetAttributes("GitRepo"), attributes{
 			"repo_url":              requiredString("The Git repository.", isRepositoryURL),
 			"branch":                optionalString("The branch to follow. Defaults to Fleet's `master`."),

@@ -3,7 +3,7 @@ package provider_test
 import (
 	"testing"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
 )
@@ -47,7 +47,7 @@ func TestFleet(t *testing.T) {
 
 	commit, token := w.commit(bootstrapFiles("two")), w.rotate()
 	w.eventually("Fleet has fetched the commit", func() bool {
-		return kube.String(w.get(plane, fleet.GitRepoType.Named(w.group, "apps")).Object, "status", "commit") == commit
+		return kube.String(w.get(plane, kinds.GitRepo.Named(w.group, "apps")).Object, "status", "commit") == commit
 	})
 	w.file("password", sandbox.Marker+"2")
 	w.apply("0 added, 2 changed")
@@ -56,7 +56,7 @@ func TestFleet(t *testing.T) {
 	w.equal("the password", kube.SecretValue(w.get(plane, password), "password"), sandbox.Marker+"2")
 	w.contains(kube.SecretValue(w.get(plane, kubeconfig), "value"), token)
 
-	cluster := fleet.ClusterType.Named(w.group, "prod")
+	cluster := kinds.FleetCluster.Named(w.group, "prod")
 	w.edit(plane, cluster, `{spec: {paused: true}}`)
 	w.apply("0 added, 1 changed")
 	w.equal("the id that Fleet wrote", kube.String(w.get(plane, cluster).Object, "spec", "clientID"), w.get(plane, cluster).GetUID())

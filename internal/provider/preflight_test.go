@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 )
 
 const preflight = `data "idp_preflight" "this" { groups = ["GROUP"] }
@@ -36,7 +36,7 @@ func TestPreflight(t *testing.T) {
 	}
 	w.stagedApp("planes", inCluster, "Missing", tracked("spaces.upbound.io", "v1beta1", "ControlPlane", "x"))
 	w.stagedApp("addons", planeURL, "Missing", tracked("pkg.upbound.io", "v1beta1", "AddOn", "x"))
-	w.ok(platform.Hub.Edit(t.Context(), readiness.Application.Named(w.group, "addons"), `{spec: {project: missing}, status: {operationState: {phase: Failed, startedAt: "2020-01-01T00:00:00Z", operation: {},
+	w.ok(platform.Hub.Edit(t.Context(), kinds.Application.Named(w.group, "addons"), `{spec: {project: missing}, status: {operationState: {phase: Failed, startedAt: "2020-01-01T00:00:00Z", operation: {},
   syncResult: {revision: x, resources: [{group: "", version: v1, namespace: "", kind: ClusterRoleBinding, name: admins, status: SyncFailed, message: "attempting to grant RBAC permissions not currently held"}]}}}}`))
 	w.put(platform.Hub, fmt.Sprintf(settings, `application.resourceTrackingMethod: label`)+`
 ---

@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 )
 
 type syncActionModel struct {
@@ -45,7 +45,7 @@ func (a *syncAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	hub := a.stream(ctx, resp, m.FailureGrace).hub()
-	ref := hub.Ref(readiness.Application, m.Application.ValueString())
+	ref := hub.Ref(kinds.Application, m.Application.ValueString())
 	app, err := hub.Clusters.Snapshot().Get(ctx, ref)
 	if err == nil {
 		err = hub.Sync(ctx, ref, argocd.SyncRequest{Prune: m.Prune.ValueBool()})

@@ -12,9 +12,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
 )
@@ -206,20 +205,20 @@ func (w *world) noLeak(where, text string) {
 }
 
 // prod is the plane that controlPlane declares.
-func (w *world) prod() kube.Ref { return clusters.ControlPlane.Named(w.group, "prod") }
+func (w *world) prod() kube.Ref { return kinds.ControlPlane.Named(w.group, "prod") }
 
 func (w *world) configMap(name string) kube.Ref {
 	return kube.ConfigMap.Named(w.group, name)
 }
 
 func (w *world) app(name string) kube.Ref {
-	return readiness.Application.Named(sandbox.ArgoCDNamespace, w.expand(name))
+	return kinds.Application.Named(sandbox.ArgoCDNamespace, w.expand(name))
 }
 
 // registrations returns the hub's cluster Secrets for the cluster that Argo CD calls name.
 func (w *world) registrations(name string) []*kube.Object {
 	w.Helper()
-	secrets, _, err := platform.Hub.List(w.Context(), readiness.ClusterSecrets(sandbox.ArgoCDNamespace))
+	secrets, _, err := platform.Hub.List(w.Context(), kinds.ClusterSecrets(sandbox.ArgoCDNamespace))
 	w.ok(err)
 	var matching []*kube.Object
 	for _, secret := range secrets {

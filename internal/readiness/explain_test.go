@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -30,7 +31,7 @@ func node(cluster string, ref kube.Ref, verdict Verdict, children ...*Node) *Nod
 
 func TestExplanations(t *testing.T) {
 	app := func(name string, verdict Verdict, children ...*Node) *Node {
-		return node("argocd", Application.Named("argocd", name), verdict, children...)
+		return node("argocd", kinds.Application.Named("argocd", name), verdict, children...)
 	}
 	provider := node("default/prod", kube.Type{APIVersion: "pkg.crossplane.io/v1", Kind: "Provider"}.Named("", "provider-aws"),
 		Verdict{Reason: "Installed=False (UnpackingPackage)", Message: "cannot pull\n\axpkg.example.com/aws:v9", Since: noon.Add(-9 * time.Minute), Grace: LongGrace})

@@ -7,20 +7,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
-
-// How Argo CD names the cluster it runs in, and marks the Secrets of the others.
-const (
-	InClusterServer = "https://kubernetes.default.svc"
-	InClusterName   = "in-cluster"
-	SecretTypeLabel = "argocd.argoproj.io/secret-type" //nolint:gosec // A label's key, not a credential.
-)
-
-// ClusterSecrets selects the clusters registered with the Argo CD in namespace.
-func ClusterSecrets(namespace string) kube.Query {
-	return kube.Query{Type: kube.Secret, Namespace: namespace, Labels: SecretTypeLabel + "=cluster"}
-}
 
 func trackedRef(resource kube.Fields) kube.Ref {
 	gv := schema.GroupVersion{Group: kube.String(resource, "group"), Version: kube.String(resource, "version")}
@@ -38,7 +27,7 @@ func followApplication(w *walk, app *Node) {
 	located := false
 	for _, resource := range kube.Maps(app.Object.Object, "status", "resources") {
 		ref := trackedRef(resource)
-		child := ref.Type == Application || ref.Type == ApplicationSet
+		child := ref.Type == kinds.Application || ref.Type == kinds.ApplicationSet
 		// Argo CD judges Kubernetes' own kinds well, so those are read only to explain a problem.
 		unneeded := app.State == Ready && isBuiltIn(kube.String(resource, "group"))
 		if kube.Bool(resource, "hook") || kube.Bool(resource, "requiresPruning") || unneeded {
@@ -61,9 +50,9 @@ func followApplication(w *walk, app *Node) {
 func (w *walk) destination(app *Node) string {
 	destination := kube.Map(app.Object.Object, "spec", "destination")
 	server, name := kube.String(destination, "server"), kube.String(destination, "name")
-	if server == "" && name != InClusterName {
+	if server == "" && name != kinds.InClusterName {
 		// Without the right to list Secrets the destination stays unknown, which only costs detail.
-		secrets, _ := w.view.List(w.ctx, app.Ref.Cluster, ClusterSecrets(app.Ref.Namespace))
+		secrets, _ := w.view.List(w.ctx, app.Ref.Cluster, kinds.ClusterSecrets(app.Ref.Namespace))
 		for _, secret := range secrets {
 			if kube.SecretValue(secret, "name") == name {
 				server = kube.SecretValue(secret, "server")
@@ -71,7 +60,7 @@ func (w *walk) destination(app *Node) string {
 		}
 	}
 	server = strings.TrimRight(server, "/")
-	if server == InClusterServer || (server == "" && name == InClusterName) {
+	if server == kinds.InClusterServer || (server == "" && name == kinds.InClusterName) {
 		return app.Ref.Cluster
 	}
 	if known, ok := w.servers[server]; ok {
@@ -81,7 +70,7 @@ func (w *walk) destination(app *Node) string {
 }
 
 func followApplicationSet(w *walk, set *Node) {
-	apps, ok := w.list(set, kube.Query{Type: Application, Namespace: set.Ref.Namespace})
+	apps, ok := w.list(set, kube.Query{Type: kinds.Application, Namespace: set.Ref.Namespace})
 	if !ok {
 		return
 	}

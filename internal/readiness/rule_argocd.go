@@ -6,19 +6,8 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-)
-
-// Argo CD's types.
-var (
-	Application    = kube.Type{APIVersion: "argoproj.io/v1alpha1", Kind: "Application"}
-	ApplicationSet = kube.Type{APIVersion: "argoproj.io/v1alpha1", Kind: "ApplicationSet"}
-)
-
-// Annotations that ask Argo CD to look again. It removes each when it has.
-const (
-	RefreshAnnotation    = "argocd.argoproj.io/refresh"
-	SetRefreshAnnotation = "argocd.argoproj.io/application-set-refresh"
 )
 
 func argoCDRule(group, kind string, _ *kube.Object) rule {
@@ -26,11 +15,11 @@ func argoCDRule(group, kind string, _ *kube.Object) rule {
 		return rule{}
 	}
 	switch kind {
-	case Application.Kind:
+	case kinds.Application.Kind:
 		return rule{judge: judgeApplication, follow: followApplication, decisive: true}
-	case ApplicationSet.Kind:
+	case kinds.ApplicationSet.Kind:
 		return rule{judge: judgeApplicationSet, follow: followApplicationSet, decisive: true}
-	case "AppProject":
+	case kinds.AppProject.Kind:
 		return rule{judge: exists}
 	}
 	return rule{}
@@ -58,7 +47,7 @@ func Compared(app *kube.Object) bool { return judgeComparison(app).State == Read
 // status write raises its generation.
 func judgeComparison(app *kube.Object) Verdict {
 	const controller = "argocd-application-controller"
-	if kube.Annotation(app, RefreshAnnotation) != "" {
+	if kube.Annotation(app, kinds.RefreshAnnotation) != "" {
 		return notReconciled(controller, "a refresh is requested")
 	}
 	// An invalid spec is never compared, so errors come before the test of what was compared.
@@ -192,7 +181,7 @@ func judgeApplicationSet(set *kube.Object) Verdict {
 	if failure, ok := firstWith(set, isTrue, "ErrorOccurred"); ok {
 		return failure.verdict().Suspect(ShortGrace)
 	}
-	if kube.Annotation(set, SetRefreshAnnotation) != "" || !conditionOf(set, "ResourcesUpToDate").present() {
+	if kube.Annotation(set, kinds.SetRefreshAnnotation) != "" || !conditionOf(set, "ResourcesUpToDate").present() {
 		return notReconciled("argocd-applicationset-controller", "")
 	}
 	if rollout, ok := firstWith(set, isTrue, "RolloutProgressing"); ok {

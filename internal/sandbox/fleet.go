@@ -12,13 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 // FleetCRDVariable names a file with Fleet's CRDs to use in place of ours, which accept any fields.
 const FleetCRDVariable = "IDP_FLEET_CRD"
 
-var bundleType = kube.Type{APIVersion: fleet.GitRepoType.APIVersion, Kind: "Bundle"}
+var bundleType = kube.Type{APIVersion: kinds.GitRepo.APIVersion, Kind: "Bundle"}
 
 // OpenCRD defines a namespaced kind that accepts any fields.
 func OpenCRD(group, version, kind string) string {
@@ -64,8 +65,8 @@ func (c *Cluster) InstallFleet(ctx context.Context) error {
 // statuses that they would, and deploys nothing. Errors are dropped, as the next round tries again.
 func (c *Cluster) RunFleet(ctx context.Context, namespace string) {
 	for ctx.Err() == nil {
-		downstream, _, _ := c.List(ctx, kube.Query{Type: fleet.ClusterType, Namespace: namespace})
-		repos, _, _ := c.List(ctx, kube.Query{Type: fleet.GitRepoType, Namespace: namespace})
+		downstream, _, _ := c.List(ctx, kube.Query{Type: kinds.FleetCluster, Namespace: namespace})
+		repos, _, _ := c.List(ctx, kube.Query{Type: kinds.GitRepo, Namespace: namespace})
 		for _, cluster := range downstream {
 			c.importCluster(ctx, cluster)
 		}

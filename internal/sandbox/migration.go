@@ -12,9 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // migration is one run of examples/migration.
@@ -52,7 +51,7 @@ func (s *Sandbox) RunMigration(ctx context.Context, workspace *Workspace, group 
 	return nil
 }
 
-func (m *migration) plane(name string) kube.Ref { return clusters.ControlPlane.Named(m.group, name) }
+func (m *migration) plane(name string) kube.Ref { return kinds.ControlPlane.Named(m.group, name) }
 
 // terraform shows the lines that sum a run up, and fails unless one of them holds want.
 func (m *migration) terraform(ctx context.Context, want string, args ...string) error {
@@ -107,7 +106,7 @@ func (m *migration) push(ctx context.Context, manifest string, synced func(*kube
 	if _, err := m.repository.Commit(ctx, map[string]string{"control-planes/prod.yaml": manifest}); err != nil {
 		return err
 	}
-	app := readiness.Application.Named(ArgoCDNamespace, "control-planes-"+m.group)
+	app := kinds.Application.Named(ArgoCDNamespace, "control-planes-"+m.group)
 	if err := m.Hub.Edit(ctx, app, `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`); err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -111,7 +111,7 @@ func (s *Sandbox) StartSpaces(ctx context.Context, host *Cluster) (*Spaces, erro
 		return nil, err
 	}
 
-	api := host.api(clusters.ControlPlane.Named("", ""))
+	api := host.api(kinds.ControlPlane.Named("", ""))
 	enqueue := func(obj any) {
 		if key, err := cache.DeletionHandlingMetaNamespaceKeyFunc(obj); err == nil {
 			sp.queue.Add(key)

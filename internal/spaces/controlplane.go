@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
@@ -69,7 +70,7 @@ func (c ControlPlane) Object() *kube.Object {
 	if from := c.RestoreFrom; from != nil {
 		kube.Set(spec, kube.Fields{"kind": from.Kind, "name": from.Name}, "restore", "source")
 		// The source is atomic and immutable, so it must be sent as the server stores it.
-		kube.Set(spec, clusters.ControlPlane.GroupKind().Group, "restore", "source", "apiGroup")
+		kube.Set(spec, kinds.ControlPlane.GroupKind().Group, "restore", "source", "apiGroup")
 	}
 	if host := c.HostNamespace; host != nil {
 		spec["hostNamespace"] = kube.Fields{"name": host.Name, "deletionPolicy": host.DeletionPolicy}

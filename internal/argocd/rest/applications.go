@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 func (c *Client) patchApplication(ctx context.Context, live *kube.Object, patch kube.Fields) (*kube.Object, error) {
@@ -20,7 +20,7 @@ func (c *Client) patchApplication(ctx context.Context, live *kube.Object, patch 
 			"appNamespace": ref.Namespace, "prune": kube.Bool(operation, "sync", "prune"), "infos": operation["info"],
 		})
 	}
-	if patch["spec"] == nil && kube.String(patch, "metadata", "annotations", readiness.RefreshAnnotation) != "" {
+	if patch["spec"] == nil && kube.String(patch, "metadata", "annotations", kinds.RefreshAnnotation) != "" {
 		// This needs only the right to read, and cannot overwrite the spec of an Application that is not ours.
 		return c.object(ctx, ref.Type, http.MethodGet, pathOf(ref, "", url.Values{"refresh": {"normal"}}), nil)
 	}
@@ -42,7 +42,7 @@ func (c *Client) DeleteApplication(ctx context.Context, app *kube.Object, cascad
 // patchApplicationSet works within the API's only update, which adds labels and annotations and
 // never removes one.
 func (c *Client) patchApplicationSet(ctx context.Context, live *kube.Object, patch kube.Fields) (*kube.Object, error) {
-	if patch["spec"] == nil && kube.String(patch, "metadata", "annotations", readiness.SetRefreshAnnotation) != "" {
+	if patch["spec"] == nil && kube.String(patch, "metadata", "annotations", kinds.SetRefreshAnnotation) != "" {
 		return nil, NotServed("Refreshing an ApplicationSet") // It would mean rewriting a spec that is not ours.
 	}
 	merged := &kube.Object{Object: kube.MergePatch(live.Object, patch)}
@@ -56,5 +56,5 @@ func (c *Client) patchApplicationSet(ctx context.Context, live *kube.Object, pat
 	merged.SetResourceVersion("")
 	merged.SetUID("")
 	merged.SetManagedFields(nil)
-	return c.object(ctx, readiness.ApplicationSet, http.MethodPost, "/api/v1/applicationsets?upsert=true", merged.Object)
+	return c.object(ctx, kinds.ApplicationSet, http.MethodPost, "/api/v1/applicationsets?upsert=true", merged.Object)
 }

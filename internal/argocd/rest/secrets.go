@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // The API shows clusters and repositories, not their Secrets. This file makes Secrets of them,
@@ -45,7 +45,7 @@ func (c *Client) getSecret(ctx context.Context, ref kube.Ref) (*kube.Object, err
 }
 
 func (c *Client) listSecrets(ctx context.Context, selector labels.Selector) ([]*kube.Object, error) {
-	switch kind, _ := selector.RequiresExactMatch(readiness.SecretTypeLabel); kind {
+	switch kind, _ := selector.RequiresExactMatch(kinds.SecretTypeLabel); kind {
 	case "cluster":
 		return c.clusters(ctx)
 	case argocd.RepositoryType:
@@ -64,7 +64,7 @@ func (c *Client) clusters(ctx context.Context) ([]*kube.Object, error) {
 	var secrets []*kube.Object
 	for _, item := range kube.Maps(listed, "items") {
 		// The hub is listed even when it has no Secret.
-		implicit := item["server"] == readiness.InClusterServer && item["name"] == readiness.InClusterName && item["labels"] == nil && item["annotations"] == nil
+		implicit := item["server"] == kinds.InClusterServer && item["name"] == kinds.InClusterName && item["labels"] == nil && item["annotations"] == nil
 		if !implicit {
 			secrets = append(secrets, c.clusterSecret(item))
 		}
@@ -90,7 +90,7 @@ func (c *Client) clusterSecret(cluster kube.Fields) *kube.Object {
 func (c *Client) writeCluster(ctx context.Context, secret, live *kube.Object) (*kube.Object, error) {
 	r, server, config := argocd.ReadRegistration(secret), argocd.ServerOf(secret), kube.SecretValue(secret, "config")
 	userLabels := secret.GetLabels()
-	delete(userLabels, readiness.SecretTypeLabel)
+	delete(userLabels, kinds.SecretTypeLabel)
 	body := kube.Fields{
 		"server": server, "name": r.Name, "project": r.Project, "namespaces": r.Namespaces, "clusterResources": r.ClusterResources,
 		"shard": r.Shard, "labels": userLabels, "annotations": secret.GetAnnotations(),
@@ -117,7 +117,7 @@ func (c *Client) repositories(ctx context.Context) ([]*kube.Object, error) {
 	var secrets []*kube.Object
 	for _, item := range kube.Maps(listed, "items") {
 		secret := kube.Secret.Named(c.namespace, kube.String(item, "name")).New()
-		secret.SetLabels(map[string]string{readiness.SecretTypeLabel: argocd.RepositoryType})
+		secret.SetLabels(map[string]string{kinds.SecretTypeLabel: argocd.RepositoryType})
 		kube.SetSecretValue(secret, "url", kube.String(item, "repo"))
 		for key, value := range item {
 			if _, nested := value.(kube.Fields); !nested && key != "repo" && key != "inheritedCreds" {
@@ -152,7 +152,7 @@ func (c *Client) writeRepository(ctx context.Context, secret, live *kube.Object)
 }
 
 func isCluster(secret *kube.Object) bool {
-	return secret.GetLabels()[readiness.SecretTypeLabel] == "cluster"
+	return secret.GetLabels()[kinds.SecretTypeLabel] == "cluster"
 }
 
 // writeSecret creates if live is nil.
@@ -160,7 +160,7 @@ func (c *Client) writeSecret(ctx context.Context, secret, live *kube.Object) (*k
 	switch {
 	case isCluster(secret):
 		return c.writeCluster(ctx, secret, live)
-	case secret.GetLabels()[readiness.SecretTypeLabel] == argocd.RepositoryType:
+	case secret.GetLabels()[kinds.SecretTypeLabel] == argocd.RepositoryType:
 		return c.writeRepository(ctx, secret, live)
 	}
 	return nil, NotServed("This Secret")

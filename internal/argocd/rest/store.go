@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // collections maps each kind that the API serves as it is to its path, which is also its RBAC resource.
@@ -47,9 +47,9 @@ func pathOf(ref kube.Ref, suffix string, query url.Values) string {
 		query = url.Values{}
 	}
 	switch ref.Type {
-	case readiness.Application:
+	case kinds.Application:
 		query.Set("appNamespace", ref.Namespace)
-	case readiness.ApplicationSet:
+	case kinds.ApplicationSet:
 		query.Set("appsetNamespace", ref.Namespace)
 	}
 	path := "/api/v1/" + collections[ref.Kind]
@@ -76,7 +76,7 @@ func (c *Client) Get(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
 		return nil, NotServed("A " + ref.Kind)
 	}
 	obj, err := c.object(ctx, ref.Type, http.MethodGet, pathOf(ref, "", nil), nil)
-	if kube.Classify(err) != kube.Forbidden || ref.Type != readiness.Application {
+	if kube.Classify(err) != kube.Forbidden || ref.Type != kinds.Application {
 		return obj, err
 	}
 	// A missing Application is a 403, even for an administrator. A list tells the two apart.
@@ -161,7 +161,7 @@ func (c *Client) Create(ctx context.Context, obj *kube.Object) (*kube.Object, er
 	switch ref := kube.RefOf(obj); ref.Type {
 	case kube.Secret:
 		return c.writeSecret(ctx, obj, nil)
-	case readiness.Application, readiness.ApplicationSet:
+	case kinds.Application, kinds.ApplicationSet:
 		return c.object(ctx, ref.Type, http.MethodPost, "/api/v1/"+collections[ref.Kind]+"?validate=false", obj.Object)
 	default:
 		return nil, NotServed("Writing a " + ref.Kind)
@@ -181,9 +181,9 @@ func (c *Client) Patch(ctx context.Context, ref kube.Ref, patch kube.Fields) (*k
 	switch ref.Type {
 	case kube.Secret:
 		return c.writeSecret(ctx, &kube.Object{Object: kube.MergePatch(live.Object, patch)}, live)
-	case readiness.Application:
+	case kinds.Application:
 		return c.patchApplication(ctx, live, patch)
-	case readiness.ApplicationSet:
+	case kinds.ApplicationSet:
 		return c.patchApplicationSet(ctx, live, patch)
 	default:
 		return nil, NotServed("Writing a " + ref.Kind)
@@ -200,7 +200,7 @@ func (c *Client) Delete(ctx context.Context, ref kube.Ref, uid types.UID) error 
 		return statusError(http.StatusConflict, ref.String()+" has been replaced")
 	case ref.Type == kube.Secret:
 		return c.deleteSecret(ctx, live)
-	case ref.Type == readiness.Application:
+	case ref.Type == kinds.Application:
 		return c.DeleteApplication(ctx, live, false)
 	}
 	return c.remove(ctx, ref, pathOf(ref, "", nil))

@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
@@ -94,13 +94,13 @@ func demoMigration(ctx context.Context, _ []string) error {
 
 func (q *quickstart) show(ctx context.Context) error {
 	heading("What the servers say now")
-	plane, err := q.Host.Get(ctx, clusters.ControlPlane.Named("default", "prod"))
+	plane, err := q.Host.Get(ctx, kinds.ControlPlane.Named("default", "prod"))
 	if err != nil {
 		return err
 	}
 	fmt.Printf("Spaces host\n  %s: %s, %s\n", kube.RefOf(plane), readiness.Judge(plane).State, kube.String(plane.Object, "status", "message"))
 
-	secrets, _, err := q.Hub.List(ctx, readiness.ClusterSecrets(sandbox.ArgoCDNamespace))
+	secrets, _, err := q.Hub.List(ctx, kinds.ClusterSecrets(sandbox.ArgoCDNamespace))
 	if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func (q *quickstart) show(ctx context.Context) error {
 	for _, secret := range secrets {
 		fmt.Printf("  %s\n    name   %s\n    server %s\n    labels %v\n", kube.RefOf(secret), kube.SecretValue(secret, "name"), kube.SecretValue(secret, "server"), secret.GetLabels())
 	}
-	app, err := q.Hub.Get(ctx, readiness.Application.Named(sandbox.ArgoCDNamespace, "default-prod-bootstrap"))
+	app, err := q.Hub.Get(ctx, kinds.Application.Named(sandbox.ArgoCDNamespace, "default-prod-bootstrap"))
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,35 @@
+// Package kinds holds the type names and well-known labels of the systems that the provider serves.
+// It has no behaviour, so every layer can name a kind without importing the system that owns it.
+package kinds
+
+import "github.com/idp-bridge/terraform-provider-idp/internal/kube"
+
+// Argo CD's types.
+var (
+	Application    = kube.Type{APIVersion: "argoproj.io/v1alpha1", Kind: "Application"}
+	ApplicationSet = kube.Type{APIVersion: "argoproj.io/v1alpha1", Kind: "ApplicationSet"}
+	AppProject     = kube.Type{APIVersion: "argoproj.io/v1alpha1", Kind: "AppProject"}
+)
+
+// Annotations that ask Argo CD for a refresh. It removes each when the refresh is done.
+const (
+	RefreshAnnotation    = "argocd.argoproj.io/refresh"
+	SetRefreshAnnotation = "argocd.argoproj.io/application-set-refresh"
+)
+
+// The URL and the name that Argo CD gives the cluster it runs in.
+const (
+	InClusterServer = "https://kubernetes.default.svc"
+	InClusterName   = "in-cluster"
+)
+
+// SecretTypeLabel tells Argo CD whether a Secret describes a cluster or a repository.
+const SecretTypeLabel = "argocd.argoproj.io/secret-type" //nolint:gosec // A label's key, not a credential.
+
+// ArgoCDNamespaceHint is the next step when Argo CD is not in the namespace that the provider was given.
+const ArgoCDNamespaceHint = "Set namespace in the provider's argocd block to the one that Argo CD runs in."
+
+// ClusterSecrets selects the clusters registered with the Argo CD in namespace.
+func ClusterSecrets(namespace string) kube.Query {
+	return kube.Query{Type: kube.Secret, Namespace: namespace, Labels: SecretTypeLabel + "=cluster"}
+}
