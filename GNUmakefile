@@ -19,13 +19,13 @@ test: ## Run the unit and acceptance tests
 	$(TEST) $$(go list ./... | grep -v -E 'internal/(kube|readiness|lifecycle)')
 
 test-all: test ## Also test with real Crossplane, Argo CD 3.2, other CLIs and the release archives
-	$(TEST) -tags=all -run='^TestAll' ./internal/provider
+	$(TEST) -tags=all -run='^TestAll' ./internal/acceptance
 	IDP_ARGOCD=3 $(SANDBOX) fetch
-	IDP_ARGOCD=3 $(TEST) ./internal/provider
+	IDP_ARGOCD=3 $(TEST) ./internal/acceptance
 
 test-faults: ## Inject each fault at each request of the main job and of a hand-over (half an hour)
 	@$(SANDBOX) fetch
-	IDP_FAULTS=all $(TEST) -timeout=4h -v -run='^TestFaults' ./internal/provider
+	IDP_FAULTS=all $(TEST) -timeout=4h -v -run='^TestFaults' ./internal/acceptance
 
 bench: ## Measure this provider, hashicorp/kubernetes and the floor. ONLY=peer, fleet or wait picks a part
 	@$(SANDBOX) bench $(ONLY)

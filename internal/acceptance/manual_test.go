@@ -1,0 +1,85 @@
+package acceptance
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
+)
+
+func providerSchema(t *testing.T) *tfprotov6.GetProviderSchemaResponse {
+	t.Helper()
+	return must(providerserver.NewProtocol6(provider.New("test"))().GetProviderSchema(t.Context(), &tfprotov6.GetProviderSchemaRequest{}))(t)
+}
+
+var namesItsDefault = regexp.MustCompile(`[Dd]efault|Required`)
+
+func checkDescribed(t *testing.T, at string, block *tfprotov6.SchemaBlock) {
+	t.Helper()
+	for _, a := range block.Attributes {
+		if a.Description == "" || (a.Optional && !namesItsDefault.MatchString(a.Description)) {
+			t.Errorf("%s.%s needs a description with its default, and has %q", at, a.Name, a.Description)
+		}
+	}
+	for _, nested := range block.BlockTypes {
+		checkDescribed(t, at+"."+nested.TypeName, nested.Block)
+	}
+}
+
+func TestManualCoversEveryType(t *testing.T) {
+	t.Parallel()
+	all, actions := providerSchema(t), map[string]*tfprotov6.Schema{}
+	for name, action := range all.ActionSchemas {
+		actions[name] = action.Schema
+	}
+	checkDescribed(t, "provider", all.Provider.Block)
+	for folder, schemas := range map[string]map[string]*tfprotov6.Schema{
+		"resources": all.ResourceSchemas, "data-sources": all.DataSourceSchemas, "ephemeral-resources": all.EphemeralResourceSchemas,
+		"list-resources": all.ListResourceSchemas, "actions": actions,
+	} {
+		for name, schema := range schemas {
+			checkDescribed(t, name, schema.Block)
+			short := strings.TrimPrefix(name, "idp_")
+			page := string(must(os.ReadFile(filepath.Join(programs.Root(), "docs", folder, short+".md")))(t))
+			if !strings.Contains(page, "## Example Usage") || (folder == "resources" && short != "readiness_gate" && !strings.Contains(page, "## Import")) {
+				t.Errorf("the page of %s lacks an example, or how to import it", name)
+			}
+		}
+	}
+}
+
+// TestManualExamplesValidate covers the snippets that the manual shows. The others are run by tests of their own.
+func TestManualExamplesValidate(t *testing.T) {
+	w := newWorld(t)
+	examples := os.DirFS(filepath.Join(programs.Root(), "examples"))
+	root := string(must(fs.ReadFile(examples, "provider/provider.tf"))(t))
+	for _, kind := range []string{"resources", "data-sources", "ephemeral-resources", "actions", "functions"} {
+		for _, folder := range must(fs.Glob(examples, kind+"/*"))(t) {
+			w.ok(os.CopyFS(filepath.Join(w.Dir, folder), must(fs.Sub(examples, folder))(t)))
+			w.file(folder+"/versions.tf", requiredProviders)
+			name := strings.ReplaceAll(folder, "/", "-")
+			root += fmt.Sprintf("module %q { source = \"./%s\" }\n", name, folder)
+			// Terraform allows import blocks only in the root module.
+			if block, err := fs.ReadFile(examples, folder+"/import-by-identity.tf"); err == nil {
+				root += regexp.MustCompile(`to += `).ReplaceAllString(string(block), "${0}module."+name+".")
+				w.file(folder+"/import-by-identity.tf", "")
+			}
+		}
+	}
+	w.file("main.tf", root)
+	w.file("planes.tfquery.hcl", string(must(fs.ReadFile(examples, "list-resources/idp_spaces_control_plane/list-resource.tfquery.hcl"))(t)))
+	w.run("init")
+	w.start("validate", "-query").exits(0, "The configuration is valid")
+	if output, err := w.Command(t.Context(), "fmt", "-check", "-recursive", filepath.Join(programs.Root(), "examples")).CombinedOutput(); err != nil {
+		t.Errorf("these examples need terraform fmt:\n%s", output)
+	}
+}
