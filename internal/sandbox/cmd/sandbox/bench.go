@@ -33,7 +33,7 @@ func bench(ctx context.Context, only []string) error {
 		func() (err error) { _, err = s.Spaces.SharedAPI(); return err },
 		func() error { return s.InstallArgoCD(ctx, s.Hub) },
 		func() (err error) { b.env, err = s.InstallProvider(ctx); return err },
-		func() error { return sandbox.InstallAs(ctx, s.Mirror(), "floor", "./internal/provider/floor") },
+		func() error { return sandbox.InstallAs(ctx, s.Mirror(), "floor", "./internal/sandbox/cmd/floor") },
 	}
 	for _, part := range []struct {
 		name string
