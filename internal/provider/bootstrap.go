@@ -10,9 +10,9 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
-	"github.com/idp-bridge/terraform-provider-idp/internal/foreign"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
 )
 
 func applyBootstrap(ctx context.Context, op *operation, c change[bootstrapModel]) error {
@@ -110,7 +110,7 @@ func importBootstrap(ctx context.Context, hub argocd.Hub, m *bootstrapModel) (bo
 }
 
 // inheritCluster guesses the provider's name for the cluster. The first plan may correct it in place.
-func inheritCluster(old foreign.Resource) (map[string]string, error) {
+func inheritCluster(old otherstate.Resource) (map[string]string, error) {
 	if !old.IsCluster {
 		return nil, fmt.Errorf("it holds %s, which is not labelled as a cluster of Argo CD", old.Ref)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/foreign"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
 )
 
 // definition is all that differs between the resource types that write to a cluster. M is the
@@ -44,7 +44,7 @@ type definition[M any] struct {
 	// validate, if set, checks rules that span top-level arguments.
 	validate func(arguments) error
 	// inherit, if set, allows moved blocks from other providers. It returns the arguments that find the object.
-	inherit func(foreign.Resource) (map[string]string, error)
+	inherit func(otherstate.Resource) (map[string]string, error)
 	// plan, if set, completes or refuses a plan.
 	plan func(ctx context.Context, op *operation, p *planning[M]) error
 	// apply creates if prior is nil, and otherwise updates. It fills m's outputs.

@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/foreign"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
 )
 
 // inheritable is embedded by the models of types that a moved block can reach from another provider.
@@ -52,10 +52,10 @@ func (r *managedResource[M]) moveFromOtherName(ctx context.Context, req resource
 // moveFromOtherProvider takes only the object's identity from the old state, so no credential
 // comes along. The Read that follows imports the rest.
 func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
-	if r.inherit == nil || req.SourceRawState == nil || !foreign.Knows(req.SourceTypeName) {
+	if r.inherit == nil || req.SourceRawState == nil || !otherstate.Knows(req.SourceTypeName) {
 		return
 	}
-	old, err := foreign.Read(req.SourceTypeName, req.SourceRawState.JSON)
+	old, err := otherstate.Read(req.SourceTypeName, req.SourceRawState.JSON)
 	var values map[string]string
 	if err == nil {
 		values, err = r.inherit(old)
@@ -76,8 +76,8 @@ func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req reso
 
 // inheritsKind is inherit for a type that stands for one kind. namespace names the argument that
 // holds the object's namespace, if there is one.
-func inheritsKind(kind kube.Type, namespace string) func(foreign.Resource) (map[string]string, error) {
-	return func(old foreign.Resource) (map[string]string, error) {
+func inheritsKind(kind kube.Type, namespace string) func(otherstate.Resource) (map[string]string, error) {
+	return func(old otherstate.Resource) (map[string]string, error) {
 		if old.GroupKind() != kind.GroupKind() {
 			return nil, fmt.Errorf("it holds %s, and this type is for a %s", old.Ref, kind.Kind)
 		}

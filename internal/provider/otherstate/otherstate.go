@@ -1,6 +1,6 @@
-// Package foreign reads which object a resource of another Terraform provider stands for, from
+// Package otherstate reads which object a resource of another Terraform provider stands for, from
 // that resource's state. It returns no credential, and its errors quote no value.
-package foreign
+package otherstate
 
 import (
 	"cmp"
