@@ -59,7 +59,7 @@ func (a Application) Object(namespace string) *kube.Object {
 	if len(a.Sources) == 1 {
 		spec["source"] = a.Sources[0].fields()
 	} else {
-		kube.SetList(spec, mapped(a.Sources, Source.fields), "sources")
+		kube.SetList(spec, mapSlice(a.Sources, Source.fields), "sources")
 	}
 	kube.SetNonZero(spec, a.Destination.Server, "destination", "server")
 	kube.SetNonZero(spec, a.Destination.Name, "destination", "name")
@@ -75,7 +75,7 @@ func (a Application) Object(namespace string) *kube.Object {
 		kube.SetNonZero(spec, retry.Factor, "syncPolicy", "retry", "backoff", "factor")
 		kube.SetNonZero(spec, retry.MaxDuration, "syncPolicy", "retry", "backoff", "maxDuration")
 	}
-	kube.SetList(spec, mapped(a.IgnoreDifferences, IgnoreDifference.fields), "ignoreDifferences")
+	kube.SetList(spec, mapSlice(a.IgnoreDifferences, IgnoreDifference.fields), "ignoreDifferences")
 	return obj
 }
 
@@ -86,10 +86,10 @@ func ReadApplication(obj *kube.Object) Application {
 	a := Application{
 		Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: obj.GetAnnotations(),
 		Project:           kube.String(spec, "project"),
-		Sources:           mapped(kube.Maps(spec, "sources"), readSource),
+		Sources:           mapSlice(kube.Maps(spec, "sources"), readSource),
 		Destination:       Destination{kube.String(destination, "server"), kube.String(destination, "name"), kube.String(destination, "namespace")},
 		SyncOptions:       kube.Strings(policy, "syncOptions"),
-		IgnoreDifferences: mapped(kube.Maps(spec, "ignoreDifferences"), readIgnoreDifference),
+		IgnoreDifferences: mapSlice(kube.Maps(spec, "ignoreDifferences"), readIgnoreDifference),
 	}
 	if source := kube.Map(spec, "source"); source != nil && len(a.Sources) == 0 {
 		a.Sources = []Source{readSource(source)}
@@ -126,7 +126,7 @@ func readIgnoreDifference(f kube.Fields) IgnoreDifference {
 	}
 }
 
-func mapped[A, B any](items []A, convert func(A) B) []B {
+func mapSlice[A, B any](items []A, convert func(A) B) []B {
 	var converted []B
 	for _, item := range items {
 		converted = append(converted, convert(item))
@@ -153,7 +153,7 @@ func (h Hub) DeleteApplication(ctx context.Context, app *kube.Object, deleteWork
 		if err := api.DeleteApplication(ctx, app, deleteWorkloads); err != nil {
 			return fmt.Errorf("deleting %s: %w", ref, err)
 		}
-		h.Release(ref)
+		h.FreeName(ref)
 		return h.UntilGone(ctx, readiness.Gone(ref, app.GetUID()))
 	}
 	err = h.Edit(ctx, ref, app.GetUID(), func(live *kube.Object) kube.Fields {

@@ -46,7 +46,7 @@ func (s ApplicationSet) Object(namespace string) *kube.Object {
 	}
 	obj.Object["spec"] = spec
 	kube.SetList(spec, s.GoTemplateOptions, "goTemplateOptions")
-	kube.SetList(spec, mapped(s.Generators, Generator.fields), "generators")
+	kube.SetList(spec, mapSlice(s.Generators, Generator.fields), "generators")
 	kube.SetNonZero(spec, s.ApplicationsSync, "syncPolicy", "applicationsSync")
 	return obj
 }
@@ -92,7 +92,7 @@ var (
 // CheckSyntax finds parameters written for the other template syntax, which Argo CD would leave in
 // place as text or fail on.
 func (s ApplicationSet) CheckSyntax() error {
-	text := fmt.Sprint(s.Template.Object("").Object["metadata"], s.Template.Destination, mapped(s.Template.Sources, func(s Source) string { return s.Path + " " + s.Revision }))
+	text := fmt.Sprint(s.Template.Object("").Object["metadata"], s.Template.Destination, mapSlice(s.Template.Sources, func(s Source) string { return s.Path + " " + s.Revision }))
 	if found := bareParameter.FindStringSubmatch(text); s.GoTemplate && found != nil {
 		return fmt.Errorf("with go_template, write {{.%s}} in place of %s", found[1], found[0])
 	}
@@ -102,11 +102,11 @@ func (s ApplicationSet) CheckSyntax() error {
 	return nil
 }
 
-// Generates is the Check that a set has made at least minimum Applications, and that all are ready.
-func Generates(set *kube.Object, minimum int) readiness.Check {
+// HasApplications is the Check that a set has made at least minimum Applications, and that all are ready.
+func HasApplications(set *kube.Object, minimum int) readiness.Check {
 	target := readiness.Target{Ref: clusters.RefOf(clusters.ArgoCD, set), UID: set.GetUID(), AllowEmptySet: true}
 	return func(ctx context.Context, view clusters.View) *readiness.Node {
-		node := target.Look(ctx, view)
+		node := target.Check(ctx, view)
 		if node.State == readiness.Ready && len(node.Children) < minimum {
 			node.Verdict = readiness.Waiting(fmt.Sprintf("has generated %d of at least %d Applications", len(node.Children), minimum), "").
 				WithHint("Check that the selector matches the labels of the registered clusters.")

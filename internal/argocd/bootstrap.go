@@ -36,7 +36,7 @@ type Bootstrap struct {
 	DeleteWorkloads  bool
 }
 
-func (b Bootstrap) claimant() string { return b.Cluster + " as " + b.Name }
+func (b Bootstrap) reservationHolder() string { return b.Cluster + " as " + b.Name }
 
 // Bootstrapped is a Bootstrap with the objects that it came to.
 type Bootstrapped struct {
@@ -118,12 +118,12 @@ func (h Hub) Register(ctx context.Context, b Bootstrap, prior *Bootstrapped) (Wr
 func (h Hub) usable(b Bootstrap) readiness.Check {
 	check := readiness.Check(h.Installed)
 	if id, err := clusters.ParsePlaneID(b.Cluster); err == nil {
-		check = check.Then(readiness.Target{Ref: id.Ref()}.Look)
+		check = check.Then(readiness.Target{Ref: id.Ref()}.Check)
 	}
 	if b.External {
 		return check // Whoever registers the cluster may be the only one who can reach it.
 	}
-	return check.Then(readiness.Answers(b.Cluster))
+	return check.Then(readiness.APIReachable(b.Cluster))
 }
 
 func (h Hub) writeApplication(ctx context.Context, b Bootstrap, prior *Bootstrapped, old *kube.Object, server string) (*kube.Object, error) {

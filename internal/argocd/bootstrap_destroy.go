@@ -39,7 +39,7 @@ func (h Hub) Unregister(ctx context.Context, state Bootstrapped) (spared []strin
 	if err != nil {
 		return nil, err
 	}
-	h.Claims.ReleaseAll(state.claimant())
+	h.Reservations.FreeAll(state.reservationHolder())
 	return spared, nil
 }
 
@@ -56,7 +56,7 @@ func (h Hub) planeIsGone(ctx context.Context, cluster string) bool {
 // that Argo CD no longer knows. It still knows the hub, a cluster that has a second Secret, and
 // wherever else a set deploys on this cluster's behalf.
 func (h Hub) checkRemoval(ctx context.Context, secret *kube.Object) error {
-	others, err := h.currentLookalikes(ctx, kube.SecretValue(secret, "name"), ServerOf(secret), secret.GetName())
+	others, err := h.currentSameNameOrURL(ctx, kube.SecretValue(secret, "name"), ServerOf(secret), secret.GetName())
 	switch {
 	case err != nil:
 		return err
@@ -65,7 +65,7 @@ func (h Hub) checkRemoval(ctx context.Context, secret *kube.Object) error {
 	case ServerOf(secret) == kinds.InClusterServer:
 		return h.refuseWorkloadLoss(ctx, secret, nil, "removing the hub's own registration")
 	}
-	doomed, err := h.doomed(ctx, secret, nil)
+	doomed, err := h.appsToBeDeleted(ctx, secret, nil)
 	return cmp.Or(err, workloadLoss(slices.DeleteFunc(doomed, func(app *kube.Object) bool { return AimedAt(app, secret) }), "removing this registration"))
 }
 
@@ -90,7 +90,7 @@ func (h Hub) deleteGenerated(ctx context.Context, secret *kube.Object) (spared [
 			return nil, err
 		}
 		if apps = cascading(apps); Selects(set, bare) {
-			spared = append(spared, mapped(apps, (*kube.Object).GetName)...)
+			spared = append(spared, mapSlice(apps, (*kube.Object).GetName)...)
 		} else {
 			doomed = append(doomed, apps...)
 		}
@@ -112,7 +112,7 @@ func (h Hub) deleteGenerated(ctx context.Context, secret *kube.Object) (spared [
 
 func (h Hub) awaitGone(ctx context.Context, apps []*kube.Object) error {
 	return h.UntilGone(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		return readiness.Group("The set of generated Applications", mapped(apps, func(app *kube.Object) *readiness.Node {
+		return readiness.Group("The set of generated Applications", mapSlice(apps, func(app *kube.Object) *readiness.Node {
 			return readiness.Gone(clusters.RefOf(clusters.ArgoCD, app), app.GetUID())(ctx, view)
 		})...)
 	})

@@ -27,7 +27,7 @@ func (h Hub) ReadBootstrap(ctx context.Context, state Bootstrapped) (found Writt
 		return Written{}, err
 	}
 	if found.Secret == nil && state.External {
-		others, err := h.lookalikes(ctx, h.Clusters.Snapshot(), state.Name, state.RegisteredAt)
+		others, err := h.sameNameOrURL(ctx, h.Clusters.Snapshot(), state.Name, state.RegisteredAt)
 		if err != nil {
 			return Written{}, err
 		} else if len(others) > 0 {
@@ -59,7 +59,7 @@ func (h Hub) FindBootstrap(ctx context.Context, known Bootstrapped) (Written, er
 			return Written{}, err
 		}
 	} else {
-		others, err := h.lookalikes(ctx, view, cluster, server)
+		others, err := h.sameNameOrURL(ctx, view, cluster, server)
 		if atURL := slices.DeleteFunc(slices.Clone(others), func(secret *kube.Object) bool { return ServerOf(secret) != server }); len(atURL) > 0 {
 			others = atURL
 		}

@@ -29,7 +29,7 @@ func (h Hub) writeSecret(ctx context.Context, view clusters.View, b Bootstrap, p
 	}
 	// An update that keeps its name and URL adds no duplicate, and must not be held up by another's.
 	if change.Previous == nil || b.Name != kube.SecretValue(old, "name") || route.Server != ServerOf(old) {
-		if !h.Claims.TakeAll(b.claimant(), "argocd cluster name "+b.Name, "argocd cluster server "+route.Server) {
+		if !h.Reservations.ReserveAll(b.reservationHolder(), "argocd cluster name "+b.Name, "argocd cluster server "+route.Server) {
 			return nil, fmt.Errorf("another resource in this configuration also registers the name %q or the URL %s", b.Name, route.Server)
 		}
 		if name, err = h.refuseDuplicate(ctx, b.Name, route.Server, name, predecessor); err != nil {
@@ -80,7 +80,7 @@ func (h Hub) awaitExternal(ctx context.Context, b Bootstrap, prior *Bootstrapped
 		// The name alone finds it where we cannot learn the URL.
 		route, _ := h.route(ctx, view, b)
 		node := &readiness.Node{Title: fmt.Sprintf("The registration of %q", b.Name)}
-		switch found, err := h.lookalikes(ctx, view, b.Name, route.Server, own...); {
+		switch found, err := h.sameNameOrURL(ctx, view, b.Name, route.Server, own...); {
 		case err != nil:
 			node.Verdict = readiness.FromError(err)
 		case len(found) == 0:
@@ -88,9 +88,9 @@ func (h Hub) awaitExternal(ctx context.Context, b Bootstrap, prior *Bootstrapped
 				`Check that the Spaces argocd-plugin is on and writes to namespace ` + h.HubNamespace + `, or set registration = "provider".`)
 		case len(found) > 1:
 			node.Verdict = readiness.Waiting("is ambiguous", fmt.Sprintf("both %s and %s match", found[0].GetName(), found[1].GetName())).
-				Suspect(readiness.ShortGrace).WithHint("Delete the one that is left over.")
+				FailAfter(readiness.ShortGrace).WithHint("Delete the one that is left over.")
 		default:
-			node.Object, node.Verdict = found[0], readiness.IsReady()
+			node.Object, node.Verdict = found[0], readiness.ReadyVerdict()
 		}
 		return node
 	})

@@ -67,7 +67,7 @@ func (w *bootstrapWait) lookAtApplication(ctx context.Context, view clusters.Vie
 	if server := ServerOf(w.written.Secret); server != kinds.InClusterServer && w.Clusters.Check(w.Cluster) == nil && !w.External {
 		target.Servers = map[string]string{server: w.Cluster}
 	}
-	return target.Look(ctx, view)
+	return target.Check(ctx, view)
 }
 
 func (w *bootstrapWait) lookAtSet(ctx context.Context, view clusters.View, set *kube.Object, named bool) []*readiness.Node {
@@ -88,12 +88,12 @@ func (w *bootstrapWait) lookAtSet(ctx context.Context, view clusters.View, set *
 		}
 	}
 	if len(apps) > 0 || (!named && !certain) {
-		return mapped(apps, func(app *kube.Object) *readiness.Node { return w.lookAtApplication(ctx, view, app) })
+		return mapSlice(apps, func(app *kube.Object) *readiness.Node { return w.lookAtApplication(ctx, view, app) })
 	}
 	if node.Verdict = readiness.Judge(set); node.State == readiness.Ready {
 		node.Verdict = readiness.Waiting("has generated no Application for this cluster", "")
 		if len(clusterGenerators(set)) > 0 && !Selects(set, w.written.Secret) {
-			node.Verdict = readiness.Waiting("does not select this cluster", "").Suspect(readiness.ShortGrace).
+			node.Verdict = readiness.Waiting("does not select this cluster", "").FailAfter(readiness.ShortGrace).
 				WithHint(fmt.Sprintf("Give the cluster labels that match %q.", clusterGenerators(set)[0].selector))
 		}
 	}

@@ -83,9 +83,9 @@ func (h Hub) refresh(ctx context.Context, cluster string, live *kube.Object) err
 func (h Hub) AwaitApplication(ctx context.Context, app *kube.Object) error {
 	target := readiness.Target{Ref: clusters.RefOf(clusters.ArgoCD, app), UID: app.GetUID()}
 	_, err := h.Until(ctx, h.Converge(func(ctx context.Context, view clusters.View) *readiness.Node {
-		node := target.Look(ctx, view)
+		node := target.Check(ctx, view)
 		if node.Object != nil && node.Reason == "OutOfSync" && ReadApplication(node.Object).Automated == nil {
-			node.Verdict = node.Suspect(readiness.ShortGrace).WithHint(`Nothing will sync it: add an automated block or sync_triggers, or set wait_for = "none".`)
+			node.Verdict = node.FailAfter(readiness.ShortGrace).WithHint(`Nothing will sync it: add an automated block or sync_triggers, or set wait_for = "none".`)
 		}
 		return node
 	}, app))

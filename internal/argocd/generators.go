@@ -89,7 +89,7 @@ func AimedAt(app, secret *kube.Object) bool {
 
 // Selectors returns those of a set's cluster generators.
 func Selectors(set *kube.Object) []labels.Selector {
-	return mapped(clusterGenerators(set), func(g clusterGenerator) labels.Selector { return g.selector })
+	return mapSlice(clusterGenerators(set), func(g clusterGenerator) labels.Selector { return g.selector })
 }
 
 // Applications lists the hub's Applications.

@@ -59,8 +59,8 @@ func digest(parts ...string) string {
 // Installed is the Check that Argo CD is where the provider was told. It comes before any credential
 // is written there. An error that proves nothing is left to the write that meets it.
 func (h Hub) Installed(ctx context.Context, view clusters.View) *readiness.Node {
-	node := &readiness.Node{Title: "Argo CD on the hub", Verdict: readiness.IsReady()}
-	if h.Unserved(ctx, clusters.ArgoCD, kinds.Application) != nil {
+	node := &readiness.Node{Title: "Argo CD on the hub", Verdict: readiness.ReadyVerdict()}
+	if h.CheckKindServed(ctx, clusters.ArgoCD, kinds.Application) != nil {
 		// Reading through view makes the wait look again when the kind appears.
 		if _, err := view.Get(ctx, h.Ref(kinds.Application, "any")); kube.Classify(err) == kube.NotYet {
 			node.Verdict = readiness.FromError(err).WithHint("Install Argo CD on the hub, or point the provider's argocd block at the cluster that runs it.")
@@ -69,7 +69,7 @@ func (h Hub) Installed(ctx context.Context, view clusters.View) *readiness.Node 
 	}
 	if _, err := view.Get(ctx, h.settingsRef()); kube.Classify(err) == kube.Gone {
 		node.Verdict = readiness.Waiting("not found", fmt.Sprintf("namespace %q has no %s", h.HubNamespace, SettingsConfigMap)).
-			Suspect(readiness.ShortGrace).WithHint(kinds.ArgoCDNamespaceHint)
+			FailAfter(readiness.ShortGrace).WithHint(kinds.ArgoCDNamespaceHint)
 	}
 	return node
 }

@@ -133,8 +133,8 @@ func sortedByName(objects []*kube.Object) []*kube.Object {
 	return slices.SortedFunc(slices.Values(objects), func(a, b *kube.Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
 }
 
-// lookalikes returns the registrations, other than the Secrets named in own, that have this name or URL.
-func (h Hub) lookalikes(ctx context.Context, view clusters.View, name, server string, own ...string) ([]*kube.Object, error) {
+// sameNameOrURL returns the registrations, other than the Secrets named in own, that have this name or URL.
+func (h Hub) sameNameOrURL(ctx context.Context, view clusters.View, name, server string, own ...string) ([]*kube.Object, error) {
 	// With a thousand registrations, sorting or decoding them all would cost more than the write.
 	secrets, err := view.List(ctx, clusters.ArgoCD, kinds.ClusterSecrets(h.HubNamespace))
 	if err != nil {
@@ -152,21 +152,21 @@ func (h Hub) lookalikes(ctx context.Context, view clusters.View, name, server st
 	return sortedByName(alike), nil
 }
 
-// currentLookalikes asks a watch that all registrations share, so that each does not list every
+// currentSameNameOrURL asks a watch that all registrations share, so that each does not list every
 // Secret. What it finds, or fails on, is confirmed with the server.
-func (h Hub) currentLookalikes(ctx context.Context, name, server string, own ...string) ([]*kube.Object, error) {
+func (h Hub) currentSameNameOrURL(ctx context.Context, name, server string, own ...string) ([]*kube.Object, error) {
 	watched, subscription := h.Clusters.Watch()
 	defer subscription.Close()
-	if others, err := h.lookalikes(ctx, watched, name, server, own...); err == nil && len(others) == 0 {
+	if others, err := h.sameNameOrURL(ctx, watched, name, server, own...); err == nil && len(others) == 0 {
 		return nil, nil
 	}
-	return h.lookalikes(ctx, h.Clusters.Snapshot(), name, server, own...)
+	return h.sameNameOrURL(ctx, h.Clusters.Snapshot(), name, server, own...)
 }
 
 // refuseDuplicate exists because Argo CD accepts two Secrets for one name or URL, and then breaks.
 // It returns the Secret to write: wanted, or our own unfinished create under an earlier name.
 func (h Hub) refuseDuplicate(ctx context.Context, name, server, wanted, predecessor string) (string, error) {
-	others, err := h.currentLookalikes(ctx, name, server, wanted, predecessor)
+	others, err := h.currentSameNameOrURL(ctx, name, server, wanted, predecessor)
 	if err != nil || len(others) == 0 {
 		return wanted, err
 	}

@@ -120,7 +120,7 @@ func (h Hub) provideAccount(ctx context.Context, b Bootstrap) error {
 			return fmt.Errorf("making %s in cluster %q: %w", kube.RefOf(obj), b.Cluster, err)
 		}
 	}
-	_, err = h.Until(ctx, readiness.Target{Ref: clusters.Ref{Cluster: b.Cluster, Ref: b.Credentials.ServiceAccount.tokenSecret()}}.Look)
+	_, err = h.Until(ctx, readiness.Target{Ref: clusters.Ref{Cluster: b.Cluster, Ref: b.Credentials.ServiceAccount.tokenSecret()}}.Check)
 	return err
 }
 

@@ -81,11 +81,11 @@ func (s Settings) healthChecks() []HealthCheck {
 	return checks
 }
 
-// slots returns each thing that the settings put in argocd-cm, with its value.
-func (s Settings) slots() (map[slot]string, error) {
-	slots := map[slot]string{}
+// entries returns each thing that the settings put in argocd-cm, with its value.
+func (s Settings) entries() (map[entryKey]string, error) {
+	slots := map[entryKey]string{}
 	var err error
-	add := func(at slot, value string) {
+	add := func(at entryKey, value string) {
 		if _, twice := slots[at]; twice {
 			err = fmt.Errorf("%s is set twice: remove one", at)
 		}
@@ -94,28 +94,28 @@ func (s Settings) slots() (map[slot]string, error) {
 		}
 	}
 	for key, value := range s.Entries {
-		add(slot{Key: key}, value)
+		add(entryKey{Key: key}, value)
 	}
 	for key, value := range map[string]string{TrackingMethodKey: s.TrackingMethod, RespectRBACKey: s.RespectRBAC} {
 		if value != "" {
-			add(slot{Key: key}, value)
+			add(entryKey{Key: key}, value)
 		}
 	}
 	for _, check := range s.healthChecks() {
 		if strings.Contains(check.Group+check.Kind, "*") {
-			add(slot{wildcardsKey, strings.TrimPrefix(check.Group+"/"+check.Kind, "/")}, canonical(kube.Fields{"health.lua": check.Lua}))
+			add(entryKey{wildcardsKey, strings.TrimPrefix(check.Group+"/"+check.Kind, "/")}, canonical(kube.Fields{"health.lua": check.Lua}))
 		} else {
-			add(slot{Key: customizationKey("health", check.Group, check.Kind)}, check.Lua)
+			add(entryKey{Key: customizationKey("health", check.Group, check.Kind)}, check.Lua)
 		}
 	}
 	for _, exclusion := range s.Exclusions {
-		add(slot{ExclusionsKey, canonical(exclusion)}, present)
+		add(entryKey{ExclusionsKey, canonical(exclusion)}, present)
 	}
 	for _, ignored := range s.IgnoreDifferences {
 		key := customizationKey("ignoreDifferences", ignored.Group, ignored.Kind)
 		ignored.Group, ignored.Kind = "", ""
 		text, _ := yaml.Marshal(ignored.fields()) // Lists of strings always encode.
-		add(slot{Key: key}, string(text))
+		add(entryKey{Key: key}, string(text))
 	}
 	return slots, err
 }
@@ -126,11 +126,11 @@ func customizationKey(what, group, kind string) string {
 
 // Names names each thing that the settings put in argocd-cm.
 func (s Settings) Names() ([]string, error) {
-	slots, err := s.slots()
-	return namesOf(slots, func(slot, string) bool { return true }), err
+	slots, err := s.entries()
+	return namesOf(slots, func(entryKey, string) bool { return true }), err
 }
 
-func namesOf(slots map[slot]string, keep func(slot, string) bool) []string {
+func namesOf(slots map[entryKey]string, keep func(entryKey, string) bool) []string {
 	names := []string{}
 	for at, value := range slots {
 		if keep(at, value) {

@@ -14,29 +14,29 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-const ledgerPrefix = lifecycle.MarkPrefix + "settings."
+const recordPrefix = lifecycle.MarkPrefix + "settings."
 
-// ledger is an annotation on argocd-cm, written in the same patch as the entries, so that no
+// ownershipRecord is an annotation on argocd-cm, written in the same patch as the entries, so that no
 // failure can separate what we added from the record of it. It is a released format.
-type ledger struct {
-	Owner    string   `json:"owner,omitempty"`
-	Declared Settings `json:"declared"`
-	Held     []held   `json:"held"`
+type ownershipRecord struct {
+	Owner    string       `json:"owner,omitempty"`
+	Declared Settings     `json:"declared"`
+	Owned    []ownedEntry `json:"held"`
 	// Originals has the text of each shared key before we first rewrote it.
 	Originals map[string]string `json:"originals,omitempty"`
 }
 
-// held is a slot that we have set, and what destroy puts back.
-type held struct {
-	slot
+// ownedEntry is a slot that we have set, and what destroy puts back.
+type ownedEntry struct {
+	entryKey
 	Previous string `json:"previous,omitempty"`
 }
 
-func ledgersOf(configMap *kube.Object) (map[string]ledger, error) {
-	ledgers := map[string]ledger{}
+func recordsOf(configMap *kube.Object) (map[string]ownershipRecord, error) {
+	ledgers := map[string]ownershipRecord{}
 	for key, text := range configMap.GetAnnotations() {
-		if name, ours := strings.CutPrefix(key, ledgerPrefix); ours {
-			var l ledger
+		if name, ours := strings.CutPrefix(key, recordPrefix); ours {
+			var l ownershipRecord
 			if err := json.Unmarshal([]byte(text), &l); err != nil {
 				return nil, fmt.Errorf("the annotation %s on %s is damaged, so remove it: %w", key, SettingsConfigMap, err)
 			}
@@ -55,14 +55,14 @@ func (h Hub) ReadSettings(ctx context.Context, name string, wanted *Settings) (d
 	if err != nil || live == nil {
 		return nil, nil, err
 	}
-	ledgers, err := ledgersOf(live)
+	ledgers, err := recordsOf(live)
 	l, found := ledgers[name]
 	if err != nil || !found {
 		return nil, nil, err
 	}
-	slots, err := cmp.Or(wanted, &l.Declared).slots()
+	slots, err := cmp.Or(wanted, &l.Declared).entries()
 	data := kube.StringMap(live.Object, "data")
-	return &l.Declared, namesOf(slots, func(at slot, value string) bool {
+	return &l.Declared, namesOf(slots, func(at entryKey, value string) bool {
 		current, _ := at.get(data) // What cannot be parsed is not in effect, and the update says why.
 		return current == value
 	}), err
@@ -70,7 +70,7 @@ func (h Hub) ReadSettings(ctx context.Context, name string, wanted *Settings) (d
 
 // WriteSettings makes s the entries that name holds, and gives back those that it no longer has.
 func (h Hub) WriteSettings(ctx context.Context, name string, s Settings, creating bool) error {
-	if creating && !h.Claim("argocd settings "+name) {
+	if creating && !h.ReserveOnce("argocd settings "+name) {
 		return fmt.Errorf("another resource in this configuration also has the settings called %q: give one of them another name", name)
 	}
 	if _, err := h.Await(ctx, h.settingsRef()); err != nil {
@@ -81,7 +81,7 @@ func (h Hub) WriteSettings(ctx context.Context, name string, s Settings, creatin
 
 // RemoveSettings gives back every entry that name holds.
 func (h Hub) RemoveSettings(ctx context.Context, name string) error {
-	h.Claims.ReleaseAll("argocd settings " + name)
+	h.Reservations.FreeAll("argocd settings " + name)
 	return h.editSettings(ctx, name, nil, false)
 }
 
@@ -96,7 +96,7 @@ func (h Hub) editSettings(ctx context.Context, name string, s *Settings, creatin
 }
 
 func (h Hub) settingsPatch(live *kube.Object, name string, s *Settings, creating bool) (kube.Fields, error) {
-	ledgers, err := ledgersOf(live)
+	ledgers, err := recordsOf(live)
 	if err != nil {
 		return nil, err
 	}
@@ -115,9 +115,9 @@ func (h Hub) settingsPatch(live *kube.Object, name string, s *Settings, creating
 		return nil, err
 	}
 	patch := kube.Fields{}
-	kube.Set(patch, nil, "metadata", "annotations", ledgerPrefix+name)
+	kube.Set(patch, nil, "metadata", "annotations", recordPrefix+name)
 	if next.Owner = h.Owner; s != nil {
-		kube.Set(patch, canonical(next), "metadata", "annotations", ledgerPrefix+name)
+		kube.Set(patch, canonical(next), "metadata", "annotations", recordPrefix+name)
 	}
 	for key := range before {
 		if _, kept := data[key]; !kept {
@@ -133,14 +133,14 @@ func (h Hub) settingsPatch(live *kube.Object, name string, s *Settings, creating
 }
 
 // replace changes data from what l holds to what s declares, and returns the new ledger.
-func (l ledger) replace(data map[string]string, s Settings, others map[string]ledger) (ledger, error) {
-	wanted, err := s.slots()
+func (l ownershipRecord) replace(data map[string]string, s Settings, others map[string]ownershipRecord) (ownershipRecord, error) {
+	wanted, err := s.entries()
 	if err != nil {
-		return ledger{}, err
+		return ownershipRecord{}, err
 	}
-	next := ledger{Declared: s, Originals: map[string]string{}}
-	for _, h := range l.Held {
-		if _, kept := wanted[h.slot]; !kept {
+	next := ownershipRecord{Declared: s, Originals: map[string]string{}}
+	for _, h := range l.Owned {
+		if _, kept := wanted[h.entryKey]; !kept {
 			err = cmp.Or(err, h.set(data, h.Previous))
 		}
 	}
@@ -149,35 +149,35 @@ func (l ledger) replace(data map[string]string, s Settings, others map[string]le
 			data[key] = original
 		}
 	}
-	for _, at := range slices.SortedFunc(maps.Keys(wanted), func(a, b slot) int { return cmp.Compare(a.String(), b.String()) }) {
+	for _, at := range slices.SortedFunc(maps.Keys(wanted), func(a, b entryKey) int { return cmp.Compare(a.String(), b.String()) }) {
 		if _, saved := next.Originals[at.Key]; !saved && at.Item != "" {
 			next.Originals[at.Key] = data[at.Key]
 		}
 		h, refusal := l.take(data, at, wanted[at], s.Overwrite, others)
-		next.Held, err = append(next.Held, h), cmp.Or(err, refusal, at.set(data, wanted[at]))
+		next.Owned, err = append(next.Owned, h), cmp.Or(err, refusal, at.set(data, wanted[at]))
 	}
 	return next, err
 }
 
-func (l ledger) holds(at slot) (held, bool) {
-	if i := slices.IndexFunc(l.Held, func(h held) bool { return h.slot == at }); i >= 0 {
-		return l.Held[i], true
+func (l ownershipRecord) holds(at entryKey) (ownedEntry, bool) {
+	if i := slices.IndexFunc(l.Owned, func(h ownedEntry) bool { return h.entryKey == at }); i >= 0 {
+		return l.Owned[i], true
 	}
-	return held{}, false
+	return ownedEntry{}, false
 }
 
-func (l ledger) take(data map[string]string, at slot, value string, overwrite bool, others map[string]ledger) (held, error) {
+func (l ownershipRecord) take(data map[string]string, at entryKey, value string, overwrite bool, others map[string]ownershipRecord) (ownedEntry, error) {
 	if h, ours := l.holds(at); ours {
 		return h, nil
 	}
 	for name, other := range others {
 		if _, theirs := other.holds(at); theirs {
-			return held{}, fmt.Errorf("the settings called %q already hold %s: set it in one place", name, at)
+			return ownedEntry{}, fmt.Errorf("the settings called %q already hold %s: set it in one place", name, at)
 		}
 	}
 	current, err := at.get(data)
 	if err == nil && current != "" && current != value && !overwrite {
 		err = fmt.Errorf("%s already has another value for %s: remove it there, or set overwrite = true, with which destroy puts it back", SettingsConfigMap, at)
 	}
-	return held{at, current}, err
+	return ownedEntry{at, current}, err
 }

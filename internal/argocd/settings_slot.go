@@ -12,14 +12,14 @@ import (
 // present is the value of a slot that is an item of a list.
 const present = "present"
 
-// slot is the smallest thing in argocd-cm that can be owned: a key, or one item of the YAML in a shared key.
-type slot struct {
+// entryKey is the smallest thing in argocd-cm that can be owned: a key, or one item of the YAML in a shared key.
+type entryKey struct {
 	Key string `json:"key"`
 	// Item is a list item as canonical JSON, or a key of a map.
 	Item string `json:"item,omitempty"`
 }
 
-func (s slot) String() string { return strings.TrimSpace(s.Key + " " + s.Item) }
+func (s entryKey) String() string { return strings.TrimSpace(s.Key + " " + s.Item) }
 
 // canonical is JSON with sorted keys.
 func canonical(value any) string {
@@ -43,7 +43,7 @@ func canonicalNode(node *yaml.Node) string {
 }
 
 // locate parses a shared key, keeping its comments. at is the index of the slot's first node, or -1.
-func (s slot) locate(data map[string]string) (root *yaml.Node, at int, err error) {
+func (s entryKey) locate(data map[string]string) (root *yaml.Node, at int, err error) {
 	root = &yaml.Node{Kind: yaml.MappingNode}
 	if s.Key == ExclusionsKey {
 		root.Kind = yaml.SequenceNode
@@ -67,7 +67,7 @@ func (s slot) locate(data map[string]string) (root *yaml.Node, at int, err error
 }
 
 // get returns "" for a slot that is not there.
-func (s slot) get(data map[string]string) (string, error) {
+func (s entryKey) get(data map[string]string) (string, error) {
 	if s.Item == "" {
 		return data[s.Key], nil
 	}
@@ -82,7 +82,7 @@ func (s slot) get(data map[string]string) (string, error) {
 }
 
 // set removes the slot if value is "". It leaves the text alone if nothing changes.
-func (s slot) set(data map[string]string, value string) error {
+func (s entryKey) set(data map[string]string, value string) error {
 	if current, err := s.get(data); err != nil || current == value {
 		return err
 	}
@@ -98,7 +98,7 @@ func (s slot) set(data map[string]string, value string) error {
 	return nil
 }
 
-func (s slot) rewritten(data map[string]string, value string) (string, error) {
+func (s entryKey) rewritten(data map[string]string, value string) (string, error) {
 	root, at, err := s.locate(data)
 	if err != nil {
 		return "", err

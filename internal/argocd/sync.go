@@ -38,7 +38,7 @@ func (h Hub) Sync(ctx context.Context, ref clusters.Ref, request SyncRequest) er
 		}
 		if started {
 			if node.Verdict = judgeRequest(app, request.id); request.Detach {
-				node.Verdict = readiness.IsReady()
+				node.Verdict = readiness.ReadyVerdict()
 			}
 			return node
 		}
@@ -76,9 +76,9 @@ func judgeRequest(app *kube.Object, id string) readiness.Verdict {
 		return readiness.Waiting("a sync is requested", "").WithHint("Check that argocd-application-controller is running on the hub.")
 	case !hasRequest(kube.Map(state, "operation"), id):
 		// Ours has ended and an automated sync has replaced its record; the caller judges what followed.
-		return readiness.IsReady()
+		return readiness.ReadyVerdict()
 	case phase == "Succeeded":
-		return readiness.IsReady()
+		return readiness.ReadyVerdict()
 	case phase == "Failed" || phase == "Error":
 		return verdict.Terminal()
 	}

@@ -16,7 +16,7 @@ import (
 
 // refuseWorkloadLoss fails if changing a registration would make an ApplicationSet delete workloads.
 func (h Hub) refuseWorkloadLoss(ctx context.Context, before, after *kube.Object, change string) error {
-	doomed, err := h.doomed(ctx, before, after)
+	doomed, err := h.appsToBeDeleted(ctx, before, after)
 	return cmp.Or(err, workloadLoss(doomed, change))
 }
 
@@ -24,7 +24,7 @@ func workloadLoss(doomed []*kube.Object, change string) error {
 	if len(doomed) == 0 {
 		return nil
 	}
-	lines := mapped(doomed, func(app *kube.Object) string {
+	lines := mapSlice(doomed, func(app *kube.Object) string {
 		return fmt.Sprintf("  Application %s, of ApplicationSet %s", app.GetName(), metav1.GetControllerOf(app).Name)
 	})
 	return fmt.Errorf("%s would make Argo CD delete these Applications and their workloads:\n\n%s\n\n"+
@@ -32,9 +32,9 @@ func workloadLoss(doomed []*kube.Object, change string) error {
 		change, strings.Join(lines, "\n"))
 }
 
-// doomed lists the Applications that would be deleted with their workloads if the registration
+// appsToBeDeleted lists the Applications that would be deleted with their workloads if the registration
 // before became after. A nil after is a registration that no set can see.
-func (h Hub) doomed(ctx context.Context, before, after *kube.Object) ([]*kube.Object, error) {
+func (h Hub) appsToBeDeleted(ctx context.Context, before, after *kube.Object) ([]*kube.Object, error) {
 	view := h.Clusters.Snapshot()
 	sets, err := h.Sets(ctx, view)
 	if err != nil {

@@ -175,16 +175,16 @@ func retry[T any](ctx context.Context, call func(context.Context) (T, error)) (T
 		class := Classify(err)
 		// A refused credential gets one more try, as the refusal makes an exec plugin run again.
 		again := attempt == 0 && (class == Transient || class == Untrusted) ||
-			class == Transient && time.Now().Before(giveUp) && ctx.Value(noRetryKey{}) == nil
+			class == Transient && time.Now().Before(giveUp) && ctx.Value(singleRetryKey{}) == nil
 		if !again || !backoff.Sleep(ctx) {
 			return result, err
 		}
 	}
 }
 
-type noRetryKey struct{}
+type singleRetryKey struct{}
 
-// Impatient marks the requests of a caller that retries by itself and wants to hear of errors early.
-func Impatient(ctx context.Context) context.Context {
-	return context.WithValue(ctx, noRetryKey{}, true)
+// WithSingleRetry marks the requests of a caller that retries by itself and wants to hear of errors early.
+func WithSingleRetry(ctx context.Context) context.Context {
+	return context.WithValue(ctx, singleRetryKey{}, true)
 }

@@ -10,21 +10,21 @@ import (
 
 // Watches shares one watch between all waits on the same objects. Its zero value is ready to use.
 type Watches struct {
-	mu    sync.Mutex
-	feeds map[feedKey]*feed
+	mu     sync.Mutex
+	caches map[watchKey]*watchCache
 }
 
 // Subscription is a Reader that answers from watches, and signals when something it has read changes.
 // Its answers can lag behind the server.
 type Subscription struct {
 	watches *Watches
-	feeds   map[feedKey]*feed
+	caches  map[watchKey]*watchCache
 	changed chan struct{}
 }
 
 // Subscribe starts no watch until something is read. Close the result.
 func (w *Watches) Subscribe() *Subscription {
-	return &Subscription{watches: w, feeds: map[feedKey]*feed{}, changed: make(chan struct{}, 1)}
+	return &Subscription{watches: w, caches: map[watchKey]*watchCache{}, changed: make(chan struct{}, 1)}
 }
 
 // Changed receives once after any number of changes.
@@ -32,7 +32,7 @@ func (s *Subscription) Changed() <-chan struct{} { return s.changed }
 
 // Get implements Reader.
 func (s *Subscription) Get(ctx context.Context, store Store, ref Ref) (*Object, error) {
-	key := feedKey{store: store, query: Query{Type: ref.Type, Namespace: ref.Namespace}}
+	key := watchKey{store: store, query: Query{Type: ref.Type, Namespace: ref.Namespace}}
 	// An empty namespace takes the narrow path too: it cannot be told from "all namespaces" in a list.
 	if ref.Namespace != "" && !watchedByName[ref.Kind] {
 		if objects, err := s.read(ctx, key, ref.Name); Classify(err) != Forbidden {
@@ -60,27 +60,27 @@ func only(objects []*Object, ref Ref, err error) (*Object, error) {
 
 // List implements Reader.
 func (s *Subscription) List(ctx context.Context, store Store, query Query) ([]*Object, error) {
-	return s.read(ctx, feedKey{store: store, query: query}, everyName)
+	return s.read(ctx, watchKey{store: store, query: query}, everyName)
 }
 
-func (s *Subscription) read(ctx context.Context, key feedKey, name string) ([]*Object, error) {
-	if s.feeds[key] == nil {
-		s.feeds[key] = s.watches.acquire(ctx, key)
+func (s *Subscription) read(ctx context.Context, key watchKey, name string) ([]*Object, error) {
+	if s.caches[key] == nil {
+		s.caches[key] = s.watches.acquire(ctx, key)
 	}
-	return s.feeds[key].read(ctx, name, s.changed)
+	return s.caches[key].read(ctx, name, s.changed)
 }
 
-func (w *Watches) acquire(ctx context.Context, key feedKey) *feed {
+func (w *Watches) acquire(ctx context.Context, key watchKey) *watchCache {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.feeds == nil {
-		w.feeds = map[feedKey]*feed{}
+	if w.caches == nil {
+		w.caches = map[watchKey]*watchCache{}
 	}
-	if w.feeds[key] == nil {
-		w.feeds[key] = startFeed(ctx, key)
+	if w.caches[key] == nil {
+		w.caches[key] = startWatchCache(ctx, key)
 	}
-	w.feeds[key].users++
-	return w.feeds[key]
+	w.caches[key].users++
+	return w.caches[key]
 }
 
 // linger keeps a watch open between one wait and the next, which would otherwise list everything again.
@@ -88,7 +88,7 @@ const linger = 5 * time.Second
 
 // Close lets go of the subscription's watches.
 func (s *Subscription) Close() {
-	for key, f := range s.feeds {
+	for key, f := range s.caches {
 		f.forget(s.changed)
 		delay := linger
 		if key.name != "" {
@@ -96,14 +96,14 @@ func (s *Subscription) Close() {
 		}
 		time.AfterFunc(delay, func() { s.watches.release(f) })
 	}
-	clear(s.feeds)
+	clear(s.caches)
 }
 
-func (w *Watches) release(f *feed) {
+func (w *Watches) release(f *watchCache) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if f.users--; f.users == 0 {
 		f.stop()
-		delete(w.feeds, f.feedKey)
+		delete(w.caches, f.watchKey)
 	}
 }

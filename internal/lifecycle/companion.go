@@ -15,7 +15,7 @@ import (
 // WriteCompanion creates or updates a companion of owner, in the same cluster and namespace.
 func (m Manager) WriteCompanion(ctx context.Context, cluster string, owner, companion *kube.Object) error {
 	companion.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: owner.GetAPIVersion(), Kind: owner.GetKind(), Name: owner.GetName(), UID: owner.GetUID()}})
-	defer m.Release(clusters.RefOf(cluster, companion))
+	defer m.FreeName(clusters.RefOf(cluster, companion))
 	written, err := m.Write(ctx, Change{Cluster: cluster, Desired: companion, Ours: func(live *kube.Object) bool { return accompanies(live, owner) }})
 	if err == nil {
 		err = m.Finish(ctx, cluster, written)

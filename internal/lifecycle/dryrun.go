@@ -10,10 +10,10 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// Unserved returns what keeps a cluster from serving a kind: the kind or the cluster is missing, or
+// CheckKindServed returns what keeps a cluster from serving a kind: the kind or the cluster is missing, or
 // the connection is wrong. A cluster that is merely slow or down gives no reason.
-func (m Manager) Unserved(ctx context.Context, cluster string, t kube.Type) error {
-	ctx, cancel := context.WithTimeout(kube.Impatient(ctx), 3*time.Second)
+func (m Manager) CheckKindServed(ctx context.Context, cluster string, t kube.Type) error {
+	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), 3*time.Second)
 	defer cancel()
 	store, err := m.Clusters.Store(ctx, cluster)
 	if client, canAsk := store.(*kube.Client); canAsk {
@@ -30,7 +30,7 @@ func (m Manager) Unserved(ctx context.Context, cluster string, t kube.Type) erro
 //
 // certain is false where replacing the object could meet it, as when a field is immutable.
 func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objection error) {
-	ctx = kube.Impatient(ctx)
+	ctx = kube.WithSingleRetry(ctx)
 	ref := clusters.RefOf(change.Cluster, change.Desired)
 	store, _ := m.Clusters.Store(ctx, ref.Cluster)
 	client, canAsk := store.(*kube.Client)

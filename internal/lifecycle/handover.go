@@ -27,7 +27,7 @@ func (m Manager) HandOver(ctx context.Context, cluster string, declared *kube.Ob
 		}
 		if node.State != readiness.Ready {
 			// Argo CD looks at Git every three minutes, so a commit just made needs that long.
-			node.Title, node.Verdict = "The hand-over of "+ref.String(), node.Suspect(readiness.LongGrace)
+			node.Title, node.Verdict = "The hand-over of "+ref.String(), node.FailAfter(readiness.LongGrace)
 		}
 		return node
 	})
@@ -56,7 +56,7 @@ func judgeCoverage(ctx context.Context, view clusters.View, cluster string, decl
 		return readiness.Waiting("these fields are absent from Git", strings.Join(missing, ", ")).
 			WithHint("Add them in Git, or remove them from the configuration in an apply of their own. After the hand-over nothing would keep or remove them.")
 	}
-	return readiness.IsReady()
+	return readiness.ReadyVerdict()
 }
 
 // Disown ends other managers' hold on an object's fields, and leaves the fields as they are.

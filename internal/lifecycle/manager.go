@@ -22,8 +22,8 @@ type Manager struct {
 	Owner string
 	// HubNamespace is where Argo CD keeps its Applications.
 	HubNamespace string
-	// Claims is shared by all operations of one Terraform run.
-	Claims *Claims
+	// Reservations is shared by all operations of one Terraform run.
+	Reservations *NameReservations
 }
 
 // Read returns nil only on proof that the object with this UID is gone. An empty UID accepts any.
@@ -69,7 +69,7 @@ func (m Manager) Await(ctx context.Context, ref clusters.Ref) (*kube.Object, err
 		obj, err := view.Get(ctx, ref)
 		node := readiness.Read(ref, obj, err)
 		if err == nil {
-			node.Verdict = readiness.IsReady()
+			node.Verdict = readiness.ReadyVerdict()
 		}
 		return node
 	})
@@ -132,6 +132,6 @@ func (m Manager) Delete(ctx context.Context, ref clusters.Ref, uid types.UID) er
 	if err != nil && !clusters.IsGone(err) && kube.Classify(err) != kube.Conflict {
 		return fmt.Errorf("deleting %s in cluster %q: %w", ref, ref.Cluster, err)
 	}
-	m.Release(ref)
+	m.FreeName(ref)
 	return m.UntilGone(ctx, readiness.Gone(ref, uid))
 }

@@ -50,7 +50,7 @@ func (c SecretCopy) Data(ctx context.Context, view clusters.View) (kube.Fields, 
 func (c SecretCopy) Await(ctx context.Context, m Manager) (data kube.Fields, err error) {
 	_, err = m.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
 		var err error
-		node := &readiness.Node{Ref: c.From, Verdict: readiness.IsReady()}
+		node := &readiness.Node{Ref: c.From, Verdict: readiness.ReadyVerdict()}
 		if data, err = c.Data(ctx, view); kube.Classify(err) == kube.NotYet {
 			node.Verdict = readiness.Waiting("not complete", err.Error())
 		} else if err != nil {

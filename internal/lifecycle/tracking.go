@@ -73,7 +73,7 @@ func (m Manager) judgeTracking(ctx context.Context, view clusters.View, obj *kub
 	annotation := kube.Annotation(obj, trackingIDAnnotation)
 	id, hasID := parseTrackingID(annotation)
 	if (hasID && id.names(obj)) || trackedByFleet(obj) {
-		return readiness.IsReady()
+		return readiness.ReadyVerdict()
 	}
 	// Helm charts set Argo CD's label too, so a label counts only if that Application lists the object.
 	var err error
@@ -81,7 +81,7 @@ func (m Manager) judgeTracking(ctx context.Context, view clusters.View, obj *kub
 		var apps []*kube.Object
 		apps, err = view.List(ctx, clusters.ArgoCD, kube.Query{Type: kinds.Application, Namespace: m.HubNamespace})
 		if slices.ContainsFunc(apps, func(app *kube.Object) bool { return labelledFor(obj, app) && lists(app, obj) }) {
-			return readiness.IsReady()
+			return readiness.ReadyVerdict()
 		}
 	}
 	if hasID {

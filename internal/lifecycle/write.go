@@ -29,14 +29,14 @@ type Change struct {
 	Ours func(live *kube.Object) bool
 	// Resuming, if set, may refuse to write over the object that an earlier create has left.
 	Resuming func(live *kube.Object) error
-	// SparesOthers leaves a field that is no longer declared if another manager holds it too.
-	SparesOthers bool
+	// KeepCoOwnedFields leaves a field that is no longer declared if another manager holds it too.
+	KeepCoOwnedFields bool
 }
 
 // Write creates, resumes or updates an object, and leaves it marked until Finish.
 func (m Manager) Write(ctx context.Context, change Change) (*kube.Object, error) {
 	ref := clusters.RefOf(change.Cluster, change.Desired)
-	if change.Previous == nil && !m.Claim(claimOf(ref)) {
+	if change.Previous == nil && !m.ReserveOnce(reservationOf(ref)) {
 		return nil, fmt.Errorf("another resource in this configuration also creates %s in cluster %q: give one of them another name", ref, ref.Cluster)
 	}
 	var written *kube.Object
@@ -117,7 +117,7 @@ func (m Manager) awaitWritable(ctx context.Context, ref clusters.Ref, creating b
 		}
 		node := readiness.Read(ref, obj, err)
 		if err == nil || kube.Classify(err) == kube.Gone {
-			node.Verdict = readiness.IsReady()
+			node.Verdict = readiness.ReadyVerdict()
 		}
 		return node
 	})
@@ -162,7 +162,7 @@ func put(ctx context.Context, store kube.Store, change Change, desired, live *ku
 		return nil, err
 	}
 	// An apply removes only fields that no one else holds, and after an import someone else holds them all.
-	if patch := removals(change.Previous, desired, written); len(patch) > 0 && !change.SparesOthers {
+	if patch := removals(change.Previous, desired, written); len(patch) > 0 && !change.KeepCoOwnedFields {
 		kube.Set(patch, written.GetResourceVersion(), "metadata", "resourceVersion")
 		return store.Patch(ctx, kube.RefOf(desired), patch)
 	}

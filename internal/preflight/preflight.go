@@ -66,7 +66,7 @@ func Run(ctx context.Context, hub argocd.Hub, options Options) []Finding {
 	i := &inspection{Options: options, hub: hub, view: hub.Clusters.Snapshot()}
 	for name, check := range checks {
 		i.check = name
-		if err := check(i, kube.Impatient(ctx)); err != nil {
+		if err := check(i, kube.WithSingleRetry(ctx)); err != nil {
 			i.couldNotCheck(err)
 		}
 	}

@@ -45,16 +45,16 @@ func anyObjectResource() *definition[anyObjectModel] {
 		attributes: merged(ruleAttributes(), attributes{
 			"cluster":             forcesReplacement(defaultedString("Where the object is: "+clusterNames, clusters.Kubernetes, clusters.ValidateName)),
 			"yaml":                yaml,
-			"deletion_protection": flag("Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
-			"wait_for":            choice("What a create or update waits for. `ready` is the verdict of a gate on the object.", waitReady, waitReady, waitNone),
-			"api_version":         stableOutput("The object's API version."),
-			"kind":                stableOutput("Its kind."),
-			"namespace":           stableOutput("Its namespace, or null."),
-			"name":                stableOutput("Its name."),
+			"deletion_protection": defaultedBool("Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
+			"wait_for":            defaultedEnum("What a create or update waits for. `ready` is the verdict of a gate on the object.", waitReady, waitReady, waitNone),
+			"api_version":         stableComputedString("The object's API version."),
+			"kind":                stableComputedString("Its kind."),
+			"namespace":           stableComputedString("Its namespace, or null."),
+			"name":                stableComputedString("Its name."),
 			"values":              schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The `outputs`, as of the last refresh at which each had a value. A value that is not a string is JSON."},
 		}),
 		validate: func(a arguments) error {
-			if a.text("wait_for") == waitNone && (a.given("outputs") || a.given("ready_when") || a.given("failed_when") || a.given("conditions")) {
+			if a.stringValue("wait_for") == waitNone && (a.given("outputs") || a.given("ready_when") || a.given("failed_when") || a.given("conditions")) {
 				return errors.New(`outputs, conditions, ready_when and failed_when belong to a wait, and wait_for is "none": remove one or the other`)
 			}
 			return nil
@@ -75,19 +75,19 @@ func (sameManifest) PlanModifyString(_ context.Context, req planmodifier.StringR
 }
 
 func planAnyObject(_ context.Context, op *operation, p *planning[anyObjectModel]) error {
-	if op.session.hubREST && p.planned.cluster() == clusters.ArgoCD {
+	if op.session.hubREST && p.planned.ClusterName() == clusters.ArgoCD {
 		return rest.NotServed("An idp_object on the hub")
 	}
 	if !known(p.arguments, "yaml") {
 		return nil
 	}
-	ref := kube.RefOf(p.planned.declare(op))
+	ref := kube.RefOf(p.planned.ToObject(op))
 	for name, value := range map[string]string{"api_version": ref.APIVersion, "kind": ref.Kind, "namespace": ref.Namespace, "name": ref.Name} {
-		p.outputs[name] = text(value)
+		p.outputs[name] = stringOrNull(value)
 	}
 	if p.prior != nil {
 		// It is still the same object in another version of its API, and if its kind has no namespace, in any.
-		before, namespaced := kube.RefOf(p.prior.declare(op)), p.prior.Ref == nil || !p.prior.Ref.Namespace.IsNull()
+		before, namespaced := kube.RefOf(p.prior.ToObject(op)), p.prior.Ref == nil || !p.prior.Ref.Namespace.IsNull()
 		if before.GroupKind() != ref.GroupKind() || before.Name != ref.Name || (namespaced && before.Namespace != ref.Namespace) {
 			p.replacedBy = "yaml"
 		} else if p.prior.Ref != nil && p.prior.Ref.APIVersion.ValueString() != ref.APIVersion {
@@ -97,9 +97,9 @@ func planAnyObject(_ context.Context, op *operation, p *planning[anyObjectModel]
 	return nil
 }
 
-func (m *anyObjectModel) cluster() string { return m.Cluster.ValueString() }
+func (m *anyObjectModel) ClusterName() string { return m.Cluster.ValueString() }
 
-func (m *anyObjectModel) declare(*operation) *kube.Object {
+func (m *anyObjectModel) ToObject(*operation) *kube.Object {
 	if obj, err := lifecycle.ParseManifest(m.YAML.ValueString()); err == nil {
 		return obj
 	}
@@ -107,7 +107,7 @@ func (m *anyObjectModel) declare(*operation) *kube.Object {
 	return kube.Type{APIVersion: m.APIVersion.ValueString(), Kind: m.Kind.ValueString()}.Named(m.Namespace.ValueString(), m.Name.ValueString()).New()
 }
 
-func (m *anyObjectModel) absorb(obj *kube.Object, importing bool) error {
+func (m *anyObjectModel) FromObject(obj *kube.Object, importing bool) error {
 	if kube.RefOf(obj).Type == kube.Secret {
 		return lifecycle.ErrSecretManifest
 	}
@@ -115,18 +115,18 @@ func (m *anyObjectModel) absorb(obj *kube.Object, importing bool) error {
 		obj = lifecycle.Declarable(obj)
 	}
 	manifest, err := lifecycle.Manifest(obj)
-	m.YAML = text(manifest)
+	m.YAML = stringOrNull(manifest)
 	return err
 }
 
 func (*anyObjectModel) isOfAnyKind() bool { return true }
 
 func (m *anyObjectModel) await(ctx context.Context, op *operation, live *kube.Object) error {
-	target, err := m.applyTo(readiness.Target{Ref: clusters.RefOf(m.cluster(), live), UID: live.GetUID(), AllowEmptySet: true})
+	target, err := m.applyTo(readiness.Target{Ref: clusters.RefOf(m.ClusterName(), live), UID: live.GetUID(), AllowEmptySet: true})
 	if err != nil {
 		return err
 	}
-	tree, err := op.Until(ctx, target.Look)
+	tree, err := op.Until(ctx, target.Check)
 	if err == nil {
 		m.Values = tree.Values
 	}

@@ -28,20 +28,20 @@ func applicationResource() *definition[applicationModel] {
 		description: "An Argo CD Application. An apply ends when it and every Application under it are Synced and Healthy at the current revision.",
 		identity:    []string{"name"},
 		volatile:    []string{"revisions"},
-		inherit:     inheritsKind(kinds.Application, ""),
+		moveFrom:    movesFromKind(kinds.Application, ""),
 		timeout:     20 * time.Minute,
 		attributes: merged(applicationSpecAttributes(), attributes{
 			"name":          forcesReplacement(requiredString("The Application's name, in Argo CD's namespace.", isObjectName)),
 			"labels":        labelsAttribute("Labels of the Application."),
 			"annotations":   annotationsAttribute("Annotations of the Application."),
 			"sync_triggers": stringMap("Any values. A sync starts when they change. If they are set and there is no `automated` block, one starts on create too."),
-			"wait_for":      choice("What a create or update waits for.", waitSynced, waitSynced, waitNone),
+			"wait_for":      defaultedEnum("What a create or update waits for.", waitSynced, waitSynced, waitNone),
 			"on_destroy":    onDestroyAttribute(""),
-			"revisions":     outputList("The commit or chart version that Argo CD last compared, for each source."),
+			"revisions":     computedList("The commit or chart version that Argo CD last compared, for each source."),
 		}),
 		blocks: applicationSpecBlocks(true),
 		validate: func(a arguments) error {
-			if a.text("managed_by") == byGitOps && a.given("sync_triggers") {
+			if a.stringValue("managed_by") == byGitOps && a.given("sync_triggers") {
 				return errors.New(`a sync is a write, and with managed_by = "gitops" there are none: remove sync_triggers, and use the idp_argocd_sync action`)
 			}
 			return nil
@@ -49,13 +49,13 @@ func applicationResource() *definition[applicationModel] {
 	})
 }
 
-func (*applicationModel) cluster() string { return clusters.ArgoCD }
+func (*applicationModel) ClusterName() string { return clusters.ArgoCD }
 
-func (m *applicationModel) declare(op *operation) *kube.Object {
+func (m *applicationModel) ToObject(op *operation) *kube.Object {
 	return m.application().Object(op.HubNamespace)
 }
 
-func (m *applicationModel) absorb(obj *kube.Object, importing bool) error {
+func (m *applicationModel) FromObject(obj *kube.Object, importing bool) error {
 	m.applicationSpecModel = applicationSpecFrom(argocd.ReadApplication(obj))
 	m.Labels, m.Annotations = metadataOf(obj, importing)
 	return nil

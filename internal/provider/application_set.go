@@ -37,7 +37,7 @@ type generatorModel struct {
 }
 
 func applicationSetResource() *definition[applicationSetModel] {
-	template := block("The Application to make for each cluster. Its strings may hold parameters such as `{{nameNormalized}}` and `{{server}}`. Required.",
+	template := singleBlock("The Application to make for each cluster. Its strings may hold parameters such as `{{nameNormalized}}` and `{{server}}`. Required.",
 		merged(applicationSpecAttributes(), attributes{
 			"name":        requiredString("Its name, which must differ for each cluster."),
 			"labels":      stringMap("Its labels."),
@@ -48,22 +48,22 @@ func applicationSetResource() *definition[applicationSetModel] {
 		name: "argocd_application_set", noun: "ApplicationSet",
 		description: "An Argo CD ApplicationSet that makes an Application for each registered cluster that it selects.",
 		identity:    []string{"name"},
-		inherit:     inheritsKind(kinds.ApplicationSet, ""),
+		moveFrom:    movesFromKind(kinds.ApplicationSet, ""),
 		timeout:     20 * time.Minute,
 		attributes: attributes{
 			"name":                           forcesReplacement(requiredString("The ApplicationSet's name, in Argo CD's namespace.", isObjectName)),
 			"labels":                         labelsAttribute("Labels of the ApplicationSet."),
 			"annotations":                    annotationsAttribute("Annotations of the ApplicationSet."),
-			"go_template":                    flag("Read parameters as Go templates, `{{.name}}`, and not as `{{name}}`.", false),
+			"go_template":                    defaultedBool("Read parameters as Go templates, `{{.name}}`, and not as `{{name}}`.", false),
 			"go_template_options":            stringList("Such as `missingkey=error`."),
-			"preserve_resources_on_deletion": flag("Keep the workloads when a generated Application goes, because its cluster is no longer selected or this resource is destroyed.", true),
-			"applications_sync":              oneOf("What the set may do to its Applications. Defaults to the controller's policy.", "create-only", "create-update", "create-delete", "sync"),
+			"preserve_resources_on_deletion": defaultedBool("Keep the workloads when a generated Application goes, because its cluster is no longer selected or this resource is destroyed.", true),
+			"applications_sync":              optionalEnum("What the set may do to its Applications. Defaults to the controller's policy.", "create-only", "create-update", "create-delete", "sync"),
 			"min_applications":               optionalInt("How many Applications a wait needs. Defaults to none, so that clusters can be registered afterwards.", 0),
-			"wait_for":                       choice("What a create or update waits for. `synced` covers every generated Application.", waitSynced, waitSynced, waitNone),
+			"wait_for":                       defaultedEnum("What a create or update waits for. `synced` covers every generated Application.", waitSynced, waitSynced, waitNone),
 		},
 		blocks: blocks{
 			"template": template,
-			"cluster_generator": blockList("Which clusters get an Application. Give at least one.", 1, attributes{
+			"cluster_generator": listBlock("Which clusters get an Application. Give at least one.", 1, attributes{
 				"selector": optionalString("A label selector on the cluster Secrets, such as `environment=prod`. Without one, every cluster matches, the hub included.", isManifestSelector),
 				"values":   stringMap("More parameters, as `{{values.<key>}}`."),
 			}, nil),
@@ -97,13 +97,13 @@ func droppedKey(before, after map[string]string) string {
 	return ""
 }
 
-func (*applicationSetModel) cluster() string { return clusters.ArgoCD }
+func (*applicationSetModel) ClusterName() string { return clusters.ArgoCD }
 
 func (m *applicationSetModel) set() argocd.ApplicationSet {
 	return argocd.ApplicationSet{
 		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
 		GoTemplate: m.GoTemplate.ValueBool(), GoTemplateOptions: m.GoTemplateOptions,
-		Generators: each(m.Generators, func(g generatorModel) argocd.Generator {
+		Generators: mapSlice(m.Generators, func(g generatorModel) argocd.Generator {
 			return argocd.Generator{Selector: g.Selector.ValueString(), Values: g.Values}
 		}),
 		Template:          cmp.Or(m.Template, &applicationSpecModel{}).application(),
@@ -111,20 +111,20 @@ func (m *applicationSetModel) set() argocd.ApplicationSet {
 	}
 }
 
-func (m *applicationSetModel) declare(op *operation) *kube.Object {
+func (m *applicationSetModel) ToObject(op *operation) *kube.Object {
 	return m.set().Object(op.HubNamespace)
 }
 
-func (m *applicationSetModel) absorb(obj *kube.Object, importing bool) error {
+func (m *applicationSetModel) FromObject(obj *kube.Object, importing bool) error {
 	set, err := argocd.ReadApplicationSet(obj)
 	if importing && err != nil {
 		return err // After drift the generator that is left out is what the plan puts right.
 	}
 	m.Labels, m.Annotations = metadataOf(obj, importing)
 	m.GoTemplate, m.GoTemplateOptions = types.BoolValue(set.GoTemplate), set.GoTemplateOptions
-	m.Generators = each(set.Generators, func(g argocd.Generator) generatorModel { return generatorModel{text(g.Selector), g.Values} })
+	m.Generators = mapSlice(set.Generators, func(g argocd.Generator) generatorModel { return generatorModel{stringOrNull(g.Selector), g.Values} })
 	m.Template = new(applicationSpecFrom(set.Template))
-	m.PreserveResources, m.ApplicationsSync = types.BoolValue(set.PreserveResources), text(set.ApplicationsSync)
+	m.PreserveResources, m.ApplicationsSync = types.BoolValue(set.PreserveResources), stringOrNull(set.ApplicationsSync)
 	return nil
 }
 
@@ -133,7 +133,7 @@ func (*applicationSetModel) prepare(context.Context, *operation, mapping, mappin
 }
 
 func (m *applicationSetModel) await(ctx context.Context, op *operation, live *kube.Object) error {
-	_, err := op.Until(ctx, op.hub().Converge(argocd.Generates(live, int(m.MinApplications.ValueInt64()))))
+	_, err := op.Until(ctx, op.hub().Converge(argocd.HasApplications(live, int(m.MinApplications.ValueInt64()))))
 	return err
 }
 

@@ -41,24 +41,24 @@ type kustomizeModel struct {
 }
 
 func sourceBlock(minimum int) schema.Block {
-	return blockList("Where the manifests come from. Give one, or several to combine.", minimum, attributes{
+	return listBlock("Where the manifests come from. Give one, or several to combine.", minimum, attributes{
 		"repo_url": requiredString("A Git or Helm repository. A Helm chart in an OCI registry has no `oci://`.", isRepositoryURL),
 		"revision": optionalString("A branch, tag or commit, or a chart's version. For Git it defaults to `HEAD`."),
 		"path":     optionalString("A folder in Git: `.` for the root."),
 		"chart":    optionalString("A chart's name, in place of `path`."),
 		"ref":      optionalString("A name by which other sources reach this one's files, as in `$name/values.yaml`."),
-		"recurse":  flag("Read plain manifests from subfolders too.", false),
+		"recurse":  defaultedBool("Read plain manifests from subfolders too.", false),
 		"include":  optionalString("A glob of plain manifests to read. Defaults to all."),
 		"exclude":  optionalString("A glob of plain manifests to leave out. Defaults to none."),
 	}, blocks{
-		"helm": block("How to render a chart. These values are stored in state and in the Application, so keep secrets out.", attributes{
+		"helm": singleBlock("How to render a chart. These values are stored in state and in the Application, so keep secrets out.", attributes{
 			"release_name": optionalString("Defaults to the Application's name."),
 			"values":       optionalString("Values, as YAML."),
 			"value_files":  stringList("Files of values."),
 			"parameters":   stringMap("Values as for `--set`."),
-			"skip_crds":    flag("Leave out the chart's CRDs.", false),
+			"skip_crds":    defaultedBool("Leave out the chart's CRDs.", false),
 		}),
-		"kustomize": block("What to lay over a kustomization.", attributes{
+		"kustomize": singleBlock("What to lay over a kustomization.", attributes{
 			"name_prefix":        optionalString("Put before each name."),
 			"name_suffix":        optionalString("Put after each name."),
 			"namespace":          optionalString("Set on each object."),
@@ -87,12 +87,12 @@ func (m sourceModel) source() argocd.Source {
 	return argocd.Source{
 		RepoURL: m.RepoURL.ValueString(), Revision: m.Revision.ValueString(), Path: m.Path.ValueString(), Chart: m.Chart.ValueString(), Ref: m.Ref.ValueString(),
 		Recurse: m.Recurse.ValueBool(), Include: m.Include.ValueString(), Exclude: m.Exclude.ValueString(),
-		Helm: optional(m.Helm, func(h helmModel) argocd.Helm {
+		Helm: mapPointer(m.Helm, func(h helmModel) argocd.Helm {
 			return argocd.Helm{
 				ReleaseName: h.ReleaseName.ValueString(), Values: h.Values.ValueString(), ValueFiles: h.ValueFiles, Parameters: h.Parameters, SkipCRDs: h.SkipCRDs.ValueBool(),
 			}
 		}),
-		Kustomize: optional(m.Kustomize, func(k kustomizeModel) argocd.Kustomize {
+		Kustomize: mapPointer(m.Kustomize, func(k kustomizeModel) argocd.Kustomize {
 			return argocd.Kustomize{
 				NamePrefix: k.NamePrefix.ValueString(), NameSuffix: k.NameSuffix.ValueString(), Namespace: k.Namespace.ValueString(),
 				Images: k.Images, CommonLabels: k.CommonLabels, CommonAnnotations: k.CommonAnnotations,
@@ -103,13 +103,13 @@ func (m sourceModel) source() argocd.Source {
 
 func sourceFrom(s argocd.Source) sourceModel {
 	return sourceModel{
-		RepoURL: text(s.RepoURL), Revision: text(s.Revision), Path: text(s.Path), Chart: text(s.Chart), Ref: text(s.Ref),
-		Recurse: types.BoolValue(s.Recurse), Include: text(s.Include), Exclude: text(s.Exclude),
-		Helm: optional(s.Helm, func(h argocd.Helm) helmModel {
-			return helmModel{text(h.ReleaseName), text(h.Values), h.ValueFiles, h.Parameters, types.BoolValue(h.SkipCRDs)}
+		RepoURL: stringOrNull(s.RepoURL), Revision: stringOrNull(s.Revision), Path: stringOrNull(s.Path), Chart: stringOrNull(s.Chart), Ref: stringOrNull(s.Ref),
+		Recurse: types.BoolValue(s.Recurse), Include: stringOrNull(s.Include), Exclude: stringOrNull(s.Exclude),
+		Helm: mapPointer(s.Helm, func(h argocd.Helm) helmModel {
+			return helmModel{stringOrNull(h.ReleaseName), stringOrNull(h.Values), h.ValueFiles, h.Parameters, types.BoolValue(h.SkipCRDs)}
 		}),
-		Kustomize: optional(s.Kustomize, func(k argocd.Kustomize) kustomizeModel {
-			return kustomizeModel{text(k.NamePrefix), text(k.NameSuffix), text(k.Namespace), k.Images, k.CommonLabels, k.CommonAnnotations}
+		Kustomize: mapPointer(s.Kustomize, func(k argocd.Kustomize) kustomizeModel {
+			return kustomizeModel{stringOrNull(k.NamePrefix), stringOrNull(k.NameSuffix), stringOrNull(k.Namespace), k.Images, k.CommonLabels, k.CommonAnnotations}
 		}),
 	}
 }

@@ -73,9 +73,9 @@ func syncOptionsAttribute() schema.Attribute {
 
 func automatedAttributes() attributes {
 	return attributes{
-		"prune":       flag("Delete objects that are removed from Git.", false),
-		"self_heal":   flag("Undo changes that are made in the cluster.", true),
-		"allow_empty": flag("Accept a source with no manifests.", false),
+		"prune":       defaultedBool("Delete objects that are removed from Git.", false),
+		"self_heal":   defaultedBool("Undo changes that are made in the cluster.", true),
+		"allow_empty": defaultedBool("Accept a source with no manifests.", false),
 	}
 }
 
@@ -91,7 +91,7 @@ func ignoredFieldsAttributes(kind string) attributes {
 
 // applicationSpecBlocks marks nothing as required if the blocks are inside one that may be absent.
 func applicationSpecBlocks(required bool) blocks {
-	destination := block("Where to deploy. Required.", attributes{
+	destination := singleBlock("Where to deploy. Required.", attributes{
 		"server":    optionalString("A registered cluster's URL, such as the `server` of an `argocd_bootstrap`, or `https://kubernetes.default.svc` for the hub."),
 		"name":      optionalString("A registered cluster's name, in place of `server`."),
 		"namespace": optionalString("Namespace for manifests that name none. Defaults to none."),
@@ -103,14 +103,14 @@ func applicationSpecBlocks(required bool) blocks {
 	return blocks{
 		"source":      sourceBlock(minimum),
 		"destination": destination,
-		"automated":   block("Sync whenever the source changes. Without this block, something has to start each sync.", automatedAttributes()),
-		"retry": block("How a failed sync is tried again. Without this block, an automated sync is tried five more times.", attributes{
+		"automated":   singleBlock("Sync whenever the source changes. Without this block, something has to start each sync.", automatedAttributes()),
+		"retry": singleBlock("How a failed sync is tried again. Without this block, an automated sync is tried five more times.", attributes{
 			"limit":                defaultedInt("How many more times. `-1` never stops.", 5, -1),
 			"backoff_duration":     optionalString("The first pause. Defaults to Argo CD's `5s`.", isDuration),
 			"backoff_factor":       optionalInt("What each pause is multiplied by. Defaults to Argo CD's `2`.", 1),
 			"backoff_max_duration": optionalString("The longest pause. Defaults to Argo CD's `3m`.", isDuration),
 		}),
-		"ignore_difference": blockList("Fields that do not make an object OutOfSync.", 0, merged(ignoredFieldsAttributes("The kind, or `*`."), attributes{
+		"ignore_difference": listBlock("Fields that do not make an object OutOfSync.", 0, merged(ignoredFieldsAttributes("The kind, or `*`."), attributes{
 			"namespace": optionalString("Only objects in this namespace. Defaults to all."),
 			"name":      optionalString("Only objects of this name. Defaults to all."),
 		}), nil),
@@ -133,17 +133,17 @@ func (m ignoredFieldsModel) ignored() argocd.IgnoreDifference {
 }
 
 func ignoredFieldsFrom(d argocd.IgnoreDifference) ignoredFieldsModel {
-	return ignoredFieldsModel{text(d.Group), text(d.Kind), d.JSONPointers, d.JQPathExpressions, d.ManagedFieldsManagers}
+	return ignoredFieldsModel{stringOrNull(d.Group), stringOrNull(d.Kind), d.JSONPointers, d.JQPathExpressions, d.ManagedFieldsManagers}
 }
 
 func (m applicationSpecModel) application() argocd.Application {
 	a := argocd.Application{
 		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations, Project: m.Project.ValueString(),
-		Sources: each(m.Sources, sourceModel.source), Automated: optional(m.Automated, automatedModel.automated), SyncOptions: m.SyncOptions,
-		Retry: optional(m.Retry, func(r retryModel) argocd.Retry {
+		Sources: mapSlice(m.Sources, sourceModel.source), Automated: mapPointer(m.Automated, automatedModel.automated), SyncOptions: m.SyncOptions,
+		Retry: mapPointer(m.Retry, func(r retryModel) argocd.Retry {
 			return argocd.Retry{Limit: r.Limit.ValueInt64(), Factor: r.Factor.ValueInt64(), Duration: r.Duration.ValueString(), MaxDuration: r.MaxDuration.ValueString()}
 		}),
-		IgnoreDifferences: each(m.IgnoreDifferences, func(d ignoreDifferenceModel) argocd.IgnoreDifference {
+		IgnoreDifferences: mapSlice(m.IgnoreDifferences, func(d ignoreDifferenceModel) argocd.IgnoreDifference {
 			ignored := d.ignored()
 			ignored.Namespace, ignored.Name = d.Namespace.ValueString(), d.Name.ValueString()
 			return ignored
@@ -157,15 +157,15 @@ func (m applicationSpecModel) application() argocd.Application {
 
 func applicationSpecFrom(a argocd.Application) applicationSpecModel {
 	return applicationSpecModel{
-		Name: text(a.Name), Labels: a.Labels, Annotations: a.Annotations, Project: text(a.Project),
-		Sources:     each(a.Sources, sourceFrom),
-		Destination: &destinationModel{text(a.Destination.Server), text(a.Destination.Name), text(a.Destination.Namespace)},
-		Automated:   optional(a.Automated, automatedFrom), SyncOptions: a.SyncOptions,
-		Retry: optional(a.Retry, func(r argocd.Retry) retryModel {
-			return retryModel{types.Int64Value(r.Limit), text(r.Duration), number(r.Factor), text(r.MaxDuration)}
+		Name: stringOrNull(a.Name), Labels: a.Labels, Annotations: a.Annotations, Project: stringOrNull(a.Project),
+		Sources:     mapSlice(a.Sources, sourceFrom),
+		Destination: &destinationModel{stringOrNull(a.Destination.Server), stringOrNull(a.Destination.Name), stringOrNull(a.Destination.Namespace)},
+		Automated:   mapPointer(a.Automated, automatedFrom), SyncOptions: a.SyncOptions,
+		Retry: mapPointer(a.Retry, func(r argocd.Retry) retryModel {
+			return retryModel{types.Int64Value(r.Limit), stringOrNull(r.Duration), int64OrNull(r.Factor), stringOrNull(r.MaxDuration)}
 		}),
-		IgnoreDifferences: each(a.IgnoreDifferences, func(d argocd.IgnoreDifference) ignoreDifferenceModel {
-			return ignoreDifferenceModel{ignoredFieldsFrom(d), text(d.Namespace), text(d.Name)}
+		IgnoreDifferences: mapSlice(a.IgnoreDifferences, func(d argocd.IgnoreDifference) ignoreDifferenceModel {
+			return ignoreDifferenceModel{ignoredFieldsFrom(d), stringOrNull(d.Namespace), stringOrNull(d.Name)}
 		}),
 	}
 }

@@ -24,8 +24,8 @@ import (
 type (
 	attributes = map[string]schema.Attribute
 	blocks     = map[string]schema.Block
-	// textCheck returns an error that says what to write instead.
-	textCheck = func(string) error
+	// stringCheck returns an error that says what to write instead.
+	stringCheck = func(string) error
 )
 
 // requiredNote starts the description of an argument that its block requires. The framework cannot
@@ -40,31 +40,31 @@ func unsetByDefault(description string) string {
 	return description + " Unset by default."
 }
 
-func optionalString(description string, checks ...textCheck) schema.StringAttribute {
-	return schema.StringAttribute{Optional: true, MarkdownDescription: unsetByDefault(description), Validators: each(checks, satisfies)}
+func optionalString(description string, checks ...stringCheck) schema.StringAttribute {
+	return schema.StringAttribute{Optional: true, MarkdownDescription: unsetByDefault(description), Validators: mapSlice(checks, satisfies)}
 }
 
-func requiredString(description string, checks ...textCheck) schema.StringAttribute {
+func requiredString(description string, checks ...stringCheck) schema.StringAttribute {
 	return schema.StringAttribute{
 		Required: true, MarkdownDescription: description,
-		Validators: append(each(checks, satisfies), stringvalidator.LengthAtLeast(1)),
+		Validators: append(mapSlice(checks, satisfies), stringvalidator.LengthAtLeast(1)),
 	}
 }
 
-func defaultedString(description, value string, checks ...textCheck) schema.StringAttribute {
+func defaultedString(description, value string, checks ...stringCheck) schema.StringAttribute {
 	attribute := requiredString(fmt.Sprintf("%s Defaults to `%s`.", description, value), checks...)
 	attribute.Required, attribute.Optional, attribute.Computed = false, true, true
 	attribute.Default = stringdefault.StaticString(value)
 	return attribute
 }
 
-func oneOf(description string, values ...string) schema.StringAttribute {
+func optionalEnum(description string, values ...string) schema.StringAttribute {
 	attribute := optionalString(withValues(description, values))
 	attribute.Validators = []validator.String{stringvalidator.OneOf(values...)}
 	return attribute
 }
 
-func choice(description, value string, values ...string) schema.StringAttribute {
+func defaultedEnum(description, value string, values ...string) schema.StringAttribute {
 	attribute := defaultedString(withValues(description, values), value)
 	attribute.Validators = []validator.String{stringvalidator.OneOf(values...)}
 	return attribute
@@ -75,7 +75,7 @@ func withValues(description string, values []string) string {
 }
 
 // derivedString defaults to a function of the top-level argument named source.
-func derivedString(description, source string, derive func(string) string, checks ...textCheck) schema.StringAttribute {
+func derivedString(description, source string, derive func(string) string, checks ...stringCheck) schema.StringAttribute {
 	attribute := optionalString(description, checks...)
 	attribute.Computed = true
 	attribute.PlanModifiers = []planmodifier.String{derivedDefault{source, derive}}
@@ -111,28 +111,28 @@ func forcesReplacement(attribute schema.StringAttribute) schema.StringAttribute 
 	return attribute
 }
 
-func output(description string) schema.StringAttribute {
+func computedString(description string) schema.StringAttribute {
 	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
 }
 
-// stableOutput is unknown on create and replace, so that dependents follow, and kept on update.
-func stableOutput(description string) schema.StringAttribute {
-	attribute := output(description)
+// stableComputedString is unknown on create and replace, so that dependents follow, and kept on update.
+func stableComputedString(description string) schema.StringAttribute {
+	attribute := computedString(description)
 	attribute.PlanModifiers = []planmodifier.String{stringplanmodifier.UseStateForUnknown()}
 	return attribute
 }
 
-func flag(description string, value bool) schema.BoolAttribute {
+func defaultedBool(description string, value bool) schema.BoolAttribute {
 	return schema.BoolAttribute{
 		Optional: true, Computed: true, Default: booldefault.StaticBool(value),
 		MarkdownDescription: fmt.Sprintf("%s Defaults to `%t`.", description, value),
 	}
 }
 
-func stringList(description string, checks ...textCheck) schema.ListAttribute {
+func stringList(description string, checks ...stringCheck) schema.ListAttribute {
 	return schema.ListAttribute{
 		Optional: true, ElementType: types.StringType, MarkdownDescription: unsetByDefault(description),
-		Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.ValueStringsAre(each(checks, satisfies)...)},
+		Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.ValueStringsAre(mapSlice(checks, satisfies)...)},
 	}
 }
 
@@ -159,8 +159,8 @@ func failureGraceAttribute() schema.StringAttribute {
 		"Defaults to `30s` for errors that nearly always need a person, such as a refused credential or a bad Git path, and to `5m` for the rest.", isDuration)
 }
 
-// block is a block that may be given once. Its attributes that are Required are so only when it is.
-func block(description string, members attributes, validators ...validator.Object) schema.SingleNestedBlock {
+// singleBlock is a block that may be given once. Its attributes that are Required are so only when it is.
+func singleBlock(description string, members attributes, validators ...validator.Object) schema.SingleNestedBlock {
 	var required []string
 	for name, member := range members {
 		if attribute, ok := member.(schema.StringAttribute); ok && attribute.Required {
@@ -180,8 +180,8 @@ func merged[M ~map[string]V, V any](parts ...M) M {
 	return all
 }
 
-// blockList is a block that may be repeated. At least minimum must be given.
-func blockList(description string, minimum int, members attributes, nested blocks, validators ...validator.Object) schema.ListNestedBlock {
+// listBlock is a block that may be repeated. At least minimum must be given.
+func listBlock(description string, minimum int, members attributes, nested blocks, validators ...validator.Object) schema.ListNestedBlock {
 	list := schema.ListNestedBlock{
 		MarkdownDescription: description,
 		NestedObject:        schema.NestedBlockObject{Attributes: members, Blocks: nested, Validators: validators},
@@ -197,7 +197,7 @@ func sensitive(attribute schema.StringAttribute) schema.StringAttribute {
 	return attribute
 }
 
-func writeOnly(description string, checks ...textCheck) schema.StringAttribute {
+func writeOnly(description string, checks ...stringCheck) schema.StringAttribute {
 	attribute := sensitive(optionalString(description, checks...))
 	attribute.WriteOnly = true
 	return attribute
@@ -213,6 +213,6 @@ func defaultedInt(description string, value, minimum int64) schema.Int64Attribut
 	return attribute
 }
 
-func outputList(description string) schema.ListAttribute {
+func computedList(description string) schema.ListAttribute {
 	return schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description}
 }

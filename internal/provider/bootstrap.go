@@ -18,7 +18,7 @@ import (
 func applyBootstrap(ctx context.Context, op *operation, c change[bootstrapModel]) error {
 	m, hub := c.planned, op.hub()
 	wanted := m.wanted(op, c.config)
-	written, err := hub.Register(ctx, wanted, optional(c.prior, func(prior bootstrapModel) argocd.Bootstrapped { return prior.state() }))
+	written, err := hub.Register(ctx, wanted, mapPointer(c.prior, func(prior bootstrapModel) argocd.Bootstrapped { return prior.state() }))
 	if written.Secret != nil && !m.external() {
 		op.left = fmt.Sprintf("The registration (%s)", kube.RefOf(written.Secret))
 	} else if written.Application != nil && !wanted.ApplicationInGit {
@@ -65,7 +65,7 @@ func refreshBootstrap(ctx context.Context, op *operation, m *bootstrapModel) (bo
 	settled := state.External || (live.Secret != nil && lifecycle.Settled(live.Secret))
 	if live.Secret != nil && !state.External {
 		if observed, drifted := lifecycle.Observe(state.Secret(kube.RefOf(live.Secret)), live.Secret); drifted {
-			m.absorbRegistration(observed)
+			m.fromRegistration(observed)
 		}
 	}
 	if live.Application == nil {
@@ -96,7 +96,7 @@ func importBootstrap(ctx context.Context, hub argocd.Hub, m *bootstrapModel) (bo
 	if err != nil || live.Secret == nil {
 		return false, err
 	}
-	m.absorbRegistration(live.Secret)
+	m.fromRegistration(live.Secret)
 	m.Applications = []string{}
 	settled := lifecycle.Settled(live.Secret)
 	if app := live.Application; app != nil {
@@ -109,8 +109,8 @@ func importBootstrap(ctx context.Context, hub argocd.Hub, m *bootstrapModel) (bo
 	return true, err
 }
 
-// inheritCluster guesses the provider's name for the cluster. The first plan may correct it in place.
-func inheritCluster(old otherstate.Resource) (map[string]string, error) {
+// moveFromClusterSecret guesses the provider's name for the cluster. The first plan may correct it in place.
+func moveFromClusterSecret(old otherstate.Resource) (map[string]string, error) {
 	if !old.IsCluster {
 		return nil, fmt.Errorf("it holds %s, which is not labelled as a cluster of Argo CD", old.Ref)
 	}

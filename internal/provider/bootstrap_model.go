@@ -13,7 +13,7 @@ import (
 
 type bootstrapModel struct {
 	base
-	inheritable
+	movedState
 	Cluster          types.String               `tfsdk:"cluster"`
 	Name             types.String               `tfsdk:"name"`
 	Labels           map[string]string          `tfsdk:"labels"`
@@ -99,12 +99,12 @@ func (m *bootstrapModel) state() argocd.Bootstrapped {
 					Name: credentials.ServiceAccountName.ValueString(), Namespace: credentials.ServiceAccountNamespace.ValueString(),
 					ClusterRole: credentials.ClusterRole.ValueString(),
 				},
-				Exec: optional(credentials.Exec, func(e credentialsExecModel) argocd.Exec {
+				Exec: mapPointer(credentials.Exec, func(e credentialsExecModel) argocd.Exec {
 					return argocd.Exec{Command: e.Command.ValueString(), Args: e.Args, Env: e.Env, APIVersion: e.APIVersion.ValueString()}
 				}),
 			},
 			External:         m.external(),
-			Application:      optional(m.Application, bootstrapApplicationModel.application),
+			Application:      mapPointer(m.Application, bootstrapApplicationModel.application),
 			ApplicationInGit: m.Application != nil && inGit(m.Application.ManagedBy),
 			ApplicationSets:  m.ApplicationSets,
 			DeleteWorkloads:  m.OnDestroy.ValueString() == deleteWorkloads,
@@ -114,28 +114,28 @@ func (m *bootstrapModel) state() argocd.Bootstrapped {
 	}
 }
 
-func (m *bootstrapModel) absorbRegistration(secret *kube.Object) {
+func (m *bootstrapModel) fromRegistration(secret *kube.Object) {
 	r := argocd.ReadRegistration(secret)
-	m.Name, m.Labels, m.Annotations, m.Project = text(r.Name), r.Labels, r.Annotations, text(r.Project)
+	m.Name, m.Labels, m.Annotations, m.Project = stringOrNull(r.Name), r.Labels, r.Annotations, stringOrNull(r.Project)
 	m.Namespaces, m.ClusterResources, m.Shard = r.Namespaces, types.BoolValue(r.ClusterResources), types.Int64PointerValue(r.Shard)
 }
 
 func (m *bootstrapModel) record(objects argocd.Written) {
 	m.ApplicationUID, m.ApplicationTrackedBy, m.CredentialsDigest = types.StringNull(), types.StringNull(), types.StringNull()
 	if app := objects.Application; app != nil {
-		m.ApplicationUID, m.ApplicationTrackedBy = text(string(app.GetUID())), text(lifecycle.TrackedBy(app))
+		m.ApplicationUID, m.ApplicationTrackedBy = stringOrNull(string(app.GetUID())), stringOrNull(lifecycle.TrackedBy(app))
 	}
 	secret := objects.Secret
 	if secret == nil {
 		return
 	}
-	m.SecretName, m.SecretUID = text(secret.GetName()), text(string(secret.GetUID()))
+	m.SecretName, m.SecretUID = stringOrNull(secret.GetName()), stringOrNull(string(secret.GetUID()))
 	// The user's spelling of the URL stays, as does their route where the Secret is another's.
 	if m.Server.IsNull() || (!m.external() && m.state().RegisteredAt != argocd.ServerOf(secret)) {
-		m.Server = text(argocd.ServerOf(secret))
+		m.Server = stringOrNull(argocd.ServerOf(secret))
 	}
 	if !m.external() {
-		m.CredentialsDigest = text(argocd.DigestOf(secret))
+		m.CredentialsDigest = stringOrNull(argocd.DigestOf(secret))
 	}
 }
 
@@ -145,7 +145,7 @@ func (m *bootstrapModel) manifest(hub argocd.Hub, server string) (types.String, 
 		return types.StringNull(), nil
 	}
 	manifest, err := lifecycle.Manifest(hub.ApplicationObject(m.Application.application(), server))
-	return text(manifest), err
+	return stringOrNull(manifest), err
 }
 
 func (m bootstrapApplicationModel) application() argocd.Application {
@@ -161,9 +161,9 @@ func bootstrapApplicationFrom(obj *kube.Object) *bootstrapApplicationModel {
 	app := argocd.ReadApplication(obj)
 	source := append(app.Sources, argocd.Source{})[0]
 	m := &bootstrapApplicationModel{
-		ManagedBy: text(byTerraform),
-		Name:      text(app.Name), RepoURL: text(source.RepoURL), Path: text(source.Path), Revision: text(source.Revision), Recurse: types.BoolValue(source.Recurse),
-		Project: text(app.Project), Namespace: text(app.Destination.Namespace), SyncOptions: app.SyncOptions,
+		ManagedBy: stringOrNull(byTerraform),
+		Name:      stringOrNull(app.Name), RepoURL: stringOrNull(source.RepoURL), Path: stringOrNull(source.Path), Revision: stringOrNull(source.Revision), Recurse: types.BoolValue(source.Recurse),
+		Project: stringOrNull(app.Project), Namespace: stringOrNull(app.Destination.Namespace), SyncOptions: app.SyncOptions,
 	}
 	if app.Automated != nil {
 		m.automatedModel = automatedFrom(*app.Automated)

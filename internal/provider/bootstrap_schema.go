@@ -21,7 +21,7 @@ const (
 )
 
 func onDestroyAttribute(more string) schema.StringAttribute {
-	return choice("What becomes of the deployed objects when this resource is destroyed."+more, keepWorkloads, keepWorkloads, deleteWorkloads)
+	return defaultedEnum("What becomes of the deployed objects when this resource is destroyed."+more, keepWorkloads, keepWorkloads, deleteWorkloads)
 }
 
 func bootstrapResource() *definition[bootstrapModel] {
@@ -31,7 +31,7 @@ func bootstrapResource() *definition[bootstrapModel] {
 			"Its names are `idp_argocd_bootstrap`, and `argocd_bootstrap` with `provider = idp`.",
 		identity: []string{"cluster"},
 		volatile: []string{"applications", "credentials_digest", "secret_uid", "application_uid", "application_tracked_by"},
-		inherit:  inheritCluster, mutableIdentity: true,
+		moveFrom: moveFromClusterSecret, mutableIdentity: true,
 		timeout: 20 * time.Minute,
 		attributes: attributes{
 			"cluster":           requiredString("The cluster to register: "+clusterNames+" Changing it forces replacement.", clusters.ValidateName),
@@ -40,28 +40,28 @@ func bootstrapResource() *definition[bootstrapModel] {
 			"annotations":       annotationsAttribute("Annotations of the cluster Secret, which ApplicationSets can read."),
 			"project":           optionalString("An AppProject to scope the cluster to. Defaults to none.", isObjectName),
 			"namespaces":        stringList("The only namespaces that Argo CD may use. Defaults to all.", isDNSLabel),
-			"cluster_resources": flag("With `namespaces`, let Argo CD manage cluster-scoped objects too.", false),
+			"cluster_resources": defaultedBool("With `namespaces`, let Argo CD manage cluster-scoped objects too.", false),
 			"shard":             optionalInt("The application controller shard that serves the cluster. Defaults to Argo CD's choice.", 0),
 			"server": schema.StringAttribute{
 				Optional: true, Computed: true, Validators: []validator.String{satisfies(isServer)},
 				MarkdownDescription: "URL at which Argo CD reaches the cluster. Defaults to the one that the provider uses, or `https://kubernetes.default.svc` for the hub itself.",
 			},
 			"ca_certificate": optionalString("CA bundle that Argo CD checks `server` against, as PEM. Defaults to the one that the provider uses.", isPEM),
-			"registration": choice("Who writes the cluster Secret. `external` waits for one with this `name` or URL from the Spaces plugin or anything else, and ignores the arguments that describe the Secret.",
+			"registration": defaultedEnum("Who writes the cluster Secret. `external` waits for one with this `name` or URL from the Spaces plugin or anything else, and ignores the arguments that describe the Secret.",
 				registrationProvider, registrationProvider, registrationExternal),
 			"application_sets": stringList("ApplicationSets that must generate an Application for this cluster. Name those that may not exist yet.", isObjectName),
-			"wait_for": choice("`synced` waits for the bootstrap Application and for those that ApplicationSets generate for this cluster, with their children. `registered` waits for the Secret alone.",
+			"wait_for": defaultedEnum("`synced` waits for the bootstrap Application and for those that ApplicationSets generate for this cluster, with their children. `registered` waits for the Secret alone.",
 				waitSynced, waitSynced, waitRegistered),
 			"on_destroy": onDestroyAttribute(" With `keep_workloads`, a change of labels or name that would make an ApplicationSet delete workloads is refused."),
 
-			"secret_name":            output("Name of the cluster Secret."),
+			"secret_name":            computedString("Name of the cluster Secret."),
 			"inherited_from":         inheritedFromAttribute(),
-			"application_manifest":   output("The bootstrap Application as YAML, fit to commit to Git."),
+			"application_manifest":   computedString("The bootstrap Application as YAML, fit to commit to Git."),
 			"application_tracked_by": trackedByAttribute("the bootstrap Application"),
-			"secret_uid":             output("UID of the cluster Secret."),
-			"application_uid":        output("UID of the bootstrap Application."),
-			"credentials_digest":     output("A SHA-256 digest of the registered URL, CA and credential. A plan shows it changing when any of them has rotated."),
-			"applications":           outputList("Names of the bootstrap Application and of the generated Applications that the last apply waited for."),
+			"secret_uid":             computedString("UID of the cluster Secret."),
+			"application_uid":        computedString("UID of the bootstrap Application."),
+			"credentials_digest":     computedString("A SHA-256 digest of the registered URL, CA and credential. A plan shows it changing when any of them has rotated."),
+			"applications":           computedList("Names of the bootstrap Application and of the generated Applications that the last apply waited for."),
 		},
 		blocks:   blocks{"credentials": credentialsBlock(), "application": bootstrapApplicationBlock()},
 		validate: validateBootstrap,
@@ -79,16 +79,16 @@ func validateBootstrap(a arguments) error {
 	if a.given("cluster_resources") && a.absent("namespaces") {
 		return errors.New("cluster_resources only matters with namespaces: remove it, as Argo CD manages the whole cluster by default")
 	}
-	if a.text("wait_for") == waitRegistered && a.given("application_sets") {
+	if a.stringValue("wait_for") == waitRegistered && a.given("application_sets") {
 		return errors.New(`application_sets names what to wait for, and wait_for = "registered" waits for none of it: remove one`)
 	}
 	return nil
 }
 
 func credentialsBlock() schema.Block {
-	b := block("What Argo CD logs in with. It is never the credential of the Terraform run. "+
+	b := singleBlock("What Argo CD logs in with. It is never the credential of the Terraform run. "+
 		"Without this block it is `connection_secret` for a control plane, nothing for the hub itself, and `service_account` for any other cluster.", attributes{
-		"source": oneOf(requiredNote+"`connection_secret` copies the credential of a control plane or a `from_secret` cluster. `service_account` makes one as `argocd cluster add` does. `exec` runs a plugin in Argo CD's Pods. `upbound_token` has Argo CD run `up` with `token_wo`.",
+		"source": optionalEnum(requiredNote+"`connection_secret` copies the credential of a control plane or a `from_secret` cluster. `service_account` makes one as `argocd cluster add` does. `exec` runs a plugin in Argo CD's Pods. `upbound_token` has Argo CD run `up` with `token_wo`.",
 			argocd.FromConnectionSecret, argocd.FromServiceAccount, argocd.FromExec, argocd.FromUpboundToken),
 		"token_wo":                  writeOnly("For `upbound_token`: a robot token for Argo CD alone. Needs Terraform or OpenTofu 1.11."),
 		"service_account_name":      optionalString("For `service_account`. An existing account is used and never deleted. Defaults to `argocd-manager`.", isDNSLabel),
@@ -97,7 +97,7 @@ func credentialsBlock() schema.Block {
 	}, requires("source"), blockSatisfies(validateCredentials))
 	secretEnv := stringMap("Variables that are secret. They go to the hub and never to state. Needs Terraform 1.11.")
 	secretEnv.WriteOnly, secretEnv.Sensitive = true, true
-	b.Blocks = blocks{"exec": block("For `exec`. The program must be in Argo CD's image.", attributes{
+	b.Blocks = blocks{"exec": singleBlock("For `exec`. The program must be in Argo CD's image.", attributes{
 		"command":     requiredString("The program."),
 		"args":        stringList("Its arguments."),
 		"env":         stringMap("Variables to add to its environment. These are stored in state."),
@@ -108,7 +108,7 @@ func credentialsBlock() schema.Block {
 }
 
 func validateCredentials(a arguments) error {
-	source := a.text("source")
+	source := a.stringValue("source")
 	if source == argocd.FromExec && a.absent("exec") {
 		return errors.New(`source "exec" needs an exec block`)
 	}
@@ -127,13 +127,13 @@ func validateCredentials(a arguments) error {
 }
 
 func bootstrapApplicationBlock() schema.Block {
-	return block("An Application that syncs a Git folder into this cluster, automatically.", merged(automatedAttributes(), attributes{
+	return singleBlock("An Application that syncs a Git folder into this cluster, automatically.", merged(automatedAttributes(), attributes{
 		"name":         derivedString("Its name. Defaults to the cluster's, normalised, followed by `-bootstrap`.", "cluster", argocd.DefaultApplicationName, isObjectName),
 		"managed_by":   managedByAttribute(),
 		"repo_url":     requiredString("The Git repository.", isRepositoryURL),
 		"path":         defaultedString("The folder in it.", "."),
 		"revision":     defaultedString("A branch, tag or commit.", "HEAD"),
-		"recurse":      flag("Read plain manifests from subfolders too.", false),
+		"recurse":      defaultedBool("Read plain manifests from subfolders too.", false),
 		"project":      defaultedString("Its AppProject.", "default", isObjectName),
 		"namespace":    optionalString("Namespace for manifests that name none. Defaults to none.", isDNSLabel),
 		"sync_options": syncOptionsAttribute(),

@@ -99,7 +99,7 @@ func connectionAttributes(readsEnvironment bool) map[string]schema.Attribute {
 func execBlock() schema.Block {
 	env := stringMap("Variables to add to its environment.")
 	env.Sensitive = true
-	return block("A credential plugin to run.", attributes{
+	return singleBlock("A credential plugin to run.", attributes{
 		"api_version": requiredString("The plugin's API, such as `client.authentication.k8s.io/v1`."),
 		"command":     requiredString("The program."),
 		"args":        stringList("Its arguments."),

@@ -19,7 +19,7 @@ type upboundModel struct {
 }
 
 func upboundBlock() schema.Block {
-	return block("A Space in Upbound Cloud. The provider exchanges the token by itself, and needs no `up` program.", attributes{
+	return singleBlock("A Space in Upbound Cloud. The provider exchanges the token by itself, and needs no `up` program.", attributes{
 		"host":           requiredString("The Space's host name, as `up ctx` shows it.", isServer),
 		"organization":   requiredString("The organization's name."),
 		"token":          sensitive(optionalString("A personal or robot token. Defaults to `UP_TOKEN`.")),

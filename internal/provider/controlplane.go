@@ -46,28 +46,28 @@ type hostNamespaceModel struct {
 	DeletionPolicy types.String `tfsdk:"deletion_policy"`
 }
 
-func (*controlPlaneModel) cluster() string { return clusters.Spaces }
+func (*controlPlaneModel) ClusterName() string { return clusters.Spaces }
 
 func (m *controlPlaneModel) plane() spaces.ControlPlane {
 	return spaces.ControlPlane{
 		ID:     clusters.PlaneID{Group: m.Group.ValueString(), Name: m.Name.ValueString()},
 		Labels: m.Labels, Annotations: m.Annotations,
 		Class: m.Class.ValueString(), ConnectionSecretName: m.ConnectionSecretName.ValueString(),
-		Crossplane: optional(m.Crossplane, func(x crossplaneModel) spaces.Crossplane {
+		Crossplane: mapPointer(m.Crossplane, func(x crossplaneModel) spaces.Crossplane {
 			return spaces.Crossplane{Version: x.Version.ValueString(), Channel: x.Channel.ValueString(), Paused: x.Paused.ValueBool()}
 		}),
-		RestoreFrom: optional(m.RestoreFrom, func(r restoreModel) spaces.RestoreSource {
+		RestoreFrom: mapPointer(m.RestoreFrom, func(r restoreModel) spaces.RestoreSource {
 			return spaces.RestoreSource{Kind: r.Kind.ValueString(), Name: r.Name.ValueString()}
 		}),
-		HostNamespace: optional(m.HostNamespace, func(h hostNamespaceModel) spaces.HostNamespace {
+		HostNamespace: mapPointer(m.HostNamespace, func(h hostNamespaceModel) spaces.HostNamespace {
 			return spaces.HostNamespace{Name: h.Name.ValueString(), DeletionPolicy: h.DeletionPolicy.ValueString()}
 		}),
 	}
 }
 
-func (m *controlPlaneModel) declare(*operation) *kube.Object { return m.plane().Object() }
+func (m *controlPlaneModel) ToObject(*operation) *kube.Object { return m.plane().Object() }
 
-func (m *controlPlaneModel) absorb(obj *kube.Object, importing bool) error {
+func (m *controlPlaneModel) FromObject(obj *kube.Object, importing bool) error {
 	plane := spaces.ReadControlPlane(obj)
 	if importing {
 		plane = spaces.ImportControlPlane(obj)
@@ -75,13 +75,15 @@ func (m *controlPlaneModel) absorb(obj *kube.Object, importing bool) error {
 		plane.Crossplane.Version = declared.Crossplane.Version // An automatic upgrade is not drift.
 	}
 	m.Labels, m.Annotations = plane.Labels, plane.Annotations
-	m.Class, m.ConnectionSecretName = text(plane.Class), types.StringValue(plane.ConnectionSecretName)
-	m.Crossplane = optional(plane.Crossplane, func(x spaces.Crossplane) crossplaneModel {
-		return crossplaneModel{text(x.Version), text(x.Channel), types.BoolValue(x.Paused)}
+	m.Class, m.ConnectionSecretName = stringOrNull(plane.Class), types.StringValue(plane.ConnectionSecretName)
+	m.Crossplane = mapPointer(plane.Crossplane, func(x spaces.Crossplane) crossplaneModel {
+		return crossplaneModel{stringOrNull(x.Version), stringOrNull(x.Channel), types.BoolValue(x.Paused)}
 	})
-	m.RestoreFrom = optional(plane.RestoreFrom, func(r spaces.RestoreSource) restoreModel { return restoreModel{text(r.Kind), text(r.Name)} })
-	m.HostNamespace = optional(plane.HostNamespace, func(h spaces.HostNamespace) hostNamespaceModel {
-		return hostNamespaceModel{text(h.Name), text(h.DeletionPolicy)}
+	m.RestoreFrom = mapPointer(plane.RestoreFrom, func(r spaces.RestoreSource) restoreModel {
+		return restoreModel{stringOrNull(r.Kind), stringOrNull(r.Name)}
+	})
+	m.HostNamespace = mapPointer(plane.HostNamespace, func(h spaces.HostNamespace) hostNamespaceModel {
+		return hostNamespaceModel{stringOrNull(h.Name), stringOrNull(h.DeletionPolicy)}
 	})
 	return nil
 }
@@ -89,7 +91,7 @@ func (m *controlPlaneModel) absorb(obj *kube.Object, importing bool) error {
 func (*controlPlaneModel) prepare(_ context.Context, op *operation, prior, _ mapping) (writeHooks, error) {
 	var previous *kube.Object
 	if prior != nil {
-		previous = prior.declare(op)
+		previous = prior.ToObject(op)
 	}
 	return writeHooks{adjust: func(desired, live *kube.Object) {
 		spaces.KeepUpgradedVersion(desired, previous, live)
@@ -103,9 +105,9 @@ func (m *controlPlaneModel) await(ctx context.Context, op *operation, written *k
 }
 
 func (m *controlPlaneModel) export(ctx context.Context, op *operation, live *kube.Object) {
-	m.CrossplaneVersion = text(spaces.Version(live))
+	m.CrossplaneVersion = stringOrNull(spaces.Version(live))
 	if endpoint := spaces.Endpoint(ctx, op.view, live); endpoint != "" {
-		m.Endpoint = text(endpoint)
+		m.Endpoint = stringOrNull(endpoint)
 	}
 }
 

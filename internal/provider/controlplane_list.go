@@ -39,7 +39,7 @@ type controlPlaneList struct {
 
 func controlPlaneLists() []func() list.ListResource {
 	d := controlPlaneResource()
-	return each(d.typeNames(), func(name string) func() list.ListResource {
+	return mapSlice(d.typeNames(), func(name string) func() list.ListResource {
 		return func() list.ListResource {
 			return controlPlaneList{&managedResource[controlPlaneModel]{definition: d, typeName: name}}
 		}

@@ -22,7 +22,7 @@ func controlPlaneResource() *definition[controlPlaneModel] {
 		description: "A Crossplane control plane in an Upbound Space. Its names are `idp_spaces_control_plane`, and `spaces_control_plane` with `provider = idp`.",
 		identity:    []string{"group", "name"},
 		volatile:    []string{"crossplane_version"},
-		inherit:     inheritsKind(kinds.ControlPlane, "group"),
+		moveFrom:    movesFromKind(kinds.ControlPlane, "group"),
 		plan:        planControlPlane,
 		timeout:     20 * time.Minute,
 		attributes: attributes{
@@ -33,26 +33,26 @@ func controlPlaneResource() *definition[controlPlaneModel] {
 			"class":       optionalString("The size class, such as `small`. Defaults to the Space's choice."),
 			"connection_secret_name": derivedString("The Secret in the group that Spaces writes the kubeconfig to. `\"\"` asks for none, and the provider then reaches the plane with the Space's credentials. Defaults to `kubeconfig-<name>`, but a plane that has none, such as an imported one, gets one only if this names it.",
 				"name", spaces.DefaultConnectionSecretName, isObjectName),
-			"wait_for": choice("What a create or update waits for. `ready` is the Ready condition and the connection secret; `healthy` adds the Healthy condition.",
+			"wait_for": defaultedEnum("What a create or update waits for. `ready` is the Ready condition and the connection secret; `healthy` adds the Healthy condition.",
 				waitReady, waitReady, waitHealthy, waitNone),
-			"deletion_protection":       flag("Refuse any plan that would destroy or replace the control plane. Turn it off in an apply of its own.", true),
-			"abandon_managed_resources": flag("Allow a destroy while the plane holds Crossplane managed resources, or cannot be reached to check. What they manage stays behind in the cloud.", false),
-			"endpoint":                  stableOutput("URL of the control plane's API."),
-			"crossplane_version":        output("The Crossplane version in the spec now, which automatic upgrades change."),
+			"deletion_protection":       defaultedBool("Refuse any plan that would destroy or replace the control plane. Turn it off in an apply of its own.", true),
+			"abandon_managed_resources": defaultedBool("Allow a destroy while the plane holds Crossplane managed resources, or cannot be reached to check. What they manage stays behind in the cloud.", false),
+			"endpoint":                  stableComputedString("URL of the control plane's API."),
+			"crossplane_version":        computedString("The Crossplane version in the spec now, which automatic upgrades change."),
 		},
 		blocks: blocks{
-			"crossplane": block("The plane's Crossplane.", attributes{
+			"crossplane": singleBlock("The plane's Crossplane.", attributes{
 				"version": optionalString("Such as `2.1.7-up.2`. With channel `None` it is held. With any other it is where upgrades start, and they are not drift. Defaults to the Space's choice.", isCrossplaneVersion),
-				"channel": choice("The automatic upgrade channel.", spaces.ChannelStable, spaces.Channels...),
-				"paused":  flag("Scale Crossplane and its providers to zero.", false),
+				"channel": defaultedEnum("The automatic upgrade channel.", spaces.ChannelStable, spaces.Channels...),
+				"paused":  defaultedBool("Scale Crossplane and its providers to zero.", false),
 			}, blockSatisfies(pinnedHasVersion)),
-			"restore_from": replacedWhen(restoresAnother, block("A backup to create the plane from. Adding or changing it forces replacement; removing it changes nothing.", attributes{
-				"kind": choice("What `name` refers to.", "Backup", "Backup", "BackupSchedule"),
+			"restore_from": replacedWhen(restoresAnother, singleBlock("A backup to create the plane from. Adding or changing it forces replacement; removing it changes nothing.", attributes{
+				"kind": defaultedEnum("What `name` refers to.", "Backup", "Backup", "BackupSchedule"),
 				"name": requiredString("Its name, in the same group.", isObjectName),
 			})),
-			"host_namespace": replacedWhen(movesHost, block("Where on the host the plane's Pods run. Needs Spaces 1.17 with `features.alpha.hostNamespace`. Adding, removing or renaming it forces replacement.", attributes{
+			"host_namespace": replacedWhen(movesHost, singleBlock("Where on the host the plane's Pods run. Needs Spaces 1.17 with `features.alpha.hostNamespace`. Adding, removing or renaming it forces replacement.", attributes{
 				"name":            requiredString("The namespace.", isDNSLabel),
-				"deletion_policy": choice("What becomes of the namespace when the plane is deleted.", "Delete", "Delete", "Orphan"),
+				"deletion_policy": defaultedEnum("What becomes of the namespace when the plane is deleted.", "Delete", "Delete", "Orphan"),
 			})),
 		},
 	})
@@ -88,7 +88,7 @@ func isCrossplaneVersion(version string) error {
 }
 
 func pinnedHasVersion(a arguments) error {
-	if a.text("channel") == spaces.ChannelNone && a.absent("version") {
+	if a.stringValue("channel") == spaces.ChannelNone && a.absent("version") {
 		return errors.New(`channel "None" holds one version: set version too`)
 	}
 	return nil

@@ -35,7 +35,7 @@ func newControlPlanesDataSource() datasource.DataSource {
 }
 
 func (*controlPlanesDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	planes := records("The matches, sorted by id.", map[string]string{
+	planes := computedObjects("The matches, sorted by id.", map[string]string{
 		"id": "`<group>/<name>`.", "group": "Its group.", "name": "Its name.", "crossplane_version": "The Crossplane version in its spec.",
 	})
 	members := planes.NestedObject.Attributes

@@ -40,13 +40,13 @@ func (*clusterCredentials) Schema(ctx context.Context, _ ephemeral.SchemaRequest
 		MarkdownDescription: "How the provider reaches a named cluster, for configuring the kubernetes and helm providers. It waits until the cluster's API answers, and nothing of it is stored. Needs Terraform 1.10 or OpenTofu 1.11.",
 		Attributes: map[string]schema.Attribute{
 			"cluster":                requiredString("The cluster: "+clusterNames, clusters.ValidateName),
-			"host":                   output("URL of its API."),
-			"cluster_ca_certificate": output("Its CA bundle as PEM, or null."),
-			"tls_server_name":        output("The name to expect in its certificate, or null."),
-			"token":                  sensitive(output("A bearer token, or null. It is not renewed, so one from Upbound Cloud or a credential plugin may expire in a long run.")),
-			"client_certificate":     output("A client certificate as PEM, or null."),
-			"client_key":             sensitive(output("Its key, or null.")),
-			"kubeconfig":             sensitive(output("All of these as the text of a kubeconfig.")),
+			"host":                   computedString("URL of its API."),
+			"cluster_ca_certificate": computedString("Its CA bundle as PEM, or null."),
+			"tls_server_name":        computedString("The name to expect in its certificate, or null."),
+			"token":                  sensitive(computedString("A bearer token, or null. It is not renewed, so one from Upbound Cloud or a credential plugin may expire in a long run.")),
+			"client_certificate":     computedString("A client certificate as PEM, or null."),
+			"client_key":             sensitive(computedString("Its key, or null.")),
+			"kubeconfig":             sensitive(computedString("All of these as the text of a kubeconfig.")),
 		},
 		Blocks: map[string]schema.Block{"timeouts": timeouts.BlockWithOpts(ctx, timeouts.Opts{OpenDescription: "How long to wait for the cluster. Defaults to `10m`."})},
 	}
@@ -61,13 +61,13 @@ func (e *clusterCredentials) Open(ctx context.Context, req ephemeral.OpenRequest
 	}
 	name := m.Cluster.ValueString()
 	if errors.Is(e.clusters.Check(name), clusters.ErrUnknown) {
-		resp.Result.Raw = withAttributes(req.Config.Raw, unknown, "host", "cluster_ca_certificate", "tls_server_name", "token", "client_certificate", "client_key", "kubeconfig")
+		resp.Result.Raw = withAttributes(req.Config.Raw, unknownValue, "host", "cluster_ca_certificate", "tls_server_name", "token", "client_certificate", "client_key", "kubeconfig")
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var c clusters.Credentials
-	_, err := e.begin(ctx, &resp.Diagnostics, types.StringNull()).Until(ctx, readiness.Answers(name))
+	_, err := e.begin(ctx, &resp.Diagnostics, types.StringNull()).Until(ctx, readiness.APIReachable(name))
 	if err == nil {
 		c, err = e.clusters.Snapshot().Credentials(ctx, name)
 	}
@@ -75,7 +75,7 @@ func (e *clusterCredentials) Open(ctx context.Context, req ephemeral.OpenRequest
 		resp.Diagnostics.Append(failure{summary: "Cannot get the credentials of cluster " + name}.diagnostic(err))
 		return
 	}
-	m.Host, m.CACertificate, m.TLSServerName = text(c.Server), text(string(c.CACertificate)), text(c.ServerName)
-	m.Token, m.ClientCertificate, m.ClientKey, m.Kubeconfig = text(c.Token), text(string(c.ClientCertificate)), text(string(c.ClientKey)), text(c.Kubeconfig)
+	m.Host, m.CACertificate, m.TLSServerName = stringOrNull(c.Server), stringOrNull(string(c.CACertificate)), stringOrNull(c.ServerName)
+	m.Token, m.ClientCertificate, m.ClientKey, m.Kubeconfig = stringOrNull(c.Token), stringOrNull(string(c.ClientCertificate)), stringOrNull(string(c.ClientKey)), stringOrNull(c.Kubeconfig)
 	resp.Diagnostics.Append(resp.Result.Set(ctx, m)...)
 }

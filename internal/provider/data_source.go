@@ -21,11 +21,11 @@ func (d *dataSource) Configure(_ context.Context, req datasource.ConfigureReques
 	d.receive(req.ProviderData)
 }
 
-// records is an output that lists objects whose fields are all strings, given with their descriptions.
-func records(description string, fields map[string]string) schema.ListNestedAttribute {
+// computedObjects is an output that lists objects whose fields are all strings, given with their descriptions.
+func computedObjects(description string, fields map[string]string) schema.ListNestedAttribute {
 	members := map[string]schema.Attribute{}
 	for name, field := range fields {
-		members[name] = output(field)
+		members[name] = computedString(field)
 	}
 	return schema.ListNestedAttribute{Computed: true, MarkdownDescription: description, NestedObject: schema.NestedAttributeObject{Attributes: members}}
 }

@@ -18,7 +18,7 @@ import (
 // fleetModel is what Fleet's types share.
 type fleetModel struct {
 	objectModel
-	writeCounted
+	writeIDModel
 	Namespace   types.String      `tfsdk:"namespace"`
 	Name        types.String      `tfsdk:"name"`
 	Labels      map[string]string `tfsdk:"labels"`
@@ -26,7 +26,7 @@ type fleetModel struct {
 	Paused      types.Bool        `tfsdk:"paused"`
 }
 
-func (*fleetModel) cluster() string { return clusters.Fleet }
+func (*fleetModel) ClusterName() string { return clusters.Fleet }
 
 func fleetAttributes(kind string) attributes {
 	return attributes{
@@ -34,7 +34,7 @@ func fleetAttributes(kind string) attributes {
 		"name":        forcesReplacement(requiredString("The "+kind+"'s name.", isDNSLabel)),
 		"labels":      labelsAttribute("Labels of the " + kind + "."),
 		"annotations": annotationsAttribute("Annotations of the " + kind + "."),
-		"paused":      flag("Hold back deployments.", false),
+		"paused":      defaultedBool("Hold back deployments.", false),
 		"write_id":    writeIDAttribute(),
 	}
 }
@@ -56,7 +56,7 @@ func fleetClusterResource() *definition[fleetClusterModel] {
 		identity:    []string{"namespace", "name"},
 		volatile:    []string{"write_id"},
 		timeout:     20 * time.Minute,
-		inherit:     inheritsKind(kinds.FleetCluster, "namespace"),
+		moveFrom:    movesFromKind(kinds.FleetCluster, "namespace"),
 		attributes: merged(fleetAttributes("Cluster"), attributes{
 			"cluster": optionalString("The cluster to register: a `cluster` block with `from_secret`, or a control plane's `id`. Its own kubeconfig is given to the manager, and again when it rotates. Changing it forces replacement.",
 				clusters.ValidateName),
@@ -65,7 +65,7 @@ func fleetClusterResource() *definition[fleetClusterModel] {
 			"manager_ca_certificate":    optionalString("With `manager_url`: its CA bundle, as PEM.", isPEM),
 			"agent_namespace":           optionalString("Where the agent runs. Defaults to Fleet's `cattle-fleet-system`.", isDNSLabel),
 			"redeploy_agent_generation": optionalInt("Raise it to install the agent again, as after a change of `manager_url`.", 1),
-			"wait_for":                  choice("`registered` waits for the agent. `ready` also waits for every Bundle that targets the cluster.", waitRegistered, waitRegistered, waitReady, waitNone),
+			"wait_for":                  defaultedEnum("`registered` waits for the agent. `ready` also waits for every Bundle that targets the cluster.", waitRegistered, waitRegistered, waitReady, waitNone),
 		}),
 		validate: func(a arguments) error {
 			if a.given("kubeconfig_secret") && (a.given("manager_url") || a.given("manager_ca_certificate")) {
@@ -114,27 +114,27 @@ func (m *fleetClusterModel) secret(ctx context.Context, op *operation) (*kube.Ob
 	return m.fleetCluster().Secret(kubeconfig, m.ManagerURL.ValueString(), string(ca)), err
 }
 
-func (m *fleetClusterModel) declare(*operation) *kube.Object { return m.fleetCluster().Object() }
+func (m *fleetClusterModel) ToObject(*operation) *kube.Object { return m.fleetCluster().Object() }
 
-func (m *fleetClusterModel) absorb(obj *kube.Object, importing bool) error {
+func (m *fleetClusterModel) FromObject(obj *kube.Object, importing bool) error {
 	c := fleet.ReadCluster(obj)
 	if importing {
 		// Nothing on the manager says what this configuration calls the cluster.
 		c.KubeconfigSecret = kube.String(obj.Object, "spec", "kubeConfigSecret")
 	}
 	m.Labels, m.Annotations = metadataOf(obj, importing)
-	m.KubeconfigSecret, m.AgentNamespace = text(c.KubeconfigSecret), text(c.AgentNamespace)
-	m.Paused, m.RedeployAgentGeneration = types.BoolValue(c.Paused), number(c.RedeployAgentGeneration)
+	m.KubeconfigSecret, m.AgentNamespace = stringOrNull(c.KubeconfigSecret), stringOrNull(c.AgentNamespace)
+	m.Paused, m.RedeployAgentGeneration = types.BoolValue(c.Paused), int64OrNull(c.RedeployAgentGeneration)
 	return nil
 }
 
 func (m *fleetClusterModel) prepare(ctx context.Context, op *operation, _, _ mapping) (writeHooks, error) {
-	m.countWrite()
+	m.renewWriteID()
 	if m.Cluster.ValueString() == "" || op.planning {
 		return writeHooks{}, nil
 	}
 	// The manager acts as soon as it has the kubeconfig, so the cluster has to answer first.
-	if _, err := op.Until(ctx, readiness.Answers(m.Cluster.ValueString())); err != nil {
+	if _, err := op.Until(ctx, readiness.APIReachable(m.Cluster.ValueString())); err != nil {
 		return writeHooks{}, err
 	}
 	secret, err := m.secret(ctx, op)

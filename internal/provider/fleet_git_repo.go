@@ -40,7 +40,7 @@ type fleetTargetModel struct {
 func (m fleetTargetModel) target() fleet.Target {
 	t := fleet.Target{
 		Name: m.Name.ValueString(), ClusterName: m.ClusterName.ValueString(), ClusterGroup: m.ClusterGroup.ValueString(),
-		ClusterSelector: text(m.ClusterSelector.ValueString()).ValueStringPointer(), ClusterGroupSelector: m.ClusterGroupSelector.ValueStringPointer(),
+		ClusterSelector: stringOrNull(m.ClusterSelector.ValueString()).ValueStringPointer(), ClusterGroupSelector: m.ClusterGroupSelector.ValueStringPointer(),
 	}
 	if m.AllClusters.ValueBool() {
 		t.ClusterSelector = new("")
@@ -51,8 +51,8 @@ func (m fleetTargetModel) target() fleet.Target {
 func fleetTargetFrom(t fleet.Target) fleetTargetModel {
 	selector := types.StringPointerValue(t.ClusterSelector)
 	return fleetTargetModel{
-		Name: text(t.Name), ClusterName: text(t.ClusterName), ClusterGroup: text(t.ClusterGroup),
-		AllClusters: types.BoolValue(selector.Equal(types.StringValue(""))), ClusterSelector: text(selector.ValueString()),
+		Name: stringOrNull(t.Name), ClusterName: stringOrNull(t.ClusterName), ClusterGroup: stringOrNull(t.ClusterGroup),
+		AllClusters: types.BoolValue(selector.Equal(types.StringValue(""))), ClusterSelector: stringOrNull(selector.ValueString()),
 		ClusterGroupSelector: types.StringPointerValue(t.ClusterGroupSelector),
 	}
 }
@@ -90,13 +90,13 @@ func planGitRepo(ctx context.Context, op *operation, p *planning[gitRepoModel]) 
 	return p.staleIfDiffers(ctx, op, clusters.Fleet, secret, nil)
 }
 
-func (m *gitRepoModel) declare(*operation) *kube.Object {
+func (m *gitRepoModel) ToObject(*operation) *kube.Object {
 	r := fleet.GitRepo{
 		Namespace: m.Namespace.ValueString(), Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
 		URL: m.RepoURL.ValueString(), Branch: m.Branch.ValueString(), Revision: m.Revision.ValueString(), Paths: m.Paths,
-		Targets:         each(m.Targets, fleetTargetModel.target),
+		Targets:         mapSlice(m.Targets, fleetTargetModel.target),
 		TargetNamespace: m.TargetNamespace.ValueString(), ServiceAccount: m.ServiceAccount.ValueString(), ClientSecret: m.ClientSecretName.ValueString(),
-		PollingInterval: duration(m.PollingInterval), Paused: m.Paused.ValueBool(), KeepResources: m.KeepResources.ValueBool(),
+		PollingInterval: parseDuration(m.PollingInterval), Paused: m.Paused.ValueBool(), KeepResources: m.KeepResources.ValueBool(),
 		CorrectDrift: m.CorrectDrift != nil, ForceDrift: m.CorrectDrift != nil && m.CorrectDrift.Force.ValueBool(),
 		ForceSyncGeneration: m.ForceSyncGeneration.ValueInt64(),
 	}
@@ -106,24 +106,24 @@ func (m *gitRepoModel) declare(*operation) *kube.Object {
 	return r.Object()
 }
 
-func (m *gitRepoModel) absorb(obj *kube.Object, importing bool) error {
+func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 	r := fleet.ReadGitRepo(obj)
 	if err := isRepositoryURL(r.URL); err != nil {
 		return err
 	}
 	m.Labels, m.Annotations = metadataOf(obj, importing)
-	m.RepoURL, m.Branch, m.Revision, m.Paths = text(r.URL), text(r.Branch), text(r.Revision), r.Paths
-	m.Targets = each(r.Targets, fleetTargetFrom)
-	m.TargetNamespace, m.ServiceAccount = text(r.TargetNamespace), text(r.ServiceAccount)
+	m.RepoURL, m.Branch, m.Revision, m.Paths = stringOrNull(r.URL), stringOrNull(r.Branch), stringOrNull(r.Revision), r.Paths
+	m.Targets = mapSlice(r.Targets, fleetTargetFrom)
+	m.TargetNamespace, m.ServiceAccount = stringOrNull(r.TargetNamespace), stringOrNull(r.ServiceAccount)
 	if own := m.secret(m); own == nil {
-		m.ClientSecretName = text(r.ClientSecret)
+		m.ClientSecretName = stringOrNull(r.ClientSecret)
 	} else {
 		m.needsRepair = own.GetName() != r.ClientSecret
 	}
-	if r.PollingInterval != duration(m.PollingInterval) {
-		m.PollingInterval = text(kube.String(obj.Object, "spec", "pollingInterval"))
+	if r.PollingInterval != parseDuration(m.PollingInterval) {
+		m.PollingInterval = stringOrNull(kube.String(obj.Object, "spec", "pollingInterval"))
 	}
-	m.Paused, m.KeepResources, m.ForceSyncGeneration = types.BoolValue(r.Paused), types.BoolValue(r.KeepResources), number(r.ForceSyncGeneration)
+	m.Paused, m.KeepResources, m.ForceSyncGeneration = types.BoolValue(r.Paused), types.BoolValue(r.KeepResources), int64OrNull(r.ForceSyncGeneration)
 	if m.CorrectDrift = nil; r.CorrectDrift {
 		m.CorrectDrift = &correctDriftModel{types.BoolValue(r.ForceDrift)}
 	}
@@ -131,7 +131,7 @@ func (m *gitRepoModel) absorb(obj *kube.Object, importing bool) error {
 }
 
 func (m *gitRepoModel) prepare(ctx context.Context, op *operation, prior, config mapping) (writeHooks, error) {
-	m.countWrite()
+	m.renewWriteID()
 	given, _ := config.(*gitRepoModel)
 	secret := m.secret(given)
 	return writeHooks{then: func(written *kube.Object) error {
@@ -154,7 +154,7 @@ func (*gitRepoModel) await(ctx context.Context, op *operation, live *kube.Object
 }
 
 func (m *gitRepoModel) export(_ context.Context, _ *operation, live *kube.Object) {
-	m.Commit = text(kube.String(live.Object, "status", "commit"))
+	m.Commit = stringOrNull(kube.String(live.Object, "status", "commit"))
 }
 
 func (m *gitRepoModel) remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error {

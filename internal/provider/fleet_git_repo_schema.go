@@ -14,7 +14,7 @@ func gitRepoResource() *definition[gitRepoModel] {
 		identity:    []string{"namespace", "name"},
 		volatile:    []string{"write_id", "commit"},
 		timeout:     20 * time.Minute,
-		inherit:     inheritsKind(kinds.GitRepo, "namespace"),
+		moveFrom:    movesFromKind(kinds.GitRepo, "namespace"),
 		attributes: merged(fleetAttributes("GitRepo"), attributes{
 			"repo_url":              requiredString("The Git repository.", isRepositoryURL),
 			"branch":                optionalString("The branch to follow. Defaults to Fleet's `master`."),
@@ -24,18 +24,18 @@ func gitRepoResource() *definition[gitRepoModel] {
 			"service_account":       optionalString("The downstream service account to deploy as. Defaults to the agent's."),
 			"client_secret_name":    optionalString("An existing Secret with the Git credentials, in place of a `credentials` block.", isObjectName),
 			"polling_interval":      optionalString("How often Fleet looks at Git. Defaults to Fleet's `15s`.", isDuration),
-			"keep_resources":        flag("Keep the workloads when this resource is destroyed.", true),
+			"keep_resources":        defaultedBool("Keep the workloads when this resource is destroyed.", true),
 			"force_sync_generation": optionalInt("Raise it to deploy again.", 1),
-			"wait_for":              choice("What a create or update waits for.", waitReady, waitReady, waitNone),
-			"commit":                output("The commit that Fleet last fetched."),
+			"wait_for":              defaultedEnum("What a create or update waits for.", waitReady, waitReady, waitNone),
+			"commit":                computedString("The commit that Fleet last fetched."),
 		}),
 		blocks: blocks{
-			"target": blockList("Which clusters to deploy to. The criteria of one target must all hold. Without any, Fleet uses the ClusterGroup `default`.", 0, attributes{
+			"target": listBlock("Which clusters to deploy to. The criteria of one target must all hold. Without any, Fleet uses the ClusterGroup `default`.", 0, attributes{
 				"name":                   optionalString("A name for the target."),
 				"cluster_name":           optionalString("One Cluster."),
 				"cluster_group":          optionalString("One ClusterGroup."),
 				"cluster_selector":       optionalString("A label selector on Clusters.", isManifestSelector),
-				"all_clusters":           flag("Every Cluster in the namespace, in place of `cluster_selector`.", false),
+				"all_clusters":           defaultedBool("Every Cluster in the namespace, in place of `cluster_selector`.", false),
 				"cluster_group_selector": optionalString("A label selector on ClusterGroups. `\"\"` matches all.", isManifestSelector),
 			}, nil, blockSatisfies(func(a arguments) error {
 				if a.absent("cluster_name") && a.absent("cluster_group") && a.absent("cluster_selector") && a.absent("all_clusters") && a["cluster_group_selector"].IsNull() {
@@ -43,7 +43,7 @@ func gitRepoResource() *definition[gitRepoModel] {
 				}
 				return a.atMostOneOf("all_clusters", "cluster_selector")
 			})),
-			"credentials": block("Git credentials, which go to a Secret beside the GitRepo and never to state. Needs Terraform or OpenTofu 1.11.", attributes{
+			"credentials": singleBlock("Git credentials, which go to a Secret beside the GitRepo and never to state. Needs Terraform or OpenTofu 1.11.", attributes{
 				"username":           optionalString("For HTTPS."),
 				"password_wo":        writeOnly("Its password or token."),
 				"ssh_private_key_wo": writeOnly("For SSH, in place of the two above.", isPEM),
@@ -54,8 +54,8 @@ func gitRepoResource() *definition[gitRepoModel] {
 				}
 				return errors.Join(a.exactlyOneOf("password_wo", "ssh_private_key_wo"), a.atMostOneOf("username", "ssh_private_key_wo"))
 			})),
-			"correct_drift": block("Undo changes that are made in the clusters.", attributes{
-				"force": flag("Recreate objects that cannot be patched.", false),
+			"correct_drift": singleBlock("Undo changes that are made in the clusters.", attributes{
+				"force": defaultedBool("Recreate objects that cannot be patched.", false),
 			}),
 		},
 		validate: func(a arguments) error {

@@ -36,7 +36,7 @@ func stableForAttribute() schema.StringAttribute {
 
 // wait returns nil after adding an error to op's diagnostics.
 func (m waitModel) wait(ctx context.Context, op *operation, timeout time.Duration) *readiness.Node {
-	op.StableFor = duration(m.StableFor)
+	op.StableFor = parseDuration(m.StableFor)
 	targets, err := op.session.targets(m.Targets)
 	if err == nil {
 		err = m.fits(timeout)
@@ -55,7 +55,7 @@ func (m waitModel) wait(ctx context.Context, op *operation, timeout time.Duratio
 }
 
 func (m waitModel) fits(timeout time.Duration) error {
-	if duration(m.StableFor) >= timeout {
+	if parseDuration(m.StableFor) >= timeout {
 		return errors.New("stable_for is not shorter than the timeout, so the wait could never pass: raise the timeout")
 	}
 	return nil
@@ -91,7 +91,7 @@ func (*gateResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Blocks an apply until Kubernetes objects are ready, and says why if they are not. It writes nothing, so replacing or destroying it touches no cluster.",
 		Attributes: attributes{
-			"id":            stableOutput("A new value each time the gate passes."),
+			"id":            stableComputedString("A new value each time the gate passes."),
 			"stable_for":    stableForAttribute(),
 			"failure_grace": failureGraceAttribute(),
 			"triggers":      triggers,

@@ -25,31 +25,31 @@ func groupResource() *definition[groupModel] {
 		identity:         []string{"name"},
 		timeout:          5 * time.Minute,
 		writesProtection: true,
-		inherit:          inheritsKind(kube.Namespace, ""),
+		moveFrom:         movesFromKind(kube.Namespace, ""),
 		attributes: attributes{
 			"name":                forcesReplacement(requiredString("The group's name.", isDNSLabel)),
 			"labels":              labelsAttribute("Labels of the group."),
-			"deletion_protection": flag("Refuse any plan that would destroy or replace the group, and set the label by which Spaces refuses too. Turn it off in an apply of its own.", true),
-			"wait_for":            choice("What a create or update waits for.", waitReady, waitReady, waitNone),
+			"deletion_protection": defaultedBool("Refuse any plan that would destroy or replace the group, and set the label by which Spaces refuses too. Turn it off in an apply of its own.", true),
+			"wait_for":            defaultedEnum("What a create or update waits for.", waitReady, waitReady, waitNone),
 		},
 	})
 }
 
-func (*groupModel) cluster() string { return clusters.Spaces }
+func (*groupModel) ClusterName() string { return clusters.Spaces }
 
-func (m *groupModel) declare(*operation) *kube.Object {
+func (m *groupModel) ToObject(*operation) *kube.Object {
 	return spaces.Group{Name: m.Name.ValueString(), Labels: m.Labels, Protected: m.DeletionProtection.ValueBool()}.Object()
 }
 
-// absorb leaves deletion_protection alone: a label that someone has removed must not lift it.
-func (m *groupModel) absorb(obj *kube.Object, _ bool) error {
+// FromObject leaves deletion_protection alone: a label that someone has removed must not lift it.
+func (m *groupModel) FromObject(obj *kube.Object, _ bool) error {
 	group, isGroup := spaces.ReadGroup(obj)
 	m.Labels, m.needsRepair = group.Labels, !isGroup || (m.DeletionProtection.ValueBool() && !group.Protected)
 	return nil
 }
 
 func (m *groupModel) await(ctx context.Context, op *operation, live *kube.Object) error {
-	return awaitBuiltIn(ctx, op, m.cluster(), live)
+	return awaitBuiltIn(ctx, op, m.ClusterName(), live)
 }
 
 func (*groupModel) remove(ctx context.Context, op *operation, _ string, live *kube.Object) error {

@@ -10,16 +10,16 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// writeCounted is embedded by the models of types that write values which state does not hold.
-type writeCounted struct {
+// writeIDModel is embedded by the models of types that write values which state does not hold.
+type writeIDModel struct {
 	WriteID types.String `tfsdk:"write_id"`
 }
 
 func writeIDAttribute() schema.Attribute {
-	return output("A new value after each write. It is how a plan shows a change to secret values, and others can use it as a trigger.")
+	return computedString("A new value after each write. It is how a plan shows a change to secret values, and others can use it as a trigger.")
 }
 
-func (w *writeCounted) countWrite() { w.WriteID = text(string(uuid.NewUUID())) }
+func (w *writeIDModel) renewWriteID() { w.WriteID = stringOrNull(string(uuid.NewUUID())) }
 
 // staleIfDiffers asks for an update if the cluster's Secret is not as desired. sourceErr is from
 // reading the values that desired should hold.

@@ -16,12 +16,12 @@ const (
 )
 
 func managedByAttribute() schema.Attribute {
-	return choice("Who writes the object. Switching to `gitops` waits for proof that Argo CD or Fleet has taken it over. From then on Terraform only reads it and waits for it, and destroy leaves it.",
+	return defaultedEnum("Who writes the object. Switching to `gitops` waits for proof that Argo CD or Fleet has taken it over. From then on Terraform only reads it and waits for it, and destroy leaves it.",
 		byTerraform, byTerraform, byGitOps)
 }
 
 func trackedByAttribute(of string) schema.Attribute {
-	return output("The GitOps tool that has applied " + of + ", or null.")
+	return computedString("The GitOps tool that has applied " + of + ", or null.")
 }
 
 func inGit(managedBy types.String) bool { return managedBy.ValueString() == byGitOps }

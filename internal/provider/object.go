@@ -28,12 +28,12 @@ const (
 // objectModel supplies the second group of methods for types that need nothing special.
 type mapping interface {
 	object() *objectModel
-	cluster() string
-	// declare returns the fields that the arguments ask for.
-	declare(op *operation) *kube.Object
-	// absorb sets the arguments from an object's fields. It is given the whole object on import,
+	ClusterName() string
+	// ToObject returns the fields that the arguments ask for.
+	ToObject(op *operation) *kube.Object
+	// FromObject sets the arguments from an object's fields. It is given the whole object on import,
 	// and after drift only the fields that are declared.
-	absorb(obj *kube.Object, importing bool) error
+	FromObject(obj *kube.Object, importing bool) error
 	// await waits for the object as wait_for asks.
 	await(ctx context.Context, op *operation, live *kube.Object) error
 
@@ -56,8 +56,8 @@ type writeHooks struct {
 	then func(written *kube.Object) error
 }
 
-// mapped is a pointer to a model that has a mapping.
-type mapped[M any] interface {
+// modelPointer is a pointer to a model that has a mapping.
+type modelPointer[M any] interface {
 	*M
 	mapping
 }
@@ -65,7 +65,7 @@ type mapped[M any] interface {
 // objectModel is the part of a model that every such resource has.
 type objectModel struct {
 	base
-	inheritable
+	movedState
 	ManagedBy types.String `tfsdk:"managed_by"`
 	TrackedBy types.String `tfsdk:"tracked_by"`
 	UID       types.String `tfsdk:"uid"`
@@ -77,7 +77,7 @@ type objectModel struct {
 }
 
 func (o *objectModel) object() *objectModel                           { return o }
-func (o *objectModel) uid() k8stypes.UID                              { return k8stypes.UID(o.UID.ValueString()) }
+func (o *objectModel) objectUID() k8stypes.UID                        { return k8stypes.UID(o.UID.ValueString()) }
 func (*objectModel) export(context.Context, *operation, *kube.Object) {}
 
 func (*objectModel) isOfAnyKind() bool { return false }
@@ -97,7 +97,7 @@ var errNoDryRun = errors.New("no dry run")
 
 // awaitBuiltIn waits for the verdict of a plain gate on the object.
 func awaitBuiltIn(ctx context.Context, op *operation, cluster string, live *kube.Object) error {
-	_, err := op.Until(ctx, readiness.Target{Ref: clusters.RefOf(cluster, live), UID: live.GetUID()}.Look)
+	_, err := op.Until(ctx, readiness.Target{Ref: clusters.RefOf(cluster, live), UID: live.GetUID()}.Check)
 	return err
 }
 
@@ -124,7 +124,7 @@ var refType = map[string]attr.Type{
 }
 
 func refTo(cluster string, obj *kube.Object) *refModel {
-	return &refModel{text(cluster), text(obj.GetAPIVersion()), text(obj.GetKind()), text(obj.GetNamespace()), text(obj.GetName()), text(string(obj.GetUID()))}
+	return &refModel{stringOrNull(cluster), stringOrNull(obj.GetAPIVersion()), stringOrNull(obj.GetKind()), stringOrNull(obj.GetNamespace()), stringOrNull(obj.GetName()), stringOrNull(string(obj.GetUID()))}
 }
 
 func (m refModel) target() readiness.Target {
@@ -136,20 +136,20 @@ func (m refModel) target() readiness.Target {
 }
 
 // forObject completes a definition that has only a schema with the lifecycle of one object.
-func forObject[M any, P mapped[M]](d definition[M]) *definition[M] {
+func forObject[M any, P modelPointer[M]](d definition[M]) *definition[M] {
 	d.attributes = merged(attributes{
 		"managed_by":     managedByAttribute(),
 		"tracked_by":     trackedByAttribute("the object"),
 		"inherited_from": inheritedFromAttribute(),
-		"uid":            stableOutput("The object's UID."),
-		"manifest":       output("The declared fields as YAML, fit to commit to Git. A plan shows it even if an argument was marked sensitive."),
+		"uid":            stableComputedString("The object's UID."),
+		"manifest":       computedString("The declared fields as YAML, fit to commit to Git. A plan shows it even if an argument was marked sensitive."),
 		"ref": schema.ObjectAttribute{
 			Computed: true, AttributeTypes: refType, PlanModifiers: []planmodifier.Object{objectplanmodifier.UseStateForUnknown()},
 			MarkdownDescription: "This very object, for the `ref` of a gate's target.",
 		},
 	}, d.attributes)
 	d.volatile = append(d.volatile, "tracked_by")
-	d.needs = func(m *M) []string { return []string{P(m).cluster()} }
+	d.needs = func(m *M) []string { return []string{P(m).ClusterName()} }
 	d.apply, d.refresh, d.destroy = applyObject[M, P], refreshObject[M, P], destroyObject[M, P]
 	own := d.plan
 	d.plan = func(ctx context.Context, op *operation, p *planning[M]) error {

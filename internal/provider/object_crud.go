@@ -11,14 +11,14 @@ import (
 )
 
 // mappings returns a change's models. prior is nil for a create.
-func mappings[M any, P mapped[M]](c change[M]) (prior, planned, config mapping) {
+func mappings[M any, P modelPointer[M]](c change[M]) (prior, planned, config mapping) {
 	if c.prior != nil {
 		prior = P(c.prior)
 	}
 	return prior, P(c.planned), P(c.config)
 }
 
-func applyObject[M any, P mapped[M]](ctx context.Context, op *operation, c change[M]) error {
+func applyObject[M any, P modelPointer[M]](ctx context.Context, op *operation, c change[M]) error {
 	prior, m, config := mappings[M, P](c)
 	put := writeObject
 	if inGit(m.object().ManagedBy) {
@@ -26,7 +26,7 @@ func applyObject[M any, P mapped[M]](ctx context.Context, op *operation, c chang
 	}
 	live, err := put(ctx, op, prior, m, config)
 	if err == nil && prior != nil && len(prior.object().InheritedFrom) > 0 {
-		err = op.Disown(ctx, m.cluster(), live, prior.object().InheritedFrom...)
+		err = op.Disown(ctx, m.ClusterName(), live, prior.object().InheritedFrom...)
 	}
 	if err == nil && m.object().waits() {
 		err = m.await(ctx, op, live)
@@ -36,7 +36,7 @@ func applyObject[M any, P mapped[M]](ctx context.Context, op *operation, c chang
 	}
 	latest := live
 	if m.object().waits() {
-		if seen, err := op.view.Get(ctx, clusters.RefOf(m.cluster(), live)); err == nil && seen.GetUID() == live.GetUID() {
+		if seen, err := op.view.Get(ctx, clusters.RefOf(m.ClusterName(), live)); err == nil && seen.GetUID() == live.GetUID() {
 			latest = seen
 		}
 	}
@@ -45,7 +45,7 @@ func applyObject[M any, P mapped[M]](ctx context.Context, op *operation, c chang
 		return err
 	}
 	// This is the last request, because a kill between it and Terraform's save needs an import.
-	op.finished(op.Finish(ctx, m.cluster(), live))
+	op.finished(op.Finish(ctx, m.ClusterName(), live))
 	return nil
 }
 
@@ -66,9 +66,9 @@ func writeObject(ctx context.Context, op *operation, prior, m, config mapping) (
 }
 
 func changeOf(op *operation, prior, m mapping, hooks writeHooks) lifecycle.Change {
-	write := lifecycle.Change{Cluster: m.cluster(), Desired: m.declare(op), Adjust: hooks.adjust, SparesOthers: m.isOfAnyKind()}
+	write := lifecycle.Change{Cluster: m.ClusterName(), Desired: m.ToObject(op), Adjust: hooks.adjust, KeepCoOwnedFields: m.isOfAnyKind()}
 	if prior != nil {
-		write.Previous, write.UID = prior.declare(op), prior.object().uid()
+		write.Previous, write.UID = prior.ToObject(op), prior.object().objectUID()
 	}
 	return write
 }
@@ -76,9 +76,9 @@ func changeOf(op *operation, prior, m mapping, hooks writeHooks) lifecycle.Chang
 // followGit hands the object over, unless that has been done.
 func followGit(ctx context.Context, op *operation, prior, m, _ mapping) (live *kube.Object, err error) {
 	if prior != nil && inGit(prior.object().ManagedBy) {
-		live, err = op.Await(ctx, clusters.RefOf(m.cluster(), m.declare(op)))
+		live, err = op.Await(ctx, clusters.RefOf(m.ClusterName(), m.ToObject(op)))
 	} else {
-		live, err = op.HandOver(ctx, m.cluster(), m.declare(op), prior != nil)
+		live, err = op.HandOver(ctx, m.ClusterName(), m.ToObject(op), prior != nil)
 	}
 	if err != nil {
 		return nil, err
@@ -89,16 +89,16 @@ func followGit(ctx context.Context, op *operation, prior, m, _ mapping) (live *k
 }
 
 func record(op *operation, m mapping, live *kube.Object) error {
-	manifest, err := lifecycle.Manifest(m.declare(op))
+	manifest, err := lifecycle.Manifest(m.ToObject(op))
 	o := m.object()
-	o.UID, o.Ref, o.Manifest = text(string(live.GetUID())), refTo(m.cluster(), live), types.StringValue(manifest)
-	o.TrackedBy = text(lifecycle.TrackedBy(live))
+	o.UID, o.Ref, o.Manifest = stringOrNull(string(live.GetUID())), refTo(m.ClusterName(), live), types.StringValue(manifest)
+	o.TrackedBy = stringOrNull(lifecycle.TrackedBy(live))
 	return err
 }
 
 // liveObject returns nil if the object is gone. Git may make its own objects again under a new UID.
 func liveObject(ctx context.Context, op *operation, m mapping) (*kube.Object, error) {
-	uid := m.object().uid()
+	uid := m.object().objectUID()
 	if inGit(m.object().ManagedBy) {
 		uid = ""
 	}
@@ -106,10 +106,10 @@ func liveObject(ctx context.Context, op *operation, m mapping) (*kube.Object, er
 	if m.isOfAnyKind() {
 		read = op.ReadAnyVersion
 	}
-	return read(ctx, clusters.RefOf(m.cluster(), m.declare(op)), uid)
+	return read(ctx, clusters.RefOf(m.ClusterName(), m.ToObject(op)), uid)
 }
 
-func refreshObject[M any, P mapped[M]](ctx context.Context, op *operation, model *M) (bool, error) {
+func refreshObject[M any, P modelPointer[M]](ctx context.Context, op *operation, model *M) (bool, error) {
 	m := P(model)
 	o := m.object()
 	live, err := liveObject(ctx, op, m)
@@ -117,9 +117,9 @@ func refreshObject[M any, P mapped[M]](ctx context.Context, op *operation, model
 		return false, err
 	}
 	if o.imported() {
-		err = m.absorb(live, true)
-	} else if observed, drifted := lifecycle.Observe(m.declare(op), live); drifted && !inGit(o.ManagedBy) {
-		err = absorbDrift[M, P](op, model, observed)
+		err = m.FromObject(live, true)
+	} else if observed, drifted := lifecycle.Observe(m.ToObject(op), live); drifted && !inGit(o.ManagedBy) {
+		err = recordDrift[M, P](op, model, observed)
 	}
 	if err != nil {
 		return false, err
@@ -132,17 +132,17 @@ func refreshObject[M any, P mapped[M]](ctx context.Context, op *operation, model
 	return true, record(op, m, live)
 }
 
-// absorbDrift keeps the user's spelling, such as {} for null, if the type finds that nothing declared has changed.
-func absorbDrift[M any, P mapped[M]](op *operation, model *M, observed *kube.Object) error {
+// recordDrift keeps the user's spelling, such as {} for null, if the type finds that nothing declared has changed.
+func recordDrift[M any, P modelPointer[M]](op *operation, model *M, observed *kube.Object) error {
 	absorbed := *model
-	err := P(&absorbed).absorb(observed, false)
-	if P(&absorbed).object().needsRepair || !lifecycle.Equal(P(&absorbed).declare(op), P(model).declare(op)) {
+	err := P(&absorbed).FromObject(observed, false)
+	if P(&absorbed).object().needsRepair || !lifecycle.Equal(P(&absorbed).ToObject(op), P(model).ToObject(op)) {
 		*model = absorbed
 	}
 	return err
 }
 
-func destroyObject[M any, P mapped[M]](ctx context.Context, op *operation, model *M) error {
+func destroyObject[M any, P modelPointer[M]](ctx context.Context, op *operation, model *M) error {
 	m := P(model)
 	if inGit(m.object().ManagedBy) {
 		return nil
@@ -151,5 +151,5 @@ func destroyObject[M any, P mapped[M]](ctx context.Context, op *operation, model
 	if err != nil || live == nil {
 		return err
 	}
-	return m.remove(ctx, op, m.cluster(), live)
+	return m.remove(ctx, op, m.ClusterName(), live)
 }

@@ -16,13 +16,13 @@ var notInManifest = append([]string{
 	"conditions", "ready_when", "failed_when", "outputs",
 }, localArguments...)
 
-func planObject[M any, P mapped[M]](ctx context.Context, op *operation, p *planning[M], writesProtection bool) error {
+func planObject[M any, P modelPointer[M]](ctx context.Context, op *operation, p *planning[M], writesProtection bool) error {
 	prior, m, config := mappings[M, P](p.change)
 	var previous *kube.Object
 	if prior != nil {
-		previous = prior.declare(op)
+		previous = prior.ToObject(op)
 		before := prior.object()
-		if err := planOwnership(op, m.cluster(), kube.RefOf(previous).String(), before.ManagedBy, m.object().ManagedBy, before.TrackedBy); err != nil {
+		if err := planOwnership(op, m.ClusterName(), kube.RefOf(previous).String(), before.ManagedBy, m.object().ManagedBy, before.TrackedBy); err != nil {
 			return err
 		}
 	}
@@ -30,11 +30,11 @@ func planObject[M any, P mapped[M]](ctx context.Context, op *operation, p *plann
 	if !knownExcept(p.arguments, notInManifest...) || (writesProtection && !known(p.arguments, "deletion_protection")) {
 		return nil
 	}
-	desired := m.declare(op)
+	desired := m.ToObject(op)
 	manifest, err := lifecycle.Manifest(desired)
 	p.outputs["manifest"] = types.StringValue(manifest)
 	if prior == nil && p.connected {
-		op.warnIfUnserved(ctx, m.cluster(), kube.RefOf(desired).Type)
+		op.warnIfUnserved(ctx, m.ClusterName(), kube.RefOf(desired).Type)
 	}
 	unchanged := prior != nil && lifecycle.Equal(previous, desired)
 	if prior != nil && !unchanged && inGit(prior.object().ManagedBy) && inGit(m.object().ManagedBy) {

@@ -44,9 +44,9 @@ func (s *session) begin(ctx context.Context, diags *diag.Diagnostics, failureGra
 		},
 	}
 	if !failureGrace.IsNull() {
-		waiter.Grace = new(duration(failureGrace))
+		waiter.Grace = new(parseDuration(failureGrace))
 	}
-	op := &operation{Manager: lifecycle.Manager{Waiter: waiter, Owner: s.owner, HubNamespace: s.hubNamespace, Claims: &s.claims}, session: s, diags: diags, view: s.clusters.Snapshot()}
+	op := &operation{Manager: lifecycle.Manager{Waiter: waiter, Owner: s.owner, HubNamespace: s.hubNamespace, Reservations: &s.claims}, session: s, diags: diags, view: s.clusters.Snapshot()}
 	op.Confirmed = func(view clusters.View) { op.view = view }
 	return op
 }
@@ -66,7 +66,7 @@ func (op *operation) finished(err error) {
 // warnIfUnserved tells at plan of what would otherwise fail the apply, or be a long and silent wait.
 // It is no error, because the same run may install the CRD or write the kubeconfig.
 func (op *operation) warnIfUnserved(ctx context.Context, cluster string, t kube.Type) {
-	err := op.Unserved(ctx, cluster, t)
+	err := op.CheckKindServed(ctx, cluster, t)
 	if err == nil {
 		return
 	}
@@ -77,8 +77,8 @@ func (op *operation) warnIfUnserved(ctx context.Context, cluster string, t kube.
 	op.diags.AddWarning(fmt.Sprintf("Cluster %q does not serve %s yet", cluster, t.Kind), paragraphs(sentence(err), nextStep(err), then))
 }
 
-// duration reads a value that a validator has passed. Null is zero.
-func duration(value types.String) time.Duration {
+// parseDuration reads a value that a validator has passed. Null is zero.
+func parseDuration(value types.String) time.Duration {
 	parsed, _ := time.ParseDuration(value.ValueString())
 	return parsed
 }

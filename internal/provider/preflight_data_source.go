@@ -40,7 +40,7 @@ func (*preflightDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 			"groups":         stringList("The groups whose control planes and permissions to check. Defaults to `default`.", isDNSLabel),
 			"argocd_version": optionalString("Such as `3.2.6`. Defaults to what the REST API or the application controller's image tag says."),
 			"passed":         schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether there is no `error` finding. A configured connection that does not work is one."},
-			"findings": records("What was found, worst first.", map[string]string{
+			"findings": computedObjects("What was found, worst first.", map[string]string{
 				"check":    "Which check found it.",
 				"severity": "`error`, `warning`, or `unchecked` for a check that could not be made.",
 				"message":  "What is wrong.",

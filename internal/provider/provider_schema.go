@@ -95,7 +95,7 @@ func providerSchema() schema.Schema {
 				MarkdownDescription: "Any other cluster. Control planes need no block: name them by their `id`.",
 				NestedObject: schema.NestedBlockObject{
 					Attributes: clusterAttributes,
-					Blocks: map[string]schema.Block{"exec": execBlock(), "from_secret": block("A kubeconfig that Crossplane or the like writes, in place of a connection. It is read on first use, and must embed its credentials.", attributes{
+					Blocks: map[string]schema.Block{"exec": execBlock(), "from_secret": singleBlock("A kubeconfig that Crossplane or the like writes, in place of a connection. It is read on first use, and must embed its credentials.", attributes{
 						"cluster":   optionalString("Where the Secret is: "+clusterNames+" Defaults to `\"kubernetes\"`.", clusters.ValidateName),
 						"namespace": requiredString("Its namespace.", isDNSLabel),
 						"name":      requiredString("Its name.", isObjectName),

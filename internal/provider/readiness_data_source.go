@@ -42,7 +42,7 @@ func (*readinessDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 		Attributes: map[string]schema.Attribute{
 			"ready":  schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether a gate on these targets would pass now."},
 			"values": schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The `outputs` of the targets that are ready."},
-			"objects": records("Each named object and each match of a selector, in the order of the targets. A selector with no match has one entry with no name.", map[string]string{
+			"objects": computedObjects("Each named object and each match of a selector, in the order of the targets. A selector with no match has one entry with no name.", map[string]string{
 				"cluster": "Its cluster.", "kind": "Its kind.", "namespace": "Its namespace, or empty.", "name": "Its name.",
 				"state":   "`ready`, `pending` or `failed`, counting its children.",
 				"message": "Why it is not ready, or empty.",
@@ -63,7 +63,7 @@ func (d *readinessDataSource) Read(ctx context.Context, req datasource.ReadReque
 	}
 	view := d.clusters.Snapshot()
 	for _, target := range targets {
-		tree := target.Look(ctx, view)
+		tree := target.Check(ctx, view)
 		m.Ready, m.Values = m.Ready && tree.Outcome() == readiness.Ready, merged(m.Values, valuesOf(tree))
 		nodes := []*readiness.Node{tree}
 		if target.Name == "" && len(tree.Children) > 0 {

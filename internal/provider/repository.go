@@ -18,7 +18,7 @@ import (
 
 type repositoryModel struct {
 	objectModel
-	writeCounted
+	writeIDModel
 	Name               types.String    `tfsdk:"name"`
 	URL                types.String    `tfsdk:"url"`
 	Type               types.String    `tfsdk:"type"`
@@ -45,7 +45,7 @@ type gitHubAppModel struct {
 }
 
 func repositoryResource() *definition[repositoryModel] {
-	template := flag("Make these the credentials of every repository whose URL starts with `url`. Changing it forces replacement.", false)
+	template := defaultedBool("Make these the credentials of every repository whose URL starts with `url`. Changing it forces replacement.", false)
 	template.PlanModifiers = append(template.PlanModifiers, boolplanmodifier.RequiresReplace())
 	return forObject(definition[repositoryModel]{
 		name: "argocd_repository", noun: "repository",
@@ -56,12 +56,12 @@ func repositoryResource() *definition[repositoryModel] {
 		attributes: attributes{
 			"name":                  forcesReplacement(requiredString("The name of the repository and of its Secret.", isObjectName)),
 			"url":                   forcesReplacement(requiredString("The URL, as Applications give it.", isRepositoryURL)),
-			"type":                  choice("`oci` needs Argo CD 3.1. For a Helm chart in an OCI registry use `helm` with `enable_oci`.", "git", "git", "helm", "oci"),
+			"type":                  defaultedEnum("`oci` needs Argo CD 3.1. For a Helm chart in an OCI registry use `helm` with `enable_oci`.", "git", "git", "helm", "oci"),
 			"project":               forcesReplacement(optionalString("The only AppProject that may use it. Defaults to all.", isObjectName)),
 			"credential_template":   template,
-			"insecure":              flag("Accept any server certificate or host key.", false),
-			"enable_oci":            flag("The Helm repository is an OCI registry.", false),
-			"enable_lfs":            flag("Fetch Git LFS objects.", false),
+			"insecure":              defaultedBool("Accept any server certificate or host key.", false),
+			"enable_oci":            defaultedBool("The Helm repository is an OCI registry.", false),
+			"enable_lfs":            defaultedBool("Fetch Git LFS objects.", false),
 			"proxy":                 optionalString("An HTTP proxy. Defaults to none.", isRepositoryURL),
 			"username":              optionalString("For HTTPS, with `password_wo`."),
 			"password_wo":           writeOnly("A password or an access token."),
@@ -70,10 +70,10 @@ func repositoryResource() *definition[repositoryModel] {
 			"client_key_wo":         writeOnly("Its key.", isPEM),
 			"credentials_version": optionalString("Any value. Changing it writes the credentials again. Only the REST transport needs it: " +
 				"through Kubernetes, a plan compares them with the Secret and shows a rotation by itself."),
-			"wait_for": choice("A Secret has no status, so there is nothing to wait for: a wrong credential shows on the Applications that use it.", waitReady, waitReady, waitNone),
+			"wait_for": defaultedEnum("A Secret has no status, so there is nothing to wait for: a wrong credential shows on the Applications that use it.", waitReady, waitReady, waitNone),
 			"write_id": writeIDAttribute(),
 		},
-		blocks: blocks{"github_app": block("A GitHub App to log in as.", attributes{
+		blocks: blocks{"github_app": singleBlock("A GitHub App to log in as.", attributes{
 			"id":                  optionalInt(requiredNote+"The App's id.", 1),
 			"installation_id":     optionalInt(requiredNote+"The installation's id.", 1),
 			"private_key_wo":      writeOnly(requiredNote+"The App's key.", isPEM),
@@ -85,7 +85,7 @@ func repositoryResource() *definition[repositoryModel] {
 }
 
 func validateRepository(a arguments) error {
-	switch url := a.text("url"); {
+	switch url := a.stringValue("url"); {
 	case a.given("password_wo") && a.absent("username"):
 		return errors.New(`Argo CD ignores a password that has no username: set one, such as "git" for a token`) //nolint:staticcheck // A name.
 	case a.given("client_certificate_wo") && a.absent("client_key_wo"), a.given("client_key_wo") && a.absent("client_certificate_wo"):
@@ -107,12 +107,12 @@ func planRepository(ctx context.Context, op *operation, p *planning[repositoryMo
 	case op.session.hubREST, p.prior == nil, !p.connected, inGit(m.ManagedBy):
 		return nil
 	}
-	live, err := op.Read(ctx, clusters.RefOf(clusters.ArgoCD, p.prior.declare(op)), "")
+	live, err := op.Read(ctx, clusters.RefOf(clusters.ArgoCD, p.prior.ToObject(op)), "")
 	p.stale = !knownExcept(p.arguments, localArguments...) || (live != nil && p.config.credentials().DifferFrom(live))
 	return err
 }
 
-func (*repositoryModel) cluster() string { return clusters.ArgoCD }
+func (*repositoryModel) ClusterName() string { return clusters.ArgoCD }
 
 func (m *repositoryModel) repository() argocd.Repository {
 	app := cmp.Or(m.GitHubApp, &gitHubAppModel{})
@@ -133,7 +133,7 @@ func (m *repositoryModel) credentials() argocd.RepositoryCredentials {
 	}
 }
 
-func (m *repositoryModel) declare(op *operation) *kube.Object {
+func (m *repositoryModel) ToObject(op *operation) *kube.Object {
 	r := m.repository()
 	if op.session.hubREST {
 		r.Username = "" // The API withholds it as a credential, so it cannot be checked for drift.
@@ -141,16 +141,16 @@ func (m *repositoryModel) declare(op *operation) *kube.Object {
 	return r.Secret(op.HubNamespace)
 }
 
-func (m *repositoryModel) absorb(obj *kube.Object, importing bool) error {
+func (m *repositoryModel) FromObject(obj *kube.Object, importing bool) error {
 	r := argocd.ReadRepository(obj)
 	if importing && (r.URL == "" || isRepositoryURL(r.URL) != nil || isRepositoryURL(r.Proxy) != nil) {
 		return errors.New("that Secret has no url, or has a URL with a credential in it, which would be stored in state")
 	}
-	m.URL, m.Type, m.Project, m.Template = text(r.URL), text(cmp.Or(r.Type, "git")), text(r.Project), types.BoolValue(r.Template)
+	m.URL, m.Type, m.Project, m.Template = stringOrNull(r.URL), stringOrNull(cmp.Or(r.Type, "git")), stringOrNull(r.Project), types.BoolValue(r.Template)
 	m.Insecure, m.EnableOCI, m.EnableLFS = types.BoolValue(r.Insecure), types.BoolValue(r.EnableOCI), types.BoolValue(r.EnableLFS)
-	m.Proxy, m.Username, m.GitHubApp = text(r.Proxy), text(r.Username), nil
+	m.Proxy, m.Username, m.GitHubApp = stringOrNull(r.Proxy), stringOrNull(r.Username), nil
 	if r.GitHubAppID != 0 {
-		m.GitHubApp = &gitHubAppModel{ID: number(r.GitHubAppID), InstallationID: number(r.GitHubInstallation), EnterpriseURL: text(r.GitHubURL)}
+		m.GitHubApp = &gitHubAppModel{ID: int64OrNull(r.GitHubAppID), InstallationID: int64OrNull(r.GitHubInstallation), EnterpriseURL: stringOrNull(r.GitHubURL)}
 	}
 	return nil
 }
@@ -159,7 +159,7 @@ func (m *repositoryModel) prepare(ctx context.Context, op *operation, prior, con
 	if op.planning {
 		return writeHooks{}, errNoDryRun // A plan sends no credential anywhere.
 	}
-	m.countWrite()
+	m.renewWriteID()
 	given, _ := config.(*repositoryModel)
 	hooks := writeHooks{adjust: func(desired, _ *kube.Object) {
 		kube.SetSecretValue(desired, "username", m.Username.ValueString())

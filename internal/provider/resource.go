@@ -43,8 +43,8 @@ type definition[M any] struct {
 	needs func(m *M) []string
 	// validate, if set, checks rules that span top-level arguments.
 	validate func(arguments) error
-	// inherit, if set, allows moved blocks from other providers. It returns the arguments that find the object.
-	inherit func(otherstate.Resource) (map[string]string, error)
+	// moveFrom, if set, allows moved blocks from other providers. It returns the arguments that find the object.
+	moveFrom func(otherstate.Resource) (map[string]string, error)
 	// plan, if set, completes or refuses a plan.
 	plan func(ctx context.Context, op *operation, p *planning[M]) error
 	// apply creates if prior is nil, and otherwise updates. It fills m's outputs.
@@ -108,7 +108,7 @@ func (d *definition[M]) typeNames() []string {
 }
 
 func (d *definition[M]) serve() []func() resource.Resource {
-	return each(d.typeNames(), func(name string) func() resource.Resource {
+	return mapSlice(d.typeNames(), func(name string) func() resource.Resource {
 		return func() resource.Resource { return &managedResource[M]{definition: d, typeName: name} }
 	})
 }
@@ -132,7 +132,7 @@ func (d *definition[M]) schema(ctx context.Context) schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: d.description,
 		Attributes: merged(attributes{
-			"id":            stableOutput("`" + d.idFormat() + "`."),
+			"id":            stableComputedString("`" + d.idFormat() + "`."),
 			"failure_grace": failureGraceAttribute(),
 			// The default makes a refreshed false into an update.
 			"settled": schema.BoolAttribute{

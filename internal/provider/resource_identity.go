@@ -32,7 +32,7 @@ func (r *managedResource[M]) IdentitySchema(_ context.Context, _ resource.Identi
 // identityOf has an empty string for each part that is null or unknown.
 func (d *definition[M]) identityOf(object tftypes.Value) []string {
 	values := attributesOf(object)
-	return each(d.identity, func(name string) (part string) {
+	return mapSlice(d.identity, func(name string) (part string) {
 		_ = values[name].As(&part)
 		return part
 	})
@@ -48,7 +48,7 @@ func (d *definition[M]) idOf(object tftypes.Value) string {
 }
 
 func (d *definition[M]) withID(object tftypes.Value) tftypes.Value {
-	return withText(object, "id", types.StringValue(d.idOf(object)))
+	return withString(object, "id", types.StringValue(d.idOf(object)))
 }
 
 func (d *definition[M]) separator() string { return cmp.Or(d.idSeparator, "/") }
@@ -105,7 +105,7 @@ func (d *definition[M]) seed(ctx context.Context, parts []string, state *tfsdk.S
 				typed.Default.DefaultString(ctx, defaults.StringRequest{}, &value)
 			}
 			if i := slices.Index(d.identity, name); i >= 0 {
-				value.PlanValue = text(cmp.Or(parts[i], value.PlanValue.ValueString()))
+				value.PlanValue = stringOrNull(cmp.Or(parts[i], value.PlanValue.ValueString()))
 				diags.Append(validateText(ctx, typed, name, value.PlanValue)...)
 			}
 			diags.Append(state.SetAttribute(ctx, path.Root(name), value.PlanValue)...)

@@ -15,13 +15,13 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
 )
 
-// inheritable is embedded by the models of types that a moved block can reach from another provider.
-type inheritable struct {
+// movedState is embedded by the models of types that a moved block can reach from another provider.
+type movedState struct {
 	InheritedFrom []string `tfsdk:"inherited_from"`
 }
 
 func inheritedFromAttribute() schema.Attribute {
-	attribute := outputList("After a `moved` block from another provider's type: the field managers whose hold on the object the next apply releases. Null otherwise.")
+	attribute := computedList("After a `moved` block from another provider's type: the field managers whose hold on the object the next apply releases. Null otherwise.")
 	attribute.PlanModifiers = []planmodifier.List{plannedNull{}}
 	return attribute
 }
@@ -52,31 +52,31 @@ func (r *managedResource[M]) moveFromOtherName(ctx context.Context, req resource
 // moveFromOtherProvider takes only the object's identity from the old state, so no credential
 // comes along. The Read that follows imports the rest.
 func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
-	if r.inherit == nil || req.SourceRawState == nil || !otherstate.Knows(req.SourceTypeName) {
+	if r.moveFrom == nil || req.SourceRawState == nil || !otherstate.Knows(req.SourceTypeName) {
 		return
 	}
 	old, err := otherstate.Read(req.SourceTypeName, req.SourceRawState.JSON)
 	var values map[string]string
 	if err == nil {
-		values, err = r.inherit(old)
+		values, err = r.moveFrom(old)
 	}
 	if err != nil {
 		resp.Diagnostics.AddError(fmt.Sprintf("Cannot move %s to %s", req.SourceTypeName, r.typeName), sentence(err))
 		return
 	}
-	r.seed(ctx, each(r.identity, func(name string) string { return values[name] }), &resp.TargetState, &resp.Diagnostics)
+	r.seed(ctx, mapSlice(r.identity, func(name string) string { return values[name] }), &resp.TargetState, &resp.Diagnostics)
 	for name, value := range values {
 		if !slices.Contains(r.identity, name) {
-			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root(name), text(value))...)
+			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root(name), stringOrNull(value))...)
 		}
 	}
 	resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root("inherited_from"), old.Managers)...)
 	r.setIdentity(ctx, resp.TargetState.Raw, resp.TargetIdentity, &resp.Diagnostics)
 }
 
-// inheritsKind is inherit for a type that stands for one kind. namespace names the argument that
+// movesFromKind is inherit for a type that stands for one kind. namespace names the argument that
 // holds the object's namespace, if there is one.
-func inheritsKind(kind kube.Type, namespace string) func(otherstate.Resource) (map[string]string, error) {
+func movesFromKind(kind kube.Type, namespace string) func(otherstate.Resource) (map[string]string, error) {
 	return func(old otherstate.Resource) (map[string]string, error) {
 		if old.GroupKind() != kind.GroupKind() {
 			return nil, fmt.Errorf("it holds %s, and this type is for a %s", old.Ref, kind.Kind)

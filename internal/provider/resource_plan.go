@@ -79,9 +79,9 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 		resp.RequiresReplace.Append(path.Root(p.replacedBy))
 	}
 	for name, value := range p.outputs {
-		resp.Plan.Raw = withText(resp.Plan.Raw, name, value)
+		resp.Plan.Raw = withString(resp.Plan.Raw, name, value)
 	}
-	resp.Plan.Raw = withAttributes(resp.Plan.Raw, unknown, p.unknownOutputs...)
+	resp.Plan.Raw = withAttributes(resp.Plan.Raw, unknownValue, p.unknownOutputs...)
 	if p.prior != nil && r.mutableIdentity && p.replacedBy == "" && known(resp.Plan.Raw, r.identity...) {
 		resp.Plan.Raw = r.withID(resp.Plan.Raw)
 		r.setIdentity(ctx, resp.Plan.Raw, resp.Identity, diags)
@@ -99,7 +99,7 @@ func (r *managedResource[M]) planVolatile(state tftypes.Value, plan *tfsdk.Plan,
 		plan.Raw = kept
 		return
 	}
-	plan.Raw = withAttributes(plan.Raw, unknown, r.volatile...)
+	plan.Raw = withAttributes(plan.Raw, unknownValue, r.volatile...)
 }
 
 func (r *managedResource[M]) protect(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {

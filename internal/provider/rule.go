@@ -17,7 +17,7 @@ type ruleModel struct {
 }
 
 func ruleAttributes() attributes {
-	compiles := func(compile func(string) (*readiness.Expression, error)) textCheck {
+	compiles := func(compile func(string) (*readiness.Expression, error)) stringCheck {
 		return func(source string) error {
 			_, err := compile(source)
 			return err

@@ -23,7 +23,7 @@ import (
 type secretSyncModel struct {
 	objectModel
 	secretNameModel
-	writeCounted
+	writeIDModel
 	Source          *secretNameModel  `tfsdk:"source"`
 	Keys            []string          `tfsdk:"keys"`
 	Rename          map[string]string `tfsdk:"rename"`
@@ -63,11 +63,11 @@ func secretSyncResource() *definition[secretSyncModel] {
 			"type":             forcesReplacement(defaultedString("The copy's type.", "Opaque")),
 			"labels":           labelsAttribute("Labels of the copy."),
 			"annotations":      annotationsAttribute("Annotations of the copy."),
-			"create_namespace": flag("Create the namespace if it is missing. Destroy leaves it.", false),
-			"wait_for":         choice("A Secret is ready once it is written, so the two are alike. The source is waited for under both.", waitReady, waitReady, waitNone),
+			"create_namespace": defaultedBool("Create the namespace if it is missing. Destroy leaves it.", false),
+			"wait_for":         defaultedEnum("A Secret is ready once it is written, so the two are alike. The source is waited for under both.", waitReady, waitReady, waitNone),
 			"write_id":         writeIDAttribute(),
 		},
-		blocks: blocks{"source": block("The Secret to copy from. Required.", attributes{
+		blocks: blocks{"source": singleBlock("The Secret to copy from. Required.", attributes{
 			"cluster":   defaultedString("Where it is: "+clusterNames, clusters.Kubernetes, clusters.ValidateName),
 			"namespace": requiredString("Its namespace.", isDNSLabel),
 			"name":      requiredString("Its name.", isObjectName),
@@ -102,7 +102,7 @@ func planSecretSync(ctx context.Context, op *operation, p *planning[secretSyncMo
 		return errors.New("two keys would have one name in the copy: mend rename")
 	case c.From == m.secret():
 		return errors.New("the copy would be its own source: give it another name, namespace or cluster")
-	case op.session.hubREST && (m.cluster() == clusters.ArgoCD || c.From.Cluster == clusters.ArgoCD):
+	case op.session.hubREST && (m.ClusterName() == clusters.ArgoCD || c.From.Cluster == clusters.ArgoCD):
 		return rest.NotServed("A Secret on the hub")
 	case sourceErr != nil && !sourceUnknown:
 		return sourceErr
@@ -111,24 +111,24 @@ func planSecretSync(ctx context.Context, op *operation, p *planning[secretSyncMo
 	}
 	desired := m.secret().New()
 	desired.Object["data"], sourceErr = c.Data(ctx, op.Clusters.Snapshot())
-	return p.staleIfDiffers(ctx, op, m.cluster(), desired, sourceErr)
+	return p.staleIfDiffers(ctx, op, m.ClusterName(), desired, sourceErr)
 }
 
-func (m *secretSyncModel) cluster() string { return m.Cluster.ValueString() }
+func (m *secretSyncModel) ClusterName() string { return m.Cluster.ValueString() }
 
-func (m *secretSyncModel) declare(*operation) *kube.Object {
+func (m *secretSyncModel) ToObject(*operation) *kube.Object {
 	secret := m.secret().New()
 	secret.Object["type"] = m.Type.ValueString()
 	kube.SetMetadata(secret, m.Labels, m.Annotations)
 	return secret
 }
 
-func (m *secretSyncModel) absorb(obj *kube.Object, importing bool) error {
+func (m *secretSyncModel) FromObject(obj *kube.Object, importing bool) error {
 	m.Labels, m.Annotations = metadataOf(obj, importing)
-	if m.Type = text(kube.String(obj.Object, "type")); importing {
+	if m.Type = stringOrNull(kube.String(obj.Object, "type")); importing {
 		m.Keys, m.Source = slices.Sorted(maps.Keys(kube.Map(obj.Object, "data"))), nil
 		if from, recorded := lifecycle.CopiedFrom(obj); recorded {
-			m.Source, m.Keys = &secretNameModel{text(from.From.Cluster), text(from.From.Namespace), text(from.From.Name)}, slices.Sorted(maps.Values(from.Keys))
+			m.Source, m.Keys = &secretNameModel{stringOrNull(from.From.Cluster), stringOrNull(from.From.Namespace), stringOrNull(from.From.Name)}, slices.Sorted(maps.Values(from.Keys))
 			for key, original := range from.Keys {
 				if key != original {
 					m.Rename = merged(m.Rename, map[string]string{original: key})
@@ -143,11 +143,11 @@ func (m *secretSyncModel) prepare(ctx context.Context, op *operation, _, _ mappi
 	if op.planning {
 		return writeHooks{}, errNoDryRun
 	}
-	m.countWrite()
+	m.renewWriteID()
 	c := m.copy()
 	data, err := c.Await(ctx, op.Manager)
 	if err == nil && m.CreateNamespace.ValueBool() {
-		err = op.EnsureNamespace(ctx, m.cluster(), m.Namespace.ValueString())
+		err = op.EnsureNamespace(ctx, m.ClusterName(), m.Namespace.ValueString())
 	}
 	return writeHooks{adjust: func(desired, _ *kube.Object) { c.Fill(desired, data) }}, err
 }

@@ -24,7 +24,7 @@ func Serve(version string, underDebugger bool) error {
 		options = append(options, tf6server.WithManagedDebug())
 	}
 	return tf6server.Serve("registry.terraform.io/idp-bridge/idp", func() tfprotov6.ProviderServer {
-		return leanServer{providerserver.NewProtocol6(New(version))().(frameworkServer)} //nolint:forcetypeassert // Every test would panic.
+		return contextLeakWorkaround{providerserver.NewProtocol6(New(version))().(frameworkServer)} //nolint:forcetypeassert // Every test would panic.
 	}, options...)
 }
 
@@ -45,55 +45,55 @@ type frameworkServer interface {
 	tfprotov6.ActionServer
 }
 
-// leanServer exists because the framework keeps the context of every call until the process ends,
+// contextLeakWorkaround exists because the framework keeps the context of every call until the process ends,
 // and with it that call's loggers: over 100 MB for two thousand resources. The calls that are made for
 // each resource therefore get a context that lets go of them.
-type leanServer struct{ frameworkServer }
+type contextLeakWorkaround struct{ frameworkServer }
 
-// borrowed has the values of another context until it is given back.
-type borrowed struct {
+// detachableContext has the values of another context until it is given back.
+type detachableContext struct {
 	context.Context //nolint:containedctx // It is a context.
-	lender          atomic.Pointer[context.Context]
+	source          atomic.Pointer[context.Context]
 }
 
-func (b *borrowed) Value(key any) any {
+func (b *detachableContext) Value(key any) any {
 	own := b.Context.Value(key)
-	if lender := b.lender.Load(); own == nil && lender != nil {
+	if lender := b.source.Load(); own == nil && lender != nil {
 		return (*lender).Value(key)
 	}
 	return own
 }
 
-func borrowing[Request, Response any](ctx context.Context, call func(context.Context, Request) (Response, error), req Request) (Response, error) {
+func withDetachedContext[Request, Response any](ctx context.Context, call func(context.Context, Request) (Response, error), req Request) (Response, error) {
 	own, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
-	b := &borrowed{Context: own}
-	b.lender.Store(&ctx)
-	defer b.lender.Store(nil)
+	b := &detachableContext{Context: own}
+	b.source.Store(&ctx)
+	defer b.source.Store(nil)
 	return call(b, req)
 }
 
-func (s leanServer) ValidateResourceConfig(ctx context.Context, req *tfprotov6.ValidateResourceConfigRequest) (*tfprotov6.ValidateResourceConfigResponse, error) {
-	return borrowing(ctx, s.frameworkServer.ValidateResourceConfig, req)
+func (s contextLeakWorkaround) ValidateResourceConfig(ctx context.Context, req *tfprotov6.ValidateResourceConfigRequest) (*tfprotov6.ValidateResourceConfigResponse, error) {
+	return withDetachedContext(ctx, s.frameworkServer.ValidateResourceConfig, req)
 }
 
-func (s leanServer) UpgradeResourceState(ctx context.Context, req *tfprotov6.UpgradeResourceStateRequest) (*tfprotov6.UpgradeResourceStateResponse, error) {
-	return borrowing(ctx, s.frameworkServer.UpgradeResourceState, req)
+func (s contextLeakWorkaround) UpgradeResourceState(ctx context.Context, req *tfprotov6.UpgradeResourceStateRequest) (*tfprotov6.UpgradeResourceStateResponse, error) {
+	return withDetachedContext(ctx, s.frameworkServer.UpgradeResourceState, req)
 }
 
-func (s leanServer) UpgradeResourceIdentity(ctx context.Context, req *tfprotov6.UpgradeResourceIdentityRequest) (*tfprotov6.UpgradeResourceIdentityResponse, error) {
-	return borrowing(ctx, s.frameworkServer.UpgradeResourceIdentity, req)
+func (s contextLeakWorkaround) UpgradeResourceIdentity(ctx context.Context, req *tfprotov6.UpgradeResourceIdentityRequest) (*tfprotov6.UpgradeResourceIdentityResponse, error) {
+	return withDetachedContext(ctx, s.frameworkServer.UpgradeResourceIdentity, req)
 }
 
-func (s leanServer) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {
-	return borrowing(ctx, s.frameworkServer.ReadResource, req)
+func (s contextLeakWorkaround) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {
+	return withDetachedContext(ctx, s.frameworkServer.ReadResource, req)
 }
 
-func (s leanServer) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
-	return borrowing(ctx, s.frameworkServer.PlanResourceChange, req)
+func (s contextLeakWorkaround) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
+	return withDetachedContext(ctx, s.frameworkServer.PlanResourceChange, req)
 }
 
-func (s leanServer) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
-	return borrowing(ctx, s.frameworkServer.ApplyResourceChange, req)
+func (s contextLeakWorkaround) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
+	return withDetachedContext(ctx, s.frameworkServer.ApplyResourceChange, req)
 }

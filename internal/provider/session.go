@@ -21,7 +21,7 @@ import (
 // session is a configured provider.
 type session struct {
 	clusters     *clusters.Registry
-	claims       lifecycle.Claims
+	claims       lifecycle.NameReservations
 	owner        string
 	skipDryRun   bool
 	hubNamespace string
@@ -46,7 +46,7 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 	s := &session{
 		owner: os.Getenv("TFC_WORKSPACE_SLUG"), skipDryRun: m.SkipDryRun.ValueBool(),
 		hubNamespace: cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace), hubREST: hub.API != nil,
-		upbound: optional(space.Upbound, upboundModel.upbound),
+		upbound: mapPointer(space.Upbound, upboundModel.upbound),
 	}
 	if !m.Owner.IsNull() {
 		s.owner = m.Owner.ValueString()
@@ -98,7 +98,7 @@ func addClusterBlocks(sources map[string]clusters.Source, blocks []clusterModel,
 		sources[name] = clusters.Source{
 			Connection: block.connection(),
 			Unknown:    !knownAt(config, tftypes.NewAttributePath().WithAttributeName("cluster").WithElementKeyInt(i)),
-			FromSecret: optional(block.FromSecret, func(from fromSecretModel) clusters.SecretKey {
+			FromSecret: mapPointer(block.FromSecret, func(from fromSecretModel) clusters.SecretKey {
 				at := clusters.SecretKey{Ref: from.secret(), Key: cmp.Or(from.Key.ValueString(), "kubeconfig")}
 				at.Cluster = cmp.Or(at.Cluster, clusters.Kubernetes)
 				return at

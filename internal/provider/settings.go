@@ -55,27 +55,27 @@ func settingsResource() *definition[settingsModel] {
 		timeout:     5 * time.Minute,
 		attributes: attributes{
 			"name":                  forcesReplacement(defaultedString("Tells these settings from others on the same hub.", "default", isSettingsName)),
-			"tracking_method":       oneOf("How Argo CD marks what it manages. Upbound asks for `annotation`. Left alone by default.", "annotation", "annotation+label", "label"),
-			"respect_rbac":          oneOf("Stop watching kinds that Argo CD may not list. Upbound asks for `normal`. Left alone by default.", "normal", "strict"),
+			"tracking_method":       optionalEnum("How Argo CD marks what it manages. Upbound asks for `annotation`. Left alone by default.", "annotation", "annotation+label", "label"),
+			"respect_rbac":          optionalEnum("Stop watching kinds that Argo CD may not list. Upbound asks for `normal`. Left alone by default.", "normal", "strict"),
 			"builtin_health_checks": builtin,
 			"composite_groups":      stringList("API groups of your composites and claims, which get the Crossplane health check."),
 			"entries": stringMap("Any other keys of `argocd-cm`. They are stored in state.",
 				mapvalidator.KeysAre(satisfies(isSettingsKey)), mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1))),
-			"overwrite": flag("Replace an entry that someone else has set to another value, and put it back on destroy. Otherwise that is an error.", false),
-			"in_effect": outputList("The declared entries that `argocd-cm` holds now. One that has been changed or removed drops out, and the next apply puts it back."),
+			"overwrite": defaultedBool("Replace an entry that someone else has set to another value, and put it back on destroy. Otherwise that is an error.", false),
+			"in_effect": computedList("The declared entries that `argocd-cm` holds now. One that has been changed or removed drops out, and the next apply puts it back."),
 		},
 		blocks: blocks{
-			"health_check": blockList("A health check of your own.", 0, attributes{
+			"health_check": listBlock("A health check of your own.", 0, attributes{
 				"group": optionalString("The API group, which may hold `*`. Defaults to the core group."),
 				"kind":  requiredString("The kind, or `*`."),
 				"lua":   requiredString("The script."),
 			}, nil),
-			"resource_exclusion": blockList("Kinds that Argo CD ignores. Each is added to the existing list.", 0, attributes{
+			"resource_exclusion": listBlock("Kinds that Argo CD ignores. Each is added to the existing list.", 0, attributes{
 				"api_groups": stringList("Globs; `\"\"` is the core group. Defaults to all."),
 				"kinds":      stringList(requiredNote + "Kinds, or `*`."),
 				"clusters":   stringList("Globs of cluster URLs. Defaults to all."),
 			}, nil, requires("kinds")),
-			"ignore_difference": blockList("Fields of a kind that never make an object OutOfSync.", 0, ignoredFieldsAttributes("The kind, or `all` with no group."), nil),
+			"ignore_difference": listBlock("Fields of a kind that never make an object OutOfSync.", 0, ignoredFieldsAttributes("The kind, or `all` with no group."), nil),
 		},
 		needs: func(*settingsModel) []string { return []string{clusters.ArgoCD} },
 		plan:  planSettings, apply: applySettings, refresh: refreshSettings,
@@ -104,11 +104,11 @@ func (m *settingsModel) settings() argocd.Settings {
 	return argocd.Settings{
 		TrackingMethod: m.TrackingMethod.ValueString(), RespectRBAC: m.RespectRBAC.ValueString(),
 		BuiltinHealthChecks: m.BuiltinHealthChecks, CompositeGroups: m.CompositeGroups,
-		HealthChecks: each(m.HealthChecks, func(h healthCheckModel) argocd.HealthCheck {
+		HealthChecks: mapSlice(m.HealthChecks, func(h healthCheckModel) argocd.HealthCheck {
 			return argocd.HealthCheck{Group: h.Group.ValueString(), Kind: h.Kind.ValueString(), Lua: h.Lua.ValueString()}
 		}),
-		Exclusions:        each(m.Exclusions, func(e exclusionModel) argocd.Exclusion { return argocd.Exclusion(e) }),
-		IgnoreDifferences: each(m.IgnoreDifferences, ignoredFieldsModel.ignored),
+		Exclusions:        mapSlice(m.Exclusions, func(e exclusionModel) argocd.Exclusion { return argocd.Exclusion(e) }),
+		IgnoreDifferences: mapSlice(m.IgnoreDifferences, ignoredFieldsModel.ignored),
 		Entries:           m.Entries, Overwrite: m.Overwrite.ValueBool(),
 	}
 }
@@ -143,13 +143,13 @@ func refreshSettings(ctx context.Context, op *operation, m *settingsModel) (bool
 		return false, err
 	}
 	if m.InEffect = inEffect; m.imported() {
-		m.TrackingMethod, m.RespectRBAC, m.Overwrite = text(s.TrackingMethod), text(s.RespectRBAC), types.BoolValue(s.Overwrite)
+		m.TrackingMethod, m.RespectRBAC, m.Overwrite = stringOrNull(s.TrackingMethod), stringOrNull(s.RespectRBAC), types.BoolValue(s.Overwrite)
 		m.BuiltinHealthChecks, m.CompositeGroups, m.Entries = s.BuiltinHealthChecks, s.CompositeGroups, s.Entries
-		m.HealthChecks = each(s.HealthChecks, func(h argocd.HealthCheck) healthCheckModel {
-			return healthCheckModel{text(h.Group), text(h.Kind), text(h.Lua)}
+		m.HealthChecks = mapSlice(s.HealthChecks, func(h argocd.HealthCheck) healthCheckModel {
+			return healthCheckModel{stringOrNull(h.Group), stringOrNull(h.Kind), stringOrNull(h.Lua)}
 		})
-		m.Exclusions = each(s.Exclusions, func(e argocd.Exclusion) exclusionModel { return exclusionModel(e) })
-		m.IgnoreDifferences = each(s.IgnoreDifferences, ignoredFieldsFrom)
+		m.Exclusions = mapSlice(s.Exclusions, func(e argocd.Exclusion) exclusionModel { return exclusionModel(e) })
+		m.IgnoreDifferences = mapSlice(s.IgnoreDifferences, ignoredFieldsFrom)
 	}
 	return true, nil
 }

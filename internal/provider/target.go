@@ -67,7 +67,7 @@ func validateTarget(a arguments) error {
 	switch {
 	case a.given("outputs") && a.given("selector"):
 		return errors.New("a selector can match several objects, and outputs read one: use name")
-	case a.given("outputs") && a.text("api_version") == kube.Secret.APIVersion && a.text("kind") == kube.Secret.Kind:
+	case a.given("outputs") && a.stringValue("api_version") == kube.Secret.APIVersion && a.stringValue("kind") == kube.Secret.Kind:
 		return readiness.ErrSecretOutputs
 	case a.absent("api_version") && a.absent("kind"):
 		return errors.New("set ref, or else api_version, kind and then name or selector")
@@ -75,7 +75,7 @@ func validateTarget(a arguments) error {
 	return cmp.Or(a.require("api_version", "kind"), a.exactlyOneOf("name", "selector"))
 }
 
-func (m targetModel) cluster() string {
+func (m targetModel) ClusterName() string {
 	if m.Ref != nil {
 		return m.Ref.Cluster.ValueString()
 	}
@@ -83,7 +83,7 @@ func (m targetModel) cluster() string {
 }
 
 func (m targetModel) target() (t readiness.Target, err error) {
-	t = cmp.Or(m.Ref, &refModel{Cluster: text(m.cluster()), APIVersion: m.APIVersion, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name}).target()
+	t = cmp.Or(m.Ref, &refModel{Cluster: stringOrNull(m.ClusterName()), APIVersion: m.APIVersion, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name}).target()
 	t.Selector, t.MinReady = m.Selector.ValueString(), int(m.MinReady.ValueInt64())
 	if t.Name == "" && t.Selector == "" {
 		return t, errors.New("a target has neither a name nor a selector")
@@ -112,10 +112,10 @@ func (s *session) targets(models []targetModel) ([]readiness.Target, error) {
 // checkTarget finds, without dialling, a target that the provider's connections cannot serve.
 func (s *session) checkTarget(m targetModel) error {
 	kind := cmp.Or(m.Ref, &refModel{Kind: m.Kind}).Kind.ValueString()
-	if s.hubREST && m.cluster() == clusters.ArgoCD && kind != "" && !rest.Serves(kind) {
+	if s.hubREST && m.ClusterName() == clusters.ArgoCD && kind != "" && !rest.Serves(kind) {
 		return rest.NotServed("A " + kind)
 	}
-	return s.clusters.Check(m.cluster())
+	return s.clusters.Check(m.ClusterName())
 }
 
 func uniqueOutputs(models []targetModel) error {

@@ -28,11 +28,11 @@ func (undescribed) MarkdownDescription(context.Context) string { return "" }
 
 type textValidator struct {
 	undescribed
-	check textCheck
+	check stringCheck
 }
 
 // satisfies lets the empty string pass, which optional arguments take as unset.
-func satisfies(check textCheck) validator.String { return textValidator{check: check} }
+func satisfies(check stringCheck) validator.String { return textValidator{check: check} }
 
 func (v textValidator) ValidateString(_ context.Context, req validator.StringRequest, resp *validator.StringResponse) {
 	if value := req.ConfigValue.ValueString(); value != "" {
@@ -55,7 +55,7 @@ func (a arguments) absent(name string) bool {
 	return a[name].IsNull() || a[name].Equal(types.StringValue("")) || (isList && !list.IsUnknown() && len(list.Elements()) == 0)
 }
 
-func (a arguments) text(name string) string {
+func (a arguments) stringValue(name string) string {
 	value, _ := a[name].(types.String)
 	return value.ValueString()
 }

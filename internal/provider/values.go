@@ -87,46 +87,46 @@ func withAttributes(object tftypes.Value, replace func(name string, current tfty
 	return tftypes.NewValue(object.Type(), attributes)
 }
 
-// withText sets one top-level string. The framework's SetAttribute would walk the whole object.
-func withText(object tftypes.Value, name string, value types.String) tftypes.Value {
+// withString sets one top-level string. The framework's SetAttribute would walk the whole object.
+func withString(object tftypes.Value, name string, value types.String) tftypes.Value {
 	return withAttributes(object, func(_ string, current tftypes.Value) tftypes.Value {
 		if value.IsUnknown() {
-			return unknown(name, current)
+			return unknownValue(name, current)
 		}
 		return tftypes.NewValue(tftypes.String, value.ValueStringPointer())
 	}, name)
 }
 
-// unknown is for withAttributes.
-func unknown(_ string, current tftypes.Value) tftypes.Value {
+// unknownValue is for withAttributes.
+func unknownValue(_ string, current tftypes.Value) tftypes.Value {
 	return tftypes.NewValue(current.Type(), tftypes.UnknownValue)
 }
 
-// text is null for the empty string.
-func text(s string) types.String {
+// stringOrNull is null for the empty string.
+func stringOrNull(s string) types.String {
 	if s == "" {
 		return types.StringNull()
 	}
 	return types.StringValue(s)
 }
 
-// number is null for zero.
-func number(n int64) types.Int64 {
+// int64OrNull is null for zero.
+func int64OrNull(n int64) types.Int64 {
 	if n == 0 {
 		return types.Int64Null()
 	}
 	return types.Int64Value(n)
 }
 
-// optional converts a block that may be absent.
-func optional[A, B any](block *A, convert func(A) B) *B {
+// mapPointer converts a block that may be absent.
+func mapPointer[A, B any](block *A, convert func(A) B) *B {
 	if block == nil {
 		return nil
 	}
 	return new(convert(*block))
 }
 
-func each[A, B any](items []A, convert func(A) B) []B {
+func mapSlice[A, B any](items []A, convert func(A) B) []B {
 	var converted []B
 	for _, item := range items {
 		converted = append(converted, convert(item))

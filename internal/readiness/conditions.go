@@ -63,7 +63,7 @@ func allTrue(obj *kube.Object, kinds ...string) Verdict {
 			return c.verdict()
 		}
 	}
-	return IsReady()
+	return ReadyVerdict()
 }
 
 // firstWith returns the first of the named conditions that has that status for the current spec.

@@ -21,7 +21,7 @@ const (
 // addEvents adds recent warnings to the deepest objects at fault. Events are a courtesy, so errors
 // reading them are ignored.
 func addEvents(ctx context.Context, view clusters.View, tree *Node) {
-	ctx, cancel := context.WithTimeout(kube.Impatient(context.WithoutCancel(ctx)), eventBudget)
+	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(context.WithoutCancel(ctx)), eventBudget)
 	defer cancel()
 	leaves := tree.leavesAtFault()
 	for _, node := range leaves[:min(len(leaves), eventObjects)] {

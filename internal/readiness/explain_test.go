@@ -51,12 +51,12 @@ func TestExplanations(t *testing.T) {
 	seen.record(outage, noon.Add(-90*time.Second))
 
 	for name, failure := range map[string]*NotReadyError{
-		"tree": {Cause: context.DeadlineExceeded, Tree: app("root", IsReady(),
-			app("fine", IsReady()), app("addons", Waiting("Progressing", "")), app("bootstrap-default-prod", Waiting("Degraded", ""), provider))},
+		"tree": {Cause: context.DeadlineExceeded, Tree: app("root", ReadyVerdict(),
+			app("fine", ReadyVerdict()), app("addons", Waiting("Progressing", "")), app("bootstrap-default-prod", Waiting("Degraded", ""), provider))},
 		"many":        {Tree: many},
 		"outage":      {Cause: context.DeadlineExceeded, Tree: outage},
 		"interrupted": {Cause: context.Canceled, Tree: node("spaces", plane.Ref, Judge(plane.New()))},
-		"unstable":    {Cause: context.DeadlineExceeded, Tree: app("root", IsReady()), stableFor: 5 * time.Minute},
+		"unstable":    {Cause: context.DeadlineExceeded, Tree: app("root", ReadyVerdict()), stableFor: 5 * time.Minute},
 	} {
 		failure.At, failure.Waited, failure.unmet = noon, 10*time.Minute, "is not ready"
 		golden, got := filepath.Join("testdata", name+".txt"), failure.Error()+"\n"
@@ -74,7 +74,7 @@ func TestExplanations(t *testing.T) {
 
 func TestGraceRestartsWhenAnErrorClears(t *testing.T) {
 	h := newHistory(Waiter{})
-	suspect := Waiting("ProvisioningError", "").Suspect(time.Minute)
+	suspect := Waiting("ProvisioningError", "").FailAfter(time.Minute)
 	for _, step := range []struct {
 		at      time.Duration
 		verdict Verdict

@@ -81,7 +81,7 @@ func (e *Expression) evaluate(argument string, obj *kube.Object) (ref.Val, Verdi
 	if text := err.Error(); strings.HasPrefix(text, "no such key") || strings.HasPrefix(text, "index out of") {
 		return nil, Waiting(argument+" reads a field that is not there yet", message)
 	}
-	return nil, Waiting(argument+" cannot be evaluated", message).Suspect(ShortGrace)
+	return nil, Waiting(argument+" cannot be evaluated", message).FailAfter(ShortGrace)
 }
 
 func (e *Expression) test(argument string, obj *kube.Object) (result bool, problem Verdict) {
@@ -100,7 +100,7 @@ func (e *Expression) readyVerdict(obj *kube.Object) Verdict {
 	ready, problem := e.test("ready_when", obj)
 	switch {
 	case ready:
-		return IsReady()
+		return ReadyVerdict()
 	case problem.Reason != "":
 		return problem
 	}
@@ -137,7 +137,7 @@ func Outputs(obj *kube.Object, expressions map[string]*Expression) (map[string]s
 		}
 		values[name] = text
 	}
-	return values, IsReady()
+	return values, ReadyVerdict()
 }
 
 func valueText(value ref.Val) (string, error) {

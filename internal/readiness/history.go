@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-const provisionalPause = 250 * time.Millisecond
+const recheckPause = 250 * time.Millisecond
 
 // history is what a wait remembers from one look to the next.
 type history struct {
@@ -19,7 +19,7 @@ type memory struct {
 	reported     string
 	reason       string
 	reasonSince  time.Time
-	suspectSince time.Time
+	failingSince time.Time
 	// lastSeen is the last verdict that was about the object itself.
 	lastSeen string
 }
@@ -39,8 +39,8 @@ func (h *history) record(tree *Node, now time.Time) (done bool, wake time.Time) 
 		occurrences[name]++
 		m := previous[key]
 		wake = earliest(wake, h.applyGrace(node, &m, now))
-		if node.provisional {
-			wake = earliest(wake, now.Add(provisionalPause))
+		if node.recheckSoon {
+			wake = earliest(wake, now.Add(recheckPause))
 		}
 		h.report(node, &m)
 		m.date(node, now)
@@ -61,13 +61,13 @@ func (h *history) record(tree *Node, now time.Time) (done bool, wake time.Time) 
 
 func (h *history) applyGrace(node *Node, m *memory, now time.Time) (expires time.Time) {
 	if node.Grace == 0 {
-		m.suspectSince = time.Time{}
+		m.failingSince = time.Time{}
 		return time.Time{}
 	}
-	if m.suspectSince.IsZero() {
-		m.suspectSince = now
+	if m.failingSince.IsZero() {
+		m.failingSince = now
 	}
-	expires = m.suspectSince.Add(*cmp.Or(h.waiter.Grace, &node.Grace))
+	expires = m.failingSince.Add(*cmp.Or(h.waiter.Grace, &node.Grace))
 	if now.Before(expires) {
 		return expires
 	}

@@ -24,12 +24,12 @@ type Node struct {
 	parent *Node
 	// quorum is how many children must be ready. Zero means all.
 	quorum int
-	// advisory nodes explain a problem, and never decide the outcome.
-	advisory bool
+	// explainOnly nodes explain a problem, and never decide the outcome.
+	explainOnly bool
 	// skipped marks a child that would count if we were allowed to read it.
 	skipped bool
-	// provisional asks the wait to look again soon, whether or not anything changes.
-	provisional bool
+	// recheckSoon asks the wait to look again soon, whether or not anything changes.
+	recheckSoon bool
 	events      []string
 }
 
@@ -38,7 +38,7 @@ func Group(title string, members ...*Node) *Node {
 	if len(members) == 1 {
 		return members[0]
 	}
-	return &Node{Title: title, Verdict: IsReady(), Children: members}
+	return &Node{Title: title, Verdict: ReadyVerdict(), Children: members}
 }
 
 // Read is the node for the result of reading ref, with a verdict only if that failed.
@@ -56,7 +56,7 @@ func (n *Node) add(child *Node) {
 
 // Supersede replaces what is known of a node, and of its children, after the caller has acted on it.
 func (n *Node) Supersede(verdict Verdict) {
-	n.Verdict, n.Children, n.provisional = verdict, nil, true
+	n.Verdict, n.Children, n.recheckSoon = verdict, nil, true
 }
 
 // Name is how explanations call the node.
@@ -66,7 +66,7 @@ func (n *Node) Name() string { return cmp.Or(n.Title, n.Ref.String()) }
 func (n *Node) Outcome() State {
 	var counts [Failed + 1]int
 	for _, child := range n.Children {
-		if !child.advisory {
+		if !child.explainOnly {
 			counts[child.Outcome()]++
 		}
 	}

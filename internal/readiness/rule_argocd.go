@@ -16,9 +16,9 @@ func argoCDRule(group, kind string, _ *kube.Object) rule {
 	}
 	switch kind {
 	case kinds.Application.Kind:
-		return rule{judge: judgeApplication, follow: followApplication, decisive: true}
+		return rule{judge: judgeApplication, children: applicationChildren, alwaysCounts: true}
 	case kinds.ApplicationSet.Kind:
-		return rule{judge: judgeApplicationSet, follow: followApplicationSet, decisive: true}
+		return rule{judge: judgeApplicationSet, children: applicationSetChildren, alwaysCounts: true}
 	case kinds.AppProject.Kind:
 		return rule{judge: exists}
 	}
@@ -53,13 +53,13 @@ func judgeComparison(app *kube.Object) Verdict {
 	// An invalid spec is never compared, so errors come before the test of what was compared.
 	for _, kind := range []string{"InvalidSpecError", "ComparisonError", "UnknownError"} {
 		if c := conditionOf(app, kind); c.message != "" {
-			return Verdict{Reason: kind, Message: c.message, Since: c.since}.Suspect(ShortGrace)
+			return Verdict{Reason: kind, Message: c.message, Since: c.since}.FailAfter(ShortGrace)
 		}
 	}
 	if !comparedToSpec(app) {
 		return notReconciled(controller, "its status is not about the current spec")
 	}
-	return IsReady()
+	return ReadyVerdict()
 }
 
 func comparedToSpec(app *kube.Object) bool {
@@ -115,7 +115,7 @@ func judgeOperation(app *kube.Object) (Verdict, bool) {
 	case phase == "Running" || phase == "Terminating":
 		verdict := Verdict{Reason: "sync " + phase, Message: message, Since: timeOf(state, "startedAt")}
 		if kube.Int(state, "retryCount") > 0 {
-			verdict = verdict.Suspect(LongGrace)
+			verdict = verdict.FailAfter(LongGrace)
 		}
 		return verdict, true
 	case app.Object["operation"] != nil:
@@ -145,16 +145,16 @@ func judgeSyncAndHealth(app *kube.Object) Verdict {
 	unhealthy := Verdict{Reason: health, Message: kube.String(status, "health", "message"), Since: timeOf(status, "health", "lastTransitionTime")}
 	switch {
 	case health == "Degraded":
-		return unhealthy.Suspect(LongGrace)
+		return unhealthy.FailAfter(LongGrace)
 	case sync != "Synced":
 		return outOfSync(sync, status, automated)
 	case health != "Healthy":
 		return unhealthy
 	case len(kube.Maps(status, "resources")) == 0 && !kube.Bool(automated, "allowEmpty"):
-		return Waiting("has no resources", "its source yields no manifests").Suspect(ShortGrace).
+		return Waiting("has no resources", "its source yields no manifests").FailAfter(ShortGrace).
 			WithHint("Check the path, set recurse if the manifests are in subfolders, or set allow_empty if this is intended.")
 	}
-	return IsReady()
+	return ReadyVerdict()
 }
 
 func outOfSync(sync string, status, automated kube.Fields) Verdict {
@@ -171,7 +171,7 @@ func outOfSync(sync string, status, automated kube.Fields) Verdict {
 	case automated == nil || automated["enabled"] == false:
 		return verdict.WithHint("Automated sync is off, so someone has to start a sync.")
 	case len(differing) > 0 && onlyPruning && !kube.Bool(automated, "prune"):
-		return verdict.Suspect(ShortGrace).WithHint("These objects are no longer in Git: delete them, or turn on prune.")
+		return verdict.FailAfter(ShortGrace).WithHint("These objects are no longer in Git: delete them, or turn on prune.")
 	}
 	return verdict
 }
@@ -179,7 +179,7 @@ func outOfSync(sync string, status, automated kube.Fields) Verdict {
 func judgeApplicationSet(set *kube.Object) Verdict {
 	// The refresh annotation stays when generation fails, so the error has to be read first.
 	if failure, ok := firstWith(set, isTrue, "ErrorOccurred"); ok {
-		return failure.verdict().Suspect(ShortGrace)
+		return failure.verdict().FailAfter(ShortGrace)
 	}
 	if kube.Annotation(set, kinds.SetRefreshAnnotation) != "" || !conditionOf(set, "ResourcesUpToDate").present() {
 		return notReconciled("argocd-applicationset-controller", "")

@@ -21,10 +21,10 @@ func judgeConditions(obj *kube.Object) Verdict {
 		return stalled.verdict().Terminal()
 	}
 	if trouble, ok := firstWith(obj, isTrue, "Degraded", "Failed", "Error"); ok {
-		return trouble.verdict().Suspect(LongGrace)
+		return trouble.verdict().FailAfter(LongGrace)
 	}
 	if unsynced, ok := firstWith(obj, isFalse, "Synced"); ok {
-		return unsynced.verdict().Suspect(LongGrace)
+		return unsynced.verdict().FailAfter(LongGrace)
 	}
 	if busy := conditionOf(obj, "Reconciling"); busy.status == isTrue {
 		return busy.verdict()
@@ -42,18 +42,18 @@ func judgeConditions(obj *kube.Object) Verdict {
 		if kind != "Ready" && rollout.status == isTrue && !slices.Contains(restingReasons, rollout.reason) {
 			return rollout.verdict()
 		}
-		return IsReady()
+		return ReadyVerdict()
 	}
-	return noEvidence(obj)
+	return noEvidenceVerdict(obj)
 }
 
-func noEvidence(obj *kube.Object) Verdict {
+func noEvidenceVerdict(obj *kube.Object) Verdict {
 	verdict := waitingf("no Ready condition").WithHint(
 		`If this kind reports readiness in another way, say how with ready_when, such as: self.status.phase == "Running"`)
 	if len(kube.Map(obj.Object, "status")) == 0 {
 		verdict.Reason = "no status yet"
 		verdict.Hint = "Check that its controller is running. " + verdict.Hint
 	}
-	verdict.silent = true
+	verdict.noEvidence = true
 	return verdict
 }

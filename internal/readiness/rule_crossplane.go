@@ -22,9 +22,9 @@ func crossplaneRule(group, kind string, obj *kube.Object) rule {
 	case ecosystem && slices.Contains(crossplaneSettings, kind) && !IsManagedResource(obj):
 		return rule{judge: exists}
 	case judge != nil:
-		return rule{judge: judge, follow: followRevision, decisive: true}
+		return rule{judge: judge, children: packageChildren, alwaysCounts: true}
 	case IsManagedResource(obj) || isComposed(obj):
-		return rule{judge: judgeReconciled, follow: followComposition, decisive: true}
+		return rule{judge: judgeReconciled, children: compositionChildren, alwaysCounts: true}
 	}
 	return rule{}
 }
@@ -70,15 +70,15 @@ func judgeReconciled(obj *kube.Object) Verdict {
 		return waitingf("paused").Terminal().WithHint("Remove the annotation crossplane.io/paused.")
 	case synced.is(isFalse) && synced.reason == "ReconcilePaused":
 		// Not terminal: removing the annotation does not raise the generation, so this may be left over.
-		return synced.verdict().Suspect(ShortGrace).WithHint("Check that spec.managementPolicies is not empty.")
+		return synced.verdict().FailAfter(ShortGrace).WithHint("Check that spec.managementPolicies is not empty.")
 	case synced.is(isFalse) && strings.Contains(synced.message, "cannot determine creation result"):
 		return synced.verdict().Terminal().WithHint("Check whether the external resource exists, then remove the annotation crossplane.io/external-create-pending.")
 	case synced.is(isFalse) && strings.Contains(synced.message, "cannot resolve references"):
 		return synced.verdict() // Routine for as long as the referenced resource takes to build.
 	case synced.is(isFalse):
-		return synced.verdict().Suspect(LongGrace)
+		return synced.verdict().FailAfter(LongGrace)
 	case async.is(isFalse):
-		return async.verdict().Suspect(LongGrace)
+		return async.verdict().FailAfter(LongGrace)
 	}
 	if running, ok := firstWith(obj, isFalse, "AsyncOperation"); ok {
 		return running.verdict()
@@ -90,18 +90,18 @@ func judgeReconciled(obj *kube.Object) Verdict {
 	return allTrue(obj, "Synced")
 }
 
-func followComposition(w *walk, parent *Node) {
+func compositionChildren(w *walk, parent *Node) {
 	spec := kube.Map(parent.Object.Object, "spec")
 	ref := func(fields kube.Fields) clusters.Ref {
 		return clusters.Ref{Cluster: parent.Ref.Cluster, Ref: kube.Type{APIVersion: kube.String(fields, "apiVersion"), Kind: kube.String(fields, "kind")}.
 			Named(cmp.Or(kube.String(fields, "namespace"), parent.Ref.Namespace), kube.String(fields, "name"))}
 	}
 	if composite := ref(kube.Map(spec, "resourceRef")); composite.Name != "" {
-		w.require(parent, composite)
+		w.addRequired(parent, composite)
 	}
 	for _, fields := range append(kube.Maps(spec, "resourceRefs"), kube.Maps(spec, "crossplane", "resourceRefs")...) {
 		if composed := ref(fields); composed.Name != "" && composed.Type != kube.Secret {
-			w.consult(parent, composed)
+			w.addOptional(parent, composed)
 		}
 	}
 }
@@ -113,29 +113,29 @@ func judgePackage(obj *kube.Object) Verdict {
 	case installed.is(isFalse) && installed.reason == "InactivePackageRevision" && kube.String(obj.Object, "spec", "revisionActivationPolicy") == "Manual":
 		return installed.verdict().WithHint("Activation is manual: set the revision's spec.desiredState to Active.")
 	case installed.is(isFalse) && installed.message != "":
-		return installed.verdict().Suspect(LongGrace)
+		return installed.verdict().FailAfter(LongGrace)
 	case !installed.is(isTrue):
 		return installed.verdict()
 	case wanted != current:
 		// Crossplane 1.20 keeps the old conditions when the package changes.
 		return waitingf("still runs %q, not %q", current, wanted)
 	case healthy.is(isFalse):
-		return healthy.verdict().Suspect(LongGrace)
+		return healthy.verdict().FailAfter(LongGrace)
 	}
 	return allTrue(obj, "Healthy")
 }
 
-// followRevision adds a package's revision, which holds the detailed message.
-func followRevision(w *walk, pkg *Node) {
+// packageChildren adds a package's revision, which holds the detailed message.
+func packageChildren(w *walk, pkg *Node) {
 	if name := kube.String(pkg.Object.Object, "status", "currentRevision"); name != "" && pkg.State != Ready {
 		revision := kube.Type{APIVersion: pkg.Ref.APIVersion, Kind: pkg.Ref.Kind + "Revision"}
-		w.consult(pkg, clusters.Ref{Cluster: pkg.Ref.Cluster, Ref: revision.Named("", name)})
+		w.addOptional(pkg, clusters.Ref{Cluster: pkg.Ref.Cluster, Ref: revision.Named("", name)})
 	}
 }
 
 func judgeRevision(obj *kube.Object) Verdict {
 	if unhealthy, ok := firstWith(obj, isFalse, "RevisionHealthy", "RuntimeHealthy", "Healthy"); ok {
-		return unhealthy.verdict().Suspect(LongGrace)
+		return unhealthy.verdict().FailAfter(LongGrace)
 	}
 	switch {
 	case !conditionOf(obj, "RevisionHealthy").present():

@@ -15,15 +15,15 @@ func fleetRule(group, kind string, _ *kube.Object) rule {
 	}
 	switch kind {
 	case "GitRepo":
-		return rule{judge: judgeGitRepo, follow: followGitRepo, decisive: true}
+		return rule{judge: judgeGitRepo, children: gitRepoChildren, alwaysCounts: true}
 	case "Bundle":
-		return rule{judge: judgeBundle, decisive: true}
+		return rule{judge: judgeBundle, alwaysCounts: true}
 	case "BundleDeployment":
-		return rule{judge: judgeBundleDeployment, decisive: true}
+		return rule{judge: judgeBundleDeployment, alwaysCounts: true}
 	case "Cluster":
-		return rule{judge: judgeFleetCluster, decisive: true}
+		return rule{judge: judgeFleetCluster, alwaysCounts: true}
 	case "ClusterGroup":
-		return rule{judge: judgeClusterGroup, decisive: true}
+		return rule{judge: judgeClusterGroup, alwaysCounts: true}
 	}
 	return rule{}
 }
@@ -32,17 +32,17 @@ func judgeGitRepo(repo *kube.Object) Verdict {
 	// Errors come first: observedGeneration stays behind when the Git job cannot be set up.
 	// Stalled is not terminal here, because Fleet also sets it for one failed poll.
 	if stalled, ok := firstWith(repo, isTrue, "Stalled"); ok {
-		return stalled.verdict().Suspect(ShortGrace)
+		return stalled.verdict().FailAfter(ShortGrace)
 	}
 	if refused, ok := firstWith(repo, isFalse, "Accepted", "GitPolling"); ok {
-		return refused.verdict().Suspect(ShortGrace)
+		return refused.verdict().FailAfter(ShortGrace)
 	}
 	if verdict, stale := unobserved(repo); stale {
 		return verdict
 	}
 	switch job, busy := kube.String(repo.Object, "status", "gitJobStatus"), conditionOf(repo, "Reconciling"); {
 	case job == "Failed":
-		return waitingf("its Git job failed").Suspect(ShortGrace)
+		return waitingf("its Git job failed").FailAfter(ShortGrace)
 	case kube.String(repo.Object, "status", "commit") == "":
 		return waitingf("has not fetched a commit yet")
 	case job != "Current":
@@ -53,8 +53,8 @@ func judgeGitRepo(repo *kube.Object) Verdict {
 	return judgeFleetSummary(repo)
 }
 
-// followGitRepo checks each Bundle's commit, because a new commit can sit beside the previous Ready.
-func followGitRepo(w *walk, repo *Node) {
+// gitRepoChildren checks each Bundle's commit, because a new commit can sit beside the previous Ready.
+func gitRepoChildren(w *walk, repo *Node) {
 	selector := labels.Set{"fleet.cattle.io/repo-name": repo.Ref.Name}
 	bundles, ok := w.list(repo, kube.Query{
 		Type: kube.Type{APIVersion: repo.Ref.APIVersion, Kind: "Bundle"}, Namespace: repo.Ref.Namespace, Labels: selector.String(),
@@ -86,7 +86,7 @@ func judgeFleetSummary(obj *kube.Object) Verdict {
 	counted.Message = ready.message
 	switch {
 	case kube.Int(summary, "errApplied") > 0:
-		return counted.Suspect(LongGrace)
+		return counted.FailAfter(LongGrace)
 	case want <= 0:
 		return counted.WithHint("Nothing is deployed: check that its paths hold manifests and that its targets match a Cluster in the same namespace.")
 	case have != want:
@@ -102,7 +102,7 @@ func judgeBundleDeployment(obj *kube.Object) Verdict {
 	applied := wanted != "" && kube.String(status, "appliedDeploymentID") == wanted
 	switch {
 	case !applied && conditionOf(obj, "Deployed").is(isFalse):
-		return Waiting("ErrApplied", message).Suspect(LongGrace)
+		return Waiting("ErrApplied", message).FailAfter(LongGrace)
 	case !applied:
 		return Waiting("WaitApplied", message)
 	case !kube.Bool(status, "ready"):
@@ -112,19 +112,19 @@ func judgeBundleDeployment(obj *kube.Object) Verdict {
 	case !kube.Bool(status, "nonModified"):
 		return Waiting("Modified", message)
 	}
-	return IsReady()
+	return ReadyVerdict()
 }
 
 // FleetAgentSeen is the rule for "registered". A Cluster's Ready also sums up all its Bundles.
 func FleetAgentSeen(cluster *kube.Object) Verdict {
 	if failure, ok := firstWith(cluster, isFalse, "Imported", "Processed"); ok {
-		return failure.verdict().Suspect(LongGrace)
+		return failure.verdict().FailAfter(LongGrace)
 	}
 	if kube.String(cluster.Object, "status", "agent", "lastSeen") == "" {
 		return waitingf("its agent has not checked in").WithHint(
 			"The cluster must run Pods and reach the Fleet manager, whose address is apiServerURL in Fleet's configuration.")
 	}
-	return IsReady()
+	return ReadyVerdict()
 }
 
 func judgeFleetCluster(cluster *kube.Object) Verdict {

@@ -14,7 +14,7 @@ func fluxRule(group, kind string, obj *kube.Object) rule {
 		(kind == "Alert" || kind == "Provider") && len(kube.Map(obj.Object, "status")) == 0:
 		return rule{judge: exists} // No controller reconciles these.
 	}
-	return rule{judge: judgeFlux, decisive: true}
+	return rule{judge: judgeFlux, alwaysCounts: true}
 }
 
 func judgeFlux(obj *kube.Object) Verdict {
@@ -29,7 +29,7 @@ func judgeFlux(obj *kube.Object) Verdict {
 		return ready.verdict()
 	case ready.is(isFalse):
 		// Read before observedGeneration, which does not advance on a failure.
-		return ready.verdict().Suspect(LongGrace)
+		return ready.verdict().FailAfter(LongGrace)
 	case busy.status == isTrue:
 		return busy.verdict()
 	}

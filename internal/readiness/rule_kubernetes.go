@@ -37,9 +37,9 @@ func kubernetesRule(group, kind string, _ *kube.Object) rule {
 	}
 	switch kind {
 	case "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet":
-		return rule{judge: judgeWorkload, follow: followPods}
+		return rule{judge: judgeWorkload, children: workloadChildren}
 	case "Job":
-		return rule{judge: judgeJob, follow: followPods}
+		return rule{judge: judgeJob, children: workloadChildren}
 	}
 	return rule{judge: map[string]func(*kube.Object) Verdict{
 		"Pod":                      judgePod,
@@ -61,7 +61,7 @@ func judgeByKstatus(obj *kube.Object) Verdict {
 	case err != nil:
 		return Waiting("its status cannot be understood", err.Error())
 	case result.Status == kstatus.CurrentStatus:
-		return IsReady()
+		return ReadyVerdict()
 	case result.Status == kstatus.FailedStatus:
 		return Waiting("failed", result.Message).Terminal()
 	}
@@ -73,13 +73,13 @@ func judgeWorkload(obj *kube.Object) Verdict {
 		return verdict
 	}
 	if refused, ok := firstWith(obj, isTrue, "ReplicaFailure"); ok {
-		return refused.verdict().Suspect(LongGrace)
+		return refused.verdict().FailAfter(LongGrace)
 	}
 	return judgeByKstatus(obj)
 }
 
-// followPods adds the Pods of an unready workload, which is where a failed image pull shows.
-func followPods(w *walk, workload *Node) {
+// workloadChildren adds the Pods of an unready workload, which is where a failed image pull shows.
+func workloadChildren(w *walk, workload *Node) {
 	selector, err := kube.SelectorOf(kube.Map(workload.Object.Object, "spec", "selector"))
 	if workload.State == Ready || err != nil || selector.Empty() {
 		return
@@ -89,7 +89,7 @@ func followPods(w *walk, workload *Node) {
 		Type: kube.Type{APIVersion: "v1", Kind: "Pod"}, Namespace: workload.Ref.Namespace, Labels: selector.String(),
 	})
 	for _, pod := range pods {
-		w.attach(workload, clusters.RefOf(workload.Ref.Cluster, pod), pod, consulted)
+		w.attach(workload, clusters.RefOf(workload.Ref.Cluster, pod), pod, optional)
 	}
 }
 
@@ -99,7 +99,7 @@ func judgeJob(job *kube.Object) Verdict {
 		return failure.verdict().Terminal()
 	}
 	if _, ok := firstWith(job, isTrue, "Complete"); ok {
-		return IsReady()
+		return ReadyVerdict()
 	}
 	if kube.Bool(job.Object, "spec", "suspend") {
 		return waitingf("suspended")
@@ -113,14 +113,14 @@ func judgePod(pod *kube.Object) Verdict {
 	status := kube.Map(pod.Object, "status")
 	switch kube.String(status, "phase") {
 	case "Succeeded":
-		return IsReady()
+		return ReadyVerdict()
 	case "Failed":
 		return inPhase(pod).Terminal()
 	}
 	for _, container := range append(kube.Maps(status, "initContainerStatuses"), kube.Maps(status, "containerStatuses")...) {
 		waiting := kube.Map(container, "state", "waiting")
 		if reason := kube.String(waiting, "reason"); reason != "" && reason != "ContainerCreating" && reason != "PodInitializing" {
-			return Waiting(reason+" in container "+kube.String(container, "name"), kube.String(waiting, "message")).Suspect(LongGrace)
+			return Waiting(reason+" in container "+kube.String(container, "name"), kube.String(waiting, "message")).FailAfter(LongGrace)
 		}
 	}
 	if unscheduled, ok := firstWith(pod, isFalse, "PodScheduled"); ok {
@@ -133,13 +133,13 @@ func judgeService(service *kube.Object) Verdict {
 	if kube.String(service.Object, "spec", "type") == "LoadBalancer" {
 		return judgeLoadBalancer(service)
 	}
-	return IsReady()
+	return ReadyVerdict()
 }
 
 func judgeLoadBalancer(obj *kube.Object) Verdict {
 	for _, ingress := range kube.Maps(obj.Object, "status", "loadBalancer", "ingress") {
 		if cmp.Or(kube.String(ingress, "ip"), kube.String(ingress, "hostname")) != "" {
-			return IsReady()
+			return ReadyVerdict()
 		}
 	}
 	return waitingf("has no external address yet")
@@ -149,13 +149,13 @@ func judgeSecret(secret *kube.Object) Verdict {
 	if kube.String(secret.Object, "type") == "kubernetes.io/service-account-token" && kube.SecretValue(secret, "token") == "" {
 		return waitingf("has no token yet").WithHint("Check that the cluster runs the service account token controller.")
 	}
-	return IsReady()
+	return ReadyVerdict()
 }
 
 func inPhases(phases ...string) func(*kube.Object) Verdict {
 	return func(obj *kube.Object) Verdict {
 		if slices.Contains(phases, kube.String(obj.Object, "status", "phase")) {
-			return IsReady()
+			return ReadyVerdict()
 		}
 		return inPhase(obj)
 	}

@@ -10,9 +10,9 @@ import (
 func olmRule(group, kind string, _ *kube.Object) rule {
 	switch kind + "." + group {
 	case "Subscription.operators.coreos.com":
-		return rule{judge: judgeSubscription, follow: followSubscription, decisive: true}
+		return rule{judge: judgeSubscription, children: subscriptionChildren, alwaysCounts: true}
 	case "ClusterServiceVersion.operators.coreos.com":
-		return rule{judge: judgeCSV, decisive: true}
+		return rule{judge: judgeCSV, alwaysCounts: true}
 	case "InstallPlan.operators.coreos.com":
 		return rule{judge: judgeInstallPlan}
 	case "CatalogSource.operators.coreos.com":
@@ -20,7 +20,7 @@ func olmRule(group, kind string, _ *kube.Object) rule {
 	case "OperatorGroup.operators.coreos.com":
 		return rule{judge: exists}
 	case "ClusterExtension.olm.operatorframework.io":
-		return rule{judge: judgeClusterExtension, decisive: true}
+		return rule{judge: judgeClusterExtension, alwaysCounts: true}
 	}
 	return rule{}
 }
@@ -31,7 +31,7 @@ func judgeSubscription(sub *kube.Object) Verdict {
 		return failure.verdict().Terminal()
 	}
 	if trouble, ok := firstWith(sub, isTrue, "ResolutionFailed"); ok {
-		return trouble.verdict().Suspect(LongGrace)
+		return trouble.verdict().FailAfter(LongGrace)
 	}
 	status := kube.Map(sub.Object, "status")
 	installed, state := kube.String(status, "installedCSV"), kube.String(status, "state")
@@ -41,37 +41,37 @@ func judgeSubscription(sub *kube.Object) Verdict {
 	trouble, troubled := firstWith(sub, isTrue, "InstallPlanMissing", "CatalogSourcesUnhealthy")
 	switch {
 	case state == "UpgradeFailed":
-		return waitingf("state UpgradeFailed").Suspect(LongGrace)
+		return waitingf("state UpgradeFailed").FailAfter(LongGrace)
 	case installed != "" && needsApproval:
-		return IsReady() // An upgrade on offer does not make the installed version unusable.
+		return ReadyVerdict() // An upgrade on offer does not make the installed version unusable.
 	case needsApproval:
 		return plan.verdict().WithHint("Approve its InstallPlan by setting spec.approved to true.")
 	case planPending:
 		return plan.verdict()
 	case installed != "" && installed == kube.String(status, "currentCSV"):
-		return IsReady()
+		return ReadyVerdict()
 	case troubled:
-		return trouble.verdict().Suspect(LongGrace)
+		return trouble.verdict().FailAfter(LongGrace)
 	}
 	return waitingf("state %s", cmp.Or(state, "not set"))
 }
 
-func followSubscription(w *walk, sub *Node) {
+func subscriptionChildren(w *walk, sub *Node) {
 	status := kube.Map(sub.Object.Object, "status")
 	if name := kube.String(status, "installedCSV"); name != "" {
 		csv := kube.Type{APIVersion: "operators.coreos.com/v1alpha1", Kind: "ClusterServiceVersion"}
-		w.require(sub, clusters.Ref{Cluster: sub.Ref.Cluster, Ref: csv.Named(sub.Ref.Namespace, name)})
+		w.addRequired(sub, clusters.Ref{Cluster: sub.Ref.Cluster, Ref: csv.Named(sub.Ref.Namespace, name)})
 	}
 }
 
 func judgeCSV(csv *kube.Object) Verdict {
 	switch phase, reason := kube.String(csv.Object, "status", "phase"), kube.String(csv.Object, "status", "reason"); {
 	case phase == "Succeeded":
-		return IsReady()
+		return ReadyVerdict()
 	case phase == "Failed" && (reason == "InstallComponentFailedNoRetry" || reason == "InvalidInstallStrategy"):
 		return inPhase(csv).Terminal()
 	case phase == "Failed":
-		return inPhase(csv).Suspect(LongGrace) // OLM returns to Pending when the cause changes.
+		return inPhase(csv).FailAfter(LongGrace) // OLM returns to Pending when the cause changes.
 	}
 	return inPhase(csv)
 }
@@ -79,7 +79,7 @@ func judgeCSV(csv *kube.Object) Verdict {
 func judgeInstallPlan(plan *kube.Object) Verdict {
 	switch kube.String(plan.Object, "status", "phase") {
 	case "Complete":
-		return IsReady()
+		return ReadyVerdict()
 	case "Failed":
 		return inPhase(plan).Terminal()
 	}
@@ -90,7 +90,7 @@ func judgeCatalogSource(source *kube.Object) Verdict {
 	if state := kube.String(source.Object, "status", "connectionState", "lastObservedState"); state != "READY" {
 		return Waiting("connection "+cmp.Or(state, "not tried"), kube.String(source.Object, "status", "message"))
 	}
-	return IsReady()
+	return ReadyVerdict()
 }
 
 // judgeClusterExtension reads Progressing=True with reason Succeeded as the resting state.
@@ -99,7 +99,7 @@ func judgeClusterExtension(extension *kube.Object) Verdict {
 	case progress.is(isFalse):
 		return progress.verdict().Terminal()
 	case progress.is(isTrue) && progress.reason == "Retrying":
-		return progress.verdict().Suspect(LongGrace)
+		return progress.verdict().FailAfter(LongGrace)
 	case !progress.is(isTrue) || progress.reason != "Succeeded":
 		return progress.verdict()
 	}

@@ -8,7 +8,7 @@ import (
 
 func spacesRule(group, kind string, _ *kube.Object) rule {
 	if group == "spaces.upbound.io" && kind == "ControlPlane" {
-		return rule{judge: judgeControlPlane, decisive: true}
+		return rule{judge: judgeControlPlane, alwaysCounts: true}
 	}
 	return rule{}
 }
@@ -33,9 +33,9 @@ func controlPlaneConditions(obj *kube.Object) Verdict {
 	case restored.status == isFalse && restored.reason == "Failed":
 		return restored.verdict().Terminal().WithHint("A restore cannot be repeated in place: delete this control plane, mend the backup and apply again.")
 	case provisioned.is(isFalse) && provisioned.reason == "ProvisioningError":
-		return provisioned.verdict().Suspect(LongGrace)
+		return provisioned.verdict().FailAfter(LongGrace)
 	case synced.is(isFalse):
-		return synced.verdict().Suspect(LongGrace)
+		return synced.verdict().FailAfter(LongGrace)
 	}
 	if ready := conditionOf(obj, "Ready"); !ready.is(isTrue) {
 		return ready.verdict()
@@ -53,7 +53,7 @@ func controlPlaneConditions(obj *kube.Object) Verdict {
 	case paused && (!running.is(isFalse) || running.reason != "Paused"), !paused && running.present() && !running.is(isTrue):
 		return running.verdict()
 	}
-	return IsReady()
+	return ReadyVerdict()
 }
 
 // WasEverReady is false only for a control plane that is still being created.

@@ -9,11 +9,11 @@ import (
 // rule is what we know about one kind.
 type rule struct {
 	judge func(*kube.Object) Verdict
-	// follow adds the objects that this one depends on. It may be nil.
-	follow func(*walk, *Node)
-	// decisive marks kinds whose verdict counts even where their parent calls itself ready, because
+	// children adds the objects that this one depends on. It may be nil.
+	children func(*walk, *Node)
+	// alwaysCounts marks kinds whose verdict counts even where their parent calls itself ready, because
 	// the parent (Argo CD without a health check, or a Composition) may not be looking.
-	decisive bool
+	alwaysCounts bool
 }
 
 // ruleFor asks each family in turn.
@@ -46,4 +46,4 @@ func beingDeleted(obj *kube.Object) Verdict {
 }
 
 // exists is the rule for kinds that have no status by design.
-func exists(*kube.Object) Verdict { return IsReady() }
+func exists(*kube.Object) Verdict { return ReadyVerdict() }

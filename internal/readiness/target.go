@@ -39,16 +39,16 @@ func Targets(targets ...Target) Check {
 	return func(ctx context.Context, view clusters.View) *Node {
 		nodes := make([]*Node, len(targets))
 		for i, target := range targets {
-			nodes[i] = target.Look(ctx, view)
+			nodes[i] = target.Check(ctx, view)
 		}
 		return Group(fmt.Sprintf("The set of %d targets", len(targets)), nodes...)
 	}
 }
 
-// Look judges the target once. It is a Check.
-func (t Target) Look(ctx context.Context, view clusters.View) *Node {
+// Check judges the target once. It is a Check.
+func (t Target) Check(ctx context.Context, view clusters.View) *Node {
 	if t.Name == "" {
-		return t.lookAtMatches(ctx, view)
+		return t.checkMatches(ctx, view)
 	}
 	obj, err := view.Get(ctx, t.Ref)
 	node := Read(t.Ref, obj, err)
@@ -66,7 +66,7 @@ func (t Target) Look(ctx context.Context, view clusters.View) *Node {
 	return node
 }
 
-func (t Target) lookAtMatches(ctx context.Context, view clusters.View) *Node {
+func (t Target) checkMatches(ctx context.Context, view clusters.View) *Node {
 	title := fmt.Sprintf("%s matching %q", t.Kind, t.Selector)
 	if t.Namespace != "" {
 		title += " in namespace " + t.Namespace
@@ -115,7 +115,7 @@ func (t Target) judge(ctx context.Context, view clusters.View, node *Node) {
 		node.Verdict = t.ReadyWhen.readyVerdict(obj)
 	}
 	// For a kind that has no rule, the conditions that the user names are the evidence.
-	if node.State == Ready || (node.silent && len(t.Conditions) > 0) {
+	if node.State == Ready || (node.noEvidence && len(t.Conditions) > 0) {
 		node.Verdict = t.judgeConditions(obj)
 	}
 	if t.FailedWhen != nil && (!stale || t.FailedWhen.readsGeneration()) {
@@ -134,7 +134,7 @@ func (t Target) judgeConditions(obj *kube.Object) Verdict {
 			return c.verdict()
 		}
 	}
-	return IsReady()
+	return ReadyVerdict()
 }
 
 // Gone is the Check that the object with this UID no longer exists.
@@ -144,7 +144,7 @@ func Gone(ref clusters.Ref, uid types.UID) Check {
 		node := Read(ref, obj, err)
 		switch {
 		case clusters.IsGone(err), err == nil && obj.GetUID() != uid:
-			node.Verdict = IsReady()
+			node.Verdict = ReadyVerdict()
 		case err != nil:
 		case obj.GetDeletionTimestamp() == nil:
 			node.Verdict = waitingf("still exists")
@@ -158,11 +158,11 @@ func Gone(ref clusters.Ref, uid types.UID) Check {
 	}
 }
 
-// Answers is the Check that a cluster's API answers and accepts our credential.
-func Answers(cluster string) Check {
+// APIReachable is the Check that a cluster's API answers and accepts our credential.
+func APIReachable(cluster string) Check {
 	return func(ctx context.Context, view clusters.View) *Node {
 		_, err := view.Get(ctx, clusters.Ref{Cluster: cluster, Ref: kube.Namespace.Named("", "default")})
-		node := &Node{Title: "The API of cluster " + cluster, Verdict: IsReady()}
+		node := &Node{Title: "The API of cluster " + cluster, Verdict: ReadyVerdict()}
 		// Any of these answers comes from a server that knows who we are.
 		if class := kube.Classify(err); err != nil && class != kube.Gone && class != kube.Forbidden && class != kube.Unsupported {
 			node.Verdict = FromError(err)

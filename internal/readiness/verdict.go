@@ -45,14 +45,14 @@ type Verdict struct {
 	// Grace is set on a pending verdict whose error may heal. It fails once it has lasted this long.
 	Grace time.Duration
 
-	// silent means that the object gave no evidence either way.
-	silent bool
+	// noEvidence means that the object gave no evidence either way.
+	noEvidence bool
 	// unread means that the verdict is about our request and not about the object.
 	unread bool
 }
 
-// IsReady is the verdict for an object with nothing left to wait for.
-func IsReady() Verdict { return Verdict{State: Ready} }
+// ReadyVerdict is the verdict for an object with nothing left to wait for.
+func ReadyVerdict() Verdict { return Verdict{State: Ready} }
 
 // Waiting is a pending verdict.
 func Waiting(reason, message string) Verdict { return Verdict{Reason: reason, Message: message} }
@@ -65,8 +65,8 @@ func (v Verdict) Terminal() Verdict {
 	return v
 }
 
-// Suspect turns v into an error that may heal within grace.
-func (v Verdict) Suspect(grace time.Duration) Verdict {
+// FailAfter turns v into an error that may heal within grace.
+func (v Verdict) FailAfter(grace time.Duration) Verdict {
 	v.State, v.Grace = Pending, grace
 	return v
 }
@@ -91,10 +91,10 @@ func FromError(err error) Verdict {
 	case kube.Transient:
 		return verdict
 	case kube.Untrusted:
-		return verdict.Suspect(ShortGrace).WithHint("Check the connection's credential and CA certificate.")
+		return verdict.FailAfter(ShortGrace).WithHint("Check the connection's credential and CA certificate.")
 	case kube.Forbidden:
 		// Not terminal at once: an API server that has just started refuses until it has loaded RBAC.
-		return verdict.Suspect(ShortGrace).WithHint("Grant the provider's identity get, list and watch on this kind.")
+		return verdict.FailAfter(ShortGrace).WithHint("Grant the provider's identity get, list and watch on this kind.")
 	default:
 		return verdict.Terminal()
 	}

@@ -62,7 +62,7 @@ func (w Waiter) until(ctx context.Context, check Check, unmet string) (*Node, er
 		lastView clusters.View
 	)
 	look := func(view clusters.View) (done bool, wake time.Time) {
-		tree := check(kube.Impatient(ctx), view)
+		tree := check(kube.WithSingleRetry(ctx), view)
 		if ctx.Err() != nil {
 			return false, time.Time{} // What it saw is our own cancellation.
 		}

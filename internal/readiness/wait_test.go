@@ -72,7 +72,7 @@ func TestManyWaits(t *testing.T) {
 		looks, target := 0, readiness.Target{Ref: clusters.Ref{Cluster: clusters.Kubernetes, Ref: widget(i)}}
 		waits.Go(func() error {
 			_, err := readiness.Waiter{Clusters: registry}.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-				node := target.Look(ctx, view)
+				node := target.Check(ctx, view)
 				// The first look asks the server, and the second the watch.
 				if looks++; looks == 2 {
 					idle.Done()

@@ -15,8 +15,8 @@ const maxDepth = 16
 type weight int
 
 const (
-	// consulted children count only if their kind's rule is decisive. Otherwise they explain.
-	consulted weight = iota + 1
+	// optional children count only if their kind's rule is decisive. Otherwise they explain.
+	optional weight = iota + 1
 	required
 )
 
@@ -35,10 +35,10 @@ type walk struct {
 // judge applies the built-in rule to a node that has an object, and follows its children.
 func (w *walk) judge(node *Node) {
 	node.Verdict = Judge(node.Object)
-	if node.silent && node.Object.Object["status"] == nil && w.hasNoStatusByDesign(node) {
-		node.Verdict = IsReady()
+	if node.noEvidence && node.Object.Object["status"] == nil && w.hasNoStatusByDesign(node) {
+		node.Verdict = ReadyVerdict()
 	}
-	follow := ruleFor(node.Object).follow
+	follow := ruleFor(node.Object).children
 	if follow == nil || node.Object.GetDeletionTimestamp() != nil {
 		return
 	}
@@ -53,7 +53,7 @@ func (w *walk) judge(node *Node) {
 	// A parent that is still working may be about to mend or remove a failed child.
 	for below := range node.All() {
 		if below != node && below.State == Failed {
-			below.Verdict = below.Suspect(ShortGrace)
+			below.Verdict = below.FailAfter(ShortGrace)
 		}
 	}
 }
@@ -80,8 +80,8 @@ func (w *walk) hasNoStatusByDesign(node *Node) bool {
 	return false
 }
 
-// require adds a child that must be ready.
-func (w *walk) require(parent *Node, ref clusters.Ref) {
+// addRequired adds a child that must be ready.
+func (w *walk) addRequired(parent *Node, ref clusters.Ref) {
 	obj, err := w.view.Get(w.ctx, ref)
 	if err != nil {
 		parent.add(unreadable(Read(ref, nil, err), err))
@@ -101,19 +101,19 @@ func (w *walk) list(parent *Node, query kube.Query) ([]*kube.Object, bool) {
 
 func unreadable(node *Node, err error) *Node {
 	if kube.Classify(err) == kube.Forbidden {
-		node.advisory, node.skipped, node.Grace = true, true, 0
+		node.explainOnly, node.skipped, node.Grace = true, true, 0
 	}
 	return node
 }
 
-// consult adds a child that may count, and reports whether its cluster answered.
-func (w *walk) consult(parent *Node, ref clusters.Ref) bool {
+// addOptional adds a child that may count, and reports whether its cluster answered.
+func (w *walk) addOptional(parent *Node, ref clusters.Ref) bool {
 	if w.unreachable[ref.Cluster] {
 		return false
 	}
 	obj, err := w.view.Get(w.ctx, ref)
 	if err == nil {
-		w.attach(parent, ref, obj, consulted)
+		w.attach(parent, ref, obj, optional)
 		return true
 	}
 	if kube.Classify(err) == kube.Unsupported {
@@ -124,9 +124,9 @@ func (w *walk) consult(parent *Node, ref clusters.Ref) bool {
 	// A blip must not hide a child that counts. But a cluster that has never answered us may be one
 	// that only Argo CD can reach.
 	reached := ref.Cluster == parent.Ref.Cluster || slices.Contains(slices.Collect(maps.Values(w.servers)), ref.Cluster) || !kube.IsUnreachable(err)
-	node.advisory = class != kube.Transient || !reached
+	node.explainOnly = class != kube.Transient || !reached
 	if !answered && ref.Cluster != parent.Ref.Cluster {
-		w.unreachable[ref.Cluster], node.skipped = true, node.advisory
+		w.unreachable[ref.Cluster], node.skipped = true, node.explainOnly
 	}
 	parent.add(node)
 	return answered && class != kube.Forbidden
@@ -135,18 +135,18 @@ func (w *walk) consult(parent *Node, ref clusters.Ref) bool {
 // attach judges a child. It returns nil for one that is already in the tree, which ends cycles.
 func (w *walk) attach(parent *Node, ref clusters.Ref, obj *kube.Object, wanted weight) *Node {
 	node := Read(ref, obj, nil)
-	if ruleFor(obj).decisive {
+	if ruleFor(obj).alwaysCounts {
 		wanted = required
 	}
 	if w.seen[node.Ref] >= wanted {
 		return nil
 	}
 	w.seen[node.Ref] = wanted
-	node.advisory = wanted != required
+	node.explainOnly = wanted != required
 	parent.add(node)
 	w.judge(node)
-	if node.advisory && node.silent {
-		node.Verdict = IsReady() // It has nothing to explain.
+	if node.explainOnly && node.noEvidence {
+		node.Verdict = ReadyVerdict() // It has nothing to explain.
 	}
 	return node
 }

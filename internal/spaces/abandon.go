@@ -54,7 +54,7 @@ func allGoing(cluster string, objects []*kube.Object) readiness.Check {
 		for i, obj := range objects {
 			nodes[i] = readiness.Gone(clusters.RefOf(cluster, obj), obj.GetUID())(ctx, view)
 			if live := nodes[i].Object; nodes[i].State != readiness.Ready && live != nil && live.GetDeletionTimestamp() == nil {
-				nodes[i].Verdict = nodes[i].Suspect(readiness.ShortGrace)
+				nodes[i].Verdict = nodes[i].FailAfter(readiness.ShortGrace)
 			}
 		}
 		return readiness.Group("The set of managed resources in "+cluster, nodes...)

@@ -17,7 +17,7 @@ func Ready(plane *kube.Object, healthy bool) readiness.Check {
 		target.Conditions = map[string]string{"Healthy": "True"}
 	}
 	return func(ctx context.Context, view clusters.View) *readiness.Node {
-		node := target.Look(ctx, view)
+		node := target.Check(ctx, view)
 		if node.State != readiness.Ready || declared.ConnectionSecretName == "" {
 			return node
 		}
@@ -33,6 +33,6 @@ func Ready(plane *kube.Object, healthy bool) readiness.Check {
 
 // Endpoint returns the URL of a plane's API, or "" if the Space does not tell us yet.
 func Endpoint(ctx context.Context, view clusters.View, plane *kube.Object) string {
-	connection, _, _ := view.PlaneConnection(kube.Impatient(ctx), plane)
+	connection, _, _ := view.PlaneConnection(kube.WithSingleRetry(ctx), plane)
 	return connection.Host
 }

@@ -44,7 +44,7 @@ func (b *benchmark) waits(ctx context.Context) error {
 		}
 		returned := make(chan error, 1)
 		go func() {
-			_, err := readiness.Waiter{Clusters: registry}.Until(ctx, readiness.Target{Ref: clusters.Ref{Cluster: clusters.Kubernetes, Ref: ref}}.Look)
+			_, err := readiness.Waiter{Clusters: registry}.Until(ctx, readiness.Target{Ref: clusters.Ref{Cluster: clusters.Kubernetes, Ref: ref}}.Check)
 			returned <- err
 		}()
 		time.Sleep(100 * time.Millisecond) // Until the wait is idle.

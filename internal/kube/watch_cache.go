@@ -11,17 +11,17 @@ import (
 
 const everyName = ""
 
-type feedKey struct {
+type watchKey struct {
 	store Store
 	query Query
 	// name is set when the query selects one object, which can then be polled with get alone.
 	name string
 }
 
-// feed mirrors the result of one query: by watch where it can, by polling where it cannot.
+// watchCache mirrors the result of one query: by watch where it can, by polling where it cannot.
 // client-go's reflector is not used because it hides errors and has no polling mode.
-type feed struct {
-	feedKey
+type watchCache struct {
+	watchKey
 	stop   context.CancelFunc
 	users  int // guarded by Watches.mu
 	loaded chan struct{}
@@ -32,15 +32,15 @@ type feed struct {
 	listeners map[string]map[chan struct{}]bool // by name, so that an event wakes only its own waits
 }
 
-func startFeed(ctx context.Context, key feedKey) *feed {
+func startWatchCache(ctx context.Context, key watchKey) *watchCache {
 	// The feed outlives the wait that happens to start it.
-	ctx, stop := context.WithCancel(Impatient(context.WithoutCancel(ctx)))
-	f := &feed{feedKey: key, stop: stop, loaded: make(chan struct{}), listeners: map[string]map[chan struct{}]bool{}}
+	ctx, stop := context.WithCancel(WithSingleRetry(context.WithoutCancel(ctx)))
+	f := &watchCache{watchKey: key, stop: stop, loaded: make(chan struct{}), listeners: map[string]map[chan struct{}]bool{}}
 	go f.run(ctx)
 	return f
 }
 
-func (f *feed) run(ctx context.Context) {
+func (f *watchCache) run(ctx context.Context) {
 	var backoff Backoff
 	markLoaded := sync.OnceFunc(func() { close(f.loaded) })
 	canWatch := true
@@ -49,7 +49,7 @@ func (f *feed) run(ctx context.Context) {
 		f.replace(objects, err)
 		markLoaded()
 		if err == nil && canWatch && version != "" {
-			err = f.follow(ctx, version, &backoff)
+			err = f.watchLoop(ctx, version, &backoff)
 			canWatch = Classify(err) != Forbidden && Classify(err) != Unsupported
 		}
 		if !backoff.Sleep(ctx) {
@@ -58,7 +58,7 @@ func (f *feed) run(ctx context.Context) {
 	}
 }
 
-func (f *feed) load(ctx context.Context) ([]*Object, string, error) {
+func (f *watchCache) load(ctx context.Context) ([]*Object, string, error) {
 	objects, version, err := f.store.List(ctx, f.query)
 	unscoped := f.query.Namespace == "" && len(objects) > 0 && objects[0].GetNamespace() != ""
 	if f.name == "" || (Classify(err) != Forbidden && !unscoped) {
@@ -74,8 +74,8 @@ func (f *feed) load(ctx context.Context) ([]*Object, string, error) {
 	return nil, "", err
 }
 
-// follow resumes a watch each time the server closes it, and returns once a fresh list is needed.
-func (f *feed) follow(ctx context.Context, version string, backoff *Backoff) error {
+// watchLoop resumes a watch each time the server closes it, and returns once a fresh list is needed.
+func (f *watchCache) watchLoop(ctx context.Context, version string, backoff *Backoff) error {
 	for {
 		started := time.Now()
 		var err error
@@ -91,7 +91,7 @@ func (f *feed) follow(ctx context.Context, version string, backoff *Backoff) err
 	}
 }
 
-func (f *feed) watchOnce(ctx context.Context, version string) (string, error) {
+func (f *watchCache) watchOnce(ctx context.Context, version string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, watchTimeout+requestTimeout)
 	defer cancel()
 	stream, err := f.store.Watch(ctx, f.query, version)
@@ -112,7 +112,7 @@ func (f *feed) watchOnce(ctx context.Context, version string) (string, error) {
 	return version, nil
 }
 
-func (f *feed) replace(objects []*Object, err error) {
+func (f *watchCache) replace(objects []*Object, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.objects, f.err = map[string]map[string]*Object{}, err
@@ -124,7 +124,7 @@ func (f *feed) replace(objects []*Object, err error) {
 	}
 }
 
-func (f *feed) update(obj *Object, deleted bool) {
+func (f *watchCache) update(obj *Object, deleted bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if deleted {
@@ -136,14 +136,14 @@ func (f *feed) update(obj *Object, deleted bool) {
 	f.notify(everyName)
 }
 
-func (f *feed) put(obj *Object) {
+func (f *watchCache) put(obj *Object) {
 	if f.objects[obj.GetName()] == nil {
 		f.objects[obj.GetName()] = map[string]*Object{}
 	}
 	f.objects[obj.GetName()][obj.GetNamespace()] = obj
 }
 
-func (f *feed) notify(name string) {
+func (f *watchCache) notify(name string) {
 	for listener := range f.listeners[name] {
 		select {
 		case listener <- struct{}{}:
@@ -153,7 +153,7 @@ func (f *feed) notify(name string) {
 }
 
 // read returns the objects of that name, and signals listener whenever they change from then on.
-func (f *feed) read(ctx context.Context, name string, listener chan struct{}) ([]*Object, error) {
+func (f *watchCache) read(ctx context.Context, name string, listener chan struct{}) ([]*Object, error) {
 	select {
 	case <-f.loaded:
 	case <-ctx.Done():
@@ -179,7 +179,7 @@ func (f *feed) read(ctx context.Context, name string, listener chan struct{}) ([
 	return objects, f.err
 }
 
-func (f *feed) forget(listener chan struct{}) {
+func (f *watchCache) forget(listener chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for name, listeners := range f.listeners {

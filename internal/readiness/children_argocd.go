@@ -17,9 +17,9 @@ func trackedRef(resource kube.Fields) kube.Ref {
 		Named(kube.String(resource, "namespace"), kube.String(resource, "name"))
 }
 
-// followApplication exists because Argo CD calls an Application Healthy without looking at child
+// applicationChildren exists because Argo CD calls an Application Healthy without looking at child
 // Applications, or at any kind for which it has no health check.
-func followApplication(w *walk, app *Node) {
+func applicationChildren(w *walk, app *Node) {
 	if !comparedToSpec(app.Object) {
 		return // The list of resources is about another spec.
 	}
@@ -38,10 +38,10 @@ func followApplication(w *walk, app *Node) {
 		}
 		switch health := kube.String(resource, "health", "status"); {
 		case child && (destination == "" || destination == app.Ref.Cluster):
-			w.require(app, clusters.Ref{Cluster: app.Ref.Cluster, Ref: ref})
-		case destination != "" && w.consult(app, clusters.Ref{Cluster: destination, Ref: ref}):
+			w.addRequired(app, clusters.Ref{Cluster: app.Ref.Cluster, Ref: ref})
+		case destination != "" && w.addOptional(app, clusters.Ref{Cluster: destination, Ref: ref}):
 		case health != "" && health != "Healthy":
-			app.add(&Node{Title: ref.String(), Verdict: Waiting(health, kube.String(resource, "health", "message")), advisory: true})
+			app.add(&Node{Title: ref.String(), Verdict: Waiting(health, kube.String(resource, "health", "message")), explainOnly: true})
 		}
 	}
 }
@@ -69,7 +69,7 @@ func (w *walk) destination(app *Node) string {
 	return w.view.Locate(w.ctx, server)
 }
 
-func followApplicationSet(w *walk, set *Node) {
+func applicationSetChildren(w *walk, set *Node) {
 	apps, ok := w.list(set, kube.Query{Type: kinds.Application, Namespace: set.Ref.Namespace})
 	if !ok {
 		return

@@ -1,0 +1,58 @@
+package lifecycle
+
+import (
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+)
+
+// NameReservations remembers what this Terraform run has begun to create. Without it, the second of two
+// resources that name one object would take the first one's mark for its own unfinished create.
+// Its zero value is ready to use.
+type NameReservations struct {
+	mu      sync.Mutex
+	holders map[string]string
+}
+
+// ReserveAll gives holder each key, unless another holder has one of them.
+func (c *NameReservations) ReserveAll(holder string, keys ...string) bool {
+	return c.reserve(holder, keys, true)
+}
+
+func (c *NameReservations) reserve(holder string, keys []string, again bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, key := range keys {
+		if current, taken := c.holders[key]; taken && (current != holder || !again) {
+			return false
+		}
+	}
+	if c.holders == nil {
+		c.holders = map[string]string{}
+	}
+	for _, key := range keys {
+		c.holders[key] = holder
+	}
+	return true
+}
+
+// FreeAll frees the keys of holder.
+func (c *NameReservations) FreeAll(holder string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.holders, func(_, current string) bool { return current == holder })
+}
+
+func reservationOf(ref clusters.Ref) string {
+	return fmt.Sprint(ref.Cluster, " ", ref.GroupKind(), " ", ref.Namespace, " ", ref.Name)
+}
+
+// FreeName lets this run create ref again, once it has been deleted.
+func (m Manager) FreeName(ref clusters.Ref) { m.Reservations.FreeAll(reservationOf(ref)) }
+
+// ReserveOnce reports whether this run has not yet begun to create the thing called key.
+func (m Manager) ReserveOnce(key string) bool {
+	return m.Reservations.reserve(key, []string{key}, false)
+}
