@@ -2,7 +2,7 @@ SANDBOX := go run ./internal/sandbox/cmd/sandbox
 # The acceptance tests mostly wait, so more of them run at once than there are cores.
 TEST := go test -count=1 -parallel=6 -timeout=30m
 
-.PHONY: help demo demo-migration test test-all test-faults bench sandbox-up sandbox-down install snapshot lint docs check-docs
+.PHONY: help demo demo-migration test test-unit test-acceptance test-all test-faults bench sandbox-up sandbox-down install snapshot lint docs check-docs
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-16s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -13,10 +13,13 @@ demo: ## Run examples/quickstart against real servers, then clean up
 demo-migration: ## Hand one of three control planes over to Git, against real servers
 	@$(SANDBOX) demo-migration
 
-test: ## Run the unit and acceptance tests
-	@$(SANDBOX) fetch
-	$(TEST) -race ./internal/kube/... ./internal/readiness/... ./internal/lifecycle/...
-	$(TEST) $$(go list ./... | grep -v -E 'internal/(kube|readiness|lifecycle)')
+test: test-unit test-acceptance ## Run the unit and acceptance tests. RUN=<regexp> picks some
+
+test-unit: ## Run the tests that start no server, with the race detector
+	go test -race -run="$$RUN" $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v /internal/acceptance)
+
+test-acceptance: ## Run the tests that drive Terraform against real servers
+	$(TEST) -run="$$RUN" ./internal/acceptance
 
 test-all: test ## Also test with real Crossplane, Argo CD 3.2, other CLIs and the release archives
 	$(TEST) -tags=all -run='^TestAll' ./internal/acceptance

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/plancheck"
@@ -36,7 +35,7 @@ func (w *world) steps(steps ...resource.TestStep) {
 	resource.UnitTest(w.T, resource.TestCase{
 		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
 			"idp": func() (tfprotov6.ProviderServer, error) {
-				return providerserver.NewProtocol6WithError(provider.New("test"))()
+				return provider.NewServer("test"), nil
 			},
 		},
 		Steps: steps,

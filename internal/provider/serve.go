@@ -23,9 +23,12 @@ func Serve(version string, underDebugger bool) error {
 	if underDebugger {
 		options = append(options, tf6server.WithManagedDebug())
 	}
-	return tf6server.Serve("registry.terraform.io/idp-bridge/idp", func() tfprotov6.ProviderServer {
-		return contextLeakWorkaround{providerserver.NewProtocol6(New(version))().(frameworkServer)} //nolint:forcetypeassert // Every test would panic.
-	}, options...)
+	return tf6server.Serve("registry.terraform.io/idp-bridge/idp", func() tfprotov6.ProviderServer { return NewServer(version) }, options...)
+}
+
+// NewServer returns the protocol server that Serve runs, for tests that run it in their own process.
+func NewServer(version string) tfprotov6.ProviderServer {
+	return contextLeakWorkaround{providerserver.NewProtocol6(New(version))().(frameworkServer)} //nolint:forcetypeassert // Every test would panic.
 }
 
 // quietSDK turns off the SDK's trace unless someone asks for a log. It is written whether or not
