@@ -136,20 +136,15 @@ func mapSlice[A, B any](items []A, convert func(A) B) []B {
 
 func isCascade(finalizer string) bool { return strings.HasPrefix(finalizer, cascadeFinalizer) }
 
-// applicationDeleter is an API that sets the finalizer itself.
-type applicationDeleter interface {
-	DeleteApplication(ctx context.Context, app *kube.Object, cascade bool) error
-}
-
 // DeleteApplication removes an Application, and its workloads only if asked. Argo CD goes by a
 // finalizer, so that is set to match first.
 func (h Hub) DeleteApplication(ctx context.Context, app *kube.Object, deleteWorkloads bool) error {
 	ref := clusters.RefOf(clusters.ArgoCD, app)
-	store, err := h.Clusters.Store(ctx, ref.Cluster)
+	api, err := h.API(ctx)
 	if err != nil {
 		return err
 	}
-	if api, ok := store.(applicationDeleter); ok {
+	if api != nil {
 		if err := api.DeleteApplication(ctx, app, deleteWorkloads); err != nil {
 			return fmt.Errorf("deleting %s: %w", ref, err)
 		}

@@ -11,16 +11,13 @@ import (
 )
 
 func (h Hub) ownSecret(state Bootstrapped) clusters.Ref {
-	if h.REST {
-		return h.Ref(kube.Secret, RESTSecretName(state.RegisteredAt))
-	}
-	return h.Ref(kube.Secret, state.SecretName)
+	return h.SecretRef(state.SecretName, state.RegisteredAt)
 }
 
 // ReadBootstrap returns the objects of state that still exist.
 func (h Hub) ReadBootstrap(ctx context.Context, state Bootstrapped) (found Written, err error) {
 	uid := state.SecretUID
-	if h.REST || state.External {
+	if !h.Transport().Can(StoredSecrets) || state.External {
 		uid = "" // Argo CD's API shows no UID, and another's Secret may be made again at any time.
 	}
 	if found.Secret, err = h.Read(ctx, h.ownSecret(state), uid); err != nil {
@@ -53,7 +50,7 @@ func (h Hub) FindBootstrap(ctx context.Context, known Bootstrapped) (Written, er
 		server = route.Server
 	}
 	var found Written
-	if known.SecretName != "" && !h.REST {
+	if known.SecretName != "" && h.Transport().Can(StoredSecrets) {
 		var err error
 		if found.Secret, err = h.Read(ctx, h.ownSecret(known), ""); err != nil || found.Secret == nil {
 			return Written{}, err

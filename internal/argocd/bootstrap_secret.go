@@ -15,14 +15,14 @@ func (h Hub) writeSecret(ctx context.Context, view clusters.View, b Bootstrap, p
 	if err != nil {
 		return nil, err
 	}
-	name, predecessor := h.secretName(b.Name, route.Server), ""
+	name, predecessor := h.SecretRef(uniqueName("cluster", b.Name), route.Server).Name, ""
 	change := lifecycle.Change{Cluster: clusters.ArgoCD, Resuming: resuming}
 	if old != nil && !prior.External {
 		if err := h.CheckChange(ctx, b, *prior); err != nil {
 			return nil, err
 		}
 		predecessor = old.GetName()
-		if !h.REST || ServerOf(old) == route.Server { // Argo CD's API cannot change a cluster's URL.
+		if h.SecretRef(old.GetName(), route.Server).Name == old.GetName() { // Argo CD's API cannot change a cluster's URL.
 			name, change.UID = old.GetName(), old.GetUID()
 			change.Previous = prior.Secret(kube.RefOf(old))
 		}

@@ -24,8 +24,6 @@ const DefaultNamespace = "argocd"
 // Hub is one Argo CD, for the length of one operation.
 type Hub struct {
 	lifecycle.Manager
-	// REST is set when the hub is reached through Argo CD's API and not Kubernetes'.
-	REST bool
 	// GitOwned is an Application that has been handed over, so that a wait must not write to it.
 	GitOwned types.UID
 }

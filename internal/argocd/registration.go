@@ -90,13 +90,12 @@ func DigestOf(secret *kube.Object) string {
 	return kube.Annotation(secret, digestAnnotation)
 }
 
-// secretName goes by Argo CD's name for the cluster, as ours need not be unique on a shared hub.
-// Over REST the name is Argo CD's choice.
-func (h Hub) secretName(name, server string) string {
-	if h.REST {
-		return RESTSecretName(server)
+// SecretRef names the cluster Secret called name. An API that names Secrets itself goes by server.
+func (h Hub) SecretRef(name, server string) clusters.Ref {
+	if !h.Transport().Can(StoredSecrets) {
+		name = RESTSecretName(server)
 	}
-	return uniqueName("cluster", name)
+	return h.Ref(kube.Secret, name)
 }
 
 // RESTSecretName is the name of the Secret that Argo CD's API makes for a cluster.

@@ -42,7 +42,7 @@ func (v View) ConnectionSecret(ctx context.Context, plane *kube.Object) (string,
 	id := PlaneID{plane.GetNamespace(), plane.GetName()}
 	named := kube.Map(plane.Object, "spec", "writeConnectionSecretToRef")
 	switch name := kube.String(named, "name"); {
-	case v.registry.spaces().Cloud:
+	case v.registry.Cloud() != nil:
 		return "", fmt.Errorf("control plane %s %w, as it is in Upbound Cloud", id, ErrNoConnectionSecret)
 	case name == "":
 		return "", fmt.Errorf("control plane %s %w: set connection_secret_name, or spec.writeConnectionSecretToRef in its manifest", id, ErrNoConnectionSecret)
@@ -66,7 +66,7 @@ func (v View) PlaneConnection(ctx context.Context, plane *kube.Object) (connecti
 		return connection, "", err
 	}
 	host, ca := space.Connection.Host, space.Connection.CACertificate
-	if !space.Cloud {
+	if v.registry.Cloud() == nil {
 		published, ingressErr := v.Get(ctx, Ref{Spaces, kube.ConfigMap.Named("upbound-system", "ingress-public")})
 		if kube.Classify(ingressErr) == kube.Transient {
 			return connection, "", ingressErr

@@ -22,8 +22,6 @@ var ErrUnusable = errors.New("cannot be used")
 // Source is one configured connection.
 type Source struct {
 	Connection kube.Connection
-	// Cloud marks a Space in Upbound Cloud, which reaches its planes with its own credential.
-	Cloud bool
 	// FromSecret, if set, replaces Connection with a kubeconfig in another cluster.
 	FromSecret *SecretKey
 	// Open, if set, replaces Connection with an API that is not Kubernetes' own.
@@ -37,7 +35,16 @@ type Config struct {
 	Sources map[string]Source
 	// UnknownNames is set while Terraform does not know the name of every cluster block.
 	UnknownNames bool
+	// Transports has an entry for each cluster that is not reached through a Kubernetes API.
+	Transports map[string]Transport
+	// HubNamespace is where Argo CD runs.
+	HubNamespace string
+	// Cloud is set when the Space is in Upbound Cloud, which reaches its planes with its own credential.
+	Cloud *CloudAccount
 }
+
+// CloudAccount is who the provider is in Upbound Cloud.
+type CloudAccount struct{ Organization, Token string }
 
 // Registry connects to each cluster on first use. It is safe for concurrent use.
 type Registry struct {
@@ -80,6 +87,12 @@ func NewRegistry(config Config) *Registry {
 	}
 	return r
 }
+
+// HubNamespace is where Argo CD runs.
+func (r *Registry) HubNamespace() string { return r.config.HubNamespace }
+
+// Cloud is nil unless the Space is in Upbound Cloud.
+func (r *Registry) Cloud() *CloudAccount { return r.config.Cloud }
 
 func (s Source) connect() (*cluster, error) {
 	if s.Open == nil {

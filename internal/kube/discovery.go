@@ -104,13 +104,13 @@ func missingKind(gv schema.GroupVersion, kind string, resources []metav1.APIReso
 	return &NotYetError{Reason: reason}
 }
 
-// Serves returns nil if the cluster has this kind in this version.
+// Serves implements Store.
 func (c *Client) Serves(ctx context.Context, t Type) error {
 	_, _, err := c.resource(ctx, t, "")
 	return err
 }
 
-// ServedAs returns t in a version that the cluster serves. It is a NotYet error if there is none.
+// ServedAs implements Store.
 func (c *Client) ServedAs(ctx context.Context, t Type) (Type, error) {
 	var group metav1.APIGroup
 	if err := c.getJSON(ctx, &group, "/apis", t.GroupKind().Group); err != nil {
@@ -141,7 +141,7 @@ func (c *Client) getJSON(ctx context.Context, into any, root, api string) error 
 	return err
 }
 
-// TypesInCategory lists the preferred version of each kind in a category, such as Crossplane's "managed".
+// TypesInCategory implements Store.
 func (c *Client) TypesInCategory(ctx context.Context, category string) ([]Type, error) {
 	const aggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList"
 	body, err := retry(ctx, func(ctx context.Context) ([]byte, error) {

@@ -3,12 +3,8 @@
 package kube
 
 import (
-	"context"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/watch"
 )
 
 // FieldManager names this provider in managedFields. Released objects carry it, so it cannot change.
@@ -76,19 +72,4 @@ type Query struct {
 	Namespace string
 	Labels    string
 	Fields    string
-}
-
-// Store is an API that holds Kubernetes objects.
-type Store interface {
-	Get(ctx context.Context, ref Ref) (*Object, error)
-	List(ctx context.Context, query Query) (objects []*Object, resourceVersion string, err error)
-	// Watch fails with an Unsupported error where the API has no watch.
-	Watch(ctx context.Context, query Query, resourceVersion string) (watch.Interface, error)
-	// Create fails with a Conflict error if the object exists.
-	Create(ctx context.Context, obj *Object) (*Object, error)
-	// Apply is a forced server-side apply. It fails with an Unsupported error where the API has none.
-	Apply(ctx context.Context, obj *Object) (*Object, error)
-	// Patch is a JSON merge patch.
-	Patch(ctx context.Context, ref Ref, patch Fields) (*Object, error)
-	Delete(ctx context.Context, ref Ref, uid types.UID) error
 }

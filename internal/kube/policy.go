@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// Allowed asks whether our identity may use a verb on a resource.
+// Allowed implements Store.
 func (c *Client) Allowed(ctx context.Context, verb, group, resource, namespace string) (bool, error) {
 	ref := Type{"authorization.k8s.io/v1", "SelfSubjectAccessReview"}.Named("", "")
 	review := ref.New()
@@ -20,7 +20,7 @@ func (c *Client) Allowed(ctx context.Context, verb, group, resource, namespace s
 	return err == nil && Bool(answer.Object, "status", "allowed"), err
 }
 
-// DryRun applies obj through validation and admission, and stores nothing.
+// DryRun implements Store.
 func (c *Client) DryRun(ctx context.Context, obj *Object) error {
 	_, err := c.onObject(ctx, RefOf(obj), func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
 		return api.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: []string{metav1.DryRunAll}})

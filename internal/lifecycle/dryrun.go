@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
@@ -16,10 +17,11 @@ func (m Manager) CheckKindServed(ctx context.Context, cluster string, t kube.Typ
 	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), 3*time.Second)
 	defer cancel()
 	store, err := m.Clusters.Store(ctx, cluster)
-	if client, canAsk := store.(*kube.Client); canAsk {
-		err = client.Serves(ctx, t)
+	if err == nil {
+		err = store.Serves(ctx, t)
 	}
-	if class := kube.Classify(err); ctx.Err() != nil || errors.Is(err, clusters.ErrUnknown) || class == kube.Transient || class == kube.Forbidden {
+	inconclusive := []kube.Class{kube.Transient, kube.Forbidden, kube.Unsupported}
+	if ctx.Err() != nil || errors.Is(err, clusters.ErrUnknown) || slices.Contains(inconclusive, kube.Classify(err)) {
 		return nil
 	}
 	return err
@@ -32,10 +34,9 @@ func (m Manager) CheckKindServed(ctx context.Context, cluster string, t kube.Typ
 func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objection error) {
 	ctx = kube.WithSingleRetry(ctx)
 	ref := clusters.RefOf(change.Cluster, change.Desired)
-	store, _ := m.Clusters.Store(ctx, ref.Cluster)
-	client, canAsk := store.(*kube.Client)
-	if !canAsk {
-		return false, nil
+	store, err := m.Clusters.Store(ctx, ref.Cluster)
+	if err != nil || !m.Clusters.Transport(ref.Cluster).Can(clusters.AnyKind) {
+		return false, nil //nolint:nilerr // A cluster that cannot be asked has no objection.
 	}
 	desired := change.Desired.DeepCopy()
 	var live *kube.Object
@@ -47,7 +48,7 @@ func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objec
 	if change.Adjust != nil {
 		change.Adjust(desired, live)
 	}
-	err := client.DryRun(ctx, desired)
+	err = store.DryRun(ctx, desired)
 	if certain = kube.IsDenial(err) || kube.IsSchemaError(err); !certain && !kube.IsInvalid(err) {
 		return false, nil
 	}

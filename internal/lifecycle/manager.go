@@ -44,12 +44,11 @@ func (m Manager) ReadAnyVersion(ctx context.Context, ref clusters.Ref, uid types
 	if kube.Classify(err) != kube.NotYet {
 		return live, err
 	}
-	store, _ := m.Clusters.Store(ctx, ref.Cluster)
-	client, isKubernetes := store.(*kube.Client)
-	if !isKubernetes {
+	store, unreachable := m.Clusters.Store(ctx, ref.Cluster)
+	if unreachable != nil {
 		return nil, err
 	}
-	switch served, unserved := client.ServedAs(ctx, ref.Type); kube.Classify(unserved) {
+	switch served, unserved := store.ServedAs(ctx, ref.Type); kube.Classify(unserved) {
 	case kube.OK:
 		ref.Type = served
 		return m.Read(ctx, ref, uid)

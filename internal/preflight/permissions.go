@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
@@ -23,7 +22,7 @@ func (i *inspection) spacesPermissions(ctx context.Context) error {
 }
 
 func (i *inspection) hubPermissions(ctx context.Context) error {
-	if i.hub.REST {
+	if !i.hub.Transport().Can(clusters.KubernetesRBAC) {
 		const verbs = "get create update delete"
 		return i.require(ctx, clusters.ArgoCD, i.hub.HubNamespace, need{"", "clusters", verbs}, need{"", "applications", verbs + " sync"}, need{"", "applicationsets", "get"})
 	}
@@ -36,16 +35,10 @@ func (i *inspection) require(ctx context.Context, cluster, namespace string, nee
 	if err != nil {
 		return err
 	}
-	reviewer, ok := store.(interface {
-		Allowed(ctx context.Context, verb, group, resource, namespace string) (bool, error)
-	})
-	if !ok {
-		return errors.New("this API cannot be asked about permissions")
-	}
 	for _, n := range needs {
 		var lacking []string
 		for verb := range strings.FieldsSeq(n.verbs) {
-			allowed, err := reviewer.Allowed(ctx, verb, n.group, n.resource, namespace)
+			allowed, err := store.Allowed(ctx, verb, n.group, n.resource, namespace)
 			if err != nil {
 				return err
 			}

@@ -29,13 +29,11 @@ func (i *inspection) version(ctx context.Context) (*version.Version, error) {
 	if i.ArgoCDVersion != "" {
 		return version.ParseGeneric(i.ArgoCDVersion)
 	}
-	store, err := i.view.Store(ctx, clusters.ArgoCD)
+	api, err := i.hub.API(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if api, ok := store.(interface {
-		Version(context.Context) (string, error)
-	}); ok {
+	if api != nil {
 		text, err := api.Version(ctx)
 		if err != nil {
 			return nil, err

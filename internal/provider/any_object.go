@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -75,8 +74,8 @@ func (sameManifest) PlanModifyString(_ context.Context, req planmodifier.StringR
 }
 
 func planAnyObject(_ context.Context, op *operation, p *planning[anyObjectModel]) error {
-	if op.session.hubREST && p.planned.ClusterName() == clusters.ArgoCD {
-		return rest.NotServed("An idp_object on the hub")
+	if err := op.Clusters.Transport(p.planned.ClusterName()).Require(clusters.AnyKind, "An idp_object on the hub"); err != nil {
+		return err
 	}
 	if !known(p.arguments, "yaml") {
 		return nil

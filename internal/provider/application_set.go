@@ -11,7 +11,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -73,19 +72,30 @@ func applicationSetResource() *definition[applicationSetModel] {
 }
 
 func planApplicationSet(_ context.Context, op *operation, p *planning[applicationSetModel]) error {
-	set := p.planned.set()
-	if op.session.hubREST && strings.Contains(set.Template.Project, "{{") {
-		return rest.NotServed("A template whose project is a parameter")
-	}
-	if op.session.hubREST && p.prior != nil && p.prior.Name.Equal(p.planned.Name) && known(p.arguments, "labels", "annotations") {
-		if key := cmp.Or(droppedKey(p.prior.Labels, set.Labels), droppedKey(p.prior.Annotations, set.Annotations)); key != "" {
-			return rest.NotServed(fmt.Sprintf("Removing %q from an ApplicationSet's labels or annotations", key))
+	if change := restrictedChange(p); change != "" {
+		if err := op.hub().Transport().Require(argocd.AnySetUpdate, change); err != nil {
+			return err
 		}
 	}
 	if !known(p.arguments, "go_template") {
 		return nil
 	}
-	return set.CheckSyntax()
+	return p.planned.set().CheckSyntax()
+}
+
+// restrictedChange names a part of the plan that needs argocd.AnySetUpdate, or is "".
+func restrictedChange(p *planning[applicationSetModel]) string {
+	set := p.planned.set()
+	if strings.Contains(set.Template.Project, "{{") {
+		return "A template whose project is a parameter"
+	}
+	if p.prior == nil || !p.prior.Name.Equal(p.planned.Name) || !known(p.arguments, "labels", "annotations") {
+		return ""
+	}
+	if key := cmp.Or(droppedKey(p.prior.Labels, set.Labels), droppedKey(p.prior.Annotations, set.Annotations)); key != "" {
+		return fmt.Sprintf("Removing %q from an ApplicationSet's labels or annotations", key)
+	}
+	return ""
 }
 
 func droppedKey(before, after map[string]string) string {

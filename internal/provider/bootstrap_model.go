@@ -76,7 +76,7 @@ func (m *bootstrapModel) wanted(op *operation, config *bootstrapModel) argocd.Bo
 	if exec := b.Credentials.Exec; exec != nil && config.Credentials != nil && config.Credentials.Exec != nil {
 		exec.Env = merged(exec.Env, config.Credentials.Exec.SecretEnv)
 	}
-	if cloud := op.session.upbound; cloud != nil && b.Credentials.Source == argocd.FromUpboundToken {
+	if cloud := op.Clusters.Cloud(); cloud != nil && b.Credentials.Source == argocd.FromUpboundToken {
 		b.Credentials.Exec = argocd.UpboundExec(cloud.Organization, config.Credentials.Token.ValueString())
 	}
 	return b

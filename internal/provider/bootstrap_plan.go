@@ -8,7 +8,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -54,7 +53,7 @@ func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapMode
 }
 
 func checkCredentials(op *operation, b argocd.Bootstrap) error {
-	cloud, source, isPlane := op.session.upbound, b.Credentials.Source, clusters.IsPlane(b.Cluster)
+	cloud, source, isPlane := op.Clusters.Cloud(), b.Credentials.Source, clusters.IsPlane(b.Cluster)
 	switch {
 	case source == argocd.FromConnectionSecret && !op.Clusters.IsDerived(b.Cluster):
 		return fmt.Errorf("only a control plane, or a cluster block with from_secret, has a connection secret, and %q is neither: use the credentials source %q or %q",
@@ -91,9 +90,9 @@ func planRegistration(ctx context.Context, op *operation, p *planning[bootstrapM
 	}
 	keepAddress(m.Registration.Equal(prior.Registration) && (derivesServer || m.Server.Equal(prior.Server)) &&
 		prior.Settled.ValueBool() && known(p.arguments, "credentials"))
-	if op.session.hubREST && m.external() && !prior.external() {
-		// That API knows one cluster for each URL, so it can neither show the successor nor remove only ours.
-		return rest.NotServed(`Moving a registration to "external"`)
+	if m.external() && !prior.external() {
+		// An API that knows one cluster for each URL can neither show the external Secret nor remove only ours.
+		return op.hub().Transport().Require(argocd.StoredSecrets, `Moving a registration to "external"`)
 	}
 	if !p.connected || m.external() || prior.external() {
 		return nil

@@ -6,7 +6,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 )
 
@@ -29,8 +28,8 @@ func inGit(managedBy types.String) bool { return managedBy.ValueString() == byGi
 // planOwnership checks an object that exists. subject names it.
 func planOwnership(op *operation, cluster, subject string, before, after, trackedBy types.String) error {
 	switch {
-	case inGit(after) && !inGit(before) && op.session.hubREST && cluster == clusters.ArgoCD:
-		return rest.NotServed("Handing an object over, which edits its managedFields,")
+	case inGit(after) && !inGit(before):
+		return op.Clusters.Transport(cluster).Require(clusters.FieldOwnership, "Handing an object over, which edits its managedFields,")
 	case after.ValueString() == byTerraform && !trackedBy.IsNull():
 		op.diags.AddWarning(subject+" has two owners", fmt.Sprintf(
 			"Both Terraform and %s write it, and where they differ each will undo the other. "+

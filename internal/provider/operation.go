@@ -46,13 +46,13 @@ func (s *session) begin(ctx context.Context, diags *diag.Diagnostics, failureGra
 	if !failureGrace.IsNull() {
 		waiter.Grace = new(parseDuration(failureGrace))
 	}
-	op := &operation{Manager: lifecycle.Manager{Waiter: waiter, Owner: s.owner, HubNamespace: s.hubNamespace, Reservations: &s.claims}, session: s, diags: diags, view: s.clusters.Snapshot()}
+	op := &operation{Manager: lifecycle.Manager{Waiter: waiter, Owner: s.owner, HubNamespace: s.clusters.HubNamespace(), Reservations: &s.claims}, session: s, diags: diags, view: s.clusters.Snapshot()}
 	op.Confirmed = func(view clusters.View) { op.view = view }
 	return op
 }
 
 func (op *operation) hub() argocd.Hub {
-	return argocd.Hub{Manager: op.Manager, REST: op.session.hubREST, GitOwned: op.gitOwned}
+	return argocd.Hub{Manager: op.Manager, GitOwned: op.gitOwned}
 }
 
 // finished reports a mark that could not be removed. The object is ready and must reach state, so

@@ -11,7 +11,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -99,17 +98,26 @@ func validateRepository(a arguments) error {
 }
 
 func planRepository(ctx context.Context, op *operation, p *planning[repositoryModel]) error {
-	switch m := p.planned; {
-	case op.session.hubREST && m.Template.ValueBool():
-		return rest.NotServed("A credential template")
-	case op.session.hubREST && argocd.IsRESTSecretName(m.Name.ValueString()):
-		return errors.New("over Argo CD's API, a name of this form is taken for a cluster's: choose another")
-	case op.session.hubREST, p.prior == nil, !p.connected, inGit(m.ManagedBy):
+	if transport := op.hub().Transport(); !transport.Can(argocd.StoredSecrets) {
+		return p.planned.checkWithoutStoredSecrets(transport)
+	}
+	if p.prior == nil || !p.connected || inGit(p.planned.ManagedBy) {
 		return nil
 	}
 	live, err := op.Read(ctx, clusters.RefOf(clusters.ArgoCD, p.prior.ToObject(op)), "")
 	p.stale = !knownExcept(p.arguments, localArguments...) || (live != nil && p.config.credentials().DifferFrom(live))
 	return err
+}
+
+// checkWithoutStoredSecrets is all that a plan can check when it cannot read the credentials back.
+func (m *repositoryModel) checkWithoutStoredSecrets(transport clusters.Transport) error {
+	switch {
+	case m.Template.ValueBool():
+		return transport.Refuse("A credential template")
+	case argocd.IsRESTSecretName(m.Name.ValueString()):
+		return errors.New("over Argo CD's API, a name of this form is taken for a cluster's: choose another")
+	}
+	return nil
 }
 
 func (*repositoryModel) ClusterName() string { return clusters.ArgoCD }
@@ -135,7 +143,7 @@ func (m *repositoryModel) credentials() argocd.RepositoryCredentials {
 
 func (m *repositoryModel) ToObject(op *operation) *kube.Object {
 	r := m.repository()
-	if op.session.hubREST {
+	if !op.hub().Transport().Can(argocd.StoredSecrets) {
 		r.Username = "" // The API withholds it as a credential, so it cannot be checked for drift.
 	}
 	return r.Secret(op.HubNamespace)

@@ -14,7 +14,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/objectvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -99,11 +98,16 @@ func planSecretSync(ctx context.Context, op *operation, p *planning[secretSyncMo
 	}
 	switch {
 	case len(c.Keys) != len(m.Keys):
-		return errors.New("two keys would have one name in the copy: mend rename")
+		return errors.New("two keys would have one name in the copy: fix rename")
 	case c.From == m.secret():
 		return errors.New("the copy would be its own source: give it another name, namespace or cluster")
-	case op.session.hubREST && (m.ClusterName() == clusters.ArgoCD || c.From.Cluster == clusters.ArgoCD):
-		return rest.NotServed("A Secret on the hub")
+	}
+	for _, cluster := range []string{m.ClusterName(), c.From.Cluster} {
+		if err := op.Clusters.Transport(cluster).Require(clusters.AnyKind, "A Secret on the hub"); err != nil {
+			return err
+		}
+	}
+	switch {
 	case sourceErr != nil && !sourceUnknown:
 		return sourceErr
 	case p.prior == nil || !p.connected || sourceUnknown || inGit(m.ManagedBy):

@@ -12,23 +12,18 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
-	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
 // session is a configured provider.
 type session struct {
-	clusters     *clusters.Registry
-	claims       lifecycle.NameReservations
-	owner        string
-	skipDryRun   bool
-	hubNamespace string
-	// hubREST is set when the hub is reached through Argo CD's API.
-	hubREST bool
-	// upbound is set when the Space is in Upbound Cloud.
-	upbound *spaces.Upbound
+	clusters   *clusters.Registry
+	claims     lifecycle.NameReservations
+	owner      string
+	skipDryRun bool
 }
 
 // configured is embedded by everything that needs the session.
@@ -45,14 +40,17 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 	space, hub := cmp.Or(m.Spaces, &spacesModel{}), cmp.Or(m.ArgoCD, &argoCDModel{})
 	s := &session{
 		owner: os.Getenv("TFC_WORKSPACE_SLUG"), skipDryRun: m.SkipDryRun.ValueBool(),
-		hubNamespace: cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace), hubREST: hub.API != nil,
-		upbound: mapPointer(space.Upbound, upboundModel.upbound),
 	}
 	if !m.Owner.IsNull() {
 		s.owner = m.Owner.ValueString()
 	}
 
 	sources := map[string]clusters.Source{}
+	registry := clusters.Config{
+		Sources:      sources,
+		UnknownNames: !known(config.Raw, "cluster"),
+		HubNamespace: cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace),
+	}
 	for name, block := range map[string]*connectionModel{
 		clusters.Spaces: space.Kubernetes, clusters.ArgoCD: hub.Kubernetes, clusters.Fleet: cmp.Or(m.Fleet, &fleetConnectionModel{}).Kubernetes,
 	} {
@@ -64,12 +62,13 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 		sources[clusters.Kubernetes] = sourceOf(shared, err)
 	}
 	if hub.API != nil {
-		sources[clusters.ArgoCD] = hub.API.source(s.hubNamespace)
+		sources[clusters.ArgoCD] = hub.API.source(registry.HubNamespace)
+		registry.Transports = map[string]clusters.Transport{clusters.ArgoCD: rest.Transport}
 	}
-	if s.upbound != nil {
-		cloud := sourceOf(s.upbound.Connection())
-		cloud.Cloud = true
-		sources[clusters.Spaces] = cloud
+	if space.Upbound != nil {
+		cloud := space.Upbound.upbound()
+		sources[clusters.Spaces] = sourceOf(cloud.Connection())
+		registry.Cloud = &clusters.CloudAccount{Organization: cloud.Organization, Token: cloud.Token}
 	}
 	for _, name := range clusters.Reserved {
 		if !known(config.Raw, name) {
@@ -77,7 +76,7 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 		}
 	}
 	addClusterBlocks(sources, m.Clusters, config.Raw, diags)
-	s.clusters = clusters.NewRegistry(clusters.Config{Sources: sources, UnknownNames: !known(config.Raw, "cluster")})
+	s.clusters = clusters.NewRegistry(registry)
 	return s
 }
 

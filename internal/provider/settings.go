@@ -12,7 +12,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 )
 
@@ -114,8 +113,8 @@ func (m *settingsModel) settings() argocd.Settings {
 }
 
 func planSettings(_ context.Context, op *operation, p *planning[settingsModel]) error {
-	if op.session.hubREST {
-		return rest.NotServed("The ConfigMap " + argocd.SettingsConfigMap)
+	if err := op.hub().Transport().Require(clusters.AnyKind, "The ConfigMap "+argocd.SettingsConfigMap); err != nil {
+		return err
 	}
 	if !knownExcept(p.arguments, localArguments...) {
 		return nil

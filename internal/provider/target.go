@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
@@ -112,8 +111,8 @@ func (s *session) targets(models []targetModel) ([]readiness.Target, error) {
 // checkTarget finds, without dialling, a target that the provider's connections cannot serve.
 func (s *session) checkTarget(m targetModel) error {
 	kind := cmp.Or(m.Ref, &refModel{Kind: m.Kind}).Kind.ValueString()
-	if s.hubREST && m.ClusterName() == clusters.ArgoCD && kind != "" && !rest.Serves(kind) {
-		return rest.NotServed("A " + kind)
+	if err := s.clusters.Transport(m.ClusterName()).RequireKind(kind); err != nil && kind != "" {
+		return err
 	}
 	return s.clusters.Check(m.ClusterName())
 }

@@ -64,11 +64,10 @@ func allGoing(cluster string, objects []*kube.Object) readiness.Check {
 // managedResources leaves out those that only observe.
 func managedResources(ctx context.Context, registry *clusters.Registry, cluster string) ([]*kube.Object, error) {
 	store, err := registry.Store(ctx, cluster)
-	client, isKubernetes := store.(*kube.Client)
-	if err != nil || !isKubernetes {
+	if err != nil {
 		return nil, err
 	}
-	kinds, err := client.TypesInCategory(ctx, "managed")
+	kinds, err := store.TypesInCategory(ctx, "managed")
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +76,7 @@ func managedResources(ctx context.Context, registry *clusters.Registry, cluster 
 	group.SetLimit(8) // A provider family brings hundreds of kinds.
 	for i, kind := range kinds {
 		group.Go(func() (err error) {
-			found[i], _, err = client.List(ctx, kube.Query{Type: kind})
+			found[i], _, err = store.List(ctx, kube.Query{Type: kind})
 			return err
 		})
 	}

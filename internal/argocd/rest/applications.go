@@ -43,7 +43,7 @@ func (c *Client) DeleteApplication(ctx context.Context, app *kube.Object, cascad
 // never removes one.
 func (c *Client) patchApplicationSet(ctx context.Context, live *kube.Object, patch kube.Fields) (*kube.Object, error) {
 	if patch["spec"] == nil && kube.String(patch, "metadata", "annotations", kinds.SetRefreshAnnotation) != "" {
-		return nil, NotServed("Refreshing an ApplicationSet") // It would mean rewriting a spec that is not ours.
+		return nil, notServed("Refreshing an ApplicationSet") // It would mean rewriting a spec that is not ours.
 	}
 	merged := &kube.Object{Object: kube.MergePatch(live.Object, patch)}
 	delete(merged.Object, "status")

@@ -163,7 +163,7 @@ func (c *Client) writeSecret(ctx context.Context, secret, live *kube.Object) (*k
 	case secret.GetLabels()[kinds.SecretTypeLabel] == argocd.RepositoryType:
 		return c.writeRepository(ctx, secret, live)
 	}
-	return nil, NotServed("This Secret")
+	return nil, notServed("This Secret")
 }
 
 func (c *Client) deleteSecret(ctx context.Context, secret *kube.Object) error {

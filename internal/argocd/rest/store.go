@@ -22,14 +22,6 @@ import (
 // collections maps each kind that the API serves as it is to its path, which is also its RBAC resource.
 var collections = map[string]string{"Application": "applications", "ApplicationSet": "applicationsets", "AppProject": "projects"}
 
-// Serves reports whether a gate can read this kind through the API.
-func Serves(kind string) bool { return collections[kind] != "" }
-
-// NotServed is the Unsupported error for what only the hub's Kubernetes API offers.
-func NotServed(what string) error {
-	return statusError(http.StatusMethodNotAllowed, what+" is out of reach of Argo CD's API: give the provider's argocd block a kubernetes block in place of api")
-}
-
 func statusError(code int32, message string) error {
 	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Message: message}}
 }
@@ -72,8 +64,8 @@ func (c *Client) Get(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
 	if ref.Type == kube.Secret {
 		return c.getSecret(ctx, ref)
 	}
-	if !Serves(ref.Kind) {
-		return nil, NotServed("A " + ref.Kind)
+	if err := Transport.RequireKind(ref.Kind); err != nil {
+		return nil, err
 	}
 	obj, err := c.object(ctx, ref.Type, http.MethodGet, pathOf(ref, "", nil), nil)
 	if kube.Classify(err) != kube.Forbidden || ref.Type != kinds.Application {
@@ -132,14 +124,14 @@ func (c *Client) List(ctx context.Context, query kube.Query) (objects []*kube.Ob
 	case err != nil:
 	case query.Type == kube.Secret:
 		objects, err = c.listSecrets(ctx, byLabels)
-	case Serves(query.Kind):
+	case collections[query.Kind] != "":
 		var listed kube.Fields
 		listed, err = c.call(ctx, http.MethodGet, pathOf(query.Named(query.Namespace, ""), "", nil), nil)
 		for _, item := range kube.Maps(listed, "items") {
 			objects = append(objects, typed(query.Type, item))
 		}
 	default:
-		err = NotServed("A " + query.Kind)
+		err = notServed("A " + query.Kind)
 	}
 	return slices.DeleteFunc(objects, func(obj *kube.Object) bool {
 		return !byLabels.Matches(labels.Set(obj.GetLabels())) || !byFields.Matches(fields.Set{"metadata.name": obj.GetName()})
@@ -148,12 +140,12 @@ func (c *Client) List(ctx context.Context, query kube.Query) (objects []*kube.Ob
 
 // Watch implements kube.Store.
 func (*Client) Watch(context.Context, kube.Query, string) (watch.Interface, error) {
-	return nil, NotServed("A watch")
+	return nil, notServed("A watch")
 }
 
 // Apply implements kube.Store.
 func (*Client) Apply(context.Context, *kube.Object) (*kube.Object, error) {
-	return nil, NotServed("Server-side apply")
+	return nil, notServed("Server-side apply")
 }
 
 // Create implements kube.Store. A broken source is left to show in the status, as it does over Kubernetes.
@@ -164,7 +156,7 @@ func (c *Client) Create(ctx context.Context, obj *kube.Object) (*kube.Object, er
 	case kinds.Application, kinds.ApplicationSet:
 		return c.object(ctx, ref.Type, http.MethodPost, "/api/v1/"+collections[ref.Kind]+"?validate=false", obj.Object)
 	default:
-		return nil, NotServed("Writing a " + ref.Kind)
+		return nil, notServed("Writing a " + ref.Kind)
 	}
 }
 
@@ -186,7 +178,7 @@ func (c *Client) Patch(ctx context.Context, ref kube.Ref, patch kube.Fields) (*k
 	case kinds.ApplicationSet:
 		return c.patchApplicationSet(ctx, live, patch)
 	default:
-		return nil, NotServed("Writing a " + ref.Kind)
+		return nil, notServed("Writing a " + ref.Kind)
 	}
 }
 
