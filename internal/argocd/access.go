@@ -8,6 +8,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
 // The sources of the credential that Argo CD logs in with. None of them is the run's own.
@@ -77,61 +78,63 @@ func (a Access) writeTo(secret *kube.Object) {
 }
 
 // source settles the default: the plane's own secret, nothing for the hub, and otherwise a service account.
-func (h Hub) source(ctx context.Context, view clusters.View, b Bootstrap) string {
+func (r Registrar) source(ctx context.Context, view clusters.View, spec Spec) string {
 	switch {
-	case b.Credentials.Source != "":
-		return b.Credentials.Source
-	case clusters.IsPlane(b.Cluster):
+	case spec.Credentials.Source != "":
+		return spec.Credentials.Source
+	case clusters.IsPlane(spec.Cluster):
 		return FromConnectionSecret
-	case b.Server == kinds.InClusterServer, b.Server == "" && view.Same(ctx, b.Cluster, clusters.ArgoCD):
+	case spec.Server == kinds.InClusterServer, spec.Server == "" && view.Same(ctx, spec.Cluster, clusters.ArgoCD):
 		return fromHub
 	}
 	return FromServiceAccount
 }
 
 // route is where the hub reaches the cluster, and how it recognises it.
-func (h Hub) route(ctx context.Context, view clusters.View, b Bootstrap) (Access, error) {
-	if h.source(ctx, view, b) == fromHub {
+func (r Registrar) route(ctx context.Context, view clusters.View, spec Spec) (Access, error) {
+	if r.source(ctx, view, spec) == fromHub {
 		return Access{Server: kinds.InClusterServer}, nil
 	}
-	endpoint, err := view.Endpoint(ctx, b.Cluster)
+	endpoint, err := view.Endpoint(ctx, spec.Cluster)
 	if err != nil {
 		return Access{}, err
 	}
 	var access Access
-	if access.Server, err = kube.CleanServer(cmp.Or(b.Server, endpoint.Server)); err != nil {
+	if access.Server, err = kube.CleanServer(cmp.Or(spec.Server, endpoint.Server)); err != nil {
 		return Access{}, err
 	}
 	tls := &access.config.TLS
-	if b.Server == "" {
+	if spec.Server == "" {
 		tls.ServerName = endpoint.ServerName
 	}
-	if tls.CA, tls.Insecure = endpoint.CACertificate, endpoint.Insecure; b.CACertificate != "" {
-		tls.Insecure = false
-		tls.CA, err = kube.CleanPEM("ca_certificate", b.CACertificate)
+	if spec.CACertificate != "" {
+		tls.CA, err = kube.CleanPEM("ca_certificate", spec.CACertificate)
+		return access, err
 	}
-	return access, err
+	tls.CA = endpoint.CACertificate
+	tls.Insecure = endpoint.Insecure
+	return access, nil
 }
 
 // Access reads what the cluster Secret should hold now. It writes nothing.
-func (h Hub) Access(ctx context.Context, view clusters.View, b Bootstrap) (Access, error) {
-	access, err := h.route(ctx, view, b)
+func (r Registrar) Access(ctx context.Context, view clusters.View, spec Spec) (Access, error) {
+	access, err := r.route(ctx, view, spec)
 	if err != nil {
 		return Access{}, err
 	}
-	switch h.source(ctx, view, b) {
+	switch r.source(ctx, view, spec) {
 	case FromConnectionSecret:
 		var kubeconfig string
 		var connection kube.Connection
-		if kubeconfig, err = view.OwnKubeconfig(ctx, b.Cluster); err == nil {
+		if kubeconfig, err = view.OwnKubeconfig(ctx, spec.Cluster); err == nil {
 			connection, err = kube.ConnectionFromKubeconfig(kubeconfig)
 		}
 		access.config.BearerToken = connection.Token
 		access.config.TLS.Cert, access.config.TLS.Key = []byte(connection.ClientCertificate), []byte(connection.ClientKey)
 	case FromServiceAccount:
-		access.config.BearerToken, err = b.Credentials.ServiceAccount.token(ctx, view, b.Cluster)
+		access.config.BearerToken, err = spec.Credentials.ServiceAccount.token(ctx, view, spec.Cluster)
 	case FromExec, FromUpboundToken:
-		access.config.Exec = b.Credentials.Exec
+		access.config.Exec = spec.Credentials.Exec
 	}
 	return access, err
 }
@@ -143,4 +146,19 @@ func UpboundExec(organization, token string) *Exec {
 		Command: "up", Args: []string{"org", "token"}, APIVersion: "client.authentication.k8s.io/v1",
 		Env: map[string]string{"ORGANIZATION": organization, "UP_TOKEN": kube.CleanText(token)},
 	}
+}
+
+// digestAnnotation stands in for the credential where it cannot be read back, as over REST.
+const digestAnnotation = lifecycle.MarkPrefix + "credentials-digest"
+
+// DigestOf identifies the address and credential in a cluster Secret. It is empty for a Secret that
+// Argo CD no longer recognises.
+func DigestOf(secret *kube.Object) string {
+	if secret.GetLabels()[kinds.SecretTypeLabel] != "cluster" {
+		return ""
+	}
+	if config := kube.SecretValue(secret, "config"); config != "" {
+		return parseAccess(ServerOf(secret), config).Digest()
+	}
+	return kube.Annotation(secret, digestAnnotation)
 }

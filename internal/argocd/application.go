@@ -1,18 +1,9 @@
 package argocd
 
 import (
-	"context"
-	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
-
-const cascadeFinalizer = "resources-finalizer.argocd.argoproj.io"
 
 // Application is the declared part of an Application, or of an ApplicationSet's template.
 type Application struct {
@@ -132,42 +123,4 @@ func mapSlice[A, B any](items []A, convert func(A) B) []B {
 		converted = append(converted, convert(item))
 	}
 	return converted
-}
-
-func isCascade(finalizer string) bool { return strings.HasPrefix(finalizer, cascadeFinalizer) }
-
-// DeleteApplication removes an Application, and its workloads only if asked. Argo CD goes by a
-// finalizer, so that is set to match first.
-func (h Hub) DeleteApplication(ctx context.Context, app *kube.Object, deleteWorkloads bool) error {
-	ref := clusters.RefOf(clusters.ArgoCD, app)
-	api, err := h.API(ctx)
-	if err != nil {
-		return err
-	}
-	if api != nil {
-		if err := api.DeleteApplication(ctx, app, deleteWorkloads); err != nil {
-			return fmt.Errorf("deleting %s: %w", ref, err)
-		}
-		h.FreeName(ref)
-		return h.UntilGone(ctx, readiness.Gone(ref, app.GetUID()))
-	}
-	err = h.Edit(ctx, ref, app.GetUID(), func(live *kube.Object) kube.Fields {
-		patch := kube.Fields{}
-		finalizers := live.GetFinalizers()
-		switch cascades := slices.ContainsFunc(finalizers, isCascade); {
-		case deleteWorkloads && !cascades && live.GetDeletionTimestamp() == nil:
-			kube.Set(patch, append(finalizers, cascadeFinalizer), "metadata", "finalizers")
-		case !deleteWorkloads && cascades:
-			kube.Set(patch, slices.DeleteFunc(finalizers, isCascade), "metadata", "finalizers")
-		}
-		// A deletion waits for a running sync, which may be retrying without end.
-		if deleteWorkloads && kube.String(live.Object, "status", "operationState", "phase") == "Running" {
-			kube.Set(patch, "Terminating", "status", "operationState", "phase")
-		}
-		return patch
-	})
-	if err != nil {
-		return err
-	}
-	return h.Delete(ctx, ref, app.GetUID())
 }

@@ -1,19 +1,14 @@
 package argocd
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // ApplicationSet is the declared part of an ApplicationSet whose generators are all cluster generators.
@@ -100,36 +95,4 @@ func (s ApplicationSet) CheckSyntax() error {
 		return fmt.Errorf("%s}} is Go template syntax: set go_template = true, or drop the dot", found)
 	}
 	return nil
-}
-
-// HasApplications is the Check that a set has made at least minimum Applications, and that all are ready.
-func HasApplications(set *kube.Object, minimum int) readiness.Check {
-	target := readiness.Target{Ref: clusters.RefOf(clusters.ArgoCD, set), UID: set.GetUID(), AllowEmptySet: true}
-	return func(ctx context.Context, view clusters.View) *readiness.Node {
-		node := target.Check(ctx, view)
-		if node.State == readiness.Ready && len(node.Children) < minimum {
-			node.Verdict = readiness.Waiting(fmt.Sprintf("has generated %d of at least %d Applications", len(node.Children), minimum), "").
-				WithHint("Check that the selector matches the labels of the registered clusters.")
-		}
-		return node
-	}
-}
-
-// DeleteApplicationSet also waits for the garbage collector to take the set's Applications.
-func (h Hub) DeleteApplicationSet(ctx context.Context, set *kube.Object) error {
-	apps, err := h.Applications(ctx, h.Clusters.Snapshot())
-	if err != nil {
-		return err
-	}
-	apps = slices.DeleteFunc(apps, func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set) })
-	if kube.Bool(set.Object, "spec", "syncPolicy", "preserveResourcesOnDeletion") {
-		if i := slices.IndexFunc(apps, func(app *kube.Object) bool { return slices.ContainsFunc(app.GetFinalizers(), isCascade) }); i >= 0 {
-			return fmt.Errorf("its %s still has the finalizer that deletes workloads, although the set is to preserve them: "+
-				"check that the ApplicationSet controller is running, and that the template names no finalizers", kube.RefOf(apps[i]))
-		}
-	}
-	if err := h.Delete(ctx, clusters.RefOf(clusters.ArgoCD, set), set.GetUID()); err != nil {
-		return err
-	}
-	return h.awaitGone(ctx, apps)
 }

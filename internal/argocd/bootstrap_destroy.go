@@ -8,95 +8,105 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// Unregister removes the Applications, then the service account, then the cluster Secret. Without its
-// way into the cluster Argo CD would orphan the workloads or hang, and without the Secret a second
-// try would find nothing left to do. spared names Applications whose workloads stay against the user's wish.
-func (h Hub) Unregister(ctx context.Context, state Bootstrapped) (spared []string, err error) {
-	found, err := h.ReadBootstrap(ctx, state)
-	if err != nil {
-		return nil, err
+// Unregister removes the Applications, then the service account, then the cluster Secret. The Secret goes
+// last because Argo CD needs it to delete workloads, and a second try needs it to find what is left.
+//
+// appsKept names the Applications whose workloads could not be deleted although state asks for that.
+func (r Registrar) Unregister(ctx context.Context, state State) (appsKept []string, err error) {
+	var secret *kube.Object
+	if !state.External {
+		if secret, err = r.lifecycle.Find(ctx, r.managedSecret(state)); err != nil {
+			return nil, err
+		}
 	}
-	deleteWorkloads := state.DeleteWorkloads && !h.planeIsGone(ctx, state.Cluster)
-	ours := found.Secret != nil && !state.External
-	if ours && !state.DeleteWorkloads {
-		err = h.checkRemoval(ctx, found.Secret)
+	if secret != nil && !state.DeleteWorkloads {
+		if err := r.checkRemoval(ctx, secret); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil && found.Application != nil && !state.ApplicationInGit {
-		err = h.DeleteApplication(ctx, found.Application, deleteWorkloads)
+	deleteWorkloads := state.DeleteWorkloads && !r.planeIsGone(ctx, state.Cluster)
+	if state.Application != nil {
+		app := r.managedApplication(state, state.RegisteredAt)
+		if err := r.lifecycle.Remove(ctx, app, r.hub.ApplicationDeleter(deleteWorkloads)); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil && ours && deleteWorkloads {
-		spared, err = h.deleteGenerated(ctx, found.Secret)
+	if secret != nil && deleteWorkloads {
+		if appsKept, err = r.deleteGenerated(ctx, secret); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil && !state.Inherited {
-		err = h.removeAccount(ctx, state.Bootstrap, nil)
+	if state.MovedFrom == nil {
+		if err := r.removeAccount(ctx, state.Spec, nil); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil && ours {
-		err = h.Delete(ctx, clusters.RefOf(clusters.ArgoCD, found.Secret), found.Secret.GetUID())
+	if secret != nil {
+		if err := r.lifecycle.Remove(ctx, r.managedSecret(state), r.lifecycle.Delete); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	h.Reservations.FreeAll(state.reservationHolder())
-	return spared, nil
+	r.lifecycle.Reservations.FreeAll(state.reservationHolder())
+	return appsKept, nil
 }
 
 // planeIsGone keeps a cascade from waiting for ever on workloads that went with their control plane.
-func (h Hub) planeIsGone(ctx context.Context, cluster string) bool {
+func (r Registrar) planeIsGone(ctx context.Context, cluster string) bool {
 	id, err := clusters.ParsePlaneID(cluster)
 	if err == nil {
-		_, err = h.Clusters.Snapshot().Get(ctx, id.Ref())
+		_, err = r.clusters.Snapshot().Get(ctx, id.Ref())
 	}
 	return clusters.IsGone(err)
 }
 
-// checkRemoval guards the exceptions to a rule: an ApplicationSet spares the workloads in a cluster
-// that Argo CD no longer knows. It still knows the hub, a cluster that has a second Secret, and
-// wherever else a set deploys on this cluster's behalf.
-func (h Hub) checkRemoval(ctx context.Context, secret *kube.Object) error {
-	others, err := h.currentSameNameOrURL(ctx, kube.SecretValue(secret, "name"), ServerOf(secret), secret.GetName())
+// checkRemoval refuses a removal that would delete workloads. Usually none are deleted, because Argo CD
+// can no longer reach the cluster. But it can still reach the hub, a cluster that has a second Secret,
+// and any other cluster that a set deploys to on this one's behalf.
+func (r Registrar) checkRemoval(ctx context.Context, secret *kube.Object) error {
+	others, err := r.hub.currentSameNameOrURL(ctx, kube.SecretValue(secret, "name"), ServerOf(secret), secret.GetName())
 	switch {
 	case err != nil:
 		return err
 	case len(others) > 0:
-		return h.refuseWorkloadLoss(ctx, secret, others[0], "removing this registration while "+kube.RefOf(others[0]).String()+" remains")
+		return r.refuseWorkloadLoss(ctx, secret, others[0], "removing this registration while "+kube.RefOf(others[0]).String()+" remains")
 	case ServerOf(secret) == kinds.InClusterServer:
-		return h.refuseWorkloadLoss(ctx, secret, nil, "removing the hub's own registration")
+		return r.refuseWorkloadLoss(ctx, secret, nil, "removing the hub's own registration")
 	}
-	doomed, err := h.appsToBeDeleted(ctx, secret, nil)
-	return cmp.Or(err, workloadLoss(slices.DeleteFunc(doomed, func(app *kube.Object) bool { return AimedAt(app, secret) }), "removing this registration"))
+	toDelete, err := r.appsToBeDeleted(ctx, secret, nil)
+	return cmp.Or(err, workloadLoss(slices.DeleteFunc(toDelete, func(app *kube.Object) bool { return AimedAt(app, secret) }), "removing this registration"))
 }
 
 // deleteGenerated takes the cluster out of each ApplicationSet's selection while it is still
 // registered, which makes the set delete its Applications with their workloads.
-func (h Hub) deleteGenerated(ctx context.Context, secret *kube.Object) (spared []string, err error) {
-	view, bare := h.Clusters.Snapshot(), secret.DeepCopy()
+func (r Registrar) deleteGenerated(ctx context.Context, secret *kube.Object) (appsKept []string, err error) {
+	view := r.clusters.Snapshot()
+	bare := secret.DeepCopy()
 	bare.SetLabels(map[string]string{kinds.SecretTypeLabel: "cluster"})
 	// A second try finds the labels gone, and must still wait for what the first one started.
 	stripped := len(secret.GetLabels()) == 1
-	sets, err := h.Sets(ctx, view)
+	sets, err := r.hub.Sets(ctx, view)
 	if err != nil {
 		return nil, err
 	}
-	var doomed []*kube.Object
+	var toDelete []*kube.Object
 	for _, set := range sets {
 		if !mayDelete(set) || len(clusterGenerators(set)) == 0 || (!stripped && !Selects(set, secret)) {
 			continue
 		}
-		apps, err := h.generated(ctx, view, set, secret)
+		apps, err := r.hub.generated(ctx, view, set, secret)
 		if err != nil {
 			return nil, err
 		}
 		if apps = cascading(apps); Selects(set, bare) {
-			spared = append(spared, mapSlice(apps, (*kube.Object).GetName)...)
+			appsKept = append(appsKept, mapSlice(apps, (*kube.Object).GetName)...)
 		} else {
-			doomed = append(doomed, apps...)
+			toDelete = append(toDelete, apps...)
 		}
 	}
-	if len(doomed) == 0 {
-		return spared, nil
+	if len(toDelete) == 0 {
+		return appsKept, nil
 	}
 	patch := kube.Fields{}
 	for key := range secret.GetLabels() {
@@ -104,16 +114,8 @@ func (h Hub) deleteGenerated(ctx context.Context, secret *kube.Object) (spared [
 			kube.Set(patch, nil, "metadata", "labels", key)
 		}
 	}
-	if _, err := h.Patch(ctx, clusters.ArgoCD, secret, patch); err != nil {
+	if _, err := r.lifecycle.Patch(ctx, clusters.ArgoCD, secret, patch); err != nil {
 		return nil, err
 	}
-	return spared, h.awaitGone(ctx, doomed)
-}
-
-func (h Hub) awaitGone(ctx context.Context, apps []*kube.Object) error {
-	return h.UntilGone(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		return readiness.Group("The set of generated Applications", mapSlice(apps, func(app *kube.Object) *readiness.Node {
-			return readiness.Gone(clusters.RefOf(clusters.ArgoCD, app), app.GetUID())(ctx, view)
-		})...)
-	})
+	return appsKept, r.hub.AwaitGone(ctx, toDelete)
 }

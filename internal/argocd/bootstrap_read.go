@@ -6,73 +6,87 @@ import (
 	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
-	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-func (h Hub) ownSecret(state Bootstrapped) clusters.Ref {
-	return h.SecretRef(state.SecretName, state.RegisteredAt)
+// Found is what the hub has now of a State's objects.
+type Found struct {
+	Secret, Application lifecycle.Observation
+	// Settled is false if an update is needed although no argument shows it. It is nil where no object
+	// of ours could carry a mark, and only state remembers a wait that failed.
+	Settled *bool
 }
 
-// ReadBootstrap returns the objects of state that still exist.
-func (h Hub) ReadBootstrap(ctx context.Context, state Bootstrapped) (found Written, err error) {
-	uid := state.SecretUID
-	if !h.Transport().Can(StoredSecrets) || state.External {
-		uid = "" // Argo CD's API shows no UID, and another's Secret may be made again at any time.
+// Objects returns those that exist.
+func (f Found) Objects() Objects {
+	return Objects{Secret: f.Secret.Live, Application: f.Application.Live}
+}
+
+// Refresh reads the objects of state and compares them with it.
+func (r Registrar) Refresh(ctx context.Context, state State) (found Found, err error) {
+	if state.External {
+		found.Secret.Live, err = r.findExternal(ctx, state)
+	} else {
+		found.Secret, err = r.lifecycle.Refresh(ctx, r.managedSecret(state))
+		// A Secret that is gone is unsettled too, so that an update writes it again.
+		found.Settled = new(found.Secret.Settled)
 	}
-	if found.Secret, err = h.Read(ctx, h.ownSecret(state), uid); err != nil {
-		return Written{}, err
+	if err != nil || state.Application == nil {
+		return found, err
 	}
-	if found.Secret == nil && state.External {
-		others, err := h.sameNameOrURL(ctx, h.Clusters.Snapshot(), state.Name, state.RegisteredAt)
-		if err != nil {
-			return Written{}, err
-		} else if len(others) > 0 {
-			found.Secret = others[0]
-		}
+	server := state.RegisteredAt
+	if found.Secret.Live != nil {
+		server = ServerOf(found.Secret.Live)
 	}
-	if state.ApplicationInGit {
-		state.ApplicationUID = ""
-	}
-	if state.Application != nil {
-		found.Application, err = h.Read(ctx, h.Ref(kinds.Application, state.Application.Name), state.ApplicationUID)
+	found.Application, err = r.lifecycle.Refresh(ctx, r.managedApplication(state, server))
+	if app := found.Application; app.Live != nil && !state.ApplicationInGit {
+		// No argument holds the destination, so drift in it has to ask for an update in this way.
+		redirected := app.Drift != nil && ReadApplication(app.Drift).Destination.Server != server
+		found.Settled = new((state.External || found.Secret.Settled) && app.Settled && !redirected)
 	}
 	return found, err
 }
 
-// FindBootstrap looks for a cluster's registration and bootstrap Application, for an import. After a
-// move, known may also hold the Secret's name or its URL.
-func (h Hub) FindBootstrap(ctx context.Context, known Bootstrapped) (Written, error) {
-	view, cluster, server := h.Clusters.Snapshot(), known.Cluster, known.RegisteredAt
-	if server == "" {
-		// The name alone finds it where we cannot learn the URL.
-		route, _ := h.route(ctx, view, Bootstrap{Cluster: cluster})
-		server = route.Server
+// Import finds a cluster's registration and its bootstrap Application. After a moved block, known may
+// also hold the Secret's name or its URL.
+func (r Registrar) Import(ctx context.Context, known State) (Objects, error) {
+	view := r.clusters.Snapshot()
+	secret, err := r.findSecret(ctx, view, known)
+	if err != nil || secret == nil {
+		return Objects{}, err
 	}
-	var found Written
-	if known.SecretName != "" && h.Transport().Can(StoredSecrets) {
-		var err error
-		if found.Secret, err = h.Read(ctx, h.ownSecret(known), ""); err != nil || found.Secret == nil {
-			return Written{}, err
-		}
-	} else {
-		others, err := h.sameNameOrURL(ctx, view, cluster, server)
-		if atURL := slices.DeleteFunc(slices.Clone(others), func(secret *kube.Object) bool { return ServerOf(secret) != server }); len(atURL) > 0 {
-			others = atURL
-		}
-		if err != nil || len(others) == 0 {
-			return Written{}, err
-		}
-		if len(others) > 1 {
-			return Written{}, fmt.Errorf("both %s and %s register cluster %q: delete the one that is left over", kube.RefOf(others[0]), kube.RefOf(others[1]), cluster)
-		}
-		found.Secret = others[0]
-	}
-	apps, err := h.Applications(ctx, view)
+	found := Objects{Secret: secret}
+	apps, err := r.hub.Applications(ctx, view)
 	for _, app := range apps {
-		if kube.Annotation(app, partOf) == ServerOf(found.Secret) {
+		if kube.Annotation(app, bootstrapOf) == ServerOf(secret) {
 			found.Application = app
 		}
 	}
 	return found, err
+}
+
+func (r Registrar) findSecret(ctx context.Context, view clusters.View, known State) (*kube.Object, error) {
+	if known.SecretName != "" && r.hub.Transport().Can(StoredSecrets) {
+		return r.lifecycle.Read(ctx, r.hub.Ref(kube.Secret, known.SecretName), "")
+	}
+	server := known.RegisteredAt
+	if server == "" {
+		// If we cannot learn the cluster's URL, its name alone has to find the Secret.
+		route, _ := r.route(ctx, view, Spec{Cluster: known.Cluster})
+		server = route.Server
+	}
+	matches, err := r.hub.sameNameOrURL(ctx, view, known.Cluster, server)
+	if err != nil || len(matches) == 0 {
+		return nil, err
+	}
+	sameURL := slices.DeleteFunc(slices.Clone(matches), func(secret *kube.Object) bool { return ServerOf(secret) != server })
+	if len(sameURL) > 0 {
+		matches = sameURL
+	}
+	if len(matches) > 1 {
+		return nil, fmt.Errorf("both %s and %s register cluster %q: delete the one that is left over",
+			kube.RefOf(matches[0]), kube.RefOf(matches[1]), known.Cluster)
+	}
+	return matches[0], nil
 }

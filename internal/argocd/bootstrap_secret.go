@@ -7,99 +7,98 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-func (h Hub) writeSecret(ctx context.Context, view clusters.View, b Bootstrap, prior *Bootstrapped, old *kube.Object, resuming func(*kube.Object) error) (*kube.Object, error) {
-	route, err := h.route(ctx, view, b)
-	if err != nil {
-		return nil, err
+func (r Registrar) managedSecret(state State) lifecycle.Managed {
+	ref := r.hub.SecretRef(state.SecretName, state.RegisteredAt)
+	secret := lifecycle.Managed{Cluster: ref.Cluster, Declared: state.Secret(ref.Ref)}
+	// State may hold a UID from a run through Kubernetes, which Argo CD's API would not show.
+	if r.hub.Transport().Can(StoredSecrets) {
+		secret.UID = state.SecretUID
 	}
-	name, predecessor := h.SecretRef(uniqueName("cluster", b.Name), route.Server).Name, ""
-	change := lifecycle.Change{Cluster: clusters.ArgoCD, Resuming: resuming}
+	return secret
+}
+
+// applySecret creates or updates the cluster Secret. old is the one that prior stands for, or nil.
+func (r Registrar) applySecret(ctx context.Context, view clusters.View, spec Spec, prior *State, old *kube.Object) (lifecycle.Applied, error) {
+	route, err := r.route(ctx, view, spec)
+	if err != nil {
+		return lifecycle.Applied{}, err
+	}
+	// The name comes from Argo CD's name for the cluster, as ours need not be unique on a shared hub.
+	ref := r.hub.SecretRef(uniqueName("cluster", spec.Name), route.Server)
+	change := lifecycle.Change{BeforeResume: func(left *kube.Object) error { return r.checkResumed(ctx, spec, left) }}
+	if prior != nil {
+		change.MovedFrom = prior.MovedFrom
+	}
+	var predecessor string
 	if old != nil && !prior.External {
-		if err := h.CheckChange(ctx, b, *prior); err != nil {
-			return nil, err
+		if err := r.CheckChange(ctx, spec, *prior); err != nil {
+			return lifecycle.Applied{}, err
 		}
 		predecessor = old.GetName()
-		if h.SecretRef(old.GetName(), route.Server).Name == old.GetName() { // Argo CD's API cannot change a cluster's URL.
-			name, change.UID = old.GetName(), old.GetUID()
-			change.Previous = prior.Secret(kube.RefOf(old))
+		// Where the URL decides the Secret's name, a new URL needs a new Secret.
+		if r.hub.SecretRef(predecessor, route.Server).Name == predecessor {
+			ref.Name = predecessor
+			change.Prior = new(r.managedSecret(*prior))
 		}
 	}
 	// An update that keeps its name and URL adds no duplicate, and must not be held up by another's.
-	if change.Previous == nil || b.Name != kube.SecretValue(old, "name") || route.Server != ServerOf(old) {
-		if !h.Reservations.ReserveAll(b.reservationHolder(), "argocd cluster name "+b.Name, "argocd cluster server "+route.Server) {
-			return nil, fmt.Errorf("another resource in this configuration also registers the name %q or the URL %s", b.Name, route.Server)
-		}
-		if name, err = h.refuseDuplicate(ctx, b.Name, route.Server, name, predecessor); err != nil {
-			return nil, err
+	if change.Prior == nil || spec.Name != kube.SecretValue(old, "name") || route.Server != ServerOf(old) {
+		if ref.Name, err = r.reserve(ctx, spec, route.Server, ref.Name, predecessor); err != nil {
+			return lifecycle.Applied{}, err
 		}
 	}
-	if err := h.provideAccount(ctx, b); err != nil {
-		return nil, err
+	if err := r.provideAccount(ctx, spec); err != nil {
+		return lifecycle.Applied{}, err
 	}
-	access, err := h.Access(ctx, view, b)
+	access, err := r.Access(ctx, view, spec)
 	if err != nil {
-		return nil, err
+		return lifecycle.Applied{}, err
 	}
-	change.Desired = b.Secret(h.Ref(kube.Secret, name).Ref)
-	access.writeTo(change.Desired)
-	return h.Write(ctx, change)
+	change.Desired = lifecycle.Managed{Cluster: ref.Cluster, Declared: spec.Secret(ref.Ref)}
+	access.writeTo(change.Desired.Declared)
+	return r.lifecycle.Apply(ctx, change)
+}
+
+// reserve makes sure that no other registration has the cluster's name or URL, because Argo CD accepts
+// two and then breaks. It returns the Secret to write: wanted, or our own unfinished create under another name.
+func (r Registrar) reserve(ctx context.Context, spec Spec, server, wanted, predecessor string) (string, error) {
+	if !r.lifecycle.Reservations.ReserveAll(spec.reservationHolder(), "argocd cluster name "+spec.Name, "argocd cluster server "+server) {
+		return "", fmt.Errorf("another resource in this configuration also registers the name %q or the URL %s", spec.Name, server)
+	}
+	others, err := r.hub.currentSameNameOrURL(ctx, spec.Name, server, wanted, predecessor)
+	if err != nil || len(others) == 0 {
+		return wanted, err
+	}
+	other := others[0]
+	if len(others) == 1 && predecessor == "" && r.lifecycle.MayResume(other) && ServerOf(other) == server {
+		return other.GetName(), nil
+	}
+	return "", fmt.Errorf("the hub already has this cluster's name or URL: %s registers %q at %s. "+
+		`If the Spaces plugin or another tool keeps that Secret, set registration = "external". `+
+		"If Terraform should keep it, import this resource. If it is left over, delete it",
+		kube.RefOf(other), kube.SecretValue(other, "name"), ServerOf(other))
 }
 
 // CheckChange refuses a change of labels or name that would delete workloads, unless that is allowed.
-func (h Hub) CheckChange(ctx context.Context, b Bootstrap, prior Bootstrapped) error {
-	ref := h.ownSecret(prior)
-	before, after := prior.Secret(ref.Ref), b.Secret(ref.Ref)
-	if b.DeleteWorkloads || b.External || prior.External || lifecycle.Equal(before, after) {
+func (r Registrar) CheckChange(ctx context.Context, spec Spec, prior State) error {
+	ref := r.managedSecret(prior).Ref()
+	before, after := prior.Secret(ref.Ref), spec.Secret(ref.Ref)
+	if spec.DeleteWorkloads || spec.External || prior.External || lifecycle.Equal(before, after) {
 		return nil
 	}
-	live, err := h.Read(ctx, ref, "")
+	live, err := r.lifecycle.Read(ctx, ref, "")
 	if err != nil || live == nil {
 		return err
 	}
-	return h.refuseWorkloadLoss(ctx, live, lifecycle.Preview(before, after, live), "this change to the registration")
+	return r.refuseWorkloadLoss(ctx, live, lifecycle.Preview(before, after, live), "this change to the registration")
 }
 
 // checkResumed is CheckChange for an unfinished create, which has no state but may have workloads.
-func (h Hub) checkResumed(ctx context.Context, b Bootstrap, left *kube.Object) error {
-	if b.DeleteWorkloads {
+func (r Registrar) checkResumed(ctx context.Context, spec Spec, left *kube.Object) error {
+	if spec.DeleteWorkloads {
 		return nil
 	}
-	return h.refuseWorkloadLoss(ctx, left, b.Secret(kube.RefOf(left)), "this change to the unfinished registration")
-}
-
-// awaitExternal waits for a registration that is not ours.
-func (h Hub) awaitExternal(ctx context.Context, b Bootstrap, prior *Bootstrapped, old *kube.Object) (*kube.Object, error) {
-	var own []string
-	if old != nil && !prior.External {
-		own = append(own, old.GetName())
-	}
-	node, err := h.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		// The name alone finds it where we cannot learn the URL.
-		route, _ := h.route(ctx, view, b)
-		node := &readiness.Node{Title: fmt.Sprintf("The registration of %q", b.Name)}
-		switch found, err := h.sameNameOrURL(ctx, view, b.Name, route.Server, own...); {
-		case err != nil:
-			node.Verdict = readiness.FromError(err)
-		case len(found) == 0:
-			node.Verdict = readiness.Waiting("no cluster Secret on the hub has this name or URL", "").WithHint(
-				`Check that the Spaces argocd-plugin is on and writes to namespace ` + h.HubNamespace + `, or set registration = "provider".`)
-		case len(found) > 1:
-			node.Verdict = readiness.Waiting("is ambiguous", fmt.Sprintf("both %s and %s match", found[0].GetName(), found[1].GetName())).
-				FailAfter(readiness.ShortGrace).WithHint("Delete the one that is left over.")
-		default:
-			node.Object, node.Verdict = found[0], readiness.ReadyVerdict()
-		}
-		return node
-	})
-	if err != nil {
-		return nil, err
-	}
-	if len(own) > 0 && !b.DeleteWorkloads {
-		change := fmt.Sprintf("handing over to %s, whose name or labels differ from ours,", kube.RefOf(node.Object))
-		err = h.refuseWorkloadLoss(ctx, old, node.Object, change)
-	}
-	return node.Object, err
+	return r.refuseWorkloadLoss(ctx, left, spec.Secret(kube.RefOf(left)), "this change to the unfinished registration")
 }

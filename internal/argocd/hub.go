@@ -9,8 +9,6 @@ import (
 	"regexp"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -23,14 +21,21 @@ const DefaultNamespace = "argocd"
 
 // Hub is one Argo CD, for the length of one operation.
 type Hub struct {
-	lifecycle.Manager
-	// GitOwned is an Application that has been handed over, so that a wait must not write to it.
-	GitOwned types.UID
+	// Namespace is where Argo CD runs.
+	Namespace string
+	Clusters  *clusters.Registry
+	Waiter    readiness.Waiter
+	Lifecycle lifecycle.Manager
+}
+
+// NewHub returns the hub that m's connections lead to.
+func NewHub(m lifecycle.Manager) Hub {
+	return Hub{Namespace: m.Clusters.HubNamespace(), Clusters: m.Clusters, Waiter: m.Waiter, Lifecycle: m}
 }
 
 // Ref names an object in Argo CD's namespace.
 func (h Hub) Ref(t kube.Type, name string) clusters.Ref {
-	return clusters.Ref{Cluster: clusters.ArgoCD, Ref: t.Named(h.HubNamespace, name)}
+	return clusters.Ref{Cluster: clusters.ArgoCD, Ref: t.Named(h.Namespace, name)}
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9.-]`)
@@ -58,7 +63,7 @@ func digest(parts ...string) string {
 // is written there. An error that proves nothing is left to the write that meets it.
 func (h Hub) Installed(ctx context.Context, view clusters.View) *readiness.Node {
 	node := &readiness.Node{Title: "Argo CD on the hub", Verdict: readiness.ReadyVerdict()}
-	if h.CheckKindServed(ctx, clusters.ArgoCD, kinds.Application) != nil {
+	if h.Lifecycle.CheckKindServed(ctx, clusters.ArgoCD, kinds.Application) != nil {
 		// Reading through view makes the wait look again when the kind appears.
 		if _, err := view.Get(ctx, h.Ref(kinds.Application, "any")); kube.Classify(err) == kube.NotYet {
 			node.Verdict = readiness.FromError(err).WithHint("Install Argo CD on the hub, or point the provider's argocd block at the cluster that runs it.")
@@ -66,7 +71,7 @@ func (h Hub) Installed(ctx context.Context, view clusters.View) *readiness.Node 
 		}
 	}
 	if _, err := view.Get(ctx, h.settingsRef()); kube.Classify(err) == kube.Gone {
-		node.Verdict = readiness.Waiting("not found", fmt.Sprintf("namespace %q has no %s", h.HubNamespace, SettingsConfigMap)).
+		node.Verdict = readiness.Waiting("not found", fmt.Sprintf("namespace %q has no %s", h.Namespace, SettingsConfigMap)).
 			FailAfter(readiness.ShortGrace).WithHint(kinds.ArgoCDNamespaceHint)
 	}
 	return node

@@ -18,9 +18,6 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-// digestAnnotation stands in for the credential where it cannot be read back, as over REST.
-const digestAnnotation = lifecycle.MarkPrefix + "credentials-digest"
-
 // Registration is the declared part of a cluster Secret, without its address and credential.
 type Registration struct {
 	Name                string
@@ -78,18 +75,6 @@ func ServerOf(secret *kube.Object) string {
 	return strings.TrimRight(kube.SecretValue(secret, "server"), "/")
 }
 
-// DigestOf identifies the address and credential in a cluster Secret. It is empty for a Secret that
-// Argo CD no longer recognises.
-func DigestOf(secret *kube.Object) string {
-	if secret.GetLabels()[kinds.SecretTypeLabel] != "cluster" {
-		return ""
-	}
-	if config := kube.SecretValue(secret, "config"); config != "" {
-		return parseAccess(ServerOf(secret), config).Digest()
-	}
-	return kube.Annotation(secret, digestAnnotation)
-}
-
 // SecretRef names the cluster Secret called name. An API that names Secrets itself goes by server.
 func (h Hub) SecretRef(name, server string) clusters.Ref {
 	if !h.Transport().Can(StoredSecrets) {
@@ -116,14 +101,14 @@ func IsRESTSecretName(name string) bool { return restSecretName.MatchString(name
 
 // Registrations lists the hub's cluster Secrets by name.
 func (h Hub) Registrations(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
-	return h.list(ctx, view, kinds.ClusterSecrets(h.HubNamespace))
+	return h.list(ctx, view, kinds.ClusterSecrets(h.Namespace))
 }
 
 func (h Hub) list(ctx context.Context, view clusters.View, query kube.Query) ([]*kube.Object, error) {
-	query.Namespace = h.HubNamespace
+	query.Namespace = h.Namespace
 	objects, err := view.List(ctx, clusters.ArgoCD, query)
 	if err != nil {
-		return nil, fmt.Errorf("listing each %s in namespace %q of the hub: %w", query.Kind, h.HubNamespace, err)
+		return nil, fmt.Errorf("listing each %s in namespace %q of the hub: %w", query.Kind, h.Namespace, err)
 	}
 	return sortedByName(objects), nil
 }
@@ -135,9 +120,9 @@ func sortedByName(objects []*kube.Object) []*kube.Object {
 // sameNameOrURL returns the registrations, other than the Secrets named in own, that have this name or URL.
 func (h Hub) sameNameOrURL(ctx context.Context, view clusters.View, name, server string, own ...string) ([]*kube.Object, error) {
 	// With a thousand registrations, sorting or decoding them all would cost more than the write.
-	secrets, err := view.List(ctx, clusters.ArgoCD, kinds.ClusterSecrets(h.HubNamespace))
+	secrets, err := view.List(ctx, clusters.ArgoCD, kinds.ClusterSecrets(h.Namespace))
 	if err != nil {
-		return nil, fmt.Errorf("listing the cluster Secrets in namespace %q of the hub: %w", h.HubNamespace, err)
+		return nil, fmt.Errorf("listing the cluster Secrets in namespace %q of the hub: %w", h.Namespace, err)
 	}
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 	encodedName, servers := encode(name), []string{encode(server), encode(server + "/")}
@@ -160,21 +145,4 @@ func (h Hub) currentSameNameOrURL(ctx context.Context, name, server string, own 
 		return nil, nil
 	}
 	return h.sameNameOrURL(ctx, h.Clusters.Snapshot(), name, server, own...)
-}
-
-// refuseDuplicate exists because Argo CD accepts two Secrets for one name or URL, and then breaks.
-// It returns the Secret to write: wanted, or our own unfinished create under an earlier name.
-func (h Hub) refuseDuplicate(ctx context.Context, name, server, wanted, predecessor string) (string, error) {
-	others, err := h.currentSameNameOrURL(ctx, name, server, wanted, predecessor)
-	if err != nil || len(others) == 0 {
-		return wanted, err
-	}
-	other := others[0]
-	if len(others) == 1 && predecessor == "" && h.MayResume(other) && ServerOf(other) == server {
-		return other.GetName(), nil
-	}
-	return "", fmt.Errorf("the hub already has this cluster's name or URL: %s registers %q at %s. "+
-		`If the Spaces plugin or another tool keeps that Secret, set registration = "external". `+
-		"If Terraform should keep it, import this resource. If it is left over, delete it",
-		kube.RefOf(other), kube.SecretValue(other, "name"), ServerOf(other))
 }

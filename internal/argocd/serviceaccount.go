@@ -45,15 +45,15 @@ func (s ServiceAccount) token(ctx context.Context, view clusters.View, cluster s
 }
 
 // objects are the account, its token and its rights, in the order to create them.
-func (s ServiceAccount) objects(r Registration) []*kube.Object {
+func (s ServiceAccount) objects(registration Registration) []*kube.Object {
 	account := s.account()
 	token := s.tokenSecret().New()
 	token.Object["type"] = "kubernetes.io/service-account-token"
 	kube.Annotate(token, "kubernetes.io/service-account.name", account.Name)
 	objects := []*kube.Object{account.New(), token}
 
-	scopes := r.Namespaces
-	if len(scopes) == 0 || r.ClusterResources {
+	scopes := registration.Namespaces
+	if len(scopes) == 0 || registration.ClusterResources {
 		scopes = []string{""}
 	}
 	for _, namespace := range scopes {
@@ -78,69 +78,57 @@ func (s ServiceAccount) objects(r Registration) []*kube.Object {
 	return objects
 }
 
-func (h Hub) accountObjects(ctx context.Context, b Bootstrap) []*kube.Object {
-	if b.External || h.source(ctx, h.Clusters.Snapshot(), b) != FromServiceAccount {
+func (r Registrar) accountObjects(ctx context.Context, spec Spec) []*kube.Object {
+	if spec.External || r.source(ctx, r.clusters.Snapshot(), spec) != FromServiceAccount {
 		return nil
 	}
-	return b.Credentials.ServiceAccount.objects(b.Registration)
+	return spec.Credentials.ServiceAccount.objects(spec.Registration)
 }
 
-// maker tells this hub's objects from those of another hub that registers the same cluster.
-func (h Hub) maker(ctx context.Context) (string, error) {
-	endpoint, err := h.Clusters.Snapshot().Endpoint(ctx, clusters.ArgoCD)
-	return endpoint.Server + " " + h.HubNamespace, err
+// dependents ties the account's objects to this hub, so that another hub that registers the same
+// cluster uses them and never deletes them.
+func (r Registrar) dependents(ctx context.Context, cluster string, objects []*kube.Object) ([]lifecycle.Dependent, error) {
+	endpoint, err := r.clusters.Snapshot().Endpoint(ctx, clusters.ArgoCD)
+	hub := endpoint.Server + " " + r.hub.Namespace
+	return mapSlice(objects, func(obj *kube.Object) lifecycle.Dependent {
+		kube.Annotate(obj, madeFor, hub)
+		return lifecycle.Dependent{
+			Cluster: cluster, Desired: obj, UseExisting: true,
+			Ours: func(live *kube.Object) bool { return kube.Annotation(live, madeFor) == hub },
+		}
+	}), err
 }
 
-// provideAccount makes what is missing of the service account. What someone else made is used as it is.
-func (h Hub) provideAccount(ctx context.Context, b Bootstrap) error {
-	objects := h.accountObjects(ctx, b)
-	if len(objects) == 0 {
-		return nil
-	}
-	maker, err := h.maker(ctx)
-	if err != nil {
+// provideAccount makes what is missing of the service account, and waits for its token.
+func (r Registrar) provideAccount(ctx context.Context, spec Spec) error {
+	dependents, err := r.dependents(ctx, spec.Cluster, r.accountObjects(ctx, spec))
+	if err != nil || len(dependents) == 0 {
 		return err
 	}
-	store, err := h.Clusters.Store(ctx, b.Cluster)
-	if err != nil {
-		return err
-	}
-	for _, obj := range objects {
-		kube.Annotate(obj, madeFor, maker)
-		live, err := store.Get(ctx, kube.RefOf(obj))
-		switch {
-		case kube.Classify(err) == kube.Gone:
-			_, err = store.Create(ctx, obj)
-		case err == nil && kube.Annotation(live, madeFor) == maker:
-			_, err = store.Patch(ctx, kube.RefOf(obj), obj.Object)
-		}
-		if kube.Classify(err) == kube.Forbidden {
-			return fmt.Errorf("making Argo CD's service account in cluster %q: %w. If this identity may not grant all rights, bind an existing role with credentials.cluster_role", b.Cluster, err)
-		} else if err != nil && kube.Classify(err) != kube.Conflict {
-			return fmt.Errorf("making %s in cluster %q: %w", kube.RefOf(obj), b.Cluster, err)
+	for _, dependent := range dependents {
+		if err := r.lifecycle.WriteDependent(ctx, dependent); kube.Classify(err) == kube.Forbidden {
+			return fmt.Errorf("making Argo CD's service account: %w. "+
+				"If this identity may not grant all rights, bind an existing role with credentials.cluster_role", err)
+		} else if err != nil {
+			return fmt.Errorf("making Argo CD's service account: %w", err)
 		}
 	}
-	_, err = h.Until(ctx, readiness.Target{Ref: clusters.Ref{Cluster: b.Cluster, Ref: b.Credentials.ServiceAccount.tokenSecret()}}.Check)
+	token := clusters.Ref{Cluster: spec.Cluster, Ref: spec.Credentials.ServiceAccount.tokenSecret()}
+	_, err = r.waiter.Until(ctx, readiness.Target{Ref: token}.Check)
 	return err
 }
 
-// removeAccount deletes the objects that we made for b, other than those in keep.
-func (h Hub) removeAccount(ctx context.Context, b Bootstrap, keep []*kube.Object) error {
-	for _, obj := range slices.Backward(h.accountObjects(ctx, b)) {
-		ref := clusters.RefOf(b.Cluster, obj)
-		if slices.ContainsFunc(keep, func(kept *kube.Object) bool { return kube.RefOf(kept) == ref.Ref }) {
-			continue
-		}
-		live, err := h.Read(ctx, ref, "")
-		if err != nil {
-			return err
-		}
-		if maker, err := h.maker(ctx); err != nil {
-			return err
-		} else if live == nil || kube.Annotation(live, madeFor) != maker {
-			continue
-		}
-		if err := h.Delete(ctx, ref, live.GetUID()); err != nil {
+// removeAccount deletes the objects that we made for spec, other than those in keep.
+func (r Registrar) removeAccount(ctx context.Context, spec Spec, keep []*kube.Object) error {
+	unused := slices.DeleteFunc(r.accountObjects(ctx, spec), func(obj *kube.Object) bool {
+		return slices.Contains(mapSlice(keep, kube.RefOf), kube.RefOf(obj))
+	})
+	dependents, err := r.dependents(ctx, spec.Cluster, unused)
+	if err != nil {
+		return err
+	}
+	for _, dependent := range slices.Backward(dependents) {
+		if err := r.lifecycle.RemoveDependent(ctx, dependent); err != nil {
 			return err
 		}
 	}

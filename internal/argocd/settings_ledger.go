@@ -51,7 +51,7 @@ func (h Hub) settingsRef() clusters.Ref { return h.Ref(kube.ConfigMap, SettingsC
 // ReadSettings returns what the settings called name declared, or nil if there are none, and the
 // names of those entries of wanted that argocd-cm has now. A nil wanted stands for the declared ones.
 func (h Hub) ReadSettings(ctx context.Context, name string, wanted *Settings) (declared *Settings, inEffect []string, err error) {
-	live, err := h.Read(ctx, h.settingsRef(), "")
+	live, err := h.Lifecycle.Read(ctx, h.settingsRef(), "")
 	if err != nil || live == nil {
 		return nil, nil, err
 	}
@@ -70,10 +70,10 @@ func (h Hub) ReadSettings(ctx context.Context, name string, wanted *Settings) (d
 
 // WriteSettings makes s the entries that name holds, and gives back those that it no longer has.
 func (h Hub) WriteSettings(ctx context.Context, name string, s Settings, creating bool) error {
-	if creating && !h.ReserveOnce("argocd settings "+name) {
+	if creating && !h.Lifecycle.ReserveOnce("argocd settings "+name) {
 		return fmt.Errorf("another resource in this configuration also has the settings called %q: give one of them another name", name)
 	}
-	if _, err := h.Await(ctx, h.settingsRef()); err != nil {
+	if _, err := h.Lifecycle.Await(ctx, h.settingsRef()); err != nil {
 		return err
 	}
 	return h.editSettings(ctx, name, &s, creating)
@@ -81,13 +81,13 @@ func (h Hub) WriteSettings(ctx context.Context, name string, s Settings, creatin
 
 // RemoveSettings gives back every entry that name holds.
 func (h Hub) RemoveSettings(ctx context.Context, name string) error {
-	h.Reservations.FreeAll("argocd settings " + name)
+	h.Lifecycle.Reservations.FreeAll("argocd settings " + name)
 	return h.editSettings(ctx, name, nil, false)
 }
 
 func (h Hub) editSettings(ctx context.Context, name string, s *Settings, creating bool) error {
 	var refusal error
-	err := h.Edit(ctx, h.settingsRef(), "", func(live *kube.Object) kube.Fields {
+	err := h.Lifecycle.Edit(ctx, h.settingsRef(), "", func(live *kube.Object) kube.Fields {
 		var patch kube.Fields
 		patch, refusal = h.settingsPatch(live, name, s, creating)
 		return patch
@@ -102,7 +102,7 @@ func (h Hub) settingsPatch(live *kube.Object, name string, s *Settings, creating
 	}
 	old, exists := ledgers[name]
 	// A create finds its own ledger after a lost reply.
-	if creating && exists && (old.Owner != h.Owner || canonical(old.Declared) != canonical(s)) {
+	if creating && exists && (old.Owner != h.Lifecycle.Owner || canonical(old.Declared) != canonical(s)) {
 		return nil, fmt.Errorf("this hub already has other settings called %q: choose another name, or import them with that name as the id", name)
 	}
 	delete(ledgers, name)
@@ -116,7 +116,7 @@ func (h Hub) settingsPatch(live *kube.Object, name string, s *Settings, creating
 	}
 	patch := kube.Fields{}
 	kube.Set(patch, nil, "metadata", "annotations", recordPrefix+name)
-	if next.Owner = h.Owner; s != nil {
+	if next.Owner = h.Lifecycle.Owner; s != nil {
 		kube.Set(patch, canonical(next), "metadata", "annotations", recordPrefix+name)
 	}
 	for key := range before {

@@ -29,43 +29,58 @@ type SyncRequest struct {
 // Sync starts a sync as soon as no other is running, and waits until it has succeeded.
 func (h Hub) Sync(ctx context.Context, ref clusters.Ref, request SyncRequest) error {
 	request.id = string(uuid.NewUUID())
-	refreshed, started := false, false
-	_, err := h.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		app, err := view.Get(ctx, ref)
-		node := readiness.Read(ref, app, err)
-		if err != nil {
-			return node
-		}
-		if started {
-			if node.Verdict = judgeRequest(app, request.id); request.Detach {
-				node.Verdict = readiness.ReadyVerdict()
-			}
-			return node
-		}
-		// Refresh first, so that a broken source fails in Argo CD's words and not as a failed sync.
-		verdict := readiness.Judge(app)
-		switch {
-		case !refreshed:
-			err = h.refresh(ctx, ref.Cluster, app)
-			refreshed = err == nil
-		case !readiness.Compared(app):
-			node.Verdict = verdict
-			return node
-		default:
-			err = h.startSync(ctx, ref, app.GetUID(), request)
-			started = err == nil
-		}
-		switch {
-		case errors.Is(err, errSyncRunning):
-			node.Supersede(readiness.Waiting("waiting for another sync to end", verdict.Message))
-		case err != nil:
-			node.Supersede(readiness.FromError(err))
-		default:
-			node.Supersede(readiness.Waiting("requesting a sync", ""))
-		}
-		return node
-	})
+	run := &syncRun{hub: h, ref: ref, request: request}
+	_, err := h.Waiter.Until(ctx, run.check, run.advance)
 	return err
+}
+
+// syncRun is how far one explicit sync has come.
+type syncRun struct {
+	hub                Hub
+	ref                clusters.Ref
+	request            SyncRequest
+	refreshed, started bool
+}
+
+func (r *syncRun) check(ctx context.Context, view clusters.View) *readiness.Node {
+	app, err := view.Get(ctx, r.ref)
+	node := readiness.Read(r.ref, app, err)
+	switch {
+	case err != nil:
+	case !r.started:
+		node.Verdict = readiness.Judge(app) // advance replaces any verdict that could end the wait as ready.
+	case r.request.Detach:
+		node.Verdict = readiness.ReadyVerdict()
+	default:
+		node.Verdict = judgeRequest(app, r.request.id)
+	}
+	return node
+}
+
+// advance is the Nudge that starts the sync. It refreshes first, so that a broken source fails with
+// Argo CD's own error and not as a failed sync.
+func (r *syncRun) advance(ctx context.Context, node *readiness.Node) {
+	var err error
+	switch app := node.Object; {
+	case app == nil || r.started:
+		return
+	case !r.refreshed:
+		err = r.hub.Refresh(ctx, r.ref.Cluster, app)
+		r.refreshed = err == nil
+	case !readiness.Compared(app):
+		return
+	default:
+		err = r.hub.startSync(ctx, r.ref, app.GetUID(), r.request)
+		r.started = err == nil
+	}
+	switch {
+	case errors.Is(err, errSyncRunning):
+		node.Supersede(readiness.Waiting("waiting for another sync to end", node.Message))
+	case err != nil:
+		node.Supersede(readiness.FromError(err))
+	default:
+		node.Supersede(readiness.Waiting("requesting a sync", ""))
+	}
 }
 
 func judgeRequest(app *kube.Object, id string) readiness.Verdict {
@@ -97,7 +112,7 @@ func hasRequest(operation kube.Fields, id string) bool {
 // startSync copies the options from the sync policy, because Argo CD reads them from the operation alone.
 func (h Hub) startSync(ctx context.Context, ref clusters.Ref, uid types.UID, request SyncRequest) error {
 	busy := false
-	err := h.Edit(ctx, ref, uid, func(app *kube.Object) kube.Fields {
+	err := h.Lifecycle.Edit(ctx, ref, uid, func(app *kube.Object) kube.Fields {
 		requested := kube.Map(app.Object, "operation")
 		// After a lost reply the request is there already.
 		ours := request.id != "" && (hasRequest(requested, request.id) || hasRequest(kube.Map(app.Object, "status", "operationState", "operation"), request.id))

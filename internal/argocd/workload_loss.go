@@ -15,16 +15,16 @@ import (
 )
 
 // refuseWorkloadLoss fails if changing a registration would make an ApplicationSet delete workloads.
-func (h Hub) refuseWorkloadLoss(ctx context.Context, before, after *kube.Object, change string) error {
-	doomed, err := h.appsToBeDeleted(ctx, before, after)
-	return cmp.Or(err, workloadLoss(doomed, change))
+func (r Registrar) refuseWorkloadLoss(ctx context.Context, before, after *kube.Object, change string) error {
+	toDelete, err := r.appsToBeDeleted(ctx, before, after)
+	return cmp.Or(err, workloadLoss(toDelete, change))
 }
 
-func workloadLoss(doomed []*kube.Object, change string) error {
-	if len(doomed) == 0 {
+func workloadLoss(toDelete []*kube.Object, change string) error {
+	if len(toDelete) == 0 {
 		return nil
 	}
-	lines := mapSlice(doomed, func(app *kube.Object) string {
+	lines := mapSlice(toDelete, func(app *kube.Object) string {
 		return fmt.Sprintf("  Application %s, of ApplicationSet %s", app.GetName(), metav1.GetControllerOf(app).Name)
 	})
 	return fmt.Errorf("%s would make Argo CD delete these Applications and their workloads:\n\n%s\n\n"+
@@ -34,24 +34,24 @@ func workloadLoss(doomed []*kube.Object, change string) error {
 
 // appsToBeDeleted lists the Applications that would be deleted with their workloads if the registration
 // before became after. A nil after is a registration that no set can see.
-func (h Hub) appsToBeDeleted(ctx context.Context, before, after *kube.Object) ([]*kube.Object, error) {
-	view := h.Clusters.Snapshot()
-	sets, err := h.Sets(ctx, view)
+func (r Registrar) appsToBeDeleted(ctx context.Context, before, after *kube.Object) ([]*kube.Object, error) {
+	view := r.clusters.Snapshot()
+	sets, err := r.hub.Sets(ctx, view)
 	if err != nil {
 		return nil, err
 	}
-	var doomed []*kube.Object
+	var toDelete []*kube.Object
 	for _, set := range sets {
 		if !dropsApplications(set, before, after) {
 			continue
 		}
-		apps, err := h.Applications(ctx, view)
+		apps, err := r.hub.Applications(ctx, view)
 		if err != nil {
 			return nil, err
 		}
-		doomed = append(doomed, cascading(madeOnBehalfOf(before, set, apps))...)
+		toDelete = append(toDelete, cascading(madeOnBehalfOf(before, set, apps))...)
 	}
-	return doomed, nil
+	return toDelete, nil
 }
 
 func dropsApplications(set, before, after *kube.Object) bool {
@@ -64,7 +64,7 @@ func mayDelete(set *kube.Object) bool {
 }
 
 func cascading(apps []*kube.Object) []*kube.Object {
-	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !slices.ContainsFunc(app.GetFinalizers(), isCascade) })
+	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !DeletesWorkloads(app) })
 }
 
 // madeOnBehalfOf picks the Applications that set has made for the cluster of secret. Where all go

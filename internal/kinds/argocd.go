@@ -26,9 +26,6 @@ const (
 // SecretTypeLabel tells Argo CD whether a Secret describes a cluster or a repository.
 const SecretTypeLabel = "argocd.argoproj.io/secret-type" //nolint:gosec // A label's key, not a credential.
 
-// ArgoCDNamespaceHint is the next step when Argo CD is not in the namespace that the provider was given.
-const ArgoCDNamespaceHint = "Set namespace in the provider's argocd block to the one that Argo CD runs in."
-
 // ClusterSecrets selects the clusters registered with the Argo CD in namespace.
 func ClusterSecrets(namespace string) kube.Query {
 	return kube.Query{Type: kube.Secret, Namespace: namespace, Labels: SecretTypeLabel + "=cluster"}

@@ -10,6 +10,9 @@ import (
 // FieldManager names this provider in managedFields. Released objects carry it, so it cannot change.
 const FieldManager = "terraform-provider-idp"
 
+// LastAppliedAnnotation is where a client-side apply, by kubectl or Argo CD, keeps a copy of what it sent.
+const LastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
+
 // Object is any Kubernetes object. Those that a Reader returns are shared: copy before changing one.
 type Object = unstructured.Unstructured
 

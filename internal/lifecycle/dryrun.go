@@ -33,16 +33,19 @@ func (m Manager) CheckKindServed(ctx context.Context, cluster string, t kube.Typ
 // certain is false where replacing the object could meet it, as when a field is immutable.
 func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objection error) {
 	ctx = kube.WithSingleRetry(ctx)
-	ref := clusters.RefOf(change.Cluster, change.Desired)
+	ref := change.Desired.Ref()
+	if ref.Type == kube.Secret {
+		return false, nil // A plan sends no credential anywhere, and without its values a Secret may be invalid.
+	}
 	store, err := m.Clusters.Store(ctx, ref.Cluster)
 	if err != nil || !m.Clusters.Transport(ref.Cluster).Can(clusters.AnyKind) {
 		return false, nil //nolint:nilerr // A cluster that cannot be asked has no objection.
 	}
-	desired := change.Desired.DeepCopy()
+	desired := change.Desired.Declared.DeepCopy()
 	var live *kube.Object
-	if change.Previous == nil {
+	if change.Prior == nil {
 		kube.OnlyIfAbsent(desired)
-	} else if live, _ = m.Read(ctx, ref, change.UID); live == nil {
+	} else if live, _ = m.Read(ctx, ref, change.Prior.UID); live == nil {
 		return false, nil
 	}
 	if change.Adjust != nil {

@@ -10,32 +10,25 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// HandOver waits for proof that Argo CD or Fleet tracks an object, and then lets go of it. If the
-// object was ours, Git must also have every field that we declared. It returns the object.
-func (m Manager) HandOver(ctx context.Context, cluster string, declared *kube.Object, wasOurs bool) (*kube.Object, error) {
-	ref := clusters.RefOf(cluster, declared)
-	node, err := m.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		live, err := view.Get(ctx, ref)
-		node := readiness.Read(ref, live, err)
-		if err != nil {
-			node.Hint = "With managed_by = \"gitops\" the provider waits for Git to make the object. " + node.Hint
-			return node
-		}
-		// An unfinished create has no state, but is ours all the same.
-		if node.Verdict = m.judgeTracking(ctx, view, live); node.State == readiness.Ready && (wasOurs || !Settled(live)) {
-			node.Verdict = judgeCoverage(ctx, view, cluster, declared, live)
-		}
-		if node.State != readiness.Ready {
-			// Argo CD looks at Git every three minutes, so a commit just made needs that long.
-			node.Title, node.Verdict = "The hand-over of "+ref.String(), node.FailAfter(readiness.LongGrace)
-		}
-		return node
-	})
+// GitOps knows the tools that apply objects from Git.
+type GitOps interface {
+	// TrackedBy names the tool that an object's own marks show to have applied it, or is "".
+	TrackedBy(live *kube.Object) string
+	// JudgeTracking is ready on proof that a tool tracks the object.
+	JudgeTracking(ctx context.Context, view clusters.View, live *kube.Object) readiness.Verdict
+	// AppliedFields returns the fields that the tool last applied. Their values may be placeholders.
+	AppliedFields(ctx context.Context, view clusters.View, cluster string, live *kube.Object) (kube.Fields, error)
+}
+
+// handOver waits for proof that a GitOps tool has the object, and then gives up our field ownership and our marks.
+func (m Manager) handOver(ctx context.Context, change Change) (Applied, error) {
+	result, err := m.Waiter.Until(ctx, m.takenOverByGit(change))
 	if err != nil {
-		return nil, err
+		return Applied{}, err
 	}
-	return node.Object, m.Edit(ctx, ref, node.Object.GetUID(), func(live *kube.Object) kube.Fields {
-		patch := withoutManagers(live, kube.FieldManager)
+	applied := Applied{Cluster: change.Desired.Cluster, Object: result.Tree.Object, InGit: true}
+	return applied, m.Edit(ctx, applied.Ref(), applied.Object.GetUID(), func(live *kube.Object) kube.Fields {
+		patch := withoutManagers(live, append([]string{kube.FieldManager}, change.MovedFrom...))
 		for _, field := range []string{"labels", "annotations"} {
 			for key := range kube.Map(live.Object, "metadata", field) {
 				if strings.HasPrefix(key, MarkPrefix) {
@@ -47,26 +40,48 @@ func (m Manager) HandOver(ctx context.Context, cluster string, declared *kube.Ob
 	})
 }
 
-func judgeCoverage(ctx context.Context, view clusters.View, cluster string, declared, live *kube.Object) readiness.Verdict {
-	applied, err := appliedFromGit(ctx, view, cluster, live)
+// takenOverByGit is the Check that a GitOps tool tracks the object. If the object was ours, Git must
+// also have every field that we declared.
+func (m Manager) takenOverByGit(change Change) readiness.Check {
+	ref := change.Desired.Ref()
+	return func(ctx context.Context, view clusters.View) *readiness.Node {
+		live, err := view.Get(ctx, ref)
+		node := readiness.Read(ref, live, err)
+		if err != nil {
+			node.Hint = `With managed_by = "gitops" the provider waits for Git to make the object. ` + node.Hint
+			return node
+		}
+		// An unfinished create has no state, but is ours all the same.
+		wasOurs := change.Prior != nil || !Settled(live)
+		node.Verdict = m.GitOps.JudgeTracking(ctx, view, live)
+		if node.State == readiness.Ready && wasOurs {
+			node.Verdict = m.judgeCoverage(ctx, view, change.Desired, live)
+		}
+		if node.State != readiness.Ready {
+			node.Title = "The hand-over of " + ref.String()
+			// Argo CD polls Git every three minutes, so a commit just made needs that long.
+			node.Verdict = node.FailAfter(readiness.LongGrace)
+		}
+		return node
+	}
+}
+
+func (m Manager) judgeCoverage(ctx context.Context, view clusters.View, o Managed, live *kube.Object) readiness.Verdict {
+	applied, err := m.GitOps.AppliedFields(ctx, view, o.Cluster, live)
 	if err != nil {
 		return readiness.Waiting("what Git declares for it is not known", err.Error())
 	}
-	if missing := absentFields(declared, applied); len(missing) > 0 {
+	if missing := absentFields(o.Declared, applied); len(missing) > 0 {
 		return readiness.Waiting("these fields are absent from Git", strings.Join(missing, ", ")).
-			WithHint("Add them in Git, or remove them from the configuration in an apply of their own. After the hand-over nothing would keep or remove them.")
+			WithHint("Add them in Git, or remove them from the configuration in an apply of their own. " +
+				"After the hand-over nothing would keep or remove them.")
 	}
 	return readiness.ReadyVerdict()
 }
 
-// Disown ends other managers' hold on an object's fields, and leaves the fields as they are.
-func (m Manager) Disown(ctx context.Context, cluster string, obj *kube.Object, managers ...string) error {
-	return m.Edit(ctx, clusters.RefOf(cluster, obj), obj.GetUID(), func(live *kube.Object) kube.Fields { return withoutManagers(live, managers...) })
-}
-
 // withoutManagers edits managedFields itself. An empty apply would also delete each field that
 // only that manager owns, such as a label that an ApplicationSet selects.
-func withoutManagers(live *kube.Object, managers ...string) kube.Fields {
+func withoutManagers(live *kube.Object, managers []string) kube.Fields {
 	entries := kube.Maps(live.Object, "metadata", "managedFields")
 	kept := slices.DeleteFunc(slices.Clone(entries), func(entry kube.Fields) bool { return slices.Contains(managers, kube.String(entry, "manager")) })
 	patch := kube.Fields{}

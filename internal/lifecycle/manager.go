@@ -17,11 +17,11 @@ const finishTimeout = 10 * time.Second
 
 // Manager acts for one operation on one resource.
 type Manager struct {
-	readiness.Waiter
+	Clusters *clusters.Registry
+	Waiter   readiness.Waiter
+	GitOps   GitOps
 	// Owner goes into the mark of an unfinished create.
 	Owner string
-	// HubNamespace is where Argo CD keeps its Applications.
-	HubNamespace string
 	// Reservations is shared by all operations of one Terraform run.
 	Reservations *NameReservations
 }
@@ -38,8 +38,8 @@ func (m Manager) Read(ctx context.Context, ref clusters.Ref, uid types.UID) (*ku
 	return live, nil
 }
 
-// ReadAnyVersion is Read for a kind that may have left the cluster, or moved to another version.
-func (m Manager) ReadAnyVersion(ctx context.Context, ref clusters.Ref, uid types.UID) (*kube.Object, error) {
+// readAnyVersion is Read for a kind that may have left the cluster, or moved to another version.
+func (m Manager) readAnyVersion(ctx context.Context, ref clusters.Ref, uid types.UID) (*kube.Object, error) {
 	live, err := m.Read(ctx, ref, uid)
 	if kube.Classify(err) != kube.NotYet {
 		return live, err
@@ -64,7 +64,7 @@ func (m Manager) ReadAnyVersion(ctx context.Context, ref clusters.Ref, uid types
 
 // Await returns an object once it exists.
 func (m Manager) Await(ctx context.Context, ref clusters.Ref) (*kube.Object, error) {
-	node, err := m.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
+	result, err := m.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
 		obj, err := view.Get(ctx, ref)
 		node := readiness.Read(ref, obj, err)
 		if err == nil {
@@ -75,18 +75,7 @@ func (m Manager) Await(ctx context.Context, ref clusters.Ref) (*kube.Object, err
 	if err != nil {
 		return nil, err
 	}
-	return node.Object, nil
-}
-
-// Finish removes the mark. It outlives an interrupt, because the work that it records is done.
-func (m Manager) Finish(ctx context.Context, cluster string, written *kube.Object) error {
-	if Settled(written) {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
-	defer cancel()
-	_, err := m.Patch(ctx, cluster, written, withoutMarks(written))
-	return err
+	return result.Tree.Object, nil
 }
 
 // Patch merge-patches the very object that live was read from, and not a successor of that name.
@@ -121,8 +110,9 @@ func (m Manager) Edit(ctx context.Context, ref clusters.Ref, uid types.UID, edit
 	})
 }
 
-// Delete removes the object with this UID and waits until it is gone.
-func (m Manager) Delete(ctx context.Context, ref clusters.Ref, uid types.UID) error {
+// Delete is the Deleter for a kind that needs nothing special. It never deletes a successor of the same name.
+func (m Manager) Delete(ctx context.Context, cluster string, live *kube.Object) error {
+	ref, uid := clusters.RefOf(cluster, live), live.GetUID()
 	store, err := m.Clusters.Store(ctx, ref.Cluster)
 	if err == nil {
 		err = store.Delete(ctx, ref.Ref, uid)
@@ -132,5 +122,16 @@ func (m Manager) Delete(ctx context.Context, ref clusters.Ref, uid types.UID) er
 		return fmt.Errorf("deleting %s in cluster %q: %w", ref, ref.Cluster, err)
 	}
 	m.FreeName(ref)
-	return m.UntilGone(ctx, readiness.Gone(ref, uid))
+	return m.Waiter.UntilGone(ctx, readiness.Gone(ref, uid))
+}
+
+// Differs reports whether the cluster lacks an object, or any of its fields. It is how a plan
+// notices a change to values that state does not hold.
+func (m Manager) Differs(ctx context.Context, cluster string, desired *kube.Object) (bool, error) {
+	live, err := m.Read(ctx, clusters.RefOf(cluster, desired), "")
+	if err != nil || live == nil {
+		return err == nil, err
+	}
+	_, drifted := Observe(desired, live)
+	return drifted, nil
 }

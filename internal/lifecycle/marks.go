@@ -1,5 +1,5 @@
-// Package lifecycle creates, resumes, updates, reads and deletes one Kubernetes object, in such a
-// way that a failed run is mended by running it again.
+// Package lifecycle creates, resumes, updates, hands over, refreshes and deletes the Kubernetes objects
+// of a resource, in such a way that a failed run is fixed by running it again.
 //
 // Every write leaves a mark on the object, and Finish removes it once the caller's wait is over.
 // The mark lives on the object because nothing else survives a failed create or a killed process.

@@ -53,7 +53,7 @@ func ParseManifest(text string) (*kube.Object, error) {
 	if obj.GetKind() == "ClusterRole" && obj.Object["aggregationRule"] != nil {
 		delete(obj.Object, "rules") // A controller fills them, and writing [] would empty the role each time.
 	}
-	return withoutServerFields(obj, func(key string) bool { return strings.HasPrefix(key, MarkPrefix) || key == lastAppliedAnnotation }), nil
+	return withoutServerFields(obj, func(key string) bool { return strings.HasPrefix(key, MarkPrefix) || key == kube.LastAppliedAnnotation }), nil
 }
 
 // Declarable returns what a person would have written to get live. It cannot tell defaults from choices.

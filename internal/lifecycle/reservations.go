@@ -17,32 +17,32 @@ type NameReservations struct {
 }
 
 // ReserveAll gives holder each key, unless another holder has one of them.
-func (c *NameReservations) ReserveAll(holder string, keys ...string) bool {
-	return c.reserve(holder, keys, true)
+func (r *NameReservations) ReserveAll(holder string, keys ...string) bool {
+	return r.reserve(holder, keys, true)
 }
 
-func (c *NameReservations) reserve(holder string, keys []string, again bool) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (r *NameReservations) reserve(holder string, keys []string, again bool) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for _, key := range keys {
-		if current, taken := c.holders[key]; taken && (current != holder || !again) {
+		if current, taken := r.holders[key]; taken && (current != holder || !again) {
 			return false
 		}
 	}
-	if c.holders == nil {
-		c.holders = map[string]string{}
+	if r.holders == nil {
+		r.holders = map[string]string{}
 	}
 	for _, key := range keys {
-		c.holders[key] = holder
+		r.holders[key] = holder
 	}
 	return true
 }
 
 // FreeAll frees the keys of holder.
-func (c *NameReservations) FreeAll(holder string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	maps.DeleteFunc(c.holders, func(_, current string) bool { return current == holder })
+func (r *NameReservations) FreeAll(holder string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.holders, func(_, current string) bool { return current == holder })
 }
 
 func reservationOf(ref clusters.Ref) string {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
@@ -14,37 +12,22 @@ import (
 // maxConflicts bounds the retries against a controller that writes the object constantly.
 const maxConflicts = 12
 
-// Change is one write.
-type Change struct {
-	Cluster string
-	// Desired holds the declared fields and nothing else.
-	Desired *kube.Object
-	// Previous is what was declared before. It is nil for a create.
-	Previous *kube.Object
-	// UID is the object that an update is for.
-	UID types.UID
-	// Adjust, if set, edits a copy of Desired just before each write. live is nil for a new object.
-	Adjust func(desired, live *kube.Object)
-	// Ours, if set, lets a create take over an unmarked object that it recognises.
-	Ours func(live *kube.Object) bool
-	// Resuming, if set, may refuse to write over the object that an earlier create has left.
-	Resuming func(live *kube.Object) error
-	// KeepCoOwnedFields leaves a field that is no longer declared if another manager holds it too.
-	KeepCoOwnedFields bool
-}
-
-// Write creates, resumes or updates an object, and leaves it marked until Finish.
-func (m Manager) Write(ctx context.Context, change Change) (*kube.Object, error) {
-	ref := clusters.RefOf(change.Cluster, change.Desired)
-	if change.Previous == nil && !m.ReserveOnce(reservationOf(ref)) {
-		return nil, fmt.Errorf("another resource in this configuration also creates %s in cluster %q: give one of them another name", ref, ref.Cluster)
+// write creates, resumes or updates an object, and leaves it marked.
+func (m Manager) write(ctx context.Context, change Change) (applied Applied, err error) {
+	ref := change.Desired.Ref()
+	if change.Prior == nil && !m.ReserveOnce(reservationOf(ref)) {
+		return Applied{}, fmt.Errorf("another resource in this configuration also creates %s in cluster %q: give one of them another name", ref, ref.Cluster)
 	}
-	var written *kube.Object
-	err := untilNoConflict(ctx, func() (err error) {
-		written, err = m.writeOnce(ctx, ref, change)
+	err = untilNoConflict(ctx, func() (err error) {
+		applied, err = m.writeOnce(ctx, ref, change)
 		return err
 	})
-	return written, err
+	if err != nil || len(change.MovedFrom) == 0 {
+		return applied, err
+	}
+	return applied, m.Edit(ctx, ref, applied.Object.GetUID(), func(live *kube.Object) kube.Fields {
+		return withoutManagers(live, change.MovedFrom)
+	})
 }
 
 func untilNoConflict(ctx context.Context, try func() error) error {
@@ -60,42 +43,53 @@ func untilNoConflict(ctx context.Context, try func() error) error {
 	}
 }
 
-func (m Manager) writeOnce(ctx context.Context, ref clusters.Ref, change Change) (*kube.Object, error) {
-	creating := change.Previous == nil
+func (m Manager) writeOnce(ctx context.Context, ref clusters.Ref, change Change) (Applied, error) {
+	creating := change.Prior == nil
 	live, err := m.awaitWritable(ctx, ref, creating)
 	if err != nil {
-		return nil, err
+		return Applied{}, err
 	}
-	desired := change.Desired.DeepCopy()
+	desired := change.Desired.Declared.DeepCopy()
 	if creating {
 		mark(desired, UnfinishedCreate, m.ownerMark(desired))
 		err = m.mayResume(ref, live, change)
 	} else {
 		mark(desired, UnfinishedUpdate, "true")
-		if live == nil || (change.UID != "" && live.GetUID() != change.UID) {
+		if live == nil || (change.Prior.UID != "" && live.GetUID() != change.Prior.UID) {
 			err = fmt.Errorf("%s in cluster %q was deleted or replaced after the plan was made: run plan again", ref, ref.Cluster)
 		}
 	}
 	if err != nil {
-		return nil, err
+		return Applied{}, err
 	}
 	if change.Adjust != nil {
 		change.Adjust(desired, live)
 	}
+	resumed := creating && live != nil
+	written, err := m.send(ctx, change, desired, live)
+	if err != nil && resumed {
+		err = &UnfinishedError{Ref: ref, Err: err}
+	}
+	return Applied{Cluster: ref.Cluster, Object: written, Resumed: resumed}, err
+}
 
+// send writes desired over live, which is nil for a new object.
+func (m Manager) send(ctx context.Context, change Change, desired, live *kube.Object) (*kube.Object, error) {
+	ref := change.Desired.Ref()
 	store, err := m.Clusters.Store(ctx, ref.Cluster)
 	if err != nil {
 		return nil, err
 	}
-	written, err := put(ctx, store, change, desired, live)
-	if err == nil {
-		return written, nil
+	var written *kube.Object
+	if live == nil {
+		written, err = create(ctx, store, desired)
+	} else {
+		written, err = update(ctx, store, change, desired, live)
 	}
-	err = fmt.Errorf("writing %s in cluster %q: %w", ref, ref.Cluster, err)
-	if creating && live != nil {
-		err = &UnfinishedError{Ref: ref, Err: err}
+	if err != nil {
+		return nil, fmt.Errorf("writing %s in cluster %q: %w", ref, ref.Cluster, err)
 	}
-	return nil, err
+	return written, nil
 }
 
 // awaitWritable returns the object, or nil if there is none, once its cluster and its kind exist.
@@ -110,7 +104,7 @@ func (m Manager) awaitWritable(ctx context.Context, ref clusters.Ref, creating b
 		// Only a derived cluster is expected to be starting up. Elsewhere this is a wrong setting.
 		return nil, fmt.Errorf("reading %s in cluster %q: %w", ref, ref.Cluster, err)
 	}
-	node, err := m.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
+	result, err := m.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
 		obj, err := view.Get(ctx, ref)
 		if err == nil && creating && obj.GetDeletionTimestamp() != nil {
 			return readiness.Gone(ref, obj.GetUID())(ctx, view)
@@ -124,7 +118,7 @@ func (m Manager) awaitWritable(ctx context.Context, ref clusters.Ref, creating b
 	if err != nil {
 		return nil, err
 	}
-	return node.Object, nil
+	return result.Tree.Object, nil
 }
 
 func (m Manager) mayResume(ref clusters.Ref, live *kube.Object, change Change) error {
@@ -136,33 +130,40 @@ func (m Manager) mayResume(ref clusters.Ref, live *kube.Object, change Change) e
 	switch {
 	case !m.MayResume(live) && !recognised:
 		return &ExistsError{Ref: ref, Unfinished: unfinished, Owner: owner}
-	case change.Resuming != nil:
-		return change.Resuming(live)
+	case change.BeforeResume != nil:
+		return change.BeforeResume(live)
 	}
 	return nil
 }
 
-func put(ctx context.Context, store kube.Store, change Change, desired, live *kube.Object) (*kube.Object, error) {
-	if live == nil {
-		created, err := store.Create(ctx, desired)
-		if kube.Classify(err) == kube.Gone {
-			// The only thing that a create can find missing.
-			err = &NoNamespaceError{Ref: kube.RefOf(desired), Err: err}
-		}
-		return created, err
+func create(ctx context.Context, store kube.Store, desired *kube.Object) (*kube.Object, error) {
+	created, err := store.Create(ctx, desired)
+	if kube.Classify(err) == kube.Gone {
+		// The namespace is the only thing that a create can find missing.
+		err = &NoNamespaceError{Ref: kube.RefOf(desired), Err: err}
+	}
+	return created, err
+}
+
+func update(ctx context.Context, store kube.Store, change Change, desired, live *kube.Object) (*kube.Object, error) {
+	var previous *kube.Object
+	if change.Prior != nil {
+		previous = change.Prior.Declared
 	}
 	// The preconditions make the write fail if the object is no longer the one that was checked.
 	desired.SetUID(live.GetUID())
 	desired.SetResourceVersion(live.GetResourceVersion())
 	written, err := store.Apply(ctx, desired)
 	if kube.Classify(err) == kube.Unsupported {
-		return store.Patch(ctx, kube.RefOf(desired), overlay(overlay(withoutMarks(live), removals(change.Previous, desired, live)), desired.Object))
+		cleanup := overlay(withoutMarks(live), removals(previous, desired, live))
+		return store.Patch(ctx, kube.RefOf(desired), overlay(cleanup, desired.Object))
 	}
 	if err != nil {
 		return nil, err
 	}
-	// An apply removes only fields that no one else holds, and after an import someone else holds them all.
-	if patch := removals(change.Previous, desired, written); len(patch) > 0 && !change.KeepCoOwnedFields {
+	// An apply removes only fields that no other manager owns, and after an import another owns them all.
+	// For a kind that we do not know, such a field may be a controller's, so it stays.
+	if patch := removals(previous, desired, written); len(patch) > 0 && !change.Desired.AnyKind {
 		kube.Set(patch, written.GetResourceVersion(), "metadata", "resourceVersion")
 		return store.Patch(ctx, kube.RefOf(desired), patch)
 	}

@@ -48,7 +48,7 @@ func (i *inspection) spacesDestination(ctx context.Context) error {
 
 func (i *inspection) missingProjects(ctx context.Context) error {
 	projects, err := i.view.List(ctx, clusters.ArgoCD, kube.Query{
-		Type: kinds.AppProject, Namespace: i.hub.HubNamespace,
+		Type: kinds.AppProject, Namespace: i.hub.Namespace,
 	})
 	if err != nil {
 		return err

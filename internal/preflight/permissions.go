@@ -24,9 +24,9 @@ func (i *inspection) spacesPermissions(ctx context.Context) error {
 func (i *inspection) hubPermissions(ctx context.Context) error {
 	if !i.hub.Transport().Can(clusters.KubernetesRBAC) {
 		const verbs = "get create update delete"
-		return i.require(ctx, clusters.ArgoCD, i.hub.HubNamespace, need{"", "clusters", verbs}, need{"", "applications", verbs + " sync"}, need{"", "applicationsets", "get"})
+		return i.require(ctx, clusters.ArgoCD, i.hub.Namespace, need{"", "clusters", verbs}, need{"", "applications", verbs + " sync"}, need{"", "applicationsets", "get"})
 	}
-	return i.require(ctx, clusters.ArgoCD, i.hub.HubNamespace,
+	return i.require(ctx, clusters.ArgoCD, i.hub.Namespace,
 		need{"", "secrets", writeVerbs}, need{"argoproj.io", "applications", writeVerbs}, need{"argoproj.io", "applicationsets", "get list watch patch"})
 }
 

@@ -42,7 +42,7 @@ func (i *inspection) version(ctx context.Context) (*version.Version, error) {
 	}
 	for _, kind := range []string{"StatefulSet", "Deployment"} {
 		workloads, err := i.view.List(ctx, clusters.ArgoCD, kube.Query{
-			Type: kube.Type{APIVersion: "apps/v1", Kind: kind}, Namespace: i.hub.HubNamespace, Labels: "app.kubernetes.io/component=application-controller",
+			Type: kube.Type{APIVersion: "apps/v1", Kind: kind}, Namespace: i.hub.Namespace, Labels: "app.kubernetes.io/component=application-controller",
 		})
 		if err != nil {
 			return nil, err
@@ -89,7 +89,7 @@ func (i *inspection) podExclusion(ctx context.Context) error {
 func (i *inspection) hubSettings(ctx context.Context) error {
 	data, err := i.settings(ctx)
 	if kube.Classify(err) == kube.Gone {
-		i.report(Error, kinds.ArgoCDNamespaceHint, "Argo CD is not in namespace %q, which has no %s.", i.hub.HubNamespace, argocd.SettingsConfigMap)
+		i.report(Error, kinds.ArgoCDNamespaceHint, "Argo CD is not in namespace %q, which has no %s.", i.hub.Namespace, argocd.SettingsConfigMap)
 		return nil
 	} else if err != nil {
 		return err

@@ -24,10 +24,10 @@ func (a *streamingAction) Configure(_ context.Context, req action.ConfigureReque
 }
 
 // stream begins an operation whose progress goes to the terminal.
-func (a *streamingAction) stream(ctx context.Context, resp *action.InvokeResponse, failureGrace types.String) *operation {
-	op := a.begin(ctx, &resp.Diagnostics, failureGrace)
-	op.Progress = func(line string) { resp.SendProgress(action.InvokeProgressEvent{Message: line}) }
-	return op
+func (a *streamingAction) stream(resp *action.InvokeResponse, failureGrace types.String) *operation {
+	return a.Session.beginReporting(&resp.Diagnostics, failureGrace, func(line string) {
+		resp.SendProgress(action.InvokeProgressEvent{Message: line})
+	})
 }
 
 func actionTimeouts(ctx context.Context) schema.Block {

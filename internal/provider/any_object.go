@@ -36,12 +36,15 @@ func anyObjectResource() *definition[anyObjectModel] {
 		})
 	yaml.PlanModifiers = []planmodifier.String{sameManifest{}}
 	return forObject(definition[anyObjectModel]{
-		name: "object", noun: "object",
-		description: "Any one Kubernetes object, in any named cluster. It plans before its cluster or its CRD exists, and an apply ends when it is ready.",
-		identity:    []string{"cluster", "api_version", "kind", "namespace", "name"}, idSeparator: ",", mutableIdentity: true,
-		volatile: []string{"values"},
-		timeout:  20 * time.Minute,
-		attributes: merged(ruleAttributes(), attributes{
+		Name: "object", Noun: "object",
+		Description: "Any one Kubernetes object, in any named cluster. It plans before its cluster or its CRD exists, and an apply ends when it is ready.",
+		Identity:    []string{"cluster", "api_version", "kind", "namespace", "name"}, IDSeparator: ",", MutableIdentity: true,
+		Volatile:         []string{"values"},
+		OptionalIdentity: []string{"namespace"},
+		Local:            []string{"deletion_protection"},
+		ProtectedBy:      "deletion_protection",
+		Timeout:          20 * time.Minute,
+		Attributes: merged(ruleAttributes(), attributes{
 			"cluster":             forcesReplacement(defaultedString("Where the object is: "+clusterNames, clusters.Kubernetes, clusters.ValidateName)),
 			"yaml":                yaml,
 			"deletion_protection": defaultedBool("Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
@@ -52,13 +55,18 @@ func anyObjectResource() *definition[anyObjectModel] {
 			"name":                stableComputedString("Its name."),
 			"values":              schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The `outputs`, as of the last refresh at which each had a value. A value that is not a string is JSON."},
 		}),
-		validate: func(a arguments) error {
+		Validate: func(a arguments) error {
 			if a.stringValue("wait_for") == waitNone && (a.given("outputs") || a.given("ready_when") || a.given("failed_when") || a.given("conditions")) {
 				return errors.New(`outputs, conditions, ready_when and failed_when belong to a wait, and wait_for is "none": remove one or the other`)
 			}
 			return nil
 		},
-		plan: planAnyObject,
+		Plan: planAnyObject,
+	}, Object[anyObjectModel]{
+		AnyKind:       true,
+		NotInManifest: []string{"cluster", "conditions", "ready_when", "failed_when", "outputs"},
+		Await:         awaitAnyObject,
+		Export:        exportAnyObject,
 	})
 }
 
@@ -77,20 +85,21 @@ func planAnyObject(_ context.Context, op *operation, p *planning[anyObjectModel]
 	if err := op.Clusters.Transport(p.planned.ClusterName()).Require(clusters.AnyKind, "An idp_object on the hub"); err != nil {
 		return err
 	}
-	if !known(p.arguments, "yaml") {
+	if !p.Known("yaml") {
 		return nil
 	}
 	ref := kube.RefOf(p.planned.ToObject(op))
 	for name, value := range map[string]string{"api_version": ref.APIVersion, "kind": ref.Kind, "namespace": ref.Namespace, "name": ref.Name} {
-		p.outputs[name] = stringOrNull(value)
+		p.Outputs[name] = stringOrNull(value)
 	}
 	if p.prior != nil {
 		// It is still the same object in another version of its API, and if its kind has no namespace, in any.
-		before, namespaced := kube.RefOf(p.prior.ToObject(op)), p.prior.Ref == nil || !p.prior.Ref.Namespace.IsNull()
+		before := kube.RefOf(p.prior.ToObject(op))
+		namespaced := p.prior.Ref == nil || !p.prior.Ref.Namespace.IsNull()
 		if before.GroupKind() != ref.GroupKind() || before.Name != ref.Name || (namespaced && before.Namespace != ref.Namespace) {
-			p.replacedBy = "yaml"
+			p.ReplacedBy = "yaml"
 		} else if p.prior.Ref != nil && p.prior.Ref.APIVersion.ValueString() != ref.APIVersion {
-			p.unknownOutputs = []string{"ref"}
+			p.UnknownOutputs = []string{"ref"}
 		}
 	}
 	return nil
@@ -118,22 +127,16 @@ func (m *anyObjectModel) FromObject(obj *kube.Object, importing bool) error {
 	return err
 }
 
-func (*anyObjectModel) isOfAnyKind() bool { return true }
-
-func (m *anyObjectModel) await(ctx context.Context, op *operation, live *kube.Object) error {
-	target, err := m.applyTo(readiness.Target{Ref: clusters.RefOf(m.ClusterName(), live), UID: live.GetUID(), AllowEmptySet: true})
+func awaitAnyObject(ctx context.Context, op *operation, m *anyObjectModel, applied lifecycle.Applied) (readiness.Result, error) {
+	target, err := m.applyTo(readiness.Target{Ref: applied.Ref(), UID: applied.Object.GetUID(), AllowEmptySet: true})
 	if err != nil {
-		return err
+		return readiness.Result{}, err
 	}
-	tree, err := op.Until(ctx, target.Check)
-	if err == nil {
-		m.Values = tree.Values
-	}
-	return err
+	return op.Waiter.Until(ctx, target.Check)
 }
 
-// export keeps a value that the object has lost, so that ill health does not ripple into dependents.
-func (m *anyObjectModel) export(_ context.Context, _ *operation, live *kube.Object) {
+// exportAnyObject keeps a value that the object has lost, so that ill health does not ripple into dependents.
+func exportAnyObject(_ context.Context, _ clusters.View, m *anyObjectModel, live *kube.Object) {
 	m.Values = merged(m.Values)
 	if target, err := m.applyTo(readiness.Target{}); err == nil {
 		if values, verdict := readiness.Outputs(live, target.Outputs); verdict.State == readiness.Ready {

@@ -12,6 +12,8 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 type applicationModel struct {
@@ -24,13 +26,14 @@ type applicationModel struct {
 
 func applicationResource() *definition[applicationModel] {
 	return forObject(definition[applicationModel]{
-		name: "argocd_application", noun: "Application",
-		description: "An Argo CD Application. An apply ends when it and every Application under it are Synced and Healthy at the current revision.",
-		identity:    []string{"name"},
-		volatile:    []string{"revisions"},
-		moveFrom:    movesFromKind(kinds.Application, ""),
-		timeout:     20 * time.Minute,
-		attributes: merged(applicationSpecAttributes(), attributes{
+		Name: "argocd_application", Noun: "Application",
+		Description: "An Argo CD Application. An apply ends when it and every Application under it are Synced and Healthy at the current revision.",
+		Identity:    []string{"name"},
+		Volatile:    []string{"revisions"},
+		MoveFrom:    movesFromKind(kinds.Application, ""),
+		Local:       []string{"on_destroy"},
+		Timeout:     20 * time.Minute,
+		Attributes: merged(applicationSpecAttributes(), attributes{
 			"name":          forcesReplacement(requiredString("The Application's name, in Argo CD's namespace.", isObjectName)),
 			"labels":        labelsAttribute("Labels of the Application."),
 			"annotations":   annotationsAttribute("Annotations of the Application."),
@@ -39,20 +42,27 @@ func applicationResource() *definition[applicationModel] {
 			"on_destroy":    onDestroyAttribute(""),
 			"revisions":     computedList("The commit or chart version that Argo CD last compared, for each source."),
 		}),
-		blocks: applicationSpecBlocks(true),
-		validate: func(a arguments) error {
+		Blocks: applicationSpecBlocks(true),
+		Validate: func(a arguments) error {
 			if a.stringValue("managed_by") == byGitOps && a.given("sync_triggers") {
 				return errors.New(`a sync is a write, and with managed_by = "gitops" there are none: remove sync_triggers, and use the idp_argocd_sync action`)
 			}
 			return nil
 		},
+	}, Object[applicationModel]{
+		NotInManifest: []string{"sync_triggers"},
+		Adjust:        requestRefresh,
+		Prepare:       prepareApplication,
+		Await:         awaitApplication,
+		Export:        exportApplication,
+		Delete:        deleteApplication,
 	})
 }
 
 func (*applicationModel) ClusterName() string { return clusters.ArgoCD }
 
 func (m *applicationModel) ToObject(op *operation) *kube.Object {
-	return m.application().Object(op.HubNamespace)
+	return m.application().Object(op.Clusters.HubNamespace())
 }
 
 func (m *applicationModel) FromObject(obj *kube.Object, importing bool) error {
@@ -61,34 +71,32 @@ func (m *applicationModel) FromObject(obj *kube.Object, importing bool) error {
 	return nil
 }
 
-func requestRefresh(desired, _ *kube.Object) { argocd.RequestRefresh(desired) }
-
-func (m *applicationModel) prepare(ctx context.Context, op *operation, prior, _ mapping) (writeHooks, error) {
-	hooks := writeHooks{adjust: requestRefresh}
+func prepareApplication(_ context.Context, op *operation, c change[applicationModel]) (writeHooks, error) {
+	m := c.planned
 	syncs := m.Automated == nil
-	if before, updating := prior.(*applicationModel); updating {
+	if c.prior != nil {
 		// State has the new triggers even after their sync has failed, so an unsettled one syncs too.
-		syncs = !maps.Equal(before.SyncTriggers, m.SyncTriggers) || !before.Settled.ValueBool()
+		syncs = !maps.Equal(c.prior.SyncTriggers, m.SyncTriggers) || !c.prior.Settled.ValueBool()
 	}
-	if syncs && len(m.SyncTriggers) > 0 {
-		hooks.then = func(written *kube.Object) error {
-			return op.hub().Sync(ctx, clusters.RefOf(clusters.ArgoCD, written), argocd.SyncRequest{Detach: !m.waits()})
-		}
+	if !syncs || len(m.SyncTriggers) == 0 {
+		return writeHooks{}, nil
 	}
-	return hooks, nil
+	return writeHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
+		return hubOf(op).Sync(ctx, clusters.RefOf(clusters.ArgoCD, written), argocd.SyncRequest{Detach: !m.waits()})
+	}}, nil
 }
 
-func (*applicationModel) await(ctx context.Context, op *operation, live *kube.Object) error {
-	return op.hub().AwaitApplication(ctx, live)
+func awaitApplication(ctx context.Context, op *operation, _ *applicationModel, applied lifecycle.Applied) (readiness.Result, error) {
+	return hubOf(op).AwaitApplication(ctx, applied)
 }
 
-func (m *applicationModel) export(_ context.Context, _ *operation, live *kube.Object) {
+func exportApplication(_ context.Context, _ clusters.View, m *applicationModel, live *kube.Object) {
 	m.Revisions = append([]string{}, kube.Strings(live.Object, "status", "sync", "revisions")...)
 	if revision := kube.String(live.Object, "status", "sync", "revision"); revision != "" && len(m.Revisions) == 0 {
 		m.Revisions = []string{revision}
 	}
 }
 
-func (m *applicationModel) remove(ctx context.Context, op *operation, _ string, live *kube.Object) error {
-	return op.hub().DeleteApplication(ctx, live, m.OnDestroy.ValueString() == deleteWorkloads)
+func deleteApplication(ctx context.Context, op *operation, m *applicationModel, live *kube.Object) error {
+	return hubOf(op).ApplicationDeleter(m.OnDestroy.ValueString() == deleteWorkloads)(ctx, clusters.ArgoCD, live)
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 type applicationSetModel struct {
@@ -44,12 +46,12 @@ func applicationSetResource() *definition[applicationSetModel] {
 		}), objectvalidator.IsRequired(), requires("source", "destination"))
 	template.Blocks = applicationSpecBlocks(false)
 	return forObject(definition[applicationSetModel]{
-		name: "argocd_application_set", noun: "ApplicationSet",
-		description: "An Argo CD ApplicationSet that makes an Application for each registered cluster that it selects.",
-		identity:    []string{"name"},
-		moveFrom:    movesFromKind(kinds.ApplicationSet, ""),
-		timeout:     20 * time.Minute,
-		attributes: attributes{
+		Name: "argocd_application_set", Noun: "ApplicationSet",
+		Description: "An Argo CD ApplicationSet that makes an Application for each registered cluster that it selects.",
+		Identity:    []string{"name"},
+		MoveFrom:    movesFromKind(kinds.ApplicationSet, ""),
+		Timeout:     20 * time.Minute,
+		Attributes: attributes{
 			"name":                           forcesReplacement(requiredString("The ApplicationSet's name, in Argo CD's namespace.", isObjectName)),
 			"labels":                         labelsAttribute("Labels of the ApplicationSet."),
 			"annotations":                    annotationsAttribute("Annotations of the ApplicationSet."),
@@ -60,24 +62,29 @@ func applicationSetResource() *definition[applicationSetModel] {
 			"min_applications":               optionalInt("How many Applications a wait needs. Defaults to none, so that clusters can be registered afterwards.", 0),
 			"wait_for":                       defaultedEnum("What a create or update waits for. `synced` covers every generated Application.", waitSynced, waitSynced, waitNone),
 		},
-		blocks: blocks{
+		Blocks: blocks{
 			"template": template,
 			"cluster_generator": listBlock("Which clusters get an Application. Give at least one.", 1, attributes{
 				"selector": optionalString("A label selector on the cluster Secrets, such as `environment=prod`. Without one, every cluster matches, the hub included.", isManifestSelector),
 				"values":   stringMap("More parameters, as `{{values.<key>}}`."),
 			}, nil),
 		},
-		plan: planApplicationSet,
+		Plan: planApplicationSet,
+	}, Object[applicationSetModel]{
+		NotInManifest: []string{"min_applications"},
+		Adjust:        requestRefresh,
+		Await:         awaitApplicationSet,
+		Delete:        deleteApplicationSet,
 	})
 }
 
 func planApplicationSet(_ context.Context, op *operation, p *planning[applicationSetModel]) error {
 	if change := restrictedChange(p); change != "" {
-		if err := op.hub().Transport().Require(argocd.AnySetUpdate, change); err != nil {
+		if err := hubOf(op).Transport().Require(argocd.AnySetUpdate, change); err != nil {
 			return err
 		}
 	}
-	if !known(p.arguments, "go_template") {
+	if !p.Known("go_template") {
 		return nil
 	}
 	return p.planned.set().CheckSyntax()
@@ -89,7 +96,7 @@ func restrictedChange(p *planning[applicationSetModel]) string {
 	if strings.Contains(set.Template.Project, "{{") {
 		return "A template whose project is a parameter"
 	}
-	if p.prior == nil || !p.prior.Name.Equal(p.planned.Name) || !known(p.arguments, "labels", "annotations") {
+	if p.prior == nil || !p.prior.Name.Equal(p.planned.Name) || !p.Known("labels", "annotations") {
 		return ""
 	}
 	if key := cmp.Or(droppedKey(p.prior.Labels, set.Labels), droppedKey(p.prior.Annotations, set.Annotations)); key != "" {
@@ -122,13 +129,14 @@ func (m *applicationSetModel) set() argocd.ApplicationSet {
 }
 
 func (m *applicationSetModel) ToObject(op *operation) *kube.Object {
-	return m.set().Object(op.HubNamespace)
+	return m.set().Object(op.Clusters.HubNamespace())
 }
 
 func (m *applicationSetModel) FromObject(obj *kube.Object, importing bool) error {
 	set, err := argocd.ReadApplicationSet(obj)
+	// After drift it is no error: the model lacks that generator, so the plan shows an update that restores ours.
 	if importing && err != nil {
-		return err // After drift the generator that is left out is what the plan puts right.
+		return err
 	}
 	m.Labels, m.Annotations = metadataOf(obj, importing)
 	m.GoTemplate, m.GoTemplateOptions = types.BoolValue(set.GoTemplate), set.GoTemplateOptions
@@ -138,15 +146,10 @@ func (m *applicationSetModel) FromObject(obj *kube.Object, importing bool) error
 	return nil
 }
 
-func (*applicationSetModel) prepare(context.Context, *operation, mapping, mapping) (writeHooks, error) {
-	return writeHooks{adjust: requestRefresh}, nil
+func awaitApplicationSet(ctx context.Context, op *operation, m *applicationSetModel, applied lifecycle.Applied) (readiness.Result, error) {
+	return hubOf(op).AwaitApplicationSet(ctx, applied, int(m.MinApplications.ValueInt64()))
 }
 
-func (m *applicationSetModel) await(ctx context.Context, op *operation, live *kube.Object) error {
-	_, err := op.Until(ctx, op.hub().Converge(argocd.HasApplications(live, int(m.MinApplications.ValueInt64()))))
-	return err
-}
-
-func (*applicationSetModel) remove(ctx context.Context, op *operation, _ string, live *kube.Object) error {
-	return op.hub().DeleteApplicationSet(ctx, live)
+func deleteApplicationSet(ctx context.Context, op *operation, _ *applicationSetModel, live *kube.Object) error {
+	return hubOf(op).DeleteApplicationSet(ctx, live)
 }

@@ -96,7 +96,8 @@ func (d derivedDefault) PlanModifyString(ctx context.Context, req planmodifier.S
 		return
 	}
 	// Terraform writes "" as null in a generated configuration, which must still plan nothing.
-	if resp.PlanValue = req.StateValue; req.StateValue.Equal(types.StringValue("")) {
+	if req.StateValue.Equal(types.StringValue("")) {
+		resp.PlanValue = req.StateValue
 		return
 	}
 	resp.Diagnostics.Append(req.Plan.GetAttribute(ctx, path.Root(d.source), &resp.PlanValue)...)

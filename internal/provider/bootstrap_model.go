@@ -50,8 +50,11 @@ type credentialsModel struct {
 }
 
 type credentialsExecModel struct {
-	execModel
-	SecretEnv map[string]string `tfsdk:"env_wo"`
+	APIVersion types.String      `tfsdk:"api_version"`
+	Command    types.String      `tfsdk:"command"`
+	Args       []string          `tfsdk:"args"`
+	Env        map[string]string `tfsdk:"env"`
+	SecretEnv  map[string]string `tfsdk:"env_wo"`
 }
 
 type bootstrapApplicationModel struct {
@@ -69,9 +72,9 @@ type bootstrapApplicationModel struct {
 
 func (m *bootstrapModel) external() bool { return m.Registration.ValueString() == registrationExternal }
 
-// wanted takes from config what state does not hold: whether server was given, and write-only values.
-func (m *bootstrapModel) wanted(op *operation, config *bootstrapModel) argocd.Bootstrap {
-	b := m.state().Bootstrap
+// spec takes from config what state does not hold: whether server was given, and write-only values.
+func (m *bootstrapModel) spec(op *operation, config *bootstrapModel) argocd.Spec {
+	b := m.state().Spec
 	b.Server = config.Server.ValueString()
 	if exec := b.Credentials.Exec; exec != nil && config.Credentials != nil && config.Credentials.Exec != nil {
 		exec.Env = merged(exec.Env, config.Credentials.Exec.SecretEnv)
@@ -82,11 +85,11 @@ func (m *bootstrapModel) wanted(op *operation, config *bootstrapModel) argocd.Bo
 	return b
 }
 
-func (m *bootstrapModel) state() argocd.Bootstrapped {
+func (m *bootstrapModel) state() argocd.State {
 	credentials := cmp.Or(m.Credentials, &credentialsModel{})
 	server, _ := kube.CleanServer(m.Server.ValueString()) // Empty until the first apply.
-	return argocd.Bootstrapped{
-		Bootstrap: argocd.Bootstrap{
+	return argocd.State{
+		Spec: argocd.Spec{
 			Cluster: m.Cluster.ValueString(),
 			Registration: argocd.Registration{
 				Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations, Project: m.Project.ValueString(),
@@ -109,7 +112,7 @@ func (m *bootstrapModel) state() argocd.Bootstrapped {
 			ApplicationSets:  m.ApplicationSets,
 			DeleteWorkloads:  m.OnDestroy.ValueString() == deleteWorkloads,
 		},
-		Inherited: m.InheritedFrom != nil, RegisteredAt: server, SecretName: m.SecretName.ValueString(),
+		MovedFrom: m.InheritedFrom, RegisteredAt: server, SecretName: m.SecretName.ValueString(),
 		SecretUID: k8stypes.UID(m.SecretUID.ValueString()), ApplicationUID: k8stypes.UID(m.ApplicationUID.ValueString()),
 	}
 }
@@ -120,17 +123,26 @@ func (m *bootstrapModel) fromRegistration(secret *kube.Object) {
 	m.Namespaces, m.ClusterResources, m.Shard = r.Namespaces, types.BoolValue(r.ClusterResources), types.Int64PointerValue(r.Shard)
 }
 
-func (m *bootstrapModel) record(objects argocd.Written) {
-	m.ApplicationUID, m.ApplicationTrackedBy, m.CredentialsDigest = types.StringNull(), types.StringNull(), types.StringNull()
+// record sets the outputs that follow from the hub's objects.
+func (m *bootstrapModel) record(op *operation, objects argocd.Objects) (err error) {
+	m.ApplicationUID = types.StringNull()
+	m.ApplicationTrackedBy = types.StringNull()
 	if app := objects.Application; app != nil {
-		m.ApplicationUID, m.ApplicationTrackedBy = stringOrNull(string(app.GetUID())), stringOrNull(lifecycle.TrackedBy(app))
+		m.ApplicationUID = stringOrNull(string(app.GetUID()))
+		m.ApplicationTrackedBy = stringOrNull(op.Lifecycle.GitOps.TrackedBy(app))
 	}
-	secret := objects.Secret
-	if secret == nil {
-		return
+	m.CredentialsDigest = types.StringNull()
+	if objects.Secret != nil {
+		m.recordSecret(objects.Secret)
 	}
-	m.SecretName, m.SecretUID = stringOrNull(secret.GetName()), stringOrNull(string(secret.GetUID()))
-	// The user's spelling of the URL stays, as does their route where the Secret is another's.
+	m.ApplicationManifest, err = m.manifest(op, m.state().RegisteredAt)
+	return err
+}
+
+func (m *bootstrapModel) recordSecret(secret *kube.Object) {
+	m.SecretName = stringOrNull(secret.GetName())
+	m.SecretUID = stringOrNull(string(secret.GetUID()))
+	// We keep the user's spelling of the URL. For an external Secret we keep their URL even if it differs.
 	if m.Server.IsNull() || (!m.external() && m.state().RegisteredAt != argocd.ServerOf(secret)) {
 		m.Server = stringOrNull(argocd.ServerOf(secret))
 	}
@@ -140,11 +152,11 @@ func (m *bootstrapModel) record(objects argocd.Written) {
 }
 
 // manifest is null if there is no Application.
-func (m *bootstrapModel) manifest(hub argocd.Hub, server string) (types.String, error) {
+func (m *bootstrapModel) manifest(op *operation, server string) (types.String, error) {
 	if m.Application == nil {
 		return types.StringNull(), nil
 	}
-	manifest, err := lifecycle.Manifest(hub.ApplicationObject(m.Application.application(), server))
+	manifest, err := lifecycle.Manifest(registrarOf(op).ApplicationObject(m.Application.application(), server))
 	return stringOrNull(manifest), err
 }
 

@@ -15,9 +15,9 @@ import (
 
 func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapModel]) error {
 	m, prior := p.planned, p.prior
-	wanted := m.wanted(op, p.config)
-	if known(p.arguments, "cluster", "credentials", "registration") && p.connected && !wanted.External {
-		if err := checkCredentials(op, wanted); err != nil {
+	spec := m.spec(op, p.config)
+	if p.Known("cluster", "credentials", "registration") && p.Connected && !spec.External {
+		if err := checkCredentials(op, spec); err != nil {
 			return err
 		}
 	}
@@ -26,9 +26,9 @@ func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapMode
 		op.warnIfUnserved(ctx, clusters.ArgoCD, kinds.Application)
 	// A move can only guess what this configuration calls the cluster.
 	case !m.Cluster.Equal(prior.Cluster) && (prior.InheritedFrom == nil || m.Cluster.IsNull()):
-		p.replacedBy = "cluster"
+		p.ReplacedBy = "cluster"
 	default:
-		if err := planRegistration(ctx, op, p, wanted); err != nil {
+		if err := planRegistration(ctx, op, p, spec); err != nil {
 			return err
 		}
 		if m.Application != nil && prior.Application != nil {
@@ -39,21 +39,23 @@ func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapMode
 		}
 	}
 
-	given, derived := p.outputs["server"]
+	given, derived := p.Outputs["server"]
 	if !derived {
 		given = p.config.Server
 	}
-	p.outputs["application_manifest"] = types.StringUnknown()
+	p.Outputs["application_manifest"] = types.StringUnknown()
 	server, err := kube.CleanServer(given.ValueString())
-	if known(p.arguments, "application", "cluster") && (err == nil || m.Application == nil) {
-		p.outputs["application_manifest"], err = m.manifest(op.hub(), server)
+	if p.Known("application", "cluster") && (err == nil || m.Application == nil) {
+		p.Outputs["application_manifest"], err = m.manifest(op, server)
 		return err
 	}
 	return nil
 }
 
-func checkCredentials(op *operation, b argocd.Bootstrap) error {
-	cloud, source, isPlane := op.Clusters.Cloud(), b.Credentials.Source, clusters.IsPlane(b.Cluster)
+func checkCredentials(op *operation, b argocd.Spec) error {
+	cloud := op.Clusters.Cloud()
+	source := b.Credentials.Source
+	isPlane := clusters.IsPlane(b.Cluster)
 	switch {
 	case source == argocd.FromConnectionSecret && !op.Clusters.IsDerived(b.Cluster):
 		return fmt.Errorf("only a control plane, or a cluster block with from_secret, has a connection secret, and %q is neither: use the credentials source %q or %q",
@@ -73,53 +75,57 @@ func checkCredentials(op *operation, b argocd.Bootstrap) error {
 }
 
 // planRegistration plans the update of a registration, and finds a credential that has rotated.
-func planRegistration(ctx context.Context, op *operation, p *planning[bootstrapModel], wanted argocd.Bootstrap) error {
+func planRegistration(ctx context.Context, op *operation, p *planning[bootstrapModel], spec argocd.Spec) error {
 	m, prior := p.planned, p.prior
-	// The framework has made the outputs unknown if anything changes. These two seldom do.
-	derivesServer := p.config.Server.IsNull() && known(p.arguments, "server")
+	// In any update the framework makes every output unknown. secret_name and server seldom change, and
+	// other resources depend on them, so they keep their values unless the address may change.
+	derivesServer := p.config.Server.IsNull() && p.Known("server")
 	keepAddress := func(keep bool) {
-		p.outputs["secret_name"] = types.StringUnknown()
+		p.Outputs["secret_name"] = types.StringUnknown()
 		if keep {
-			p.outputs["secret_name"] = prior.SecretName
+			p.Outputs["secret_name"] = prior.SecretName
 		}
 		if derivesServer {
-			if p.outputs["server"] = types.StringUnknown(); keep {
-				p.outputs["server"] = prior.Server
+			p.Outputs["server"] = types.StringUnknown()
+			if keep {
+				p.Outputs["server"] = prior.Server
 			}
 		}
 	}
 	keepAddress(m.Registration.Equal(prior.Registration) && (derivesServer || m.Server.Equal(prior.Server)) &&
-		prior.Settled.ValueBool() && known(p.arguments, "credentials"))
+		prior.Settled.ValueBool() && p.Known("credentials"))
 	if m.external() && !prior.external() {
 		// An API that knows one cluster for each URL can neither show the external Secret nor remove only ours.
-		return op.hub().Transport().Require(argocd.StoredSecrets, `Moving a registration to "external"`)
+		return hubOf(op).Transport().Require(argocd.StoredSecrets, `Moving a registration to "external"`)
 	}
-	if !p.connected || m.external() || prior.external() {
+	if !p.Connected || m.external() || prior.external() {
 		return nil
 	}
 
-	hub := op.hub()
-	if known(p.arguments, "labels", "annotations", "name", "on_destroy") {
-		if err := hub.CheckChange(ctx, wanted, prior.state()); err != nil {
+	registrar := registrarOf(op)
+	if p.Known("labels", "annotations", "name", "on_destroy") {
+		if err := registrar.CheckChange(ctx, spec, prior.state()); err != nil {
 			return err
 		}
 	}
-	if !known(p.arguments, "server", "ca_certificate", "credentials") {
-		p.stale = true // A write-only value that is unknown shows no difference by itself.
+	if !p.Known("server", "ca_certificate", "credentials") {
+		p.Stale = true // A write-only value that is unknown shows no difference by itself.
 		return nil
 	}
-	switch access, err := hub.Access(ctx, op.Clusters.Snapshot(), wanted); {
+	switch access, err := registrar.Access(ctx, op.Clusters.Snapshot(), spec); {
 	case err == nil:
-		p.stale = access.Digest() != prior.CredentialsDigest.ValueString()
+		p.Stale = access.Digest() != prior.CredentialsDigest.ValueString()
 		if access.Server != prior.state().RegisteredAt {
 			keepAddress(false)
 		}
 	case clusters.IsGone(err):
 	case kube.Classify(err) == kube.NotYet:
-		p.stale = (wanted.Credentials.Source == "" && !clusters.IsPlane(wanted.Cluster)) || wanted.Credentials.Source == argocd.FromServiceAccount // Its token has to be made again.
+		// A service account's token that is missing has to be made again.
+		source := spec.Credentials.Source
+		p.Stale = source == argocd.FromServiceAccount || (source == "" && !clusters.IsPlane(spec.Cluster))
 	default:
 		// Not an error, or a cluster that is down could block every other change.
-		op.diags.AddWarning("Could not check whether the credentials of "+wanted.Cluster+" have changed", sentence(err))
+		op.Diags.AddWarning("Could not check whether the credentials of "+spec.Cluster+" have changed", sentence(err))
 	}
 	return nil
 }

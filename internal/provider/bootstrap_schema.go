@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	waitRegistered       = "registered"
 	registrationProvider = "provider"
 	registrationExternal = "external"
 	keepWorkloads        = "keep_workloads"
@@ -26,14 +25,15 @@ func onDestroyAttribute(more string) schema.StringAttribute {
 
 func bootstrapResource() *definition[bootstrapModel] {
 	return &definition[bootstrapModel]{
-		name: "argocd_bootstrap", bare: true, noun: "cluster registration",
-		description: "Waits until a cluster is usable, registers it with Argo CD, and waits until what Argo CD deploys to it is Synced and Healthy. " +
+		Name: "argocd_bootstrap", Bare: true, Noun: "cluster registration",
+		Description: "Waits until a cluster is usable, registers it with Argo CD, and waits until what Argo CD deploys to it is Synced and Healthy. " +
 			"Its names are `idp_argocd_bootstrap`, and `argocd_bootstrap` with `provider = idp`.",
-		identity: []string{"cluster"},
-		volatile: []string{"applications", "credentials_digest", "secret_uid", "application_uid", "application_tracked_by"},
-		moveFrom: moveFromClusterSecret, mutableIdentity: true,
-		timeout: 20 * time.Minute,
-		attributes: attributes{
+		Identity: []string{"cluster"},
+		Volatile: []string{"applications", "credentials_digest", "secret_uid", "application_uid", "application_tracked_by"},
+		MoveFrom: moveFromClusterSecret, MutableIdentity: true,
+		Local:   []string{"on_destroy"},
+		Timeout: 20 * time.Minute,
+		Attributes: attributes{
 			"cluster":           requiredString("The cluster to register: "+clusterNames+" Changing it forces replacement.", clusters.ValidateName),
 			"name":              derivedString("What Argo CD calls the cluster. Defaults to `cluster`.", "cluster", func(cluster string) string { return cluster }),
 			"labels":            labelsAttribute("Labels of the cluster Secret, which ApplicationSets select on."),
@@ -63,15 +63,15 @@ func bootstrapResource() *definition[bootstrapModel] {
 			"credentials_digest":     computedString("A SHA-256 digest of the registered URL, CA and credential. A plan shows it changing when any of them has rotated."),
 			"applications":           computedList("Names of the bootstrap Application and of the generated Applications that the last apply waited for."),
 		},
-		blocks:   blocks{"credentials": credentialsBlock(), "application": bootstrapApplicationBlock()},
-		validate: validateBootstrap,
-		needs: func(m *bootstrapModel) []string {
+		Blocks:   blocks{"credentials": credentialsBlock(), "application": bootstrapApplicationBlock()},
+		Validate: validateBootstrap,
+		Needs: func(m *bootstrapModel) []string {
 			if m.external() || m.InheritedFrom != nil {
 				return []string{clusters.ArgoCD}
 			}
 			return []string{clusters.ArgoCD, m.Cluster.ValueString()}
 		},
-		plan: planBootstrap, apply: applyBootstrap, refresh: refreshBootstrap, destroy: destroyBootstrap,
+		Plan: planBootstrap, Write: writeBootstrap, Refresh: refreshBootstrap, Destroy: destroyBootstrap,
 	}
 }
 

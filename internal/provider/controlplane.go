@@ -8,6 +8,8 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
@@ -88,43 +90,36 @@ func (m *controlPlaneModel) FromObject(obj *kube.Object, importing bool) error {
 	return nil
 }
 
-func (*controlPlaneModel) prepare(_ context.Context, op *operation, prior, _ mapping) (writeHooks, error) {
-	var previous *kube.Object
-	if prior != nil {
-		previous = prior.ToObject(op)
-	}
-	return writeHooks{adjust: func(desired, live *kube.Object) {
-		spaces.KeepUpgradedVersion(desired, previous, live)
-		spaces.KeepRestore(desired, live)
-	}}, nil
+func keepServerChoices(desired, previous, live *kube.Object) {
+	spaces.KeepUpgradedVersion(desired, previous, live)
+	spaces.KeepRestore(desired, live)
 }
 
-func (m *controlPlaneModel) await(ctx context.Context, op *operation, written *kube.Object) error {
-	_, err := op.Until(ctx, spaces.Ready(written, m.WaitFor.ValueString() == waitHealthy))
-	return err
+func awaitControlPlane(ctx context.Context, op *operation, m *controlPlaneModel, applied lifecycle.Applied) (readiness.Result, error) {
+	return op.Waiter.Until(ctx, spaces.Ready(applied.Object, m.WaitFor.ValueString() == waitHealthy))
 }
 
-func (m *controlPlaneModel) export(ctx context.Context, op *operation, live *kube.Object) {
+func exportControlPlane(ctx context.Context, view clusters.View, m *controlPlaneModel, live *kube.Object) {
 	m.CrossplaneVersion = stringOrNull(spaces.Version(live))
-	if endpoint := spaces.Endpoint(ctx, op.view, live); endpoint != "" {
+	if endpoint := spaces.Endpoint(ctx, view, live); endpoint != "" {
 		m.Endpoint = stringOrNull(endpoint)
 	}
 }
 
-func (m *controlPlaneModel) remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error {
+func deleteControlPlane(ctx context.Context, op *operation, m *controlPlaneModel, live *kube.Object) error {
 	if !m.Abandon.ValueBool() {
-		if err := spaces.RefuseToAbandon(ctx, op.Manager, live); err != nil {
+		if err := spaces.RefuseToAbandon(ctx, op.Lifecycle, live); err != nil {
 			return err
 		}
 	}
-	return m.objectModel.remove(ctx, op, cluster, live)
+	return op.Lifecycle.Delete(ctx, clusters.Spaces, live)
 }
 
 // planControlPlane tells of the replacements that do not show in the id.
 func planControlPlane(_ context.Context, _ *operation, p *planning[controlPlaneModel]) error {
 	if p.prior != nil {
 		before, after := p.prior.plane(), p.planned.plane()
-		p.replacing = p.replacing || !reflect.DeepEqual(before.RestoreFrom, after.RestoreFrom) || !reflect.DeepEqual(before.HostNamespace, after.HostNamespace)
+		p.Replacing = p.Replacing || !reflect.DeepEqual(before.RestoreFrom, after.RestoreFrom) || !reflect.DeepEqual(before.HostNamespace, after.HostNamespace)
 	}
 	return nil
 }

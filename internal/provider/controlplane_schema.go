@@ -18,14 +18,16 @@ import (
 
 func controlPlaneResource() *definition[controlPlaneModel] {
 	return forObject(definition[controlPlaneModel]{
-		name: "spaces_control_plane", bare: true, noun: "control plane",
-		description: "A Crossplane control plane in an Upbound Space. Its names are `idp_spaces_control_plane`, and `spaces_control_plane` with `provider = idp`.",
-		identity:    []string{"group", "name"},
-		volatile:    []string{"crossplane_version"},
-		moveFrom:    movesFromKind(kinds.ControlPlane, "group"),
-		plan:        planControlPlane,
-		timeout:     20 * time.Minute,
-		attributes: attributes{
+		Name: "spaces_control_plane", Bare: true, Noun: "control plane",
+		Description: "A Crossplane control plane in an Upbound Space. Its names are `idp_spaces_control_plane`, and `spaces_control_plane` with `provider = idp`.",
+		Identity:    []string{"group", "name"},
+		Volatile:    []string{"crossplane_version"},
+		MoveFrom:    movesFromKind(kinds.ControlPlane, "group"),
+		Plan:        planControlPlane,
+		Local:       []string{"deletion_protection", "abandon_managed_resources"},
+		ProtectedBy: "deletion_protection",
+		Timeout:     20 * time.Minute,
+		Attributes: attributes{
 			"name":        forcesReplacement(requiredString("The control plane's name.", isControlPlaneName)),
 			"group":       forcesReplacement(defaultedString("The group, which is a namespace of the Space and must exist.", "default", isDNSLabel)),
 			"labels":      labelsAttribute("Labels of the ControlPlane."),
@@ -40,7 +42,7 @@ func controlPlaneResource() *definition[controlPlaneModel] {
 			"endpoint":                  stableComputedString("URL of the control plane's API."),
 			"crossplane_version":        computedString("The Crossplane version in the spec now, which automatic upgrades change."),
 		},
-		blocks: blocks{
+		Blocks: blocks{
 			"crossplane": singleBlock("The plane's Crossplane.", attributes{
 				"version": optionalString("Such as `2.1.7-up.2`. With channel `None` it is held. With any other it is where upgrades start, and they are not drift. Defaults to the Space's choice.", isCrossplaneVersion),
 				"channel": defaultedEnum("The automatic upgrade channel.", spaces.ChannelStable, spaces.Channels...),
@@ -55,6 +57,11 @@ func controlPlaneResource() *definition[controlPlaneModel] {
 				"deletion_policy": defaultedEnum("What becomes of the namespace when the plane is deleted.", "Delete", "Delete", "Orphan"),
 			})),
 		},
+	}, Object[controlPlaneModel]{
+		Adjust: keepServerChoices,
+		Await:  awaitControlPlane,
+		Export: exportControlPlane,
+		Delete: deleteControlPlane,
 	})
 }
 

@@ -60,16 +60,16 @@ func (e *clusterCredentials) Open(ctx context.Context, req ephemeral.OpenRequest
 		return
 	}
 	name := m.Cluster.ValueString()
-	if errors.Is(e.clusters.Check(name), clusters.ErrUnknown) {
+	if errors.Is(e.Session.Clusters.Check(name), clusters.ErrUnknown) {
 		resp.Result.Raw = withAttributes(req.Config.Raw, unknownValue, "host", "cluster_ca_certificate", "tls_server_name", "token", "client_certificate", "client_key", "kubeconfig")
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var c clusters.Credentials
-	_, err := e.begin(ctx, &resp.Diagnostics, types.StringNull()).Until(ctx, readiness.APIReachable(name))
+	_, err := e.Session.begin(ctx, &resp.Diagnostics, types.StringNull()).Waiter.Until(ctx, readiness.APIReachable(name))
 	if err == nil {
-		c, err = e.clusters.Snapshot().Credentials(ctx, name)
+		c, err = e.Session.Clusters.Snapshot().Credentials(ctx, name)
 	}
 	if err != nil {
 		resp.Diagnostics.Append(failure{summary: "Cannot get the credentials of cluster " + name}.diagnostic(err))

@@ -41,12 +41,8 @@ func (f failure) diagnostic(err error) diag.Diagnostic {
 func nextStep(err error) string {
 	missing, noNamespace := errors.AsType[*lifecycle.NoNamespaceError](err)
 	switch {
-	case noNamespace && missing.Ref.Type == kinds.ControlPlane:
-		return "A group is a namespace of the Space. Correct group, or create it first with idp_spaces_group."
-	case noNamespace && (missing.Ref.Type == kinds.Application || missing.Ref.Type == kinds.ApplicationSet):
-		return kinds.ArgoCDNamespaceHint
 	case noNamespace:
-		return "Create the namespace first, or correct its name."
+		return kinds.MissingNamespaceHint(missing.Ref.Type)
 	case errors.Is(err, clusters.ErrUnknown):
 		return "Apply what the connection depends on first, with -target."
 	case errors.Is(err, context.Canceled):
@@ -64,22 +60,22 @@ func nextStep(err error) string {
 	}
 }
 
-func unfinishedNote(object string) string {
-	return object + " is left in place, marked as an unfinished create. Run apply again to resume it. " +
-		"Until then it is not in state, so destroy cannot remove it."
-}
-
-// sentence capitalises a Go error, unless it starts with an argument's name, and ends it.
-func sentence(err error) string {
-	message := err.Error()
-	first, _, _ := strings.Cut(message, " ")
-	if message != "" && !strings.ContainsAny(first, "_./") && message[0] < 0x80 {
-		message = strings.ToUpper(message[:1]) + message[1:]
+// unfinishedNote tells what a create that failed with err has left behind. It is "" if that is nothing.
+func unfinishedNote(left []clusters.Ref, err error) string {
+	var rejected string
+	if unfinished, ok := errors.AsType[*lifecycle.UnfinishedError](err); ok {
+		left = append(left, unfinished.Ref)
+		rejected = " If it cannot take the edited configuration, delete it with kubectl first."
 	}
-	if lastLine := message[strings.LastIndex(message, "\n")+1:]; strings.HasSuffix(message, ".") || strings.HasPrefix(lastLine, " ") {
-		return message
+	if len(left) == 0 {
+		return ""
 	}
-	return message + "."
+	verb := "is"
+	if len(left) > 1 {
+		verb = "are"
+	}
+	return fmt.Sprintf("%s %s left in place, marked as an unfinished create. Run apply again to resume it. "+
+		"Until then it is not in state, so destroy cannot remove it.%s", strings.Join(mapSlice(left, clusters.Ref.String), " and "), verb, rejected)
 }
 
 func paragraphs(parts ...string) string {

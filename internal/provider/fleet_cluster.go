@@ -12,6 +12,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -51,13 +52,14 @@ type fleetClusterModel struct {
 
 func fleetClusterResource() *definition[fleetClusterModel] {
 	return forObject(definition[fleetClusterModel]{
-		name: "fleet_cluster", noun: "Fleet cluster",
-		description: "Registers a cluster with Rancher Fleet: the manager installs its agent there, and an apply ends when that agent has checked in. The cluster must run Pods.",
-		identity:    []string{"namespace", "name"},
-		volatile:    []string{"write_id"},
-		timeout:     20 * time.Minute,
-		moveFrom:    movesFromKind(kinds.FleetCluster, "namespace"),
-		attributes: merged(fleetAttributes("Cluster"), attributes{
+		Name: "fleet_cluster", Noun: "Fleet cluster",
+		Description:      "Registers a cluster with Rancher Fleet: the manager installs its agent there, and an apply ends when that agent has checked in. The cluster must run Pods.",
+		Identity:         []string{"namespace", "name"},
+		Volatile:         []string{"write_id"},
+		OptionalIdentity: []string{"namespace"},
+		Timeout:          20 * time.Minute,
+		MoveFrom:         movesFromKind(kinds.FleetCluster, "namespace"),
+		Attributes: merged(fleetAttributes("Cluster"), attributes{
 			"cluster": optionalString("The cluster to register: a `cluster` block with `from_secret`, or a control plane's `id`. Its own kubeconfig is given to the manager, and again when it rotates. Changing it forces replacement.",
 				clusters.ValidateName),
 			"kubeconfig_secret":         optionalString("In place of `cluster`: a Secret in `namespace` with a kubeconfig under the key `value`.", isObjectName),
@@ -67,21 +69,26 @@ func fleetClusterResource() *definition[fleetClusterModel] {
 			"redeploy_agent_generation": optionalInt("Raise it to install the agent again, as after a change of `manager_url`.", 1),
 			"wait_for":                  defaultedEnum("`registered` waits for the agent. `ready` also waits for every Bundle that targets the cluster.", waitRegistered, waitRegistered, waitReady, waitNone),
 		}),
-		validate: func(a arguments) error {
+		Validate: func(a arguments) error {
 			if a.given("kubeconfig_secret") && (a.given("manager_url") || a.given("manager_ca_certificate")) {
 				return errors.New("with kubeconfig_secret, put the manager's address in that Secret, as apiServerURL and apiServerCA")
 			}
 			return a.exactlyOneOf("cluster", "kubeconfig_secret")
 		},
-		plan: planFleetCluster,
+		Plan: planFleetCluster,
+	}, Object[fleetClusterModel]{
+		NotInManifest: []string{"cluster"},
+		Prepare:       prepareFleetCluster,
+		Await:         awaitFleetCluster,
+		Delete:        deleteFleetCluster,
 	})
 }
 
 func planFleetCluster(ctx context.Context, op *operation, p *planning[fleetClusterModel]) error {
 	m, name := p.planned, p.planned.Cluster.ValueString()
 	// An agent that has checked in from the old cluster would make the new one look registered.
-	if p.prior != nil && !p.prior.Cluster.IsNull() && (!known(p.arguments, "cluster") || (name != "" && !m.Cluster.Equal(p.prior.Cluster))) {
-		p.replacedBy = "cluster"
+	if p.prior != nil && !p.prior.Cluster.IsNull() && (!p.Known("cluster") || (name != "" && !m.Cluster.Equal(p.prior.Cluster))) {
+		p.ReplacedBy = "cluster"
 	}
 	if name == "" {
 		return nil
@@ -93,7 +100,7 @@ func planFleetCluster(ctx context.Context, op *operation, p *planning[fleetClust
 		return err
 	case !op.Clusters.IsDerived(name):
 		return fmt.Errorf("the only credential for cluster %q is the run's own, which Fleet must not get: use a cluster block with from_secret, or kubeconfig_secret", name)
-	case p.prior == nil || !p.connected || inGit(m.ManagedBy) || !knownExcept(p.arguments, localArguments...):
+	case p.prior == nil || !p.Connected || inGit(m.ManagedBy) || !p.AllKnown():
 		return nil
 	}
 	secret, err := m.secret(ctx, op)
@@ -128,30 +135,33 @@ func (m *fleetClusterModel) FromObject(obj *kube.Object, importing bool) error {
 	return nil
 }
 
-func (m *fleetClusterModel) prepare(ctx context.Context, op *operation, _, _ mapping) (writeHooks, error) {
+func prepareFleetCluster(ctx context.Context, op *operation, c change[fleetClusterModel]) (writeHooks, error) {
+	m := c.planned
 	m.renewWriteID()
-	if m.Cluster.ValueString() == "" || op.planning {
+	if m.Cluster.ValueString() == "" {
 		return writeHooks{}, nil
 	}
 	// The manager acts as soon as it has the kubeconfig, so the cluster has to answer first.
-	if _, err := op.Until(ctx, readiness.APIReachable(m.Cluster.ValueString())); err != nil {
+	if _, err := op.Waiter.Until(ctx, readiness.APIReachable(m.Cluster.ValueString())); err != nil {
 		return writeHooks{}, err
 	}
 	secret, err := m.secret(ctx, op)
-	return writeHooks{then: func(written *kube.Object) error { return op.WriteCompanion(ctx, clusters.Fleet, written, secret) }}, err
+	return writeHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
+		return op.Lifecycle.WriteDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, written, secret))
+	}}, err
 }
 
-func (m *fleetClusterModel) await(ctx context.Context, op *operation, live *kube.Object) error {
-	_, err := op.Until(ctx, fleet.Registered(live))
+func awaitFleetCluster(ctx context.Context, op *operation, m *fleetClusterModel, applied lifecycle.Applied) (readiness.Result, error) {
+	registered, err := op.Waiter.Until(ctx, fleet.Registered(applied.Object))
 	if err != nil || m.WaitFor.ValueString() == waitRegistered {
-		return err
+		return registered, err
 	}
-	return awaitBuiltIn(ctx, op, clusters.Fleet, live)
+	return AwaitReady(ctx, op, m, applied)
 }
 
-func (m *fleetClusterModel) remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error {
-	if err := m.objectModel.remove(ctx, op, cluster, live); err != nil {
+func deleteFleetCluster(ctx context.Context, op *operation, m *fleetClusterModel, live *kube.Object) error {
+	if err := op.Lifecycle.Delete(ctx, clusters.Fleet, live); err != nil {
 		return err
 	}
-	return op.RemoveCompanion(ctx, live, clusters.Ref{Cluster: cluster, Ref: m.fleetCluster().OwnSecret()})
+	return op.Lifecycle.RemoveDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, live, m.fleetCluster().OwnSecret().New()))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
 type gitRepoModel struct {
@@ -81,10 +82,11 @@ func (m *gitRepoModel) secret(config *gitRepoModel) *kube.Object {
 
 func planGitRepo(ctx context.Context, op *operation, p *planning[gitRepoModel]) error {
 	secret := p.planned.secret(p.config)
-	if secret == nil || p.prior == nil || !p.connected || inGit(p.planned.ManagedBy) {
+	if secret == nil || p.prior == nil || !p.Connected || inGit(p.planned.ManagedBy) {
 		return nil
 	}
-	if p.stale = !known(p.arguments, "credentials", "namespace", "name"); p.stale {
+	if !p.Known("credentials", "namespace", "name") {
+		p.Stale = true
 		return nil
 	}
 	return p.staleIfDiffers(ctx, op, clusters.Fleet, secret, nil)
@@ -117,49 +119,45 @@ func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 	m.TargetNamespace, m.ServiceAccount = stringOrNull(r.TargetNamespace), stringOrNull(r.ServiceAccount)
 	if own := m.secret(m); own == nil {
 		m.ClientSecretName = stringOrNull(r.ClientSecret)
-	} else {
-		m.needsRepair = own.GetName() != r.ClientSecret
+	} else if own.GetName() != r.ClientSecret {
+		m.RequestUpdate()
 	}
 	if r.PollingInterval != parseDuration(m.PollingInterval) {
 		m.PollingInterval = stringOrNull(kube.String(obj.Object, "spec", "pollingInterval"))
 	}
 	m.Paused, m.KeepResources, m.ForceSyncGeneration = types.BoolValue(r.Paused), types.BoolValue(r.KeepResources), int64OrNull(r.ForceSyncGeneration)
-	if m.CorrectDrift = nil; r.CorrectDrift {
+	m.CorrectDrift = nil
+	if r.CorrectDrift {
 		m.CorrectDrift = &correctDriftModel{types.BoolValue(r.ForceDrift)}
 	}
 	return nil
 }
 
-func (m *gitRepoModel) prepare(ctx context.Context, op *operation, prior, config mapping) (writeHooks, error) {
-	m.renewWriteID()
-	given, _ := config.(*gitRepoModel)
-	secret := m.secret(given)
-	return writeHooks{then: func(written *kube.Object) error {
-		if secret != nil {
-			if err := op.WriteCompanion(ctx, clusters.Fleet, written, secret); err != nil {
+func prepareGitRepo(_ context.Context, op *operation, c change[gitRepoModel]) (writeHooks, error) {
+	c.planned.renewWriteID()
+	return writeHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
+		if secret := c.planned.secret(c.config); secret != nil {
+			if err := op.Lifecycle.WriteDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, written, secret)); err != nil {
 				return err
 			}
 		}
-		if before, updating := prior.(*gitRepoModel); updating {
-			if old := before.secret(before); old != nil && old.GetName() != kube.String(written.Object, "spec", "clientSecretName") {
-				return op.RemoveCompanion(ctx, written, clusters.RefOf(clusters.Fleet, old))
-			}
+		if c.prior == nil {
+			return nil
+		}
+		if old := c.prior.secret(c.prior); old != nil && old.GetName() != kube.String(written.Object, "spec", "clientSecretName") {
+			return op.Lifecycle.RemoveDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, written, old))
 		}
 		return nil
 	}}, nil
 }
 
-func (*gitRepoModel) await(ctx context.Context, op *operation, live *kube.Object) error {
-	return awaitBuiltIn(ctx, op, clusters.Fleet, live)
-}
-
-func (m *gitRepoModel) export(_ context.Context, _ *operation, live *kube.Object) {
+func exportGitRepo(_ context.Context, _ clusters.View, m *gitRepoModel, live *kube.Object) {
 	m.Commit = stringOrNull(kube.String(live.Object, "status", "commit"))
 }
 
-func (m *gitRepoModel) remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error {
-	if err := m.objectModel.remove(ctx, op, cluster, live); err != nil || m.Credentials == nil {
+func deleteGitRepo(ctx context.Context, op *operation, m *gitRepoModel, live *kube.Object) error {
+	if err := op.Lifecycle.Delete(ctx, clusters.Fleet, live); err != nil || m.Credentials == nil {
 		return err
 	}
-	return op.RemoveCompanion(ctx, live, clusters.RefOf(cluster, m.secret(m)))
+	return op.Lifecycle.RemoveDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, live, m.secret(m)))
 }

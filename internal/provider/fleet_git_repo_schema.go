@@ -9,13 +9,14 @@ import (
 
 func gitRepoResource() *definition[gitRepoModel] {
 	return forObject(definition[gitRepoModel]{
-		name: "fleet_git_repo", noun: "GitRepo",
-		description: "A Rancher Fleet GitRepo. An apply ends when its Bundles are ready at the current commit, on at least one cluster.",
-		identity:    []string{"namespace", "name"},
-		volatile:    []string{"write_id", "commit"},
-		timeout:     20 * time.Minute,
-		moveFrom:    movesFromKind(kinds.GitRepo, "namespace"),
-		attributes: merged(fleetAttributes("GitRepo"), attributes{
+		Name: "fleet_git_repo", Noun: "GitRepo",
+		Description:      "A Rancher Fleet GitRepo. An apply ends when its Bundles are ready at the current commit, on at least one cluster.",
+		Identity:         []string{"namespace", "name"},
+		Volatile:         []string{"write_id", "commit"},
+		OptionalIdentity: []string{"namespace"},
+		Timeout:          20 * time.Minute,
+		MoveFrom:         movesFromKind(kinds.GitRepo, "namespace"),
+		Attributes: merged(fleetAttributes("GitRepo"), attributes{
 			"repo_url":              requiredString("The Git repository.", isRepositoryURL),
 			"branch":                optionalString("The branch to follow. Defaults to Fleet's `master`."),
 			"revision":              optionalString("A commit or tag, in place of `branch`."),
@@ -29,7 +30,7 @@ func gitRepoResource() *definition[gitRepoModel] {
 			"wait_for":              defaultedEnum("What a create or update waits for.", waitReady, waitReady, waitNone),
 			"commit":                computedString("The commit that Fleet last fetched."),
 		}),
-		blocks: blocks{
+		Blocks: blocks{
 			"target": listBlock("Which clusters to deploy to. The criteria of one target must all hold. Without any, Fleet uses the ClusterGroup `default`.", 0, attributes{
 				"name":                   optionalString("A name for the target."),
 				"cluster_name":           optionalString("One Cluster."),
@@ -58,9 +59,13 @@ func gitRepoResource() *definition[gitRepoModel] {
 				"force": defaultedBool("Recreate objects that cannot be patched.", false),
 			}),
 		},
-		validate: func(a arguments) error {
+		Validate: func(a arguments) error {
 			return errors.Join(a.atMostOneOf("branch", "revision"), a.atMostOneOf("credentials", "client_secret_name"))
 		},
-		plan: planGitRepo,
+		Plan: planGitRepo,
+	}, Object[gitRepoModel]{
+		Prepare: prepareGitRepo,
+		Export:  exportGitRepo,
+		Delete:  deleteGitRepo,
 	})
 }

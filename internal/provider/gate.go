@@ -21,8 +21,6 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-const defaultWaitTimeout = 10 * time.Minute
-
 // waitModel is what the gate and the wait action share.
 type waitModel struct {
 	Targets      []targetModel `tfsdk:"target"`
@@ -36,22 +34,23 @@ func stableForAttribute() schema.StringAttribute {
 
 // wait returns nil after adding an error to op's diagnostics.
 func (m waitModel) wait(ctx context.Context, op *operation, timeout time.Duration) *readiness.Node {
-	op.StableFor = parseDuration(m.StableFor)
-	targets, err := op.session.targets(m.Targets)
+	waiter := op.Waiter
+	waiter.StableFor = parseDuration(m.StableFor)
+	targets, err := targetsOf(op.Clusters, m.Targets)
 	if err == nil {
 		err = m.fits(timeout)
 	}
-	var tree *readiness.Node
+	var result readiness.Result
 	if err == nil {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		tree, err = op.Until(ctx, readiness.Targets(targets...))
+		result, err = waiter.Until(ctx, readiness.Targets(targets...))
 	}
 	if err != nil {
-		op.diags.Append(failure{summary: "Cannot wait for the targets"}.diagnostic(err))
+		op.Diags.Append(failure{summary: "Cannot wait for the targets"}.diagnostic(err))
 		return nil
 	}
-	return tree
+	return result.Tree
 }
 
 func (m waitModel) fits(timeout time.Duration) error {
@@ -109,7 +108,7 @@ func (*gateResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 
 // ModifyPlan finds the mistakes that need no wait to see.
 func (r *gateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() || !req.State.Raw.IsNull() || r.session == nil {
+	if req.Plan.Raw.IsNull() || !req.State.Raw.IsNull() || r.Session == nil {
 		return
 	}
 	m, timeout := r.decode(ctx, req.Plan, &resp.Diagnostics)
@@ -117,11 +116,11 @@ func (r *gateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	if known(req.Plan.Raw, "timeouts") {
 		problems = append(problems, m.fits(timeout))
 	}
-	op := r.begin(ctx, &resp.Diagnostics, types.StringNull())
+	op := r.Session.begin(ctx, &resp.Diagnostics, types.StringNull())
 	for i, target := range m.Targets {
 		at := tftypes.NewAttributePath().WithAttributeName("target").WithElementKeyInt(i)
 		if knownAt(req.Plan.Raw, at.WithAttributeName("ref")) && knownAt(req.Plan.Raw, at.WithAttributeName("cluster")) {
-			problems = append(problems, r.checkTarget(target))
+			problems = append(problems, checkTarget(op.Clusters, target))
 		}
 		if target.Ref == nil && knownAt(req.Plan.Raw, at) {
 			if t, err := target.target(); err == nil {
@@ -148,7 +147,7 @@ func (r *gateResource) Create(ctx context.Context, req resource.CreateRequest, r
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	if tree := m.wait(ctx, r.begin(ctx, &resp.Diagnostics, m.FailureGrace), timeout); tree != nil {
+	if tree := m.wait(ctx, r.Session.begin(ctx, &resp.Diagnostics, m.FailureGrace), timeout); tree != nil {
 		m.ID, m.Values = types.StringValue(string(uuid.NewUUID())), valuesOf(tree)
 		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 	}

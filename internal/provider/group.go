@@ -20,18 +20,21 @@ type groupModel struct {
 
 func groupResource() *definition[groupModel] {
 	return forObject(definition[groupModel]{
-		name: "spaces_group", noun: "group",
-		description:      "A group of control planes in an Upbound Space. One that still holds control planes is never destroyed.",
-		identity:         []string{"name"},
-		timeout:          5 * time.Minute,
-		writesProtection: true,
-		moveFrom:         movesFromKind(kube.Namespace, ""),
-		attributes: attributes{
+		Name: "spaces_group", Noun: "group",
+		Description: "A group of control planes in an Upbound Space. One that still holds control planes is never destroyed.",
+		Identity:    []string{"name"},
+		// The protection is a label on the group too, so it is not a local argument.
+		ProtectedBy: "deletion_protection",
+		Timeout:     5 * time.Minute,
+		MoveFrom:    movesFromKind(kube.Namespace, ""),
+		Attributes: attributes{
 			"name":                forcesReplacement(requiredString("The group's name.", isDNSLabel)),
 			"labels":              labelsAttribute("Labels of the group."),
 			"deletion_protection": defaultedBool("Refuse any plan that would destroy or replace the group, and set the label by which Spaces refuses too. Turn it off in an apply of its own.", true),
 			"wait_for":            defaultedEnum("What a create or update waits for.", waitReady, waitReady, waitNone),
 		},
+	}, Object[groupModel]{
+		Delete: deleteGroup,
 	})
 }
 
@@ -44,14 +47,13 @@ func (m *groupModel) ToObject(*operation) *kube.Object {
 // FromObject leaves deletion_protection alone: a label that someone has removed must not lift it.
 func (m *groupModel) FromObject(obj *kube.Object, _ bool) error {
 	group, isGroup := spaces.ReadGroup(obj)
-	m.Labels, m.needsRepair = group.Labels, !isGroup || (m.DeletionProtection.ValueBool() && !group.Protected)
+	m.Labels = group.Labels
+	if !isGroup || (m.DeletionProtection.ValueBool() && !group.Protected) {
+		m.RequestUpdate()
+	}
 	return nil
 }
 
-func (m *groupModel) await(ctx context.Context, op *operation, live *kube.Object) error {
-	return awaitBuiltIn(ctx, op, m.ClusterName(), live)
-}
-
-func (*groupModel) remove(ctx context.Context, op *operation, _ string, live *kube.Object) error {
-	return spaces.DeleteGroup(ctx, op.Manager, live)
+func deleteGroup(ctx context.Context, op *operation, _ *groupModel, live *kube.Object) error {
+	return spaces.DeleteGroup(ctx, op.Lifecycle, live)
 }

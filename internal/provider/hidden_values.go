@@ -26,9 +26,9 @@ func (w *writeIDModel) renewWriteID() { w.WriteID = stringOrNull(string(uuid.New
 func (p *planning[M]) staleIfDiffers(ctx context.Context, op *operation, cluster string, desired *kube.Object, sourceErr error) (err error) {
 	if sourceErr != nil {
 		// Not an error, or a source that is down could block every other change.
-		op.diags.AddWarning("Could not check whether "+kube.RefOf(desired).String()+" is up to date", sentence(sourceErr))
+		op.Diags.AddWarning("Could not check whether "+kube.RefOf(desired).String()+" is up to date", sentence(sourceErr))
 		return nil
 	}
-	p.stale, err = op.Differs(ctx, cluster, desired)
+	p.Stale, err = op.Lifecycle.Differs(ctx, cluster, desired)
 	return err
 }

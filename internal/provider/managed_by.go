@@ -31,7 +31,7 @@ func planOwnership(op *operation, cluster, subject string, before, after, tracke
 	case inGit(after) && !inGit(before):
 		return op.Clusters.Transport(cluster).Require(clusters.FieldOwnership, "Handing an object over, which edits its managedFields,")
 	case after.ValueString() == byTerraform && !trackedBy.IsNull():
-		op.diags.AddWarning(subject+" has two owners", fmt.Sprintf(
+		op.Diags.AddWarning(subject+" has two owners", fmt.Sprintf(
 			"Both Terraform and %s write it, and where they differ each will undo the other. "+
 				`Set managed_by = "gitops" to hand it over, or remove it from Git without pruning it.`, trackedBy.ValueString()))
 	}

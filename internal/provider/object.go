@@ -2,14 +2,11 @@ package provider
 
 import (
 	"context"
-	"errors"
 
-	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/objectplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	k8stypes "k8s.io/apimachinery/pkg/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -19,41 +16,23 @@ import (
 
 // Values of wait_for that several types share.
 const (
-	waitNone   = "none"
-	waitReady  = "ready"
-	waitSynced = "synced"
+	waitNone       = "none"
+	waitReady      = "ready"
+	waitSynced     = "synced"
+	waitRegistered = "registered"
 )
 
-// mapping is how the model of a resource that stands for one Kubernetes object relates to that object.
-// objectModel supplies the second group of methods for types that need nothing special.
+// mapping converts between a model and the one Kubernetes object that it stands for.
 type mapping interface {
-	object() *objectModel
+	// ClusterName is where the object is.
 	ClusterName() string
 	// ToObject returns the fields that the arguments ask for.
 	ToObject(op *operation) *kube.Object
 	// FromObject sets the arguments from an object's fields. It is given the whole object on import,
 	// and after drift only the fields that are declared.
 	FromObject(obj *kube.Object, importing bool) error
-	// await waits for the object as wait_for asks.
-	await(ctx context.Context, op *operation, live *kube.Object) error
 
-	// prepare checks a write, and returns what to do around it. prior is nil for a create.
-	// A plan calls it too, for the dry run, which any error from it skips.
-	prepare(ctx context.Context, op *operation, prior, config mapping) (writeHooks, error)
-	// isOfAnyKind is true where the user chooses the kind. Its CRD may then go, and an import cannot
-	// tell the user's fields from those of a controller.
-	isOfAnyKind() bool
-	// export sets the type's own outputs.
-	export(ctx context.Context, op *operation, live *kube.Object)
-	remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error
-}
-
-// writeHooks may each be nil.
-type writeHooks struct {
-	// adjust edits what is about to be written. live is nil for a new object.
-	adjust func(desired, live *kube.Object)
-	// then runs between the write and the wait.
-	then func(written *kube.Object) error
+	object() *objectModel
 }
 
 // modelPointer is a pointer to a model that has a mapping.
@@ -62,7 +41,35 @@ type modelPointer[M any] interface {
 	mapping
 }
 
-// objectModel is the part of a model that every such resource has.
+// Object holds the steps in which a type that stands for one object differs from the default. Each may be unset.
+type Object[M any] struct {
+	// AnyKind is set where the user chooses the kind.
+	AnyKind bool
+	// NotInManifest lists the arguments, other than local ones, that ToObject does not read. The manifest
+	// is known at plan even if they are not.
+	NotInManifest []string
+	// Adjust edits what is about to be written, or sent as a dry run. previous is what was declared before,
+	// and live is the existing object. Either may be nil.
+	Adjust func(desired, previous, live *kube.Object)
+	// Prepare runs before the write, and never during a plan. It may wait, and it may refuse.
+	Prepare func(ctx context.Context, op *operation, c change[M]) (writeHooks, error)
+	// Await waits as wait_for asks. The default is the built-in readiness rule for the kind.
+	Await func(ctx context.Context, op *operation, m *M, applied lifecycle.Applied) (readiness.Result, error)
+	// Export sets the type's own outputs, after a wait and on each refresh.
+	Export func(ctx context.Context, view clusters.View, m *M, live *kube.Object)
+	// Delete returns once the object is gone. The default is a plain delete.
+	Delete func(ctx context.Context, op *operation, m *M, live *kube.Object) error
+}
+
+// writeHooks are the steps around one write. Each may be nil.
+type writeHooks struct {
+	// AddSecrets adds the values that are in no manifest and no dry run.
+	AddSecrets func(desired *kube.Object)
+	// AfterWrite runs between the write and the wait.
+	AfterWrite func(ctx context.Context, written *kube.Object) error
+}
+
+// objectModel is embedded by the model of each type that stands for one object.
 type objectModel struct {
 	base
 	movedState
@@ -72,36 +79,27 @@ type objectModel struct {
 	Ref       *refModel    `tfsdk:"ref"`
 	Manifest  types.String `tfsdk:"manifest"`
 	WaitFor   types.String `tfsdk:"wait_for"`
-	// needsRepair is set by absorb for drift in a field that no argument holds.
-	needsRepair bool
 }
 
-func (o *objectModel) object() *objectModel                           { return o }
-func (o *objectModel) objectUID() k8stypes.UID                        { return k8stypes.UID(o.UID.ValueString()) }
-func (*objectModel) export(context.Context, *operation, *kube.Object) {}
+func (o *objectModel) object() *objectModel { return o }
 
-func (*objectModel) isOfAnyKind() bool { return false }
-
+// waits reports whether a create or an update waits for the object.
 func (o *objectModel) waits() bool { return o.WaitFor.ValueString() != waitNone }
 
-func (*objectModel) prepare(context.Context, *operation, mapping, mapping) (writeHooks, error) {
-	return writeHooks{}, nil
+// RequestUpdate makes the next plan an update. FromObject calls it for drift in a field that no argument holds.
+func (o *objectModel) RequestUpdate() { o.Settled = types.BoolValue(false) }
+
+// AwaitReady is the default Await. It waits as a plain gate on the object would.
+func AwaitReady[M any](ctx context.Context, op *operation, _ *M, applied lifecycle.Applied) (readiness.Result, error) {
+	return op.Waiter.Until(ctx, readiness.Target{Ref: applied.Ref(), UID: applied.Object.GetUID()}.Check)
 }
 
-func (*objectModel) remove(ctx context.Context, op *operation, cluster string, live *kube.Object) error {
-	return op.Delete(ctx, clusters.RefOf(cluster, live), live.GetUID())
+// AwaitNothing is the Await for a kind that is usable as soon as it is written.
+func AwaitNothing[M any](_ context.Context, op *operation, _ *M, _ lifecycle.Applied) (readiness.Result, error) {
+	return readiness.Result{View: op.Clusters.Snapshot()}, nil
 }
 
-// errNoDryRun is for prepare, where the object cannot be made without waiting.
-var errNoDryRun = errors.New("no dry run")
-
-// awaitBuiltIn waits for the verdict of a plain gate on the object.
-func awaitBuiltIn(ctx context.Context, op *operation, cluster string, live *kube.Object) error {
-	_, err := op.Until(ctx, readiness.Target{Ref: clusters.RefOf(cluster, live), UID: live.GetUID()}.Check)
-	return err
-}
-
-// metadataOf is for absorb.
+// metadataOf returns the labels and annotations for FromObject. An import leaves out those that tools keep for themselves.
 func metadataOf(obj *kube.Object, importing bool) (labels, annotations map[string]string) {
 	if importing {
 		return lifecycle.UserMetadata(obj.GetLabels()), lifecycle.UserMetadata(obj.GetAnnotations())
@@ -109,35 +107,16 @@ func metadataOf(obj *kube.Object, importing bool) (labels, annotations map[strin
 	return obj.GetLabels(), obj.GetAnnotations()
 }
 
-type refModel struct {
-	Cluster    types.String `tfsdk:"cluster"`
-	APIVersion types.String `tfsdk:"api_version"`
-	Kind       types.String `tfsdk:"kind"`
-	Namespace  types.String `tfsdk:"namespace"`
-	Name       types.String `tfsdk:"name"`
-	UID        types.String `tfsdk:"uid"`
-}
+// objectResource is the lifecycle of a type that stands for one object.
+type objectResource[M any, P modelPointer[M]] struct{ Object[M] }
 
-var refType = map[string]attr.Type{
-	"cluster": types.StringType, "api_version": types.StringType, "kind": types.StringType,
-	"namespace": types.StringType, "name": types.StringType, "uid": types.StringType,
-}
-
-func refTo(cluster string, obj *kube.Object) *refModel {
-	return &refModel{stringOrNull(cluster), stringOrNull(obj.GetAPIVersion()), stringOrNull(obj.GetKind()), stringOrNull(obj.GetNamespace()), stringOrNull(obj.GetName()), stringOrNull(string(obj.GetUID()))}
-}
-
-func (m refModel) target() readiness.Target {
-	kind := kube.Type{APIVersion: m.APIVersion.ValueString(), Kind: m.Kind.ValueString()}
-	return readiness.Target{
-		Ref: clusters.Ref{Cluster: m.Cluster.ValueString(), Ref: kind.Named(m.Namespace.ValueString(), m.Name.ValueString())},
-		UID: k8stypes.UID(m.UID.ValueString()),
+// forObject completes a definition that has a schema, and perhaps a Plan, with the lifecycle of one object.
+func forObject[M any, P modelPointer[M]](d definition[M], steps Object[M]) *definition[M] {
+	r := objectResource[M, P]{steps}
+	if r.Await == nil {
+		r.Await = AwaitReady[M]
 	}
-}
-
-// forObject completes a definition that has only a schema with the lifecycle of one object.
-func forObject[M any, P modelPointer[M]](d definition[M]) *definition[M] {
-	d.attributes = merged(attributes{
+	d.Attributes = merged(attributes{
 		"managed_by":     managedByAttribute(),
 		"tracked_by":     trackedByAttribute("the object"),
 		"inherited_from": inheritedFromAttribute(),
@@ -147,18 +126,21 @@ func forObject[M any, P modelPointer[M]](d definition[M]) *definition[M] {
 			Computed: true, AttributeTypes: refType, PlanModifiers: []planmodifier.Object{objectplanmodifier.UseStateForUnknown()},
 			MarkdownDescription: "This very object, for the `ref` of a gate's target.",
 		},
-	}, d.attributes)
-	d.volatile = append(d.volatile, "tracked_by")
-	d.needs = func(m *M) []string { return []string{P(m).ClusterName()} }
-	d.apply, d.refresh, d.destroy = applyObject[M, P], refreshObject[M, P], destroyObject[M, P]
-	own := d.plan
-	d.plan = func(ctx context.Context, op *operation, p *planning[M]) error {
-		if own != nil {
-			if err := own(ctx, op, p); err != nil {
+	}, d.Attributes)
+	d.Volatile = append(d.Volatile, "tracked_by")
+	d.notInManifest = steps.NotInManifest
+	d.Needs = func(m *M) []string { return []string{P(m).ClusterName()} }
+	d.Write = r.write
+	d.Refresh = r.refresh
+	d.Destroy = r.destroy
+	ownPlan := d.Plan
+	d.Plan = func(ctx context.Context, op *operation, p *planning[M]) error {
+		if ownPlan != nil {
+			if err := ownPlan(ctx, op, p); err != nil {
 				return err
 			}
 		}
-		return planObject[M, P](ctx, op, p, d.writesProtection)
+		return r.plan(ctx, op, p)
 	}
 	return &d
 }

@@ -1,6 +1,8 @@
 package provider
 
 import (
+	k8stypes "k8s.io/apimachinery/pkg/types"
+
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -10,146 +12,127 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-// mappings returns a change's models. prior is nil for a create.
-func mappings[M any, P modelPointer[M]](c change[M]) (prior, planned, config mapping) {
-	if c.prior != nil {
-		prior = P(c.prior)
+func (r objectResource[M, P]) managed(op *operation, m P) lifecycle.Managed {
+	return lifecycle.Managed{
+		Cluster:  m.ClusterName(),
+		Declared: m.ToObject(op),
+		UID:      k8stypes.UID(m.object().UID.ValueString()),
+		InGit:    inGit(m.object().ManagedBy),
+		AnyKind:  r.AnyKind,
 	}
-	return prior, P(c.planned), P(c.config)
 }
 
-func applyObject[M any, P modelPointer[M]](ctx context.Context, op *operation, c change[M]) error {
-	prior, m, config := mappings[M, P](c)
-	put := writeObject
-	if inGit(m.object().ManagedBy) {
-		put = followGit
+func (r objectResource[M, P]) changeOf(op *operation, c change[M], hooks writeHooks) lifecycle.Change {
+	out := lifecycle.Change{Desired: r.managed(op, c.planned)}
+	var previous *kube.Object
+	if c.prior != nil {
+		out.Prior = new(r.managed(op, c.prior))
+		out.MovedFrom = P(c.prior).object().InheritedFrom
+		previous = out.Prior.Declared
 	}
-	live, err := put(ctx, op, prior, m, config)
-	if err == nil && prior != nil && len(prior.object().InheritedFrom) > 0 {
-		err = op.Disown(ctx, m.ClusterName(), live, prior.object().InheritedFrom...)
-	}
-	if err == nil && m.object().waits() {
-		err = m.await(ctx, op, live)
-	}
-	if err != nil {
-		return err
-	}
-	latest := live
-	if m.object().waits() {
-		if seen, err := op.view.Get(ctx, clusters.RefOf(m.ClusterName(), live)); err == nil && seen.GetUID() == live.GetUID() {
-			latest = seen
+	out.Adjust = func(desired, live *kube.Object) {
+		if r.Adjust != nil {
+			r.Adjust(desired, previous, live)
+		}
+		if hooks.AddSecrets != nil {
+			hooks.AddSecrets(desired)
 		}
 	}
-	m.export(ctx, op, latest)
-	if err := record(op, m, latest); err != nil || inGit(m.object().ManagedBy) {
+	return out
+}
+
+func (r objectResource[M, P]) write(ctx context.Context, op *operation, c change[M]) (Pending, error) {
+	m := P(c.planned)
+	var hooks writeHooks
+	if r.Prepare != nil && !inGit(m.object().ManagedBy) {
+		var err error
+		if hooks, err = r.Prepare(ctx, op, c); err != nil {
+			return Pending{}, err
+		}
+	}
+	applied, err := op.Lifecycle.Apply(ctx, r.changeOf(op, c, hooks))
+	if err != nil {
+		return Pending{}, err
+	}
+	return Pending{
+		Written: lifecycle.Written{applied},
+		Settle:  func(ctx context.Context) error { return r.settle(ctx, op, m, applied, hooks) },
+	}, record(op, m, applied.Object)
+}
+
+func (r objectResource[M, P]) settle(ctx context.Context, op *operation, m P, applied lifecycle.Applied, hooks writeHooks) error {
+	if hooks.AfterWrite != nil {
+		if err := hooks.AfterWrite(ctx, applied.Object); err != nil {
+			return err
+		}
+	}
+	if !m.object().waits() {
+		return r.export(ctx, op, op.Clusters.Snapshot(), m, applied.Object)
+	}
+	result, err := r.Await(ctx, op, m, applied)
+	if err != nil {
 		return err
 	}
-	// This is the last request, because a kill between it and Terraform's save needs an import.
-	op.finished(op.Finish(ctx, m.ClusterName(), live))
-	return nil
+	latest := applied.Object
+	if seen, err := result.View.Get(ctx, applied.Ref()); err == nil && seen.GetUID() == latest.GetUID() {
+		latest = seen
+	}
+	return r.export(ctx, op, result.View, m, latest)
 }
 
-func writeObject(ctx context.Context, op *operation, prior, m, config mapping) (*kube.Object, error) {
-	hooks, err := m.prepare(ctx, op, prior, config)
-	if err != nil {
-		return nil, err
+// export sets all outputs: the type's own, and those that every object has.
+func (r objectResource[M, P]) export(ctx context.Context, op *operation, view clusters.View, m P, live *kube.Object) error {
+	if r.Export != nil {
+		r.Export(ctx, view, m, live)
 	}
-	written, err := op.Write(ctx, changeOf(op, prior, m, hooks))
-	if err != nil {
-		return nil, err
-	}
-	op.left, op.wrote = kube.RefOf(written).String(), true
-	if err = record(op, m, written); err == nil && hooks.then != nil {
-		err = hooks.then(written)
-	}
-	return written, err
-}
-
-func changeOf(op *operation, prior, m mapping, hooks writeHooks) lifecycle.Change {
-	write := lifecycle.Change{Cluster: m.ClusterName(), Desired: m.ToObject(op), Adjust: hooks.adjust, KeepCoOwnedFields: m.isOfAnyKind()}
-	if prior != nil {
-		write.Previous, write.UID = prior.ToObject(op), prior.object().objectUID()
-	}
-	return write
-}
-
-// followGit hands the object over, unless that has been done.
-func followGit(ctx context.Context, op *operation, prior, m, _ mapping) (live *kube.Object, err error) {
-	if prior != nil && inGit(prior.object().ManagedBy) {
-		live, err = op.Await(ctx, clusters.RefOf(m.ClusterName(), m.ToObject(op)))
-	} else {
-		live, err = op.HandOver(ctx, m.ClusterName(), m.ToObject(op), prior != nil)
-	}
-	if err != nil {
-		return nil, err
-	}
-	// State must say so even if the wait fails, or destroy would delete what is now Git's.
-	op.wrote, op.gitOwned = true, live.GetUID()
-	return live, record(op, m, live)
+	return record(op, m, live)
 }
 
 func record(op *operation, m mapping, live *kube.Object) error {
 	manifest, err := lifecycle.Manifest(m.ToObject(op))
 	o := m.object()
-	o.UID, o.Ref, o.Manifest = stringOrNull(string(live.GetUID())), refTo(m.ClusterName(), live), types.StringValue(manifest)
-	o.TrackedBy = stringOrNull(lifecycle.TrackedBy(live))
+	o.Manifest = types.StringValue(manifest)
+	o.UID = stringOrNull(string(live.GetUID()))
+	o.Ref = refTo(m.ClusterName(), live)
+	o.TrackedBy = stringOrNull(op.Lifecycle.GitOps.TrackedBy(live))
 	return err
 }
 
-// liveObject returns nil if the object is gone. Git may make its own objects again under a new UID.
-func liveObject(ctx context.Context, op *operation, m mapping) (*kube.Object, error) {
-	uid := m.object().objectUID()
-	if inGit(m.object().ManagedBy) {
-		uid = ""
-	}
-	read := op.Read
-	if m.isOfAnyKind() {
-		read = op.ReadAnyVersion
-	}
-	return read(ctx, clusters.RefOf(m.ClusterName(), m.ToObject(op)), uid)
-}
-
-func refreshObject[M any, P modelPointer[M]](ctx context.Context, op *operation, model *M) (bool, error) {
+func (r objectResource[M, P]) refresh(ctx context.Context, op *operation, model *M) (bool, error) {
 	m := P(model)
-	o := m.object()
-	live, err := liveObject(ctx, op, m)
-	if err != nil || live == nil {
+	found, err := op.Lifecycle.Refresh(ctx, r.managed(op, m))
+	if err != nil || found.Live == nil {
 		return false, err
 	}
-	if o.imported() {
-		err = m.FromObject(live, true)
-	} else if observed, drifted := lifecycle.Observe(m.ToObject(op), live); drifted && !inGit(o.ManagedBy) {
-		err = recordDrift[M, P](op, model, observed)
+	// Objects in Git carry no mark, so for them only state remembers a wait that failed.
+	if !inGit(m.object().ManagedBy) {
+		m.object().Settled = types.BoolValue(found.Settled)
+	}
+	if m.object().imported() {
+		err = m.FromObject(found.Live, true)
+	} else if found.Drift != nil {
+		err = r.recordDrift(op, m, found.Drift)
 	}
 	if err != nil {
 		return false, err
 	}
-	// Git's objects carry no mark, so for them only state remembers a wait that failed.
-	if !inGit(o.ManagedBy) {
-		o.Settled = types.BoolValue(lifecycle.Settled(live) && !o.needsRepair)
-	}
-	m.export(ctx, op, live)
-	return true, record(op, m, live)
+	return true, r.export(ctx, op, op.Clusters.Snapshot(), m, found.Live)
 }
 
 // recordDrift keeps the user's spelling, such as {} for null, if the type finds that nothing declared has changed.
-func recordDrift[M any, P modelPointer[M]](op *operation, model *M, observed *kube.Object) error {
-	absorbed := *model
-	err := P(&absorbed).FromObject(observed, false)
-	if P(&absorbed).object().needsRepair || !lifecycle.Equal(P(&absorbed).ToObject(op), P(model).ToObject(op)) {
-		*model = absorbed
+func (objectResource[M, P]) recordDrift(op *operation, m P, drift *kube.Object) error {
+	drifted := P(new(*m))
+	err := drifted.FromObject(drift, false)
+	if !drifted.object().Settled.Equal(m.object().Settled) || !lifecycle.Equal(drifted.ToObject(op), m.ToObject(op)) {
+		*m = *drifted
 	}
 	return err
 }
 
-func destroyObject[M any, P modelPointer[M]](ctx context.Context, op *operation, model *M) error {
-	m := P(model)
-	if inGit(m.object().ManagedBy) {
-		return nil
+func (r objectResource[M, P]) destroy(ctx context.Context, op *operation, m *M) error {
+	deleteObject := op.Lifecycle.Delete
+	if r.Delete != nil {
+		deleteObject = func(ctx context.Context, _ string, live *kube.Object) error { return r.Delete(ctx, op, m, live) }
 	}
-	live, err := liveObject(ctx, op, m)
-	if err != nil || live == nil {
-		return err
-	}
-	return m.remove(ctx, op, m.ClusterName(), live)
+	return op.Lifecycle.Remove(ctx, r.managed(op, m), deleteObject)
 }

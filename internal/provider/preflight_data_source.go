@@ -60,8 +60,9 @@ func (d *preflightDataSource) Read(ctx context.Context, req datasource.ReadReque
 		options.Groups = []string{"default"}
 	}
 	m.Passed, m.Findings = types.BoolValue(true), []findingModel{}
-	for _, finding := range preflight.Run(ctx, d.begin(ctx, &resp.Diagnostics, types.StringNull()).hub(), options) {
-		if m.Findings = append(m.Findings, findingModel(finding)); finding.Severity == preflight.Error {
+	for _, finding := range preflight.Run(ctx, hubOf(d.Session.begin(ctx, &resp.Diagnostics, types.StringNull())), options) {
+		m.Findings = append(m.Findings, findingModel(finding))
+		if finding.Severity == preflight.Error {
 			m.Passed = types.BoolValue(false)
 		}
 	}

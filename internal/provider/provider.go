@@ -13,8 +13,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 )
 
-const typePrefix = "idp_"
-
 // New returns an unconfigured provider.
 func New(version string) provider.Provider { return idpProvider{version} }
 
@@ -68,7 +66,7 @@ func (idpProvider) Functions(context.Context) []func() function.Function {
 }
 
 func (idpProvider) ListResources(context.Context) []func() list.ListResource {
-	return controlPlaneLists()
+	return controlPlaneResource().ListResources(controlPlaneQuery())
 }
 
 func (idpProvider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {

@@ -26,8 +26,10 @@ type fleetConnectionModel struct {
 }
 
 type fromSecretModel struct {
-	secretNameModel
-	Key types.String `tfsdk:"key"`
+	Cluster   types.String `tfsdk:"cluster"`
+	Namespace types.String `tfsdk:"namespace"`
+	Name      types.String `tfsdk:"name"`
+	Key       types.String `tfsdk:"key"`
 }
 
 type spacesModel struct {

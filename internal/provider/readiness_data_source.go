@@ -56,12 +56,12 @@ func (d *readinessDataSource) Read(ctx context.Context, req datasource.ReadReque
 	if resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("target"), &m.Targets)...); resp.Diagnostics.HasError() {
 		return
 	}
-	targets, err := d.targets(m.Targets)
+	targets, err := targetsOf(d.Session.Clusters, m.Targets)
 	if err != nil {
-		resp.Diagnostics.Append(failure{summary: "Cannot look at the targets"}.diagnostic(err))
+		resp.Diagnostics.Append(failure{summary: "Cannot check the targets"}.diagnostic(err))
 		return
 	}
-	view := d.clusters.Snapshot()
+	view := d.Session.Clusters.Snapshot()
 	for _, target := range targets {
 		tree := target.Check(ctx, view)
 		m.Ready, m.Values = m.Ready && tree.Outcome() == readiness.Ready, merged(m.Values, valuesOf(tree))

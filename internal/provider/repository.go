@@ -47,12 +47,12 @@ func repositoryResource() *definition[repositoryModel] {
 	template := defaultedBool("Make these the credentials of every repository whose URL starts with `url`. Changing it forces replacement.", false)
 	template.PlanModifiers = append(template.PlanModifiers, boolplanmodifier.RequiresReplace())
 	return forObject(definition[repositoryModel]{
-		name: "argocd_repository", noun: "repository",
-		description: "A Git, Helm or OCI repository that Argo CD may read. Its credentials are write-only, which needs Terraform or OpenTofu 1.11.",
-		identity:    []string{"name"},
-		volatile:    []string{"write_id"},
-		timeout:     5 * time.Minute,
-		attributes: attributes{
+		Name: "argocd_repository", Noun: "repository",
+		Description: "A Git, Helm or OCI repository that Argo CD may read. Its credentials are write-only, which needs Terraform or OpenTofu 1.11.",
+		Identity:    []string{"name"},
+		Volatile:    []string{"write_id"},
+		Timeout:     5 * time.Minute,
+		Attributes: attributes{
 			"name":                  forcesReplacement(requiredString("The name of the repository and of its Secret.", isObjectName)),
 			"url":                   forcesReplacement(requiredString("The URL, as Applications give it.", isRepositoryURL)),
 			"type":                  defaultedEnum("`oci` needs Argo CD 3.1. For a Helm chart in an OCI registry use `helm` with `enable_oci`.", "git", "git", "helm", "oci"),
@@ -72,14 +72,18 @@ func repositoryResource() *definition[repositoryModel] {
 			"wait_for": defaultedEnum("A Secret has no status, so there is nothing to wait for: a wrong credential shows on the Applications that use it.", waitReady, waitReady, waitNone),
 			"write_id": writeIDAttribute(),
 		},
-		blocks: blocks{"github_app": singleBlock("A GitHub App to log in as.", attributes{
+		Blocks: blocks{"github_app": singleBlock("A GitHub App to log in as.", attributes{
 			"id":                  optionalInt(requiredNote+"The App's id.", 1),
 			"installation_id":     optionalInt(requiredNote+"The installation's id.", 1),
 			"private_key_wo":      writeOnly(requiredNote+"The App's key.", isPEM),
 			"enterprise_base_url": optionalString("The API of a GitHub Enterprise Server. Defaults to github.com."),
 		}, requires("id", "installation_id", "private_key_wo"))},
-		validate: validateRepository,
-		plan:     planRepository,
+		Validate: validateRepository,
+		Plan:     planRepository,
+	}, Object[repositoryModel]{
+		NotInManifest: []string{"credentials_version"},
+		Prepare:       prepareRepository,
+		Await:         AwaitNothing[repositoryModel],
 	})
 }
 
@@ -98,14 +102,14 @@ func validateRepository(a arguments) error {
 }
 
 func planRepository(ctx context.Context, op *operation, p *planning[repositoryModel]) error {
-	if transport := op.hub().Transport(); !transport.Can(argocd.StoredSecrets) {
+	if transport := hubOf(op).Transport(); !transport.Can(argocd.StoredSecrets) {
 		return p.planned.checkWithoutStoredSecrets(transport)
 	}
-	if p.prior == nil || !p.connected || inGit(p.planned.ManagedBy) {
+	if p.prior == nil || !p.Connected || inGit(p.planned.ManagedBy) {
 		return nil
 	}
-	live, err := op.Read(ctx, clusters.RefOf(clusters.ArgoCD, p.prior.ToObject(op)), "")
-	p.stale = !knownExcept(p.arguments, localArguments...) || (live != nil && p.config.credentials().DifferFrom(live))
+	live, err := op.Lifecycle.Read(ctx, clusters.RefOf(clusters.ArgoCD, p.prior.ToObject(op)), "")
+	p.Stale = !p.AllKnown() || (live != nil && p.config.credentials().DifferFrom(live))
 	return err
 }
 
@@ -143,10 +147,10 @@ func (m *repositoryModel) credentials() argocd.RepositoryCredentials {
 
 func (m *repositoryModel) ToObject(op *operation) *kube.Object {
 	r := m.repository()
-	if !op.hub().Transport().Can(argocd.StoredSecrets) {
+	if !hubOf(op).Transport().Can(argocd.StoredSecrets) {
 		r.Username = "" // The API withholds it as a credential, so it cannot be checked for drift.
 	}
-	return r.Secret(op.HubNamespace)
+	return r.Secret(op.Clusters.HubNamespace())
 }
 
 func (m *repositoryModel) FromObject(obj *kube.Object, importing bool) error {
@@ -163,23 +167,18 @@ func (m *repositoryModel) FromObject(obj *kube.Object, importing bool) error {
 	return nil
 }
 
-func (m *repositoryModel) prepare(ctx context.Context, op *operation, prior, config mapping) (writeHooks, error) {
-	if op.planning {
-		return writeHooks{}, errNoDryRun // A plan sends no credential anywhere.
-	}
+func prepareRepository(ctx context.Context, op *operation, c change[repositoryModel]) (writeHooks, error) {
+	m := c.planned
 	m.renewWriteID()
-	given, _ := config.(*repositoryModel)
-	hooks := writeHooks{adjust: func(desired, _ *kube.Object) {
+	hooks := writeHooks{AddSecrets: func(desired *kube.Object) {
 		kube.SetSecretValue(desired, "username", m.Username.ValueString())
-		given.credentials().AddTo(desired)
+		c.config.credentials().AddTo(desired)
 	}}
-	if prior != nil {
+	if c.prior != nil {
 		return hooks, nil
 	}
-	if _, err := op.Until(ctx, op.hub().Installed); err != nil {
+	if _, err := op.Waiter.Until(ctx, hubOf(op).Installed); err != nil {
 		return hooks, err
 	}
-	return hooks, op.hub().RefuseDuplicateRepository(ctx, m.repository())
+	return hooks, hubOf(op).RefuseDuplicateRepository(ctx, m.repository())
 }
-
-func (*repositoryModel) await(context.Context, *operation, *kube.Object) error { return nil }

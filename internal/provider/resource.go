@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,45 +14,65 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
 )
 
 // definition is all that differs between the resource types that write to a cluster. M is the
-// type's model, which embeds base.
+// type's model, which embeds Base.
 type definition[M any] struct {
-	// name has no "idp_" prefix. If bare is set, the type answers to the bare name too.
-	name string
-	bare bool
-	// noun is how messages call one such resource.
-	noun        string
-	description string
-	attributes  attributes
-	blocks      blocks
-	// identity lists the arguments that identify an object. Joined by idSeparator, they are its id.
-	identity []string
-	// idSeparator is "/" if it is empty.
-	idSeparator string
-	// writesProtection is set where deletion_protection is also written to the object.
-	writesProtection bool
-	// mutableIdentity allows an update to change it.
-	mutableIdentity bool
-	// volatile lists the outputs that any update may change.
-	volatile []string
-	timeout  time.Duration
+	// Name has no "idp_" prefix. If Bare is set, the type answers to the name without it too.
+	Name string
+	Bare bool
+	// Noun is how messages call one such resource.
+	Noun        string
+	Description string
+	Attributes  attributes
+	Blocks      blocks
+	Timeout     time.Duration
 
-	// needs names the clusters that m cannot be read or destroyed without.
-	needs func(m *M) []string
-	// validate, if set, checks rules that span top-level arguments.
-	validate func(arguments) error
-	// moveFrom, if set, allows moved blocks from other providers. It returns the arguments that find the object.
-	moveFrom func(otherstate.Resource) (map[string]string, error)
-	// plan, if set, completes or refuses a plan.
-	plan func(ctx context.Context, op *operation, p *planning[M]) error
-	// apply creates if prior is nil, and otherwise updates. It fills m's outputs.
-	apply func(ctx context.Context, op *operation, c change[M]) error
-	// refresh reports false only on proof that the object is gone. After an import m has no id yet.
-	refresh func(ctx context.Context, op *operation, m *M) (found bool, err error)
-	destroy func(ctx context.Context, op *operation, m *M) error
+	// Identity lists the arguments that identify an object. Joined by IDSeparator, they are its id.
+	Identity []string
+	// OptionalIdentity lists those of them that an import may leave empty.
+	OptionalIdentity []string
+	// IDSeparator is "/" if it is empty.
+	IDSeparator string
+	// MutableIdentity allows an update to change the identity.
+	MutableIdentity bool
+	// Volatile lists the outputs that any update may change.
+	Volatile []string
+	// Local lists the arguments that only steer the provider. A change to them alone sends no request,
+	// and is saved even if the rest of the update fails.
+	Local []string
+	// ProtectedBy, if set, names the boolean argument that makes a destroy or a replacement an error.
+	ProtectedBy string
+
+	// Needs names the clusters that m cannot be read or destroyed without.
+	Needs func(m *M) []string
+	// Validate, if set, checks rules that span top-level arguments.
+	Validate func(arguments) error
+	// MoveFrom, if set, allows moved blocks from other providers. It returns the arguments that find the object.
+	MoveFrom func(otherstate.Resource) (map[string]string, error)
+	// Plan, if set, completes or refuses a plan. It neither writes nor waits.
+	Plan func(ctx context.Context, op *operation, p *planning[M]) error
+	// Write makes the writes of a create or an update, and fills the outputs that follow from them. Once it
+	// has succeeded an update is saved to state, even if Settle then fails.
+	Write func(ctx context.Context, op *operation, c change[M]) (Pending, error)
+	// Refresh reports false only on proof that the object is gone. After an import m has no id yet.
+	Refresh func(ctx context.Context, op *operation, m *M) (found bool, err error)
+	Destroy func(ctx context.Context, op *operation, m *M) error
+
+	// notInManifest is Object.NotInManifest.
+	notInManifest []string
+}
+
+// Pending is a create or an update that has been written and is not finished.
+type Pending struct {
+	// Written are the objects whose marks the engine removes after Settle. If Write fails, they are
+	// those that it leaves behind.
+	Written lifecycle.Written
+	// Settle, if set, takes the steps that follow the write, waits, and fills the remaining outputs.
+	Settle func(ctx context.Context) error
 }
 
 // change is one create or update.
@@ -79,18 +100,15 @@ func baseOf[M any](m *M) *base {
 	return any(m).(interface{ shared() *base }).shared() //nolint:forcetypeassert // Every model embeds base.
 }
 
-// localArguments steer the provider and change nothing on a cluster.
-var localArguments = []string{"timeouts", "failure_grace", "deletion_protection", "abandon_managed_resources", "on_destroy"}
+// localArguments adds the engine's own to the type's.
+func (d *definition[M]) localArguments() []string {
+	return append([]string{"timeouts", "failure_grace"}, d.Local...)
+}
 
 // withLocalArguments returns state with the local arguments of plan.
 func (d *definition[M]) withLocalArguments(state, plan tftypes.Value) tftypes.Value {
 	planned := attributesOf(plan)
-	return withAttributes(state, func(name string, current tftypes.Value) tftypes.Value {
-		if name == "deletion_protection" && d.writesProtection {
-			return current
-		}
-		return planned[name]
-	}, localArguments...)
+	return withAttributes(state, func(name string, _ tftypes.Value) tftypes.Value { return planned[name] }, d.localArguments()...)
 }
 
 // managedResource serves one type name of a definition.
@@ -101,10 +119,10 @@ type managedResource[M any] struct {
 }
 
 func (d *definition[M]) typeNames() []string {
-	if d.bare {
-		return []string{typePrefix + d.name, d.name}
+	if d.Bare {
+		return []string{typePrefix + d.Name, d.Name}
 	}
-	return []string{typePrefix + d.name}
+	return []string{typePrefix + d.Name}
 }
 
 func (d *definition[M]) serve() []func() resource.Resource {
@@ -114,7 +132,7 @@ func (d *definition[M]) serve() []func() resource.Resource {
 }
 
 func (r *managedResource[M]) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName, resp.ResourceBehavior.MutableIdentity = r.typeName, r.mutableIdentity
+	resp.TypeName, resp.ResourceBehavior.MutableIdentity = r.typeName, r.MutableIdentity
 }
 
 func (r *managedResource[M]) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
@@ -123,14 +141,20 @@ func (r *managedResource[M]) Configure(_ context.Context, req resource.Configure
 
 func (r *managedResource[M]) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = r.schema(ctx)
+	// The compiler cannot check these names, and a misspelled one would be ignored in silence.
+	for _, name := range slices.Concat(r.Identity, r.OptionalIdentity, r.Volatile, r.Local, r.notInManifest, strings.Fields(r.ProtectedBy)) {
+		if resp.Schema.Attributes[name] == nil {
+			resp.Diagnostics.AddError("Invalid definition of "+r.typeName, fmt.Sprintf("It refers to the attribute %q, which its schema lacks.", name))
+		}
+	}
 }
 
 func (d *definition[M]) schema(ctx context.Context) schema.Schema {
 	limit := func(verb string) string {
-		return fmt.Sprintf("How long %s may take, waits included. Defaults to `%s`.", verb, strings.TrimSuffix(d.timeout.String(), "0s"))
+		return fmt.Sprintf("How long %s may take, waits included. Defaults to `%s`.", verb, strings.TrimSuffix(d.Timeout.String(), "0s"))
 	}
 	return schema.Schema{
-		MarkdownDescription: d.description,
+		MarkdownDescription: d.Description,
 		Attributes: merged(attributes{
 			"id":            stableComputedString("`" + d.idFormat() + "`."),
 			"failure_grace": failureGraceAttribute(),
@@ -139,8 +163,8 @@ func (d *definition[M]) schema(ctx context.Context) schema.Schema {
 				Computed: true, Default: booldefault.StaticBool(true),
 				MarkdownDescription: "False while the last change has not been waited for successfully, which makes the next apply wait again. Later ill health does not change it.",
 			},
-		}, d.attributes),
-		Blocks: merged(d.blocks, blocks{"timeouts": timeouts.Block(ctx, timeouts.Opts{
+		}, d.Attributes),
+		Blocks: merged(d.Blocks, blocks{"timeouts": timeouts.Block(ctx, timeouts.Opts{
 			Create: true, CreateDescription: limit("a create"),
 			Update: true, UpdateDescription: limit("an update"),
 			Delete: true, DeleteDescription: limit("a destroy"),
@@ -149,14 +173,14 @@ func (d *definition[M]) schema(ctx context.Context) schema.Schema {
 }
 
 func (r *managedResource[M]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	if r.validate == nil {
+	if r.Validate == nil {
 		return
 	}
 	var config types.Object
 	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
 		return
 	}
-	if err := r.validate(config.Attributes()); err != nil {
+	if err := r.Validate(config.Attributes()); err != nil {
 		resp.Diagnostics.AddError("Invalid "+r.typeName, sentence(err))
 	}
 }

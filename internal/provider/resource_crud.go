@@ -13,7 +13,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
-	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
 func (r *managedResource[M]) decode(ctx context.Context, from tfsdk.State, diags *diag.Diagnostics) *M {
@@ -27,32 +26,47 @@ func (r *managedResource[M]) decode(ctx context.Context, from tfsdk.State, diags
 
 func (r *managedResource[M]) failure(verb string, of tftypes.Value) failure {
 	id := r.idOf(of)
-	return failure{summary: strings.TrimSpace(fmt.Sprintf("Cannot %s %s %s", verb, r.noun, id)), typeName: r.typeName, id: id}
+	return failure{summary: strings.TrimSpace(fmt.Sprintf("Cannot %s %s %s", verb, r.Noun, id)), typeName: r.typeName, id: id}
 }
 
 // Create stores no state on failure: Terraform would taint it, and the next run would destroy the object.
 func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
 	c := change[M]{planned: r.decode(ctx, tfsdk.State(req.Plan), diags), config: r.decode(ctx, tfsdk.State(req.Config), diags)}
-	timeout, problems := baseOf(c.planned).Timeouts.Create(ctx, r.timeout)
+	timeout, problems := baseOf(c.planned).Timeouts.Create(ctx, r.Timeout)
 	if diags.Append(problems...); diags.HasError() {
 		return
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	op := r.begin(ctx, diags, baseOf(c.planned).FailureGrace)
-	if err := r.apply(bounded, op, c); err != nil {
+	op := r.Session.begin(ctx, diags, baseOf(c.planned).FailureGrace)
+	pending, err := r.Write(bounded, op, c)
+	if err == nil {
+		err = pending.finish(bounded, op)
+	}
+	if err != nil {
 		f := r.failure("create", req.Plan.Raw)
-		if unfinished, ok := errors.AsType[*lifecycle.UnfinishedError](err); ok {
-			f.after = unfinishedNote(unfinished.Ref.String()) + " If it cannot take the edited configuration, delete it with kubectl first."
-		} else if op.left != "" {
-			f.after = unfinishedNote(op.left)
-		}
+		f.after = unfinishedNote(pending.Written.Marked(), err)
 		diags.Append(f.diagnostic(err))
 		return
 	}
 	r.store(ctx, req.Plan, c.planned, &resp.State, diags)
 	r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags)
+}
+
+// finish settles the change and removes its marks.
+func (p Pending) finish(ctx context.Context, op *operation) error {
+	if p.Settle != nil {
+		if err := p.Settle(ctx); err != nil {
+			return err
+		}
+	}
+	// This is the last request, because a kill between it and Terraform's save needs an import. A failure
+	// is only a warning: the objects are ready and must reach state, and the next refresh sees the mark.
+	if err := op.Lifecycle.Finish(ctx, p.Written); err != nil {
+		op.Diags.AddWarning("The object is ready, but still marked as unfinished", sentence(err)+"\n\nThe next apply removes the mark.")
+	}
+	return nil
 }
 
 func (r *managedResource[M]) store(ctx context.Context, plan tfsdk.Plan, m *M, state *tfsdk.State, diags *diag.Diagnostics) {
@@ -70,7 +84,7 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 	diags := &resp.Diagnostics
 	defer func() { r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags) }()
 	c := change[M]{r.decode(ctx, req.State, diags), r.decode(ctx, tfsdk.State(req.Plan), diags), r.decode(ctx, tfsdk.State(req.Config), diags)}
-	timeout, problems := baseOf(c.planned).Timeouts.Update(ctx, r.timeout)
+	timeout, problems := baseOf(c.planned).Timeouts.Update(ctx, r.Timeout)
 	if diags.Append(problems...); diags.HasError() {
 		return
 	}
@@ -82,9 +96,10 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	op := r.begin(ctx, diags, baseOf(c.planned).FailureGrace)
-	err := r.apply(bounded, op, c)
-	if err == nil || op.wrote {
+	op := r.Session.begin(ctx, diags, baseOf(c.planned).FailureGrace)
+	pending, err := r.Write(bounded, op, c)
+	if err == nil {
+		err = pending.finish(bounded, op)
 		r.store(ctx, req.Plan, c.planned, &resp.State, diags)
 	}
 	if err != nil {
@@ -103,7 +118,7 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 	case found:
 	case !attributesOf(req.State.Raw)["inherited_from"].IsNull():
 		// Dropping it would orphan an object that is merely somewhere else.
-		resp.Diagnostics.AddError("Cannot find the moved "+r.noun+" "+r.idOf(req.State.Raw),
+		resp.Diagnostics.AddError("Cannot find the moved "+r.Noun+" "+r.idOf(req.State.Raw),
 			"Check that the provider's connection and namespace lead to where the old provider made it.")
 	default:
 		resp.State.RemoveResource(ctx)
@@ -112,20 +127,21 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 
 // read refreshes state. It reports false only on proof that the object is gone.
 func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, diags *diag.Diagnostics) bool {
-	m, f := r.decode(ctx, *state, diags), r.failure("read", state.Raw)
+	m := r.decode(ctx, *state, diags)
+	f := r.failure("read", state.Raw)
 	if diags.HasError() {
 		return true
 	}
 	err := r.reachable(m)
 	if errors.Is(err, clusters.ErrUnknown) && !baseOf(m).imported() {
-		diags.AddWarning("Could not check for changes", fmt.Sprintf("The %s %s is assumed to be unchanged, because %s.", r.noun, f.id, err))
+		diags.AddWarning("Could not check for changes", fmt.Sprintf("The %s %s is assumed to be unchanged, because %s.", r.Noun, f.id, err))
 		return true
 	} else if err != nil {
 		f.after = stillInStateNote(baseOf(m))
 		diags.Append(f.diagnostic(err))
 		return true
 	}
-	found, err := r.refresh(ctx, r.begin(ctx, diags, types.StringNull()), m)
+	found, err := r.Refresh(ctx, r.Session.begin(ctx, diags, types.StringNull()), m)
 	if err != nil {
 		diags.Append(f.diagnostic(err))
 	} else if found {
@@ -145,10 +161,10 @@ func stillInStateNote(b *base) string {
 // reachable checks that the provider has a connection for each cluster that m needs. It dials nothing.
 func (r *managedResource[M]) reachable(m *M) error {
 	var notYetKnown error
-	for _, name := range r.needs(m) {
+	for _, name := range r.Needs(m) {
 		if name == "" {
 			notYetKnown = clusters.ErrUnknown
-		} else if err := r.clusters.Check(name); errors.Is(err, clusters.ErrUnknown) {
+		} else if err := r.Session.Clusters.Check(name); errors.Is(err, clusters.ErrUnknown) {
 			notYetKnown = err
 		} else if err != nil {
 			return err
@@ -160,18 +176,18 @@ func (r *managedResource[M]) reachable(m *M) error {
 func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
 	m := r.decode(ctx, req.State, diags)
-	timeout, problems := baseOf(m).Timeouts.Delete(ctx, r.timeout)
+	timeout, problems := baseOf(m).Timeouts.Delete(ctx, r.Timeout)
 	if diags.Append(problems...); diags.HasError() {
 		return
 	}
 	// Checked again here, because a plan cannot see that a resource is tainted.
-	if isProtected(req.State.Raw) {
+	if r.isProtected(req.State.Raw) {
 		diags.Append(r.protectionError("destroy", req.State.Raw))
 		return
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if err := r.destroy(bounded, r.begin(ctx, diags, baseOf(m).FailureGrace), m); err != nil {
+	if err := r.Destroy(bounded, r.Session.begin(ctx, diags, baseOf(m).FailureGrace), m); err != nil {
 		f := r.failure("destroy", req.State.Raw)
 		f.after = "It stays in state. Run again to go on."
 		diags.Append(f.diagnostic(err))

@@ -21,8 +21,8 @@ import (
 
 func (r *managedResource[M]) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
 	resp.IdentitySchema.Attributes = map[string]identityschema.Attribute{}
-	for _, name := range r.identity {
-		required := !r.attributes[name].IsOptional() && !r.mayBeEmpty(name)
+	for _, name := range r.Identity {
+		required := !r.Attributes[name].IsOptional() && !r.mayBeEmpty(name)
 		resp.IdentitySchema.Attributes[name] = identityschema.StringAttribute{
 			RequiredForImport: required, OptionalForImport: !required, Description: fmt.Sprintf("The resource's `%s`.", name),
 		}
@@ -32,7 +32,7 @@ func (r *managedResource[M]) IdentitySchema(_ context.Context, _ resource.Identi
 // identityOf has an empty string for each part that is null or unknown.
 func (d *definition[M]) identityOf(object tftypes.Value) []string {
 	values := attributesOf(object)
-	return mapSlice(d.identity, func(name string) (part string) {
+	return mapSlice(d.Identity, func(name string) (part string) {
 		_ = values[name].As(&part)
 		return part
 	})
@@ -41,7 +41,7 @@ func (d *definition[M]) identityOf(object tftypes.Value) []string {
 // idOf is empty while a part is unknown.
 func (d *definition[M]) idOf(object tftypes.Value) string {
 	parts := d.identityOf(object)
-	if !known(object, d.identity...) {
+	if !known(object, d.Identity...) {
 		return ""
 	}
 	return strings.Join(parts, d.separator())
@@ -51,20 +51,19 @@ func (d *definition[M]) withID(object tftypes.Value) tftypes.Value {
 	return withString(object, "id", types.StringValue(d.idOf(object)))
 }
 
-func (d *definition[M]) separator() string { return cmp.Or(d.idSeparator, "/") }
+func (d *definition[M]) separator() string { return cmp.Or(d.IDSeparator, "/") }
 
 func (d *definition[M]) idFormat() string {
-	return "<" + strings.Join(d.identity, ">"+d.separator()+"<") + ">"
+	return "<" + strings.Join(d.Identity, ">"+d.separator()+"<") + ">"
 }
 
-// mayBeEmpty reports whether a part of the identity can be left out, as a cluster-scoped object's namespace is.
 func (d *definition[M]) mayBeEmpty(name string) bool {
-	return name == "namespace" && !d.attributes[name].IsRequired()
+	return slices.Contains(d.OptionalIdentity, name)
 }
 
 func (d *definition[M]) completeID(parts []string) bool {
-	for i, name := range d.identity {
-		if len(parts) != len(d.identity) || (parts[i] == "" && !d.mayBeEmpty(name)) {
+	for i, name := range d.Identity {
+		if len(parts) != len(d.Identity) || (parts[i] == "" && !d.mayBeEmpty(name)) {
 			return false
 		}
 	}
@@ -73,12 +72,12 @@ func (d *definition[M]) completeID(parts []string) bool {
 
 func (d *definition[M]) setIdentity(ctx context.Context, state tftypes.Value, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
 	for i, part := range d.identityOf(state) {
-		diags.Append(identity.SetAttribute(ctx, path.Root(d.identity[i]), part)...)
+		diags.Append(identity.SetAttribute(ctx, path.Root(d.Identity[i]), part)...)
 	}
 }
 
 func (r *managedResource[M]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	parts := strings.SplitN(req.ID, r.separator(), len(r.identity))
+	parts := strings.SplitN(req.ID, r.separator(), len(r.Identity))
 	if req.ID == "" && req.Identity != nil {
 		parts = r.identityOf(req.Identity.Raw)
 	} else if !r.completeID(parts) {
@@ -104,7 +103,7 @@ func (d *definition[M]) seed(ctx context.Context, parts []string, state *tfsdk.S
 			if typed.Default != nil {
 				typed.Default.DefaultString(ctx, defaults.StringRequest{}, &value)
 			}
-			if i := slices.Index(d.identity, name); i >= 0 {
+			if i := slices.Index(d.Identity, name); i >= 0 {
 				value.PlanValue = stringOrNull(cmp.Or(parts[i], value.PlanValue.ValueString()))
 				diags.Append(validateText(ctx, typed, name, value.PlanValue)...)
 			}

@@ -52,21 +52,21 @@ func (r *managedResource[M]) moveFromOtherName(ctx context.Context, req resource
 // moveFromOtherProvider takes only the object's identity from the old state, so no credential
 // comes along. The Read that follows imports the rest.
 func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
-	if r.moveFrom == nil || req.SourceRawState == nil || !otherstate.Knows(req.SourceTypeName) {
+	if r.MoveFrom == nil || req.SourceRawState == nil || !otherstate.Knows(req.SourceTypeName) {
 		return
 	}
 	old, err := otherstate.Read(req.SourceTypeName, req.SourceRawState.JSON)
 	var values map[string]string
 	if err == nil {
-		values, err = r.moveFrom(old)
+		values, err = r.MoveFrom(old)
 	}
 	if err != nil {
 		resp.Diagnostics.AddError(fmt.Sprintf("Cannot move %s to %s", req.SourceTypeName, r.typeName), sentence(err))
 		return
 	}
-	r.seed(ctx, mapSlice(r.identity, func(name string) string { return values[name] }), &resp.TargetState, &resp.Diagnostics)
+	r.seed(ctx, mapSlice(r.Identity, func(name string) string { return values[name] }), &resp.TargetState, &resp.Diagnostics)
 	for name, value := range values {
-		if !slices.Contains(r.identity, name) {
+		if !slices.Contains(r.Identity, name) {
 			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root(name), stringOrNull(value))...)
 		}
 	}

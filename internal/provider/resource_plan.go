@@ -3,9 +3,8 @@ package provider
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
@@ -15,28 +14,33 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 )
 
-// protectedKey carries deletion protection from Terraform's first look at a replacement, which has
-// the state, to its second, which has only the private data. Read clears it, or an object that
-// was deleted by hand could not be created again.
-const protectedKey = "protected"
-
 // planning is a plan in the making.
 type planning[M any] struct {
 	change[M]
-	// arguments is the configuration, for asking what is known.
-	arguments tftypes.Value
-	// connected is false while a connection that the resource needs is unknown.
-	connected bool
-	// stale asks for an update although no argument has changed.
-	stale bool
-	// replacedBy names an argument whose change needs a new object, where the schema cannot tell.
-	replacedBy string
-	// replacing says that the schema will replace the object.
-	replacing bool
-	// outputs holds the values that are known before apply, or are to be unknown until then.
-	outputs map[string]types.String
-	// unknownOutputs are those of other types that are to be unknown.
-	unknownOutputs []string
+	// Connected is false while a connection that the resource needs is unknown.
+	Connected bool
+
+	// Stale asks for an update although no argument has changed.
+	Stale bool
+	// ReplacedBy names an argument whose change needs a new object, where the schema cannot tell.
+	ReplacedBy string
+	// Replacing says that the schema will replace the object.
+	Replacing bool
+	// Outputs holds the string outputs that are known before apply, or are to be unknown until then.
+	Outputs map[string]types.String
+	// UnknownOutputs names the outputs of other types that are to be unknown.
+	UnknownOutputs []string
+
+	rawConfig tftypes.Value
+	local     []string
+}
+
+// Known reports whether each of the named arguments is known. The models read an unknown one as unset.
+func (p *planning[M]) Known(names ...string) bool { return known(p.rawConfig, names...) }
+
+// AllKnown reports whether every argument is known, apart from the local ones and those named.
+func (p *planning[M]) AllKnown(except ...string) bool {
+	return knownExcept(p.rawConfig, slices.Concat(p.local, except)...)
 }
 
 func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -44,9 +48,9 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	r.protect(ctx, req, resp)
 	p := &planning[M]{
 		change:    change[M]{r.decode(ctx, req.State, diags), r.decode(ctx, tfsdk.State(req.Plan), diags), r.decode(ctx, tfsdk.State(req.Config), diags)},
-		arguments: req.Config.Raw, outputs: map[string]types.String{},
+		rawConfig: req.Config.Raw, local: r.localArguments(), Outputs: map[string]types.String{},
 	}
-	if diags.HasError() || r.session == nil {
+	if diags.HasError() || r.Session == nil {
 		return
 	}
 	if p.prior != nil {
@@ -61,76 +65,42 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 		return
 	}
 
-	p.replacing = p.prior != nil && !r.mutableIdentity && r.idOf(req.State.Raw) != r.idOf(req.Plan.Raw)
+	p.Replacing = p.prior != nil && !r.MutableIdentity && r.idOf(req.State.Raw) != r.idOf(req.Plan.Raw)
 	err := r.reachable(p.planned)
-	if p.connected = err == nil; errors.Is(err, clusters.ErrUnknown) {
+	p.Connected = err == nil
+	if errors.Is(err, clusters.ErrUnknown) {
 		err = nil
 	}
-	if err == nil && r.plan != nil {
-		op := r.begin(ctx, diags, types.StringNull())
-		op.planning = true
-		err = r.plan(ctx, op, p)
+	if err == nil && r.Plan != nil {
+		err = r.Plan(ctx, r.Session.begin(ctx, diags, types.StringNull()), p)
 	}
 	if err != nil {
 		diags.Append(r.failure("plan", req.Plan.Raw).diagnostic(err))
 		return
 	}
-	if p.replacedBy != "" {
-		resp.RequiresReplace.Append(path.Root(p.replacedBy))
+	if p.ReplacedBy != "" {
+		resp.RequiresReplace.Append(path.Root(p.ReplacedBy))
 	}
-	for name, value := range p.outputs {
+	for name, value := range p.Outputs {
 		resp.Plan.Raw = withString(resp.Plan.Raw, name, value)
 	}
-	resp.Plan.Raw = withAttributes(resp.Plan.Raw, unknownValue, p.unknownOutputs...)
-	if p.prior != nil && r.mutableIdentity && p.replacedBy == "" && known(resp.Plan.Raw, r.identity...) {
+	resp.Plan.Raw = withAttributes(resp.Plan.Raw, unknownValue, p.UnknownOutputs...)
+	if p.prior != nil && r.MutableIdentity && p.ReplacedBy == "" && known(resp.Plan.Raw, r.Identity...) {
 		resp.Plan.Raw = r.withID(resp.Plan.Raw)
 		r.setIdentity(ctx, resp.Plan.Raw, resp.Identity, diags)
 	}
 	if p.prior != nil {
-		r.planVolatile(req.State.Raw, &resp.Plan, p.stale)
+		r.planVolatile(req.State.Raw, &resp.Plan, p.Stale)
 	}
 }
 
 // planVolatile leaves the volatile outputs unknown exactly when Update has work to do.
 func (r *managedResource[M]) planVolatile(state tftypes.Value, plan *tfsdk.Plan, stale bool) {
 	prior := attributesOf(state)
-	kept := withAttributes(plan.Raw, func(name string, _ tftypes.Value) tftypes.Value { return prior[name] }, r.volatile...)
+	kept := withAttributes(plan.Raw, func(name string, _ tftypes.Value) tftypes.Value { return prior[name] }, r.Volatile...)
 	if !stale && kept.Equal(r.withLocalArguments(state, plan.Raw)) {
 		plan.Raw = kept
 		return
 	}
-	plan.Raw = withAttributes(plan.Raw, unknownValue, r.volatile...)
-}
-
-func (r *managedResource[M]) protect(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	switch {
-	case req.State.Raw.IsNull():
-		replacing, problems := req.Private.GetKey(ctx, protectedKey)
-		if resp.Diagnostics.Append(problems...); len(replacing) > 0 {
-			resp.Diagnostics.Append(r.protectionError("replace", req.Plan.Raw))
-		}
-	case !isProtected(req.State.Raw):
-		resp.Diagnostics.Append(resp.Private.SetKey(ctx, protectedKey, nil)...)
-	case req.Plan.Raw.IsNull():
-		resp.Diagnostics.Append(r.protectionError("destroy", req.State.Raw))
-	default:
-		resp.Diagnostics.Append(resp.Private.SetKey(ctx, protectedKey, []byte("true"))...)
-	}
-}
-
-func isProtected(state tftypes.Value) bool {
-	values := attributesOf(state)
-	// Destroy only forgets what Git owns, so there is nothing to protect.
-	return values["deletion_protection"].Equal(tftypes.NewValue(tftypes.Bool, true)) && !values["managed_by"].Equal(tftypes.NewValue(tftypes.String, byGitOps))
-}
-
-func (r *managedResource[M]) protectionError(verb string, of tftypes.Value) diag.Diagnostic {
-	subject := r.noun + " " + r.idOf(of)
-	if verb == "replace" {
-		subject = "a " + r.noun // The plan holds the successor's name.
-	}
-	return diag.NewErrorDiagnostic(
-		fmt.Sprintf("Refusing to %s %s: deletion protection is on", verb, subject),
-		fmt.Sprintf("This run would delete the %s. If that is what you want, set deletion_protection = false and apply that alone, then run this again.", r.noun),
-	)
+	plan.Raw = withAttributes(plan.Raw, unknownValue, r.Volatile...)
 }

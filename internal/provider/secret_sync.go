@@ -17,6 +17,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/secretsync"
 )
 
 type secretSyncModel struct {
@@ -48,12 +49,12 @@ func secretSyncResource() *definition[secretSyncModel] {
 	keys.Optional, keys.Required = false, true
 	keys.Validators = append(keys.Validators, listvalidator.SizeAtLeast(1), listvalidator.UniqueValues())
 	return forObject(definition[secretSyncModel]{
-		name: "secret_sync", noun: "Secret copy",
-		description: "Copies chosen keys of a Secret to another cluster or namespace. The values never touch state, and a plan shows an update when they have changed.",
-		identity:    []string{"cluster", "namespace", "name"}, idSeparator: ",",
-		volatile: []string{"write_id"},
-		timeout:  20 * time.Minute,
-		attributes: attributes{
+		Name: "secret_sync", Noun: "Secret copy",
+		Description: "Copies chosen keys of a Secret to another cluster or namespace. The values never touch state, and a plan shows an update when they have changed.",
+		Identity:    []string{"cluster", "namespace", "name"}, IDSeparator: ",",
+		Volatile: []string{"write_id"},
+		Timeout:  20 * time.Minute,
+		Attributes: attributes{
 			"cluster":          forcesReplacement(defaultedString("Where the copy goes: "+clusterNames, clusters.Kubernetes, clusters.ValidateName)),
 			"namespace":        forcesReplacement(requiredString("The copy's namespace.", isDNSLabel)),
 			"name":             forcesReplacement(requiredString("The copy's name.", isObjectName)),
@@ -66,17 +67,21 @@ func secretSyncResource() *definition[secretSyncModel] {
 			"wait_for":         defaultedEnum("A Secret is ready once it is written, so the two are alike. The source is waited for under both.", waitReady, waitReady, waitNone),
 			"write_id":         writeIDAttribute(),
 		},
-		blocks: blocks{"source": singleBlock("The Secret to copy from. Required.", attributes{
+		Blocks: blocks{"source": singleBlock("The Secret to copy from. Required.", attributes{
 			"cluster":   defaultedString("Where it is: "+clusterNames, clusters.Kubernetes, clusters.ValidateName),
 			"namespace": requiredString("Its namespace.", isDNSLabel),
 			"name":      requiredString("Its name.", isObjectName),
 		}, objectvalidator.IsRequired())},
-		plan: planSecretSync,
+		Plan: planSecretSync,
+	}, Object[secretSyncModel]{
+		NotInManifest: []string{"cluster"},
+		Prepare:       prepareSecretSync,
+		Await:         AwaitNothing[secretSyncModel],
 	})
 }
 
-func (m *secretSyncModel) copy() lifecycle.SecretCopy {
-	c := lifecycle.SecretCopy{From: cmp.Or(m.Source, &secretNameModel{}).secret(), Keys: map[string]string{}}
+func (m *secretSyncModel) copy() secretsync.Copy {
+	c := secretsync.Copy{From: cmp.Or(m.Source, &secretNameModel{}).secret(), Keys: map[string]string{}}
 	for _, key := range m.Keys {
 		c.Keys[cmp.Or(m.Rename[key], key)] = key
 	}
@@ -85,7 +90,7 @@ func (m *secretSyncModel) copy() lifecycle.SecretCopy {
 
 func planSecretSync(ctx context.Context, op *operation, p *planning[secretSyncModel]) error {
 	m := p.planned
-	if !known(p.arguments, "source", "keys", "rename", "cluster", "namespace", "name") {
+	if !p.Known("source", "keys", "rename", "cluster", "namespace", "name") {
 		return nil
 	}
 	c := m.copy()
@@ -110,7 +115,7 @@ func planSecretSync(ctx context.Context, op *operation, p *planning[secretSyncMo
 	switch {
 	case sourceErr != nil && !sourceUnknown:
 		return sourceErr
-	case p.prior == nil || !p.connected || sourceUnknown || inGit(m.ManagedBy):
+	case p.prior == nil || !p.Connected || sourceUnknown || inGit(m.ManagedBy):
 		return nil
 	}
 	desired := m.secret().New()
@@ -129,31 +134,31 @@ func (m *secretSyncModel) ToObject(*operation) *kube.Object {
 
 func (m *secretSyncModel) FromObject(obj *kube.Object, importing bool) error {
 	m.Labels, m.Annotations = metadataOf(obj, importing)
-	if m.Type = stringOrNull(kube.String(obj.Object, "type")); importing {
-		m.Keys, m.Source = slices.Sorted(maps.Keys(kube.Map(obj.Object, "data"))), nil
-		if from, recorded := lifecycle.CopiedFrom(obj); recorded {
-			m.Source, m.Keys = &secretNameModel{stringOrNull(from.From.Cluster), stringOrNull(from.From.Namespace), stringOrNull(from.From.Name)}, slices.Sorted(maps.Values(from.Keys))
-			for key, original := range from.Keys {
-				if key != original {
-					m.Rename = merged(m.Rename, map[string]string{original: key})
-				}
-			}
+	m.Type = stringOrNull(kube.String(obj.Object, "type"))
+	if !importing {
+		return nil
+	}
+	copied, recorded := secretsync.CopiedFrom(obj)
+	if !recorded {
+		m.Keys = slices.Sorted(maps.Keys(kube.Map(obj.Object, "data")))
+		return nil
+	}
+	m.Source = &secretNameModel{stringOrNull(copied.From.Cluster), stringOrNull(copied.From.Namespace), stringOrNull(copied.From.Name)}
+	m.Keys = slices.Sorted(maps.Values(copied.Keys))
+	for key, original := range copied.Keys {
+		if key != original {
+			m.Rename = merged(m.Rename, map[string]string{original: key})
 		}
 	}
 	return nil
 }
 
-func (m *secretSyncModel) prepare(ctx context.Context, op *operation, _, _ mapping) (writeHooks, error) {
-	if op.planning {
-		return writeHooks{}, errNoDryRun
-	}
+func prepareSecretSync(ctx context.Context, op *operation, c change[secretSyncModel]) (writeHooks, error) {
+	m := c.planned
 	m.renewWriteID()
-	c := m.copy()
-	data, err := c.Await(ctx, op.Manager)
+	data, err := m.copy().Await(ctx, op.Waiter)
 	if err == nil && m.CreateNamespace.ValueBool() {
-		err = op.EnsureNamespace(ctx, m.ClusterName(), m.Namespace.ValueString())
+		err = op.Lifecycle.WriteDependent(ctx, lifecycle.SharedNamespace(m.ClusterName(), m.Namespace.ValueString()))
 	}
-	return writeHooks{adjust: func(desired, _ *kube.Object) { c.Fill(desired, data) }}, err
+	return writeHooks{AddSecrets: func(desired *kube.Object) { m.copy().Fill(desired, data) }}, err
 }
-
-func (*secretSyncModel) await(context.Context, *operation, *kube.Object) error { return nil }

@@ -1,107 +1,34 @@
 package provider
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"os"
+	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/path"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
-
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
-	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
+// typePrefix starts the name of every type.
+const typePrefix = "idp_"
+
+// defaultWaitTimeout bounds the types that only wait.
+const defaultWaitTimeout = 10 * time.Minute
+
 // session is a configured provider.
 type session struct {
-	clusters   *clusters.Registry
-	claims     lifecycle.NameReservations
-	owner      string
-	skipDryRun bool
+	Clusters *clusters.Registry
+	GitOps   lifecycle.GitOps
+	// Owner goes into the mark of an unfinished create.
+	Owner      string
+	SkipDryRun bool
+
+	reservations lifecycle.NameReservations
 }
 
-// configured is embedded by everything that needs the session.
-type configured struct{ *session }
-
-// receive accepts nil, which is what Terraform sends before the provider is configured.
-func (c *configured) receive(providerData any) { c.session, _ = providerData.(*session) }
-
-func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) *session {
-	var m providerModel
-	if diags.Append(decode(ctx, tfsdk.State(config), &m)...); diags.HasError() {
-		return nil
-	}
-	space, hub := cmp.Or(m.Spaces, &spacesModel{}), cmp.Or(m.ArgoCD, &argoCDModel{})
-	s := &session{
-		owner: os.Getenv("TFC_WORKSPACE_SLUG"), skipDryRun: m.SkipDryRun.ValueBool(),
-	}
-	if !m.Owner.IsNull() {
-		s.owner = m.Owner.ValueString()
-	}
-
-	sources := map[string]clusters.Source{}
-	registry := clusters.Config{
-		Sources:      sources,
-		UnknownNames: !known(config.Raw, "cluster"),
-		HubNamespace: cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace),
-	}
-	for name, block := range map[string]*connectionModel{
-		clusters.Spaces: space.Kubernetes, clusters.ArgoCD: hub.Kubernetes, clusters.Fleet: cmp.Or(m.Fleet, &fleetConnectionModel{}).Kubernetes,
-	} {
-		if block != nil {
-			sources[name] = clusters.Source{Connection: block.connection()}
-		}
-	}
-	if shared, err := cmp.Or(m.Kubernetes, &connectionModel{}).connection().WithEnvironment(os.Getenv); m.Kubernetes != nil || shared.HasAddress() {
-		sources[clusters.Kubernetes] = sourceOf(shared, err)
-	}
-	if hub.API != nil {
-		sources[clusters.ArgoCD] = hub.API.source(registry.HubNamespace)
-		registry.Transports = map[string]clusters.Transport{clusters.ArgoCD: rest.Transport}
-	}
-	if space.Upbound != nil {
-		cloud := space.Upbound.upbound()
-		sources[clusters.Spaces] = sourceOf(cloud.Connection())
-		registry.Cloud = &clusters.CloudAccount{Organization: cloud.Organization, Token: cloud.Token}
-	}
-	for _, name := range clusters.Reserved {
-		if !known(config.Raw, name) {
-			sources[name] = clusters.Source{Unknown: true}
-		}
-	}
-	addClusterBlocks(sources, m.Clusters, config.Raw, diags)
-	s.clusters = clusters.NewRegistry(registry)
-	return s
+// configured is embedded by every type that needs the session.
+type configured struct {
+	// Session is nil until the provider is configured.
+	Session *session
 }
 
-// sourceOf holds an error back until the connection is used, as a run may never need it.
-func sourceOf(connection kube.Connection, err error) clusters.Source {
-	if err != nil {
-		return clusters.Source{Open: func() (kube.Store, clusters.Endpoint, error) { return nil, clusters.Endpoint{}, err }}
-	}
-	return clusters.Source{Connection: connection}
-}
-
-func addClusterBlocks(sources map[string]clusters.Source, blocks []clusterModel, config tftypes.Value, diags *diag.Diagnostics) {
-	for i, block := range blocks {
-		name := block.Name.ValueString()
-		if _, taken := sources[name]; taken && name != "" {
-			diags.AddAttributeError(path.Root("cluster").AtListIndex(i), "Duplicate cluster name", fmt.Sprintf("Two cluster blocks are named %q. Rename one.", name))
-		}
-		sources[name] = clusters.Source{
-			Connection: block.connection(),
-			Unknown:    !knownAt(config, tftypes.NewAttributePath().WithAttributeName("cluster").WithElementKeyInt(i)),
-			FromSecret: mapPointer(block.FromSecret, func(from fromSecretModel) clusters.SecretKey {
-				at := clusters.SecretKey{Ref: from.secret(), Key: cmp.Or(from.Key.ValueString(), "kubeconfig")}
-				at.Cluster = cmp.Or(at.Cluster, clusters.Kubernetes)
-				return at
-			}),
-		}
-	}
-}
+// receive takes the ProviderData of a Configure request.
+func (c *configured) receive(providerData any) { c.Session, _ = providerData.(*session) }

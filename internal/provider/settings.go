@@ -47,12 +47,12 @@ func settingsResource() *definition[settingsModel] {
 		"`control_plane`, `crossplane` (packages, XRDs and managed resources) and `application` (child Applications, so that sync waves wait for them).")
 	builtin.Validators = append(builtin.Validators, listvalidator.ValueStringsAre(stringvalidator.OneOf(argocd.BuiltinHealthChecks...)))
 	return &definition[settingsModel]{
-		name: "argocd_settings", noun: "Argo CD settings",
-		description: "Owns single entries of `argocd-cm` and leaves the rest alone. Destroy removes only what it added.",
-		identity:    []string{"name"},
-		volatile:    []string{"in_effect"},
-		timeout:     5 * time.Minute,
-		attributes: attributes{
+		Name: "argocd_settings", Noun: "Argo CD settings",
+		Description: "Owns single entries of `argocd-cm` and leaves the rest alone. Destroy removes only what it added.",
+		Identity:    []string{"name"},
+		Volatile:    []string{"in_effect"},
+		Timeout:     5 * time.Minute,
+		Attributes: attributes{
 			"name":                  forcesReplacement(defaultedString("Tells these settings from others on the same hub.", "default", isSettingsName)),
 			"tracking_method":       optionalEnum("How Argo CD marks what it manages. Upbound asks for `annotation`. Left alone by default.", "annotation", "annotation+label", "label"),
 			"respect_rbac":          optionalEnum("Stop watching kinds that Argo CD may not list. Upbound asks for `normal`. Left alone by default.", "normal", "strict"),
@@ -63,7 +63,7 @@ func settingsResource() *definition[settingsModel] {
 			"overwrite": defaultedBool("Replace an entry that someone else has set to another value, and put it back on destroy. Otherwise that is an error.", false),
 			"in_effect": computedList("The declared entries that `argocd-cm` holds now. One that has been changed or removed drops out, and the next apply puts it back."),
 		},
-		blocks: blocks{
+		Blocks: blocks{
 			"health_check": listBlock("A health check of your own.", 0, attributes{
 				"group": optionalString("The API group, which may hold `*`. Defaults to the core group."),
 				"kind":  requiredString("The kind, or `*`."),
@@ -76,10 +76,10 @@ func settingsResource() *definition[settingsModel] {
 			}, nil, requires("kinds")),
 			"ignore_difference": listBlock("Fields of a kind that never make an object OutOfSync.", 0, ignoredFieldsAttributes("The kind, or `all` with no group."), nil),
 		},
-		needs: func(*settingsModel) []string { return []string{clusters.ArgoCD} },
-		plan:  planSettings, apply: applySettings, refresh: refreshSettings,
-		destroy: func(ctx context.Context, op *operation, m *settingsModel) error {
-			return op.hub().RemoveSettings(ctx, m.Name.ValueString())
+		Needs: func(*settingsModel) []string { return []string{clusters.ArgoCD} },
+		Plan:  planSettings, Write: writeSettings, Refresh: refreshSettings,
+		Destroy: func(ctx context.Context, op *operation, m *settingsModel) error {
+			return hubOf(op).RemoveSettings(ctx, m.Name.ValueString())
 		},
 	}
 }
@@ -113,23 +113,23 @@ func (m *settingsModel) settings() argocd.Settings {
 }
 
 func planSettings(_ context.Context, op *operation, p *planning[settingsModel]) error {
-	if err := op.hub().Transport().Require(clusters.AnyKind, "The ConfigMap "+argocd.SettingsConfigMap); err != nil {
+	if err := hubOf(op).Transport().Require(clusters.AnyKind, "The ConfigMap "+argocd.SettingsConfigMap); err != nil {
 		return err
 	}
-	if !knownExcept(p.arguments, localArguments...) {
+	if !p.AllKnown() {
 		return nil
 	}
 	names, err := p.planned.settings().Names()
-	p.stale = p.prior != nil && len(p.prior.InEffect) != len(names)
+	p.Stale = p.prior != nil && len(p.prior.InEffect) != len(names)
 	return err
 }
 
-func applySettings(ctx context.Context, op *operation, c change[settingsModel]) (err error) {
+func writeSettings(ctx context.Context, op *operation, c change[settingsModel]) (_ Pending, err error) {
 	m := c.planned
 	if m.InEffect, err = m.settings().Names(); err != nil {
-		return err
+		return Pending{}, err
 	}
-	return op.hub().WriteSettings(ctx, m.Name.ValueString(), m.settings(), c.prior == nil)
+	return Pending{}, hubOf(op).WriteSettings(ctx, m.Name.ValueString(), m.settings(), c.prior == nil)
 }
 
 func refreshSettings(ctx context.Context, op *operation, m *settingsModel) (bool, error) {
@@ -137,11 +137,12 @@ func refreshSettings(ctx context.Context, op *operation, m *settingsModel) (bool
 	if m.imported() {
 		wanted = nil
 	}
-	s, inEffect, err := op.hub().ReadSettings(ctx, m.Name.ValueString(), wanted)
+	s, inEffect, err := hubOf(op).ReadSettings(ctx, m.Name.ValueString(), wanted)
 	if err != nil || s == nil {
 		return false, err
 	}
-	if m.InEffect = inEffect; m.imported() {
+	m.InEffect = inEffect
+	if m.imported() {
 		m.TrackingMethod, m.RespectRBAC, m.Overwrite = stringOrNull(s.TrackingMethod), stringOrNull(s.RespectRBAC), types.BoolValue(s.Overwrite)
 		m.BuiltinHealthChecks, m.CompositeGroups, m.Entries = s.BuiltinHealthChecks, s.CompositeGroups, s.Entries
 		m.HealthChecks = mapSlice(s.HealthChecks, func(h argocd.HealthCheck) healthCheckModel {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
 type syncActionModel struct {
@@ -44,14 +45,14 @@ func (a *syncAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	hub := a.stream(ctx, resp, m.FailureGrace).hub()
+	hub := hubOf(a.stream(resp, m.FailureGrace))
 	ref := hub.Ref(kinds.Application, m.Application.ValueString())
 	app, err := hub.Clusters.Snapshot().Get(ctx, ref)
 	if err == nil {
 		err = hub.Sync(ctx, ref, argocd.SyncRequest{Prune: m.Prune.ValueBool()})
 	}
 	if err == nil {
-		err = hub.AwaitApplication(ctx, app)
+		_, err = hub.AwaitApplication(ctx, lifecycle.Applied{Cluster: ref.Cluster, Object: app})
 	}
 	if err != nil {
 		resp.Diagnostics.Append(failure{summary: "Cannot sync " + ref.String()}.diagnostic(err))

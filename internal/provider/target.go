@@ -90,8 +90,8 @@ func (m targetModel) target() (t readiness.Target, err error) {
 	return m.applyTo(t)
 }
 
-// targets converts blocks whose values are all known.
-func (s *session) targets(models []targetModel) ([]readiness.Target, error) {
+// targetsOf converts blocks whose values are all known.
+func targetsOf(registry *clusters.Registry, models []targetModel) ([]readiness.Target, error) {
 	if err := uniqueOutputs(models); err != nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (s *session) targets(models []targetModel) ([]readiness.Target, error) {
 		if targets[i], err = m.target(); err != nil {
 			return nil, err
 		}
-		if err := s.checkTarget(m); err != nil {
+		if err := checkTarget(registry, m); err != nil {
 			return nil, err
 		}
 	}
@@ -109,12 +109,12 @@ func (s *session) targets(models []targetModel) ([]readiness.Target, error) {
 }
 
 // checkTarget finds, without dialling, a target that the provider's connections cannot serve.
-func (s *session) checkTarget(m targetModel) error {
+func checkTarget(registry *clusters.Registry, m targetModel) error {
 	kind := cmp.Or(m.Ref, &refModel{Kind: m.Kind}).Kind.ValueString()
-	if err := s.clusters.Transport(m.ClusterName()).RequireKind(kind); err != nil && kind != "" {
+	if err := registry.Transport(m.ClusterName()).RequireKind(kind); err != nil && kind != "" {
 		return err
 	}
-	return s.clusters.Check(m.ClusterName())
+	return registry.Check(m.ClusterName())
 }
 
 func uniqueOutputs(models []targetModel) error {

@@ -3,6 +3,8 @@ package provider
 import (
 	"context"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
@@ -97,7 +99,7 @@ func withString(object tftypes.Value, name string, value types.String) tftypes.V
 	}, name)
 }
 
-// unknownValue is for withAttributes.
+// unknownValue, given to withAttributes, makes the named attributes "known after apply".
 func unknownValue(_ string, current tftypes.Value) tftypes.Value {
 	return tftypes.NewValue(current.Type(), tftypes.UnknownValue)
 }
@@ -132,4 +134,23 @@ func mapSlice[A, B any](items []A, convert func(A) B) []B {
 		converted = append(converted, convert(item))
 	}
 	return converted
+}
+
+// parseDuration reads a value that a validator has passed. Null is zero.
+func parseDuration(value types.String) time.Duration {
+	parsed, _ := time.ParseDuration(value.ValueString())
+	return parsed
+}
+
+// sentence capitalises a Go error, unless it starts with an argument's name, and ends it.
+func sentence(err error) string {
+	message := err.Error()
+	first, _, _ := strings.Cut(message, " ")
+	if message != "" && !strings.ContainsAny(first, "_./") && message[0] < 0x80 {
+		message = strings.ToUpper(message[:1]) + message[1:]
+	}
+	if lastLine := message[strings.LastIndex(message, "\n")+1:]; strings.HasSuffix(message, ".") || strings.HasPrefix(lastLine, " ") {
+		return message
+	}
+	return message + "."
 }

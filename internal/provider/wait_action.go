@@ -30,6 +30,6 @@ func (a *waitAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
 	timeout, problems := m.Timeouts.Invoke(ctx, defaultWaitTimeout)
 	if resp.Diagnostics.Append(problems...); !resp.Diagnostics.HasError() {
-		m.wait(ctx, a.stream(ctx, resp, m.FailureGrace), timeout)
+		m.wait(ctx, a.stream(resp, m.FailureGrace), timeout)
 	}
 }

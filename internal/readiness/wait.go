@@ -9,7 +9,8 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// Check looks at the world once. It must read through view, which is how a wait learns when to look again.
+// Check judges some objects once, and writes nothing. It must read through view, which is how a wait
+// learns when to poll again.
 type Check func(ctx context.Context, view clusters.View) *Node
 
 // Then is ready when c is and, after that, next is.
@@ -22,6 +23,17 @@ func (c Check) Then(next Check) Check {
 	}
 }
 
+// Nudge is the step of a wait that may write, such as a request that Argo CD refresh an Application.
+// It runs after each Check, and calls Supersede on each node that it has acted on.
+type Nudge func(ctx context.Context, tree *Node)
+
+// Result is a wait that has succeeded.
+type Result struct {
+	Tree *Node
+	// View holds what the last poll read, so reading any of it again sends no request.
+	View clusters.View
+}
+
 // Waiter is the one wait loop. The context's deadline is the timeout.
 type Waiter struct {
 	Clusters *clusters.Registry
@@ -31,27 +43,25 @@ type Waiter struct {
 	Grace *time.Duration
 	// Progress, if set, hears of each change of verdict once.
 	Progress func(line string)
-	// Confirmed, if set, gets the snapshot on which a wait has succeeded. Reading from it again is free.
-	Confirmed func(clusters.View)
 	// Unchecked, if set, hears of the children that a successful wait was not allowed to read.
 	Unchecked func(lines []string)
 }
 
-// Until waits for check to be ready and returns its last tree. The error is a *NotReadyError.
-func (w Waiter) Until(ctx context.Context, check Check) (*Node, error) {
-	return w.until(ctx, check, "is not ready")
+// Until waits for check to be ready, running the nudges after each poll. The error is a *NotReadyError.
+func (w Waiter) Until(ctx context.Context, check Check, nudges ...Nudge) (Result, error) {
+	return w.until(ctx, check, nudges, "is not ready")
 }
 
 // UntilGone is Until for a check that waits for a deletion.
 func (w Waiter) UntilGone(ctx context.Context, check Check) error {
 	w.StableFor = 0
-	_, err := w.until(ctx, check, "is not gone")
+	_, err := w.until(ctx, check, nil, "is not gone")
 	return err
 }
 
-// until trusts watches only to say when to look: every result is confirmed against the servers,
+// until trusts watches only to say when to poll: every result is confirmed against the servers,
 // because a watch can lag behind a write that the caller has just made.
-func (w Waiter) until(ctx context.Context, check Check, unmet string) (*Node, error) {
+func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, unmet string) (Result, error) {
 	watched, subscription := w.Clusters.Watch()
 	defer subscription.Close()
 	var (
@@ -61,8 +71,13 @@ func (w Waiter) until(ctx context.Context, check Check, unmet string) (*Node, er
 		last     *Node
 		lastView clusters.View
 	)
-	look := func(view clusters.View) (done bool, wake time.Time) {
-		tree := check(kube.WithSingleRetry(ctx), view)
+	poll := func(view clusters.View) (done bool, wake time.Time) {
+		// The loop retries by itself, and wants to report an error while it does.
+		pollCtx := kube.WithSingleRetry(ctx)
+		tree := check(pollCtx, view)
+		for _, nudge := range nudges {
+			nudge(pollCtx, tree)
+		}
 		if ctx.Err() != nil {
 			return false, time.Time{} // What it saw is our own cancellation.
 		}
@@ -70,14 +85,14 @@ func (w Waiter) until(ctx context.Context, check Check, unmet string) (*Node, er
 		return history.record(tree, time.Now())
 	}
 
-	done, _ := look(w.Clusters.Snapshot())
+	done, _ := poll(w.Clusters.Snapshot())
 	for !done && ctx.Err() == nil {
 		var wake time.Time
-		if done, wake = look(watched); done {
-			if done, wake = look(w.Clusters.Snapshot()); done {
+		if done, wake = poll(watched); done {
+			if done, wake = poll(w.Clusters.Snapshot()); done {
 				break
 			}
-			// No event has to follow a disagreement, so look again soon.
+			// No event has to follow a disagreement, so poll again soon.
 			wake = earliest(wake, time.Now().Add(backoff.Next()))
 		}
 		sleep(ctx, subscription.Changed(), wake)
@@ -87,10 +102,7 @@ func (w Waiter) until(ctx context.Context, check Check, unmet string) (*Node, er
 		if lines := last.Unchecked(); len(lines) > 0 && w.Unchecked != nil {
 			w.Unchecked(lines)
 		}
-		if w.Confirmed != nil {
-			w.Confirmed(lastView)
-		}
-		return last, nil
+		return Result{Tree: last, View: lastView}, nil
 	}
 	failure := &NotReadyError{Tree: last, At: time.Now(), Waited: time.Since(started), unmet: unmet, stableFor: w.StableFor}
 	if !done {
@@ -99,7 +111,7 @@ func (w Waiter) until(ctx context.Context, check Check, unmet string) (*Node, er
 	if last != nil && !errors.Is(failure.Cause, context.Canceled) {
 		addEvents(ctx, w.Clusters.Snapshot(), last)
 	}
-	return last, failure
+	return Result{}, failure
 }
 
 func sleep(ctx context.Context, changed <-chan struct{}, wake time.Time) {

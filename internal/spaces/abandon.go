@@ -35,7 +35,7 @@ func RefuseToAbandon(ctx context.Context, m lifecycle.Manager, plane *kube.Objec
 	if !slices.ContainsFunc(held, func(obj *kube.Object) bool {
 		return obj.GetDeletionTimestamp() == nil && len(obj.GetOwnerReferences()) == 0
 	}) {
-		err := m.UntilGone(ctx, allGoing(id, held))
+		err := m.Waiter.UntilGone(ctx, allGoing(id, held))
 		if failure, ended := errors.AsType[*readiness.NotReadyError](err); !ended || failure.Cause != nil {
 			return err
 		}

@@ -64,5 +64,5 @@ func DeleteGroup(ctx context.Context, m lifecycle.Manager, group *kube.Object) e
 			return err
 		}
 	}
-	return m.Delete(ctx, clusters.RefOf(clusters.Spaces, group), group.GetUID())
+	return m.Delete(ctx, clusters.Spaces, group)
 }

@@ -1,22 +1,23 @@
-package lifecycle
+// Package secretsync copies chosen keys of a Secret to another cluster or namespace.
+package secretsync
 
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // copiedFrom tells a reader, and an import, where a Secret's values come from.
-const copiedFrom = MarkPrefix + "copied-from"
+const copiedFrom = lifecycle.MarkPrefix + "copied-from"
 
-// SecretCopy is some keys of a Secret.
-type SecretCopy struct {
+// Copy is some keys of a Secret.
+type Copy struct {
 	From clusters.Ref
 	// Keys maps each key of the copy to its key in the source.
 	Keys map[string]string
@@ -32,7 +33,7 @@ type copyRecord struct {
 
 // Data reads the copy's data. A key that is missing or empty is a NotYet error, as Crossplane
 // fills a connection secret key by key.
-func (c SecretCopy) Data(ctx context.Context, view clusters.View) (kube.Fields, error) {
+func (c Copy) Data(ctx context.Context, view clusters.View) (kube.Fields, error) {
 	source, err := view.Get(ctx, c.From)
 	if err != nil {
 		return nil, err
@@ -47,47 +48,32 @@ func (c SecretCopy) Data(ctx context.Context, view clusters.View) (kube.Fields, 
 }
 
 // Await is Data, once the source has every key.
-func (c SecretCopy) Await(ctx context.Context, m Manager) (data kube.Fields, err error) {
-	_, err = m.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		var err error
+func (c Copy) Await(ctx context.Context, waiter readiness.Waiter) (kube.Fields, error) {
+	result, err := waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
 		node := &readiness.Node{Ref: c.From, Verdict: readiness.ReadyVerdict()}
-		if data, err = c.Data(ctx, view); kube.Classify(err) == kube.NotYet {
+		if _, err := c.Data(ctx, view); kube.Classify(err) == kube.NotYet {
 			node.Verdict = readiness.Waiting("not complete", err.Error())
 		} else if err != nil {
 			node.Verdict = readiness.FromError(err)
 		}
 		return node
 	})
-	return data, err
+	if err != nil {
+		return nil, err
+	}
+	return c.Data(ctx, result.View)
 }
 
 // Fill completes the copy's Secret.
-func (c SecretCopy) Fill(secret *kube.Object, data kube.Fields) {
+func (c Copy) Fill(secret *kube.Object, data kube.Fields) {
 	record, _ := json.Marshal(copyRecord{c.From.Cluster, c.From.Namespace, c.From.Name, c.Keys}) //nolint:errchkjson // Strings always encode.
 	secret.Object["data"] = data
 	kube.Annotate(secret, copiedFrom, string(record))
 }
 
 // CopiedFrom is the inverse of Fill.
-func CopiedFrom(secret *kube.Object) (SecretCopy, bool) {
+func CopiedFrom(secret *kube.Object) (Copy, bool) {
 	var r copyRecord
 	err := json.Unmarshal([]byte(kube.Annotation(secret, copiedFrom)), &r)
-	return SecretCopy{From: clusters.Ref{Cluster: r.Cluster, Ref: kube.Secret.Named(r.Namespace, r.Name)}, Keys: r.Keys}, err == nil
-}
-
-// EnsureNamespace creates a namespace that is missing, and keeps no record of it.
-func (m Manager) EnsureNamespace(ctx context.Context, cluster, name string) error {
-	ref := clusters.Ref{Cluster: cluster, Ref: kube.Namespace.Named("", name)}
-	live, err := m.awaitWritable(ctx, ref, true)
-	if err != nil || live != nil {
-		return err
-	}
-	store, err := m.Clusters.Store(ctx, cluster)
-	if err == nil {
-		_, err = store.Create(ctx, ref.New())
-	}
-	if err != nil && kube.Classify(err) != kube.Conflict {
-		return fmt.Errorf("creating %s in cluster %q: %w", ref, cluster, err)
-	}
-	return nil
+	return Copy{From: clusters.Ref{Cluster: r.Cluster, Ref: kube.Secret.Named(r.Namespace, r.Name)}, Keys: r.Keys}, err == nil
 }

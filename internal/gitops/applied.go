@@ -1,4 +1,4 @@
-package lifecycle
+package gitops
 
 import (
 	"bytes"
@@ -9,9 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"reflect"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -19,18 +16,17 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-const lastAppliedAnnotation = "kubectl.kubernetes.io/last-applied-configuration"
-
-// appliedFromGit returns an object with the fields that the GitOps tool last applied. Its values may be placeholders.
-func appliedFromGit(ctx context.Context, view clusters.View, cluster string, live *kube.Object) (applied kube.Fields, err error) {
+// AppliedFields returns an object with the fields that the GitOps tool last applied. Its values may be placeholders.
+func (Tracker) AppliedFields(ctx context.Context, view clusters.View, cluster string, live *kube.Object) (applied kube.Fields, err error) {
 	switch {
 	case trackedByFleet(live):
 		applied, err = releasedByHelm(ctx, view, cluster, live)
 	case appliedServerSide(live):
 		applied, _ = fromFieldSet(kube.FieldsOwnedBy(live, isArgoCD)).(kube.Fields)
-	case utiljson.Unmarshal([]byte(kube.Annotation(live, lastAppliedAnnotation)), &applied) != nil:
+	case utiljson.Unmarshal([]byte(kube.Annotation(live, kube.LastAppliedAnnotation)), &applied) != nil:
 		err = errors.New("it has no record of what was applied, as after a sync with Replace=true")
 	}
 	// The server stores a Secret's stringData as data.
@@ -39,9 +35,6 @@ func appliedFromGit(ctx context.Context, view clusters.View, cluster string, liv
 	}
 	return applied, err
 }
-
-// whole stands for a value that is owned as one piece, whatever it holds.
-type whole struct{}
 
 // fromFieldSet turns managedFields' notation into plain objects and lists.
 func fromFieldSet(set kube.Fields) any {
@@ -69,7 +62,7 @@ func fromFieldSet(set kube.Fields) any {
 	case len(fields) > 0:
 		return fields
 	}
-	return whole{}
+	return lifecycle.Atomic{}
 }
 
 // releasedByHelm reads the object from the Helm release that Fleet's agent made. managedFields would
@@ -102,56 +95,4 @@ func releasedByHelm(ctx context.Context, view clusters.View, cluster string, liv
 		}
 	}
 	return nil, fmt.Errorf("its Helm release %s does not hold it", name)
-}
-
-// absentFields lists the declared fields that applied lacks.
-func absentFields(declared *kube.Object, applied kube.Fields) []string {
-	// The identity is in no field set, and a manifest may leave the namespace to its Application.
-	identity := kube.Fields{"apiVersion": nil, "kind": nil, "metadata": kube.Fields{"name": nil, "namespace": nil}}
-	return absent("", kube.MergePatch(declared.Object, identity), applied)
-}
-
-func absent(path string, declared, applied any) []string {
-	if _, covered := applied.(whole); covered || isOmitted(declared) {
-		return nil
-	}
-	var missing []string
-	switch want := declared.(type) {
-	case kube.Fields:
-		have, _ := applied.(kube.Fields)
-		for _, key := range slices.Sorted(maps.Keys(want)) {
-			missing = append(missing, absent(strings.TrimPrefix(path+"."+key, "."), want[key], have[key])...)
-		}
-		// `automated: {prune: false}` has no field that matters, but its presence does.
-		if have == nil && len(missing) == 0 && len(want) > 0 && slices.ContainsFunc(slices.Collect(maps.Values(want)), isOmitted) {
-			return []string{path}
-		}
-	case []any:
-		have, _ := applied.([]any)
-		for i, item := range want {
-			missing = append(missing, absentItem(fmt.Sprintf("%s[%d]", path, i), item, have)...)
-		}
-	default:
-		if applied == nil {
-			return []string{path}
-		}
-	}
-	return missing
-}
-
-// absentItem compares with whichever item fits best, as Git may have them in another order.
-func absentItem(path string, item any, have []any) []string {
-	fields, isObject := item.(kube.Fields)
-	best, found := []string{path}, false
-	for _, other := range have {
-		otherFields, _ := other.(kube.Fields)
-		name, named := otherFields["name"].(string)
-		if (!isObject && !reflect.DeepEqual(item, other)) || (named && fields["name"] != nil && fields["name"] != name) {
-			continue
-		}
-		if missing := absent(path, item, other); !found || len(missing) < len(best) {
-			best, found = missing, true
-		}
-	}
-	return best
 }

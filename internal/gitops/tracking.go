@@ -1,4 +1,5 @@
-package lifecycle
+// Package gitops reads the marks that Argo CD and Fleet leave on the objects they apply from Git.
+package gitops
 
 import (
 	"context"
@@ -19,6 +20,12 @@ const (
 	helmNameAnnotation   = "meta.helm.sh/release-name"
 	argoCDManager        = "argocd-controller"
 )
+
+// Tracker is the lifecycle.GitOps for Argo CD and Fleet.
+type Tracker struct {
+	// HubNamespace is where Argo CD keeps its Applications.
+	HubNamespace string
+}
 
 // trackingID is Argo CD's "<app>:<group>/<Kind>:<namespace>/<name>".
 type trackingID struct{ app, group, kind, namespace, name string }
@@ -47,13 +54,13 @@ func trackedByFleet(obj *kube.Object) bool {
 }
 
 // TrackedBy names the GitOps tool that the object's own marks show to have applied it, or is "".
-func TrackedBy(obj *kube.Object) string {
+func (Tracker) TrackedBy(obj *kube.Object) string {
 	switch id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); {
 	case ok && id.names(obj):
 		return "Argo CD Application " + id.app
 	case trackedByFleet(obj):
 		return "Fleet release " + kube.Annotation(obj, helmNameAnnotation)
-	case !ok && len(kube.FieldsOwnedBy(obj, isArgoCD)) > 0 && kube.Annotation(obj, lastAppliedAnnotation) != "", !ok && appliedServerSide(obj):
+	case !ok && len(kube.FieldsOwnedBy(obj, isArgoCD)) > 0 && kube.Annotation(obj, kube.LastAppliedAnnotation) != "", !ok && appliedServerSide(obj):
 		return "Argo CD" // A label, or nothing at all on a CRD, cannot tell which Application.
 	}
 	return ""
@@ -67,9 +74,10 @@ func appliedServerSide(obj *kube.Object) bool {
 	})
 }
 
-// judgeTracking is ready on proof that Argo CD or Fleet tracks obj.
-func (m Manager) judgeTracking(ctx context.Context, view clusters.View, obj *kube.Object) readiness.Verdict {
-	const commit = "Commit its manifest to a folder that an Application or a GitRepo syncs, and let that sync. Argo CD looks at Git every three minutes, unless the Application is refreshed."
+// JudgeTracking is ready on proof that Argo CD or Fleet tracks obj.
+func (t Tracker) JudgeTracking(ctx context.Context, view clusters.View, obj *kube.Object) readiness.Verdict {
+	const commit = "Commit its manifest to a folder that an Application or a GitRepo syncs, and let that sync. " +
+		"Argo CD polls Git every three minutes, unless the Application is refreshed."
 	annotation := kube.Annotation(obj, trackingIDAnnotation)
 	id, hasID := parseTrackingID(annotation)
 	if (hasID && id.names(obj)) || trackedByFleet(obj) {
@@ -79,7 +87,7 @@ func (m Manager) judgeTracking(ctx context.Context, view clusters.View, obj *kub
 	var err error
 	if len(kube.FieldsOwnedBy(obj, isArgoCD)) > 0 {
 		var apps []*kube.Object
-		apps, err = view.List(ctx, clusters.ArgoCD, kube.Query{Type: kinds.Application, Namespace: m.HubNamespace})
+		apps, err = view.List(ctx, clusters.ArgoCD, kube.Query{Type: kinds.Application, Namespace: t.HubNamespace})
 		if slices.ContainsFunc(apps, func(app *kube.Object) bool { return labelledFor(obj, app) && lists(app, obj) }) {
 			return readiness.ReadyVerdict()
 		}

@@ -1,0 +1,46 @@
+package argocd
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// Spec is a cluster's registration, and what must be running on the cluster afterwards.
+type Spec struct {
+	// Cluster is the provider's name for the cluster.
+	Cluster string
+	Registration
+	// Server and CACertificate are set only where the hub's route differs from ours.
+	Server, CACertificate string
+	Credentials           Credentials
+	// External means that something else writes the cluster Secret.
+	External bool
+	// Application deploys to the cluster, whatever server its Destination names.
+	Application *Application
+	// ApplicationInGit means that we only wait for the Application.
+	ApplicationInGit bool
+	ApplicationSets  []string
+	DeleteWorkloads  bool
+}
+
+func (s Spec) reservationHolder() string { return s.Cluster + " as " + s.Name }
+
+// State is a Spec that has been applied, with what identifies its objects.
+type State struct {
+	Spec
+	// RegisteredAt is the URL in the cluster Secret.
+	RegisteredAt              string
+	SecretName                string
+	SecretUID, ApplicationUID types.UID
+	// MovedFrom holds the field managers of the provider that made the registration, until the first
+	// apply after a moved block. Until then Cluster is a guess.
+	MovedFrom []string
+}
+
+// Objects are the hub's objects for one Spec. Either may be nil.
+type Objects struct{ Secret, Application *kube.Object }
+
+// DefaultApplicationName avoids "bootstrap-<name>", which ApplicationSets commonly generate, and a
+// set takes over any Application that has its name.
+func DefaultApplicationName(cluster string) string { return NormalizeName(cluster + "-bootstrap") }

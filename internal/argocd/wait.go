@@ -1,0 +1,36 @@
+package argocd
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// AwaitApplication waits for an Application that has just been applied, and for its whole tree.
+func (h Hub) AwaitApplication(ctx context.Context, app lifecycle.Applied) (readiness.Result, error) {
+	target := readiness.Target{Ref: app.Ref(), UID: app.Object.GetUID()}
+	return h.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
+		node := target.Check(ctx, view)
+		if node.Object != nil && node.Reason == "OutOfSync" && ReadApplication(node.Object).Automated == nil {
+			node.Verdict = node.FailAfter(readiness.ShortGrace).
+				WithHint(`Nothing will sync it: add an automated block or sync_triggers, or set wait_for = "none".`)
+		}
+		return node
+	}, h.RefreshAndRetry(app))
+}
+
+// AwaitApplicationSet waits until a set has generated at least minimum Applications, and all are ready.
+func (h Hub) AwaitApplicationSet(ctx context.Context, set lifecycle.Applied, minimum int) (readiness.Result, error) {
+	target := readiness.Target{Ref: set.Ref(), UID: set.Object.GetUID(), AllowEmptySet: true}
+	return h.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
+		node := target.Check(ctx, view)
+		if node.State == readiness.Ready && len(node.Children) < minimum {
+			node.Verdict = readiness.Waiting(fmt.Sprintf("has generated %d of at least %d Applications", len(node.Children), minimum), "").
+				WithHint("Check that the selector matches the labels of the registered clusters.")
+		}
+		return node
+	}, h.RefreshAndRetry())
+}

@@ -1,0 +1,96 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/gitops"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) *session {
+	var m providerModel
+	if diags.Append(decode(ctx, tfsdk.State(config), &m)...); diags.HasError() {
+		return nil
+	}
+	space := cmp.Or(m.Spaces, &spacesModel{})
+	hub := cmp.Or(m.ArgoCD, &argoCDModel{})
+	s := &session{Owner: os.Getenv("TFC_WORKSPACE_SLUG"), SkipDryRun: m.SkipDryRun.ValueBool()}
+	if !m.Owner.IsNull() {
+		s.Owner = m.Owner.ValueString()
+	}
+
+	sources := map[string]clusters.Source{}
+	registry := clusters.Config{
+		Sources:      sources,
+		UnknownNames: !known(config.Raw, "cluster"),
+		HubNamespace: cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace),
+	}
+	for name, block := range map[string]*connectionModel{
+		clusters.Spaces: space.Kubernetes, clusters.ArgoCD: hub.Kubernetes, clusters.Fleet: cmp.Or(m.Fleet, &fleetConnectionModel{}).Kubernetes,
+	} {
+		if block != nil {
+			sources[name] = clusters.Source{Connection: block.connection()}
+		}
+	}
+	shared, err := cmp.Or(m.Kubernetes, &connectionModel{}).connection().WithEnvironment(os.Getenv)
+	if m.Kubernetes != nil || shared.HasAddress() {
+		sources[clusters.Kubernetes] = sourceOf(shared, err)
+	}
+	if hub.API != nil {
+		sources[clusters.ArgoCD] = hub.API.source(registry.HubNamespace)
+		registry.Transports = map[string]clusters.Transport{clusters.ArgoCD: rest.Transport}
+	}
+	if space.Upbound != nil {
+		cloud := space.Upbound.upbound()
+		sources[clusters.Spaces] = sourceOf(cloud.Connection())
+		registry.Cloud = &clusters.CloudAccount{Organization: cloud.Organization, Token: cloud.Token}
+	}
+	for _, name := range clusters.Reserved {
+		if !known(config.Raw, name) {
+			sources[name] = clusters.Source{Unknown: true}
+		}
+	}
+	addClusterBlocks(sources, m.Clusters, config.Raw, diags)
+	s.GitOps = gitops.Tracker{HubNamespace: registry.HubNamespace}
+	s.Clusters = clusters.NewRegistry(registry)
+	return s
+}
+
+// sourceOf holds an error back until the connection is used, as a run may never need it.
+func sourceOf(connection kube.Connection, err error) clusters.Source {
+	if err != nil {
+		return clusters.Source{Open: func() (kube.Store, clusters.Endpoint, error) { return nil, clusters.Endpoint{}, err }}
+	}
+	return clusters.Source{Connection: connection}
+}
+
+func addClusterBlocks(sources map[string]clusters.Source, blocks []clusterModel, config tftypes.Value, diags *diag.Diagnostics) {
+	for i, block := range blocks {
+		name := block.Name.ValueString()
+		if _, taken := sources[name]; taken && name != "" {
+			diags.AddAttributeError(path.Root("cluster").AtListIndex(i), "Duplicate cluster name", fmt.Sprintf("Two cluster blocks are named %q. Rename one.", name))
+		}
+		sources[name] = clusters.Source{
+			Connection: block.connection(),
+			Unknown:    !knownAt(config, tftypes.NewAttributePath().WithAttributeName("cluster").WithElementKeyInt(i)),
+			FromSecret: mapPointer(block.FromSecret, func(from fromSecretModel) clusters.SecretKey {
+				secret := clusters.Ref{
+					Cluster: cmp.Or(from.Cluster.ValueString(), clusters.Kubernetes),
+					Ref:     kube.Secret.Named(from.Namespace.ValueString(), from.Name.ValueString()),
+				}
+				return clusters.SecretKey{Ref: secret, Key: cmp.Or(from.Key.ValueString(), "kubeconfig")}
+			}),
+		}
+	}
+}

@@ -1,0 +1,41 @@
+package provider
+
+import (
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	k8stypes "k8s.io/apimachinery/pkg/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// refModel is the ref attribute: one very object, with its UID.
+type refModel struct {
+	Cluster    types.String `tfsdk:"cluster"`
+	APIVersion types.String `tfsdk:"api_version"`
+	Kind       types.String `tfsdk:"kind"`
+	Namespace  types.String `tfsdk:"namespace"`
+	Name       types.String `tfsdk:"name"`
+	UID        types.String `tfsdk:"uid"`
+}
+
+// refType is the type of a ref attribute.
+var refType = map[string]attr.Type{
+	"cluster": types.StringType, "api_version": types.StringType, "kind": types.StringType,
+	"namespace": types.StringType, "name": types.StringType, "uid": types.StringType,
+}
+
+// refTo refers to obj in cluster.
+func refTo(cluster string, obj *kube.Object) *refModel {
+	return &refModel{stringOrNull(cluster), stringOrNull(obj.GetAPIVersion()), stringOrNull(obj.GetKind()), stringOrNull(obj.GetNamespace()), stringOrNull(obj.GetName()), stringOrNull(string(obj.GetUID()))}
+}
+
+// target is ready when the object is, and fails for a successor of the same name.
+func (m refModel) target() readiness.Target {
+	kind := kube.Type{APIVersion: m.APIVersion.ValueString(), Kind: m.Kind.ValueString()}
+	return readiness.Target{
+		Ref: clusters.Ref{Cluster: m.Cluster.ValueString(), Ref: kind.Named(m.Namespace.ValueString(), m.Name.ValueString())},
+		UID: k8stypes.UID(m.UID.ValueString()),
+	}
+}
