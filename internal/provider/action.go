@@ -9,22 +9,22 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 )
 
-// streamingAction is the part that all actions share.
-type streamingAction struct {
+// Action is the part that all actions share.
+type Action struct {
 	configured
-	name string
+	TypeSuffix string
 }
 
-func (a *streamingAction) Metadata(_ context.Context, _ action.MetadataRequest, resp *action.MetadataResponse) {
-	resp.TypeName = typePrefix + a.name
+func (a *Action) Metadata(_ context.Context, _ action.MetadataRequest, resp *action.MetadataResponse) {
+	resp.TypeName = typePrefix + a.TypeSuffix
 }
 
-func (a *streamingAction) Configure(_ context.Context, req action.ConfigureRequest, _ *action.ConfigureResponse) {
-	a.receive(req.ProviderData)
+func (a *Action) Configure(_ context.Context, req action.ConfigureRequest, _ *action.ConfigureResponse) {
+	a.Receive(req.ProviderData)
 }
 
 // stream begins an operation whose progress goes to the terminal.
-func (a *streamingAction) stream(resp *action.InvokeResponse, failureGrace types.String) *operation {
+func (a *Action) stream(resp *action.InvokeResponse, failureGrace types.String) *operation {
 	return a.Session.beginReporting(&resp.Diagnostics, failureGrace, func(line string) {
 		resp.SendProgress(action.InvokeProgressEvent{Message: line})
 	})

@@ -12,6 +12,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -29,7 +30,7 @@ type anyObjectModel struct {
 }
 
 func anyObjectResource() *definition[anyObjectModel] {
-	yaml := requiredString("One object, as YAML or JSON of at most 3 MiB. A change of layout alone is no diff. Changing its kind, namespace or name forces replacement. Secrets are refused.",
+	yaml := tfschema.RequiredString("One object, as YAML or JSON of at most 3 MiB. A change of layout alone is no diff. Changing its kind, namespace or name forces replacement. Secrets are refused.",
 		func(text string) error {
 			_, err := lifecycle.ParseManifest(text)
 			return err
@@ -44,19 +45,19 @@ func anyObjectResource() *definition[anyObjectModel] {
 		Local:            []string{"deletion_protection"},
 		ProtectedBy:      "deletion_protection",
 		Timeout:          20 * time.Minute,
-		Attributes: merged(ruleAttributes(), attributes{
-			"cluster":             forcesReplacement(defaultedString("Where the object is: "+clusterNames, clusters.Kubernetes, clusters.ValidateName)),
+		Attributes: tfschema.Merged(ruleAttributes(), tfschema.Attributes{
+			"cluster":             tfschema.ForcesReplacement(tfschema.DefaultedString("Where the object is: "+tfschema.ClusterNames, clusters.Kubernetes, clusters.ValidateName)),
 			"yaml":                yaml,
-			"deletion_protection": defaultedBool("Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
-			"wait_for":            defaultedEnum("What a create or update waits for. `ready` is the verdict of a gate on the object.", waitReady, waitReady, waitNone),
-			"api_version":         stableComputedString("The object's API version."),
-			"kind":                stableComputedString("Its kind."),
-			"namespace":           stableComputedString("Its namespace, or null."),
-			"name":                stableComputedString("Its name."),
+			"deletion_protection": tfschema.DefaultedBool("Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
+			"wait_for":            tfschema.DefaultedEnum("What a create or update waits for. `ready` is the verdict of a gate on the object.", waitReady, waitReady, waitNone),
+			"api_version":         tfschema.StableComputedString("The object's API version."),
+			"kind":                tfschema.StableComputedString("Its kind."),
+			"namespace":           tfschema.StableComputedString("Its namespace, or null."),
+			"name":                tfschema.StableComputedString("Its name."),
 			"values":              schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The `outputs`, as of the last refresh at which each had a value. A value that is not a string is JSON."},
 		}),
-		Validate: func(a arguments) error {
-			if a.stringValue("wait_for") == waitNone && (a.given("outputs") || a.given("ready_when") || a.given("failed_when") || a.given("conditions")) {
+		Validate: func(a tfschema.Arguments) error {
+			if a.StringValue("wait_for") == waitNone && (a.Given("outputs") || a.Given("ready_when") || a.Given("failed_when") || a.Given("conditions")) {
 				return errors.New(`outputs, conditions, ready_when and failed_when belong to a wait, and wait_for is "none": remove one or the other`)
 			}
 			return nil
@@ -71,7 +72,7 @@ func anyObjectResource() *definition[anyObjectModel] {
 }
 
 // sameManifest keeps the text in state while the new text means the same.
-type sameManifest struct{ undescribed }
+type sameManifest struct{ tfschema.Undescribed }
 
 func (sameManifest) PlanModifyString(_ context.Context, req planmodifier.StringRequest, resp *planmodifier.StringResponse) {
 	before, errBefore := lifecycle.ParseManifest(req.StateValue.ValueString())
@@ -90,7 +91,7 @@ func planAnyObject(_ context.Context, op *operation, p *planning[anyObjectModel]
 	}
 	ref := kube.RefOf(p.planned.ToObject(op))
 	for name, value := range map[string]string{"api_version": ref.APIVersion, "kind": ref.Kind, "namespace": ref.Namespace, "name": ref.Name} {
-		p.Outputs[name] = stringOrNull(value)
+		p.Outputs[name] = tfschema.StringOrNull(value)
 	}
 	if p.prior != nil {
 		// It is still the same object in another version of its API, and if its kind has no namespace, in any.
@@ -123,7 +124,7 @@ func (m *anyObjectModel) FromObject(obj *kube.Object, importing bool) error {
 		obj = lifecycle.Declarable(obj)
 	}
 	manifest, err := lifecycle.Manifest(obj)
-	m.YAML = stringOrNull(manifest)
+	m.YAML = tfschema.StringOrNull(manifest)
 	return err
 }
 
@@ -137,7 +138,7 @@ func awaitAnyObject(ctx context.Context, op *operation, m *anyObjectModel, appli
 
 // exportAnyObject keeps a value that the object has lost, so that ill health does not ripple into dependents.
 func exportAnyObject(_ context.Context, _ clusters.View, m *anyObjectModel, live *kube.Object) {
-	m.Values = merged(m.Values)
+	m.Values = tfschema.Merged(m.Values)
 	if target, err := m.applyTo(readiness.Target{}); err == nil {
 		if values, verdict := readiness.Outputs(live, target.Outputs); verdict.State == readiness.Ready {
 			m.Values = values

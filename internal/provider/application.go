@@ -13,6 +13,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -33,18 +34,18 @@ func applicationResource() *definition[applicationModel] {
 		MoveFrom:    movesFromKind(kinds.Application, ""),
 		Local:       []string{"on_destroy"},
 		Timeout:     20 * time.Minute,
-		Attributes: merged(applicationSpecAttributes(), attributes{
-			"name":          forcesReplacement(requiredString("The Application's name, in Argo CD's namespace.", isObjectName)),
-			"labels":        labelsAttribute("Labels of the Application."),
-			"annotations":   annotationsAttribute("Annotations of the Application."),
-			"sync_triggers": stringMap("Any values. A sync starts when they change. If they are set and there is no `automated` block, one starts on create too."),
-			"wait_for":      defaultedEnum("What a create or update waits for.", waitSynced, waitSynced, waitNone),
+		Attributes: tfschema.Merged(applicationSpecAttributes(), tfschema.Attributes{
+			"name":          tfschema.ForcesReplacement(tfschema.RequiredString("The Application's name, in Argo CD's namespace.", tfschema.IsObjectName)),
+			"labels":        tfschema.LabelsAttribute("Labels of the Application."),
+			"annotations":   tfschema.AnnotationsAttribute("Annotations of the Application."),
+			"sync_triggers": tfschema.StringMap("Any values. A sync starts when they change. If they are set and there is no `automated` block, one starts on create too."),
+			"wait_for":      tfschema.DefaultedEnum("What a create or update waits for.", waitSynced, waitSynced, waitNone),
 			"on_destroy":    onDestroyAttribute(""),
-			"revisions":     computedList("The commit or chart version that Argo CD last compared, for each source."),
+			"revisions":     tfschema.ComputedList("The commit or chart version that Argo CD last compared, for each source."),
 		}),
 		Blocks: applicationSpecBlocks(true),
-		Validate: func(a arguments) error {
-			if a.stringValue("managed_by") == byGitOps && a.given("sync_triggers") {
+		Validate: func(a tfschema.Arguments) error {
+			if a.StringValue("managed_by") == byGitOps && a.Given("sync_triggers") {
 				return errors.New(`a sync is a write, and with managed_by = "gitops" there are none: remove sync_triggers, and use the idp_argocd_sync action`)
 			}
 			return nil
@@ -82,7 +83,7 @@ func prepareApplication(_ context.Context, op *operation, c change[applicationMo
 		return writeHooks{}, nil
 	}
 	return writeHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
-		return hubOf(op).Sync(ctx, clusters.RefOf(clusters.ArgoCD, written), argocd.SyncRequest{Detach: !m.waits()})
+		return hubOf(op).Sync(ctx, clusters.RefOf(clusters.ArgoCD, written), argocd.SyncRequest{Detach: !m.Waits()})
 	}}, nil
 }
 

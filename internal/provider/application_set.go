@@ -15,6 +15,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -38,12 +39,12 @@ type generatorModel struct {
 }
 
 func applicationSetResource() *definition[applicationSetModel] {
-	template := singleBlock("The Application to make for each cluster. Its strings may hold parameters such as `{{nameNormalized}}` and `{{server}}`. Required.",
-		merged(applicationSpecAttributes(), attributes{
-			"name":        requiredString("Its name, which must differ for each cluster."),
-			"labels":      stringMap("Its labels."),
-			"annotations": stringMap("Its annotations."),
-		}), objectvalidator.IsRequired(), requires("source", "destination"))
+	template := tfschema.SingleBlock("The Application to make for each cluster. Its strings may hold parameters such as `{{nameNormalized}}` and `{{server}}`. Required.",
+		tfschema.Merged(applicationSpecAttributes(), tfschema.Attributes{
+			"name":        tfschema.RequiredString("Its name, which must differ for each cluster."),
+			"labels":      tfschema.StringMap("Its labels."),
+			"annotations": tfschema.StringMap("Its annotations."),
+		}), objectvalidator.IsRequired(), tfschema.Requires("source", "destination"))
 	template.Blocks = applicationSpecBlocks(false)
 	return forObject(definition[applicationSetModel]{
 		Name: "argocd_application_set", Noun: "ApplicationSet",
@@ -51,22 +52,22 @@ func applicationSetResource() *definition[applicationSetModel] {
 		Identity:    []string{"name"},
 		MoveFrom:    movesFromKind(kinds.ApplicationSet, ""),
 		Timeout:     20 * time.Minute,
-		Attributes: attributes{
-			"name":                           forcesReplacement(requiredString("The ApplicationSet's name, in Argo CD's namespace.", isObjectName)),
-			"labels":                         labelsAttribute("Labels of the ApplicationSet."),
-			"annotations":                    annotationsAttribute("Annotations of the ApplicationSet."),
-			"go_template":                    defaultedBool("Read parameters as Go templates, `{{.name}}`, and not as `{{name}}`.", false),
-			"go_template_options":            stringList("Such as `missingkey=error`."),
-			"preserve_resources_on_deletion": defaultedBool("Keep the workloads when a generated Application goes, because its cluster is no longer selected or this resource is destroyed.", true),
-			"applications_sync":              optionalEnum("What the set may do to its Applications. Defaults to the controller's policy.", "create-only", "create-update", "create-delete", "sync"),
-			"min_applications":               optionalInt("How many Applications a wait needs. Defaults to none, so that clusters can be registered afterwards.", 0),
-			"wait_for":                       defaultedEnum("What a create or update waits for. `synced` covers every generated Application.", waitSynced, waitSynced, waitNone),
+		Attributes: tfschema.Attributes{
+			"name":                           tfschema.ForcesReplacement(tfschema.RequiredString("The ApplicationSet's name, in Argo CD's namespace.", tfschema.IsObjectName)),
+			"labels":                         tfschema.LabelsAttribute("Labels of the ApplicationSet."),
+			"annotations":                    tfschema.AnnotationsAttribute("Annotations of the ApplicationSet."),
+			"go_template":                    tfschema.DefaultedBool("Read parameters as Go templates, `{{.name}}`, and not as `{{name}}`.", false),
+			"go_template_options":            tfschema.StringList("Such as `missingkey=error`."),
+			"preserve_resources_on_deletion": tfschema.DefaultedBool("Keep the workloads when a generated Application goes, because its cluster is no longer selected or this resource is destroyed.", true),
+			"applications_sync":              tfschema.OptionalEnum("What the set may do to its Applications. Defaults to the controller's policy.", "create-only", "create-update", "create-delete", "sync"),
+			"min_applications":               tfschema.OptionalInt("How many Applications a wait needs. Defaults to none, so that clusters can be registered afterwards.", 0),
+			"wait_for":                       tfschema.DefaultedEnum("What a create or update waits for. `synced` covers every generated Application.", waitSynced, waitSynced, waitNone),
 		},
-		Blocks: blocks{
+		Blocks: tfschema.Blocks{
 			"template": template,
-			"cluster_generator": listBlock("Which clusters get an Application. Give at least one.", 1, attributes{
-				"selector": optionalString("A label selector on the cluster Secrets, such as `environment=prod`. Without one, every cluster matches, the hub included.", isManifestSelector),
-				"values":   stringMap("More parameters, as `{{values.<key>}}`."),
+			"cluster_generator": tfschema.ListBlock("Which clusters get an Application. Give at least one.", 1, tfschema.Attributes{
+				"selector": tfschema.OptionalString("A label selector on the cluster Secrets, such as `environment=prod`. Without one, every cluster matches, the hub included.", tfschema.IsManifestSelector),
+				"values":   tfschema.StringMap("More parameters, as `{{values.<key>}}`."),
 			}, nil),
 		},
 		Plan: planApplicationSet,
@@ -120,7 +121,7 @@ func (m *applicationSetModel) set() argocd.ApplicationSet {
 	return argocd.ApplicationSet{
 		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
 		GoTemplate: m.GoTemplate.ValueBool(), GoTemplateOptions: m.GoTemplateOptions,
-		Generators: mapSlice(m.Generators, func(g generatorModel) argocd.Generator {
+		Generators: tfschema.MapSlice(m.Generators, func(g generatorModel) argocd.Generator {
 			return argocd.Generator{Selector: g.Selector.ValueString(), Values: g.Values}
 		}),
 		Template:          cmp.Or(m.Template, &applicationSpecModel{}).application(),
@@ -140,9 +141,11 @@ func (m *applicationSetModel) FromObject(obj *kube.Object, importing bool) error
 	}
 	m.Labels, m.Annotations = metadataOf(obj, importing)
 	m.GoTemplate, m.GoTemplateOptions = types.BoolValue(set.GoTemplate), set.GoTemplateOptions
-	m.Generators = mapSlice(set.Generators, func(g argocd.Generator) generatorModel { return generatorModel{stringOrNull(g.Selector), g.Values} })
+	m.Generators = tfschema.MapSlice(set.Generators, func(g argocd.Generator) generatorModel {
+		return generatorModel{tfschema.StringOrNull(g.Selector), g.Values}
+	})
 	m.Template = new(applicationSpecFrom(set.Template))
-	m.PreserveResources, m.ApplicationsSync = types.BoolValue(set.PreserveResources), stringOrNull(set.ApplicationsSync)
+	m.PreserveResources, m.ApplicationsSync = types.BoolValue(set.PreserveResources), tfschema.StringOrNull(set.ApplicationsSync)
 	return nil
 }
 

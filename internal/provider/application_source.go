@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type sourceModel struct {
@@ -41,44 +42,44 @@ type kustomizeModel struct {
 }
 
 func sourceBlock(minimum int) schema.Block {
-	return listBlock("Where the manifests come from. Give one, or several to combine.", minimum, attributes{
-		"repo_url": requiredString("A Git or Helm repository. A Helm chart in an OCI registry has no `oci://`.", isRepositoryURL),
-		"revision": optionalString("A branch, tag or commit, or a chart's version. For Git it defaults to `HEAD`."),
-		"path":     optionalString("A folder in Git: `.` for the root."),
-		"chart":    optionalString("A chart's name, in place of `path`."),
-		"ref":      optionalString("A name by which other sources reach this one's files, as in `$name/values.yaml`."),
-		"recurse":  defaultedBool("Read plain manifests from subfolders too.", false),
-		"include":  optionalString("A glob of plain manifests to read. Defaults to all."),
-		"exclude":  optionalString("A glob of plain manifests to leave out. Defaults to none."),
-	}, blocks{
-		"helm": singleBlock("How to render a chart. These values are stored in state and in the Application, so keep secrets out.", attributes{
-			"release_name": optionalString("Defaults to the Application's name."),
-			"values":       optionalString("Values, as YAML."),
-			"value_files":  stringList("Files of values."),
-			"parameters":   stringMap("Values as for `--set`."),
-			"skip_crds":    defaultedBool("Leave out the chart's CRDs.", false),
+	return tfschema.ListBlock("Where the manifests come from. Give one, or several to combine.", minimum, tfschema.Attributes{
+		"repo_url": tfschema.RequiredString("A Git or Helm repository. A Helm chart in an OCI registry has no `oci://`.", tfschema.IsRepositoryURL),
+		"revision": tfschema.OptionalString("A branch, tag or commit, or a chart's version. For Git it defaults to `HEAD`."),
+		"path":     tfschema.OptionalString("A folder in Git: `.` for the root."),
+		"chart":    tfschema.OptionalString("A chart's name, in place of `path`."),
+		"ref":      tfschema.OptionalString("A name by which other sources reach this one's files, as in `$name/values.yaml`."),
+		"recurse":  tfschema.DefaultedBool("Read plain manifests from subfolders too.", false),
+		"include":  tfschema.OptionalString("A glob of plain manifests to read. Defaults to all."),
+		"exclude":  tfschema.OptionalString("A glob of plain manifests to leave out. Defaults to none."),
+	}, tfschema.Blocks{
+		"helm": tfschema.SingleBlock("How to render a chart. These values are stored in state and in the Application, so keep secrets out.", tfschema.Attributes{
+			"release_name": tfschema.OptionalString("Defaults to the Application's name."),
+			"values":       tfschema.OptionalString("Values, as YAML."),
+			"value_files":  tfschema.StringList("Files of values."),
+			"parameters":   tfschema.StringMap("Values as for `--set`."),
+			"skip_crds":    tfschema.DefaultedBool("Leave out the chart's CRDs.", false),
 		}),
-		"kustomize": singleBlock("What to lay over a kustomization.", attributes{
-			"name_prefix":        optionalString("Put before each name."),
-			"name_suffix":        optionalString("Put after each name."),
-			"namespace":          optionalString("Set on each object."),
-			"images":             stringList("Overrides, such as `web=registry.example.com/web:v2`."),
-			"common_labels":      stringMap("Added to each object."),
-			"common_annotations": stringMap("Added to each object."),
+		"kustomize": tfschema.SingleBlock("What to lay over a kustomization.", tfschema.Attributes{
+			"name_prefix":        tfschema.OptionalString("Put before each name."),
+			"name_suffix":        tfschema.OptionalString("Put after each name."),
+			"namespace":          tfschema.OptionalString("Set on each object."),
+			"images":             tfschema.StringList("Overrides, such as `web=registry.example.com/web:v2`."),
+			"common_labels":      tfschema.StringMap("Added to each object."),
+			"common_annotations": tfschema.StringMap("Added to each object."),
 		}),
-	}, blockSatisfies(validateSource))
+	}, tfschema.BlockSatisfies(validateSource))
 }
 
-func validateSource(a arguments) error {
+func validateSource(a tfschema.Arguments) error {
 	switch {
-	case a.absent("path") && a.absent("chart") && a.absent("ref"):
+	case a.Absent("path") && a.Absent("chart") && a.Absent("ref"):
 		return errors.New(`set path, which is "." for the root of the repository, or chart, or ref`)
-	case a.given("chart") && a.absent("revision"):
+	case a.Given("chart") && a.Absent("revision"):
 		return errors.New("a chart needs its version as revision")
 	}
-	err := a.atMostOneOf("path", "chart")
+	err := a.AtMostOneOf("path", "chart")
 	for _, plain := range []string{"recurse", "include", "exclude"} {
-		err = cmp.Or(err, a.atMostOneOf("helm", "kustomize", plain))
+		err = cmp.Or(err, a.AtMostOneOf("helm", "kustomize", plain))
 	}
 	return err
 }
@@ -87,12 +88,12 @@ func (m sourceModel) source() argocd.Source {
 	return argocd.Source{
 		RepoURL: m.RepoURL.ValueString(), Revision: m.Revision.ValueString(), Path: m.Path.ValueString(), Chart: m.Chart.ValueString(), Ref: m.Ref.ValueString(),
 		Recurse: m.Recurse.ValueBool(), Include: m.Include.ValueString(), Exclude: m.Exclude.ValueString(),
-		Helm: mapPointer(m.Helm, func(h helmModel) argocd.Helm {
+		Helm: tfschema.MapPointer(m.Helm, func(h helmModel) argocd.Helm {
 			return argocd.Helm{
 				ReleaseName: h.ReleaseName.ValueString(), Values: h.Values.ValueString(), ValueFiles: h.ValueFiles, Parameters: h.Parameters, SkipCRDs: h.SkipCRDs.ValueBool(),
 			}
 		}),
-		Kustomize: mapPointer(m.Kustomize, func(k kustomizeModel) argocd.Kustomize {
+		Kustomize: tfschema.MapPointer(m.Kustomize, func(k kustomizeModel) argocd.Kustomize {
 			return argocd.Kustomize{
 				NamePrefix: k.NamePrefix.ValueString(), NameSuffix: k.NameSuffix.ValueString(), Namespace: k.Namespace.ValueString(),
 				Images: k.Images, CommonLabels: k.CommonLabels, CommonAnnotations: k.CommonAnnotations,
@@ -103,13 +104,13 @@ func (m sourceModel) source() argocd.Source {
 
 func sourceFrom(s argocd.Source) sourceModel {
 	return sourceModel{
-		RepoURL: stringOrNull(s.RepoURL), Revision: stringOrNull(s.Revision), Path: stringOrNull(s.Path), Chart: stringOrNull(s.Chart), Ref: stringOrNull(s.Ref),
-		Recurse: types.BoolValue(s.Recurse), Include: stringOrNull(s.Include), Exclude: stringOrNull(s.Exclude),
-		Helm: mapPointer(s.Helm, func(h argocd.Helm) helmModel {
-			return helmModel{stringOrNull(h.ReleaseName), stringOrNull(h.Values), h.ValueFiles, h.Parameters, types.BoolValue(h.SkipCRDs)}
+		RepoURL: tfschema.StringOrNull(s.RepoURL), Revision: tfschema.StringOrNull(s.Revision), Path: tfschema.StringOrNull(s.Path), Chart: tfschema.StringOrNull(s.Chart), Ref: tfschema.StringOrNull(s.Ref),
+		Recurse: types.BoolValue(s.Recurse), Include: tfschema.StringOrNull(s.Include), Exclude: tfschema.StringOrNull(s.Exclude),
+		Helm: tfschema.MapPointer(s.Helm, func(h argocd.Helm) helmModel {
+			return helmModel{tfschema.StringOrNull(h.ReleaseName), tfschema.StringOrNull(h.Values), h.ValueFiles, h.Parameters, types.BoolValue(h.SkipCRDs)}
 		}),
-		Kustomize: mapPointer(s.Kustomize, func(k argocd.Kustomize) kustomizeModel {
-			return kustomizeModel{stringOrNull(k.NamePrefix), stringOrNull(k.NameSuffix), stringOrNull(k.Namespace), k.Images, k.CommonLabels, k.CommonAnnotations}
+		Kustomize: tfschema.MapPointer(s.Kustomize, func(k argocd.Kustomize) kustomizeModel {
+			return kustomizeModel{tfschema.StringOrNull(k.NamePrefix), tfschema.StringOrNull(k.NameSuffix), tfschema.StringOrNull(k.Namespace), k.Images, k.CommonLabels, k.CommonAnnotations}
 		}),
 	}
 }

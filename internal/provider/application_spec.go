@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 // applicationSpecModel is what an Application and an ApplicationSet's template share.
@@ -58,12 +59,12 @@ type ignoreDifferenceModel struct {
 	Name      types.String `tfsdk:"name"`
 }
 
-func applicationSpecAttributes() attributes {
-	return attributes{"project": defaultedString("The AppProject.", "default"), "sync_options": syncOptionsAttribute()}
+func applicationSpecAttributes() tfschema.Attributes {
+	return tfschema.Attributes{"project": tfschema.DefaultedString("The AppProject.", "default"), "sync_options": syncOptionsAttribute()}
 }
 
 func syncOptionsAttribute() schema.Attribute {
-	return stringList("Argo CD's sync options, such as `CreateNamespace=true`.", func(option string) error {
+	return tfschema.StringList("Argo CD's sync options, such as `CreateNamespace=true`.", func(option string) error {
 		if !strings.Contains(option, "=") {
 			return errors.New("a sync option has the form Name=value, such as CreateNamespace=true")
 		}
@@ -71,48 +72,48 @@ func syncOptionsAttribute() schema.Attribute {
 	})
 }
 
-func automatedAttributes() attributes {
-	return attributes{
-		"prune":       defaultedBool("Delete objects that are removed from Git.", false),
-		"self_heal":   defaultedBool("Undo changes that are made in the cluster.", true),
-		"allow_empty": defaultedBool("Accept a source with no manifests.", false),
+func automatedAttributes() tfschema.Attributes {
+	return tfschema.Attributes{
+		"prune":       tfschema.DefaultedBool("Delete objects that are removed from Git.", false),
+		"self_heal":   tfschema.DefaultedBool("Undo changes that are made in the cluster.", true),
+		"allow_empty": tfschema.DefaultedBool("Accept a source with no manifests.", false),
 	}
 }
 
-func ignoredFieldsAttributes(kind string) attributes {
-	return attributes{
-		"group":                   optionalString("The API group. Defaults to the core group."),
-		"kind":                    requiredString(kind),
-		"json_pointers":           stringList("Fields, such as `/spec/replicas`."),
-		"jq_path_expressions":     stringList("Fields, as jq paths."),
-		"managed_fields_managers": stringList("Field managers, all of whose fields are ignored."),
+func ignoredFieldsAttributes(kind string) tfschema.Attributes {
+	return tfschema.Attributes{
+		"group":                   tfschema.OptionalString("The API group. Defaults to the core group."),
+		"kind":                    tfschema.RequiredString(kind),
+		"json_pointers":           tfschema.StringList("Fields, such as `/spec/replicas`."),
+		"jq_path_expressions":     tfschema.StringList("Fields, as jq paths."),
+		"managed_fields_managers": tfschema.StringList("Field managers, all of whose fields are ignored."),
 	}
 }
 
 // applicationSpecBlocks marks nothing as required if the blocks are inside one that may be absent.
-func applicationSpecBlocks(required bool) blocks {
-	destination := singleBlock("Where to deploy. Required.", attributes{
-		"server":    optionalString("A registered cluster's URL, such as the `server` of an `argocd_bootstrap`, or `https://kubernetes.default.svc` for the hub."),
-		"name":      optionalString("A registered cluster's name, in place of `server`."),
-		"namespace": optionalString("Namespace for manifests that name none. Defaults to none."),
-	}, blockSatisfies(func(a arguments) error { return a.exactlyOneOf("server", "name") }))
+func applicationSpecBlocks(required bool) tfschema.Blocks {
+	destination := tfschema.SingleBlock("Where to deploy. Required.", tfschema.Attributes{
+		"server":    tfschema.OptionalString("A registered cluster's URL, such as the `server` of an `argocd_bootstrap`, or `https://kubernetes.default.svc` for the hub."),
+		"name":      tfschema.OptionalString("A registered cluster's name, in place of `server`."),
+		"namespace": tfschema.OptionalString("Namespace for manifests that name none. Defaults to none."),
+	}, tfschema.BlockSatisfies(func(a tfschema.Arguments) error { return a.ExactlyOneOf("server", "name") }))
 	minimum := 0
 	if required {
 		minimum, destination.Validators = 1, append(destination.Validators, objectvalidator.IsRequired())
 	}
-	return blocks{
+	return tfschema.Blocks{
 		"source":      sourceBlock(minimum),
 		"destination": destination,
-		"automated":   singleBlock("Sync whenever the source changes. Without this block, something has to start each sync.", automatedAttributes()),
-		"retry": singleBlock("How a failed sync is tried again. Without this block, an automated sync is tried five more times.", attributes{
-			"limit":                defaultedInt("How many more times. `-1` never stops.", 5, -1),
-			"backoff_duration":     optionalString("The first pause. Defaults to Argo CD's `5s`.", isDuration),
-			"backoff_factor":       optionalInt("What each pause is multiplied by. Defaults to Argo CD's `2`.", 1),
-			"backoff_max_duration": optionalString("The longest pause. Defaults to Argo CD's `3m`.", isDuration),
+		"automated":   tfschema.SingleBlock("Sync whenever the source changes. Without this block, something has to start each sync.", automatedAttributes()),
+		"retry": tfschema.SingleBlock("How a failed sync is tried again. Without this block, an automated sync is tried five more times.", tfschema.Attributes{
+			"limit":                tfschema.DefaultedInt("How many more times. `-1` never stops.", 5, -1),
+			"backoff_duration":     tfschema.OptionalString("The first pause. Defaults to Argo CD's `5s`.", tfschema.IsDuration),
+			"backoff_factor":       tfschema.OptionalInt("What each pause is multiplied by. Defaults to Argo CD's `2`.", 1),
+			"backoff_max_duration": tfschema.OptionalString("The longest pause. Defaults to Argo CD's `3m`.", tfschema.IsDuration),
 		}),
-		"ignore_difference": listBlock("Fields that do not make an object OutOfSync.", 0, merged(ignoredFieldsAttributes("The kind, or `*`."), attributes{
-			"namespace": optionalString("Only objects in this namespace. Defaults to all."),
-			"name":      optionalString("Only objects of this name. Defaults to all."),
+		"ignore_difference": tfschema.ListBlock("Fields that do not make an object OutOfSync.", 0, tfschema.Merged(ignoredFieldsAttributes("The kind, or `*`."), tfschema.Attributes{
+			"namespace": tfschema.OptionalString("Only objects in this namespace. Defaults to all."),
+			"name":      tfschema.OptionalString("Only objects of this name. Defaults to all."),
 		}), nil),
 	}
 }
@@ -133,17 +134,17 @@ func (m ignoredFieldsModel) ignored() argocd.IgnoreDifference {
 }
 
 func ignoredFieldsFrom(d argocd.IgnoreDifference) ignoredFieldsModel {
-	return ignoredFieldsModel{stringOrNull(d.Group), stringOrNull(d.Kind), d.JSONPointers, d.JQPathExpressions, d.ManagedFieldsManagers}
+	return ignoredFieldsModel{tfschema.StringOrNull(d.Group), tfschema.StringOrNull(d.Kind), d.JSONPointers, d.JQPathExpressions, d.ManagedFieldsManagers}
 }
 
 func (m applicationSpecModel) application() argocd.Application {
 	a := argocd.Application{
 		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations, Project: m.Project.ValueString(),
-		Sources: mapSlice(m.Sources, sourceModel.source), Automated: mapPointer(m.Automated, automatedModel.automated), SyncOptions: m.SyncOptions,
-		Retry: mapPointer(m.Retry, func(r retryModel) argocd.Retry {
+		Sources: tfschema.MapSlice(m.Sources, sourceModel.source), Automated: tfschema.MapPointer(m.Automated, automatedModel.automated), SyncOptions: m.SyncOptions,
+		Retry: tfschema.MapPointer(m.Retry, func(r retryModel) argocd.Retry {
 			return argocd.Retry{Limit: r.Limit.ValueInt64(), Factor: r.Factor.ValueInt64(), Duration: r.Duration.ValueString(), MaxDuration: r.MaxDuration.ValueString()}
 		}),
-		IgnoreDifferences: mapSlice(m.IgnoreDifferences, func(d ignoreDifferenceModel) argocd.IgnoreDifference {
+		IgnoreDifferences: tfschema.MapSlice(m.IgnoreDifferences, func(d ignoreDifferenceModel) argocd.IgnoreDifference {
 			ignored := d.ignored()
 			ignored.Namespace, ignored.Name = d.Namespace.ValueString(), d.Name.ValueString()
 			return ignored
@@ -157,15 +158,15 @@ func (m applicationSpecModel) application() argocd.Application {
 
 func applicationSpecFrom(a argocd.Application) applicationSpecModel {
 	return applicationSpecModel{
-		Name: stringOrNull(a.Name), Labels: a.Labels, Annotations: a.Annotations, Project: stringOrNull(a.Project),
-		Sources:     mapSlice(a.Sources, sourceFrom),
-		Destination: &destinationModel{stringOrNull(a.Destination.Server), stringOrNull(a.Destination.Name), stringOrNull(a.Destination.Namespace)},
-		Automated:   mapPointer(a.Automated, automatedFrom), SyncOptions: a.SyncOptions,
-		Retry: mapPointer(a.Retry, func(r argocd.Retry) retryModel {
-			return retryModel{types.Int64Value(r.Limit), stringOrNull(r.Duration), int64OrNull(r.Factor), stringOrNull(r.MaxDuration)}
+		Name: tfschema.StringOrNull(a.Name), Labels: a.Labels, Annotations: a.Annotations, Project: tfschema.StringOrNull(a.Project),
+		Sources:     tfschema.MapSlice(a.Sources, sourceFrom),
+		Destination: &destinationModel{tfschema.StringOrNull(a.Destination.Server), tfschema.StringOrNull(a.Destination.Name), tfschema.StringOrNull(a.Destination.Namespace)},
+		Automated:   tfschema.MapPointer(a.Automated, automatedFrom), SyncOptions: a.SyncOptions,
+		Retry: tfschema.MapPointer(a.Retry, func(r argocd.Retry) retryModel {
+			return retryModel{types.Int64Value(r.Limit), tfschema.StringOrNull(r.Duration), tfschema.Int64OrNull(r.Factor), tfschema.StringOrNull(r.MaxDuration)}
 		}),
-		IgnoreDifferences: mapSlice(a.IgnoreDifferences, func(d argocd.IgnoreDifference) ignoreDifferenceModel {
-			return ignoreDifferenceModel{ignoredFieldsFrom(d), stringOrNull(d.Namespace), stringOrNull(d.Name)}
+		IgnoreDifferences: tfschema.MapSlice(a.IgnoreDifferences, func(d argocd.IgnoreDifference) ignoreDifferenceModel {
+			return ignoreDifferenceModel{ignoredFieldsFrom(d), tfschema.StringOrNull(d.Namespace), tfschema.StringOrNull(d.Name)}
 		}),
 	}
 }

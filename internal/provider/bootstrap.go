@@ -12,6 +12,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 func registrarOf(op *operation) argocd.Registrar { return argocd.NewRegistrar(hubOf(op)) }
@@ -19,7 +20,7 @@ func registrarOf(op *operation) argocd.Registrar { return argocd.NewRegistrar(hu
 func writeBootstrap(ctx context.Context, op *operation, c change[bootstrapModel]) (Pending, error) {
 	m := c.planned
 	spec := m.spec(op, c.config)
-	registered, err := registrarOf(op).Register(ctx, spec, mapPointer(c.prior, func(prior bootstrapModel) argocd.State { return prior.state() }))
+	registered, err := registrarOf(op).Register(ctx, spec, tfschema.MapPointer(c.prior, func(prior bootstrapModel) argocd.State { return prior.state() }))
 	pending := Pending{Written: registered.Written}
 	if err != nil {
 		return pending, err

@@ -9,10 +9,11 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type bootstrapModel struct {
-	base
+	Base
 	movedState
 	Cluster          types.String               `tfsdk:"cluster"`
 	Name             types.String               `tfsdk:"name"`
@@ -77,7 +78,7 @@ func (m *bootstrapModel) spec(op *operation, config *bootstrapModel) argocd.Spec
 	b := m.state().Spec
 	b.Server = config.Server.ValueString()
 	if exec := b.Credentials.Exec; exec != nil && config.Credentials != nil && config.Credentials.Exec != nil {
-		exec.Env = merged(exec.Env, config.Credentials.Exec.SecretEnv)
+		exec.Env = tfschema.Merged(exec.Env, config.Credentials.Exec.SecretEnv)
 	}
 	if cloud := op.Clusters.Cloud(); cloud != nil && b.Credentials.Source == argocd.FromUpboundToken {
 		b.Credentials.Exec = argocd.UpboundExec(cloud.Organization, config.Credentials.Token.ValueString())
@@ -102,12 +103,12 @@ func (m *bootstrapModel) state() argocd.State {
 					Name: credentials.ServiceAccountName.ValueString(), Namespace: credentials.ServiceAccountNamespace.ValueString(),
 					ClusterRole: credentials.ClusterRole.ValueString(),
 				},
-				Exec: mapPointer(credentials.Exec, func(e credentialsExecModel) argocd.Exec {
+				Exec: tfschema.MapPointer(credentials.Exec, func(e credentialsExecModel) argocd.Exec {
 					return argocd.Exec{Command: e.Command.ValueString(), Args: e.Args, Env: e.Env, APIVersion: e.APIVersion.ValueString()}
 				}),
 			},
 			External:         m.external(),
-			Application:      mapPointer(m.Application, bootstrapApplicationModel.application),
+			Application:      tfschema.MapPointer(m.Application, bootstrapApplicationModel.application),
 			ApplicationInGit: m.Application != nil && inGit(m.Application.ManagedBy),
 			ApplicationSets:  m.ApplicationSets,
 			DeleteWorkloads:  m.OnDestroy.ValueString() == deleteWorkloads,
@@ -119,7 +120,7 @@ func (m *bootstrapModel) state() argocd.State {
 
 func (m *bootstrapModel) fromRegistration(secret *kube.Object) {
 	r := argocd.ReadRegistration(secret)
-	m.Name, m.Labels, m.Annotations, m.Project = stringOrNull(r.Name), r.Labels, r.Annotations, stringOrNull(r.Project)
+	m.Name, m.Labels, m.Annotations, m.Project = tfschema.StringOrNull(r.Name), r.Labels, r.Annotations, tfschema.StringOrNull(r.Project)
 	m.Namespaces, m.ClusterResources, m.Shard = r.Namespaces, types.BoolValue(r.ClusterResources), types.Int64PointerValue(r.Shard)
 }
 
@@ -128,8 +129,8 @@ func (m *bootstrapModel) record(op *operation, objects argocd.Objects) (err erro
 	m.ApplicationUID = types.StringNull()
 	m.ApplicationTrackedBy = types.StringNull()
 	if app := objects.Application; app != nil {
-		m.ApplicationUID = stringOrNull(string(app.GetUID()))
-		m.ApplicationTrackedBy = stringOrNull(op.Lifecycle.GitOps.TrackedBy(app))
+		m.ApplicationUID = tfschema.StringOrNull(string(app.GetUID()))
+		m.ApplicationTrackedBy = tfschema.StringOrNull(op.Lifecycle.GitOps.TrackedBy(app))
 	}
 	m.CredentialsDigest = types.StringNull()
 	if objects.Secret != nil {
@@ -140,14 +141,14 @@ func (m *bootstrapModel) record(op *operation, objects argocd.Objects) (err erro
 }
 
 func (m *bootstrapModel) recordSecret(secret *kube.Object) {
-	m.SecretName = stringOrNull(secret.GetName())
-	m.SecretUID = stringOrNull(string(secret.GetUID()))
+	m.SecretName = tfschema.StringOrNull(secret.GetName())
+	m.SecretUID = tfschema.StringOrNull(string(secret.GetUID()))
 	// We keep the user's spelling of the URL. For an external Secret we keep their URL even if it differs.
 	if m.Server.IsNull() || (!m.external() && m.state().RegisteredAt != argocd.ServerOf(secret)) {
-		m.Server = stringOrNull(argocd.ServerOf(secret))
+		m.Server = tfschema.StringOrNull(argocd.ServerOf(secret))
 	}
 	if !m.external() {
-		m.CredentialsDigest = stringOrNull(argocd.DigestOf(secret))
+		m.CredentialsDigest = tfschema.StringOrNull(argocd.DigestOf(secret))
 	}
 }
 
@@ -157,7 +158,7 @@ func (m *bootstrapModel) manifest(op *operation, server string) (types.String, e
 		return types.StringNull(), nil
 	}
 	manifest, err := lifecycle.Manifest(registrarOf(op).ApplicationObject(m.Application.application(), server))
-	return stringOrNull(manifest), err
+	return tfschema.StringOrNull(manifest), err
 }
 
 func (m bootstrapApplicationModel) application() argocd.Application {
@@ -173,9 +174,9 @@ func bootstrapApplicationFrom(obj *kube.Object) *bootstrapApplicationModel {
 	app := argocd.ReadApplication(obj)
 	source := append(app.Sources, argocd.Source{})[0]
 	m := &bootstrapApplicationModel{
-		ManagedBy: stringOrNull(byTerraform),
-		Name:      stringOrNull(app.Name), RepoURL: stringOrNull(source.RepoURL), Path: stringOrNull(source.Path), Revision: stringOrNull(source.Revision), Recurse: types.BoolValue(source.Recurse),
-		Project: stringOrNull(app.Project), Namespace: stringOrNull(app.Destination.Namespace), SyncOptions: app.SyncOptions,
+		ManagedBy: tfschema.StringOrNull(byTerraform),
+		Name:      tfschema.StringOrNull(app.Name), RepoURL: tfschema.StringOrNull(source.RepoURL), Path: tfschema.StringOrNull(source.Path), Revision: tfschema.StringOrNull(source.Revision), Recurse: types.BoolValue(source.Recurse),
+		Project: tfschema.StringOrNull(app.Project), Namespace: tfschema.StringOrNull(app.Destination.Namespace), SyncOptions: app.SyncOptions,
 	}
 	if app.Automated != nil {
 		m.automatedModel = automatedFrom(*app.Automated)

@@ -11,6 +11,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapModel]) error {
@@ -125,7 +126,7 @@ func planRegistration(ctx context.Context, op *operation, p *planning[bootstrapM
 		p.Stale = source == argocd.FromServiceAccount || (source == "" && !clusters.IsPlane(spec.Cluster))
 	default:
 		// Not an error, or a cluster that is down could block every other change.
-		op.Diags.AddWarning("Could not check whether the credentials of "+spec.Cluster+" have changed", sentence(err))
+		op.Diags.AddWarning("Could not check whether the credentials of "+spec.Cluster+" have changed", tfschema.Sentence(err))
 	}
 	return nil
 }

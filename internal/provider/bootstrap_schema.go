@@ -10,6 +10,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 )
 
 func onDestroyAttribute(more string) schema.StringAttribute {
-	return defaultedEnum("What becomes of the deployed objects when this resource is destroyed."+more, keepWorkloads, keepWorkloads, deleteWorkloads)
+	return tfschema.DefaultedEnum("What becomes of the deployed objects when this resource is destroyed."+more, keepWorkloads, keepWorkloads, deleteWorkloads)
 }
 
 func bootstrapResource() *definition[bootstrapModel] {
@@ -33,37 +34,37 @@ func bootstrapResource() *definition[bootstrapModel] {
 		MoveFrom: moveFromClusterSecret, MutableIdentity: true,
 		Local:   []string{"on_destroy"},
 		Timeout: 20 * time.Minute,
-		Attributes: attributes{
-			"cluster":           requiredString("The cluster to register: "+clusterNames+" Changing it forces replacement.", clusters.ValidateName),
-			"name":              derivedString("What Argo CD calls the cluster. Defaults to `cluster`.", "cluster", func(cluster string) string { return cluster }),
-			"labels":            labelsAttribute("Labels of the cluster Secret, which ApplicationSets select on."),
-			"annotations":       annotationsAttribute("Annotations of the cluster Secret, which ApplicationSets can read."),
-			"project":           optionalString("An AppProject to scope the cluster to. Defaults to none.", isObjectName),
-			"namespaces":        stringList("The only namespaces that Argo CD may use. Defaults to all.", isDNSLabel),
-			"cluster_resources": defaultedBool("With `namespaces`, let Argo CD manage cluster-scoped objects too.", false),
-			"shard":             optionalInt("The application controller shard that serves the cluster. Defaults to Argo CD's choice.", 0),
+		Attributes: tfschema.Attributes{
+			"cluster":           tfschema.RequiredString("The cluster to register: "+tfschema.ClusterNames+" Changing it forces replacement.", clusters.ValidateName),
+			"name":              tfschema.DerivedString("What Argo CD calls the cluster. Defaults to `cluster`.", "cluster", func(cluster string) string { return cluster }),
+			"labels":            tfschema.LabelsAttribute("Labels of the cluster Secret, which ApplicationSets select on."),
+			"annotations":       tfschema.AnnotationsAttribute("Annotations of the cluster Secret, which ApplicationSets can read."),
+			"project":           tfschema.OptionalString("An AppProject to scope the cluster to. Defaults to none.", tfschema.IsObjectName),
+			"namespaces":        tfschema.StringList("The only namespaces that Argo CD may use. Defaults to all.", tfschema.IsDNSLabel),
+			"cluster_resources": tfschema.DefaultedBool("With `namespaces`, let Argo CD manage cluster-scoped objects too.", false),
+			"shard":             tfschema.OptionalInt("The application controller shard that serves the cluster. Defaults to Argo CD's choice.", 0),
 			"server": schema.StringAttribute{
-				Optional: true, Computed: true, Validators: []validator.String{satisfies(isServer)},
+				Optional: true, Computed: true, Validators: []validator.String{tfschema.Satisfies(tfschema.IsServer)},
 				MarkdownDescription: "URL at which Argo CD reaches the cluster. Defaults to the one that the provider uses, or `https://kubernetes.default.svc` for the hub itself.",
 			},
-			"ca_certificate": optionalString("CA bundle that Argo CD checks `server` against, as PEM. Defaults to the one that the provider uses.", isPEM),
-			"registration": defaultedEnum("Who writes the cluster Secret. `external` waits for one with this `name` or URL from the Spaces plugin or anything else, and ignores the arguments that describe the Secret.",
+			"ca_certificate": tfschema.OptionalString("CA bundle that Argo CD checks `server` against, as PEM. Defaults to the one that the provider uses.", tfschema.IsPEM),
+			"registration": tfschema.DefaultedEnum("Who writes the cluster Secret. `external` waits for one with this `name` or URL from the Spaces plugin or anything else, and ignores the arguments that describe the Secret.",
 				registrationProvider, registrationProvider, registrationExternal),
-			"application_sets": stringList("ApplicationSets that must generate an Application for this cluster. Name those that may not exist yet.", isObjectName),
-			"wait_for": defaultedEnum("`synced` waits for the bootstrap Application and for those that ApplicationSets generate for this cluster, with their children. `registered` waits for the Secret alone.",
+			"application_sets": tfschema.StringList("ApplicationSets that must generate an Application for this cluster. Name those that may not exist yet.", tfschema.IsObjectName),
+			"wait_for": tfschema.DefaultedEnum("`synced` waits for the bootstrap Application and for those that ApplicationSets generate for this cluster, with their children. `registered` waits for the Secret alone.",
 				waitSynced, waitSynced, waitRegistered),
 			"on_destroy": onDestroyAttribute(" With `keep_workloads`, a change of labels or name that would make an ApplicationSet delete workloads is refused."),
 
-			"secret_name":            computedString("Name of the cluster Secret."),
+			"secret_name":            tfschema.ComputedString("Name of the cluster Secret."),
 			"inherited_from":         inheritedFromAttribute(),
-			"application_manifest":   computedString("The bootstrap Application as YAML, fit to commit to Git."),
+			"application_manifest":   tfschema.ComputedString("The bootstrap Application as YAML, fit to commit to Git."),
 			"application_tracked_by": trackedByAttribute("the bootstrap Application"),
-			"secret_uid":             computedString("UID of the cluster Secret."),
-			"application_uid":        computedString("UID of the bootstrap Application."),
-			"credentials_digest":     computedString("A SHA-256 digest of the registered URL, CA and credential. A plan shows it changing when any of them has rotated."),
-			"applications":           computedList("Names of the bootstrap Application and of the generated Applications that the last apply waited for."),
+			"secret_uid":             tfschema.ComputedString("UID of the cluster Secret."),
+			"application_uid":        tfschema.ComputedString("UID of the bootstrap Application."),
+			"credentials_digest":     tfschema.ComputedString("A SHA-256 digest of the registered URL, CA and credential. A plan shows it changing when any of them has rotated."),
+			"applications":           tfschema.ComputedList("Names of the bootstrap Application and of the generated Applications that the last apply waited for."),
 		},
-		Blocks:   blocks{"credentials": credentialsBlock(), "application": bootstrapApplicationBlock()},
+		Blocks:   tfschema.Blocks{"credentials": credentialsBlock(), "application": bootstrapApplicationBlock()},
 		Validate: validateBootstrap,
 		Needs: func(m *bootstrapModel) []string {
 			if m.external() || m.InheritedFrom != nil {
@@ -75,51 +76,51 @@ func bootstrapResource() *definition[bootstrapModel] {
 	}
 }
 
-func validateBootstrap(a arguments) error {
-	if a.given("cluster_resources") && a.absent("namespaces") {
+func validateBootstrap(a tfschema.Arguments) error {
+	if a.Given("cluster_resources") && a.Absent("namespaces") {
 		return errors.New("cluster_resources only matters with namespaces: remove it, as Argo CD manages the whole cluster by default")
 	}
-	if a.stringValue("wait_for") == waitRegistered && a.given("application_sets") {
+	if a.StringValue("wait_for") == waitRegistered && a.Given("application_sets") {
 		return errors.New(`application_sets names what to wait for, and wait_for = "registered" waits for none of it: remove one`)
 	}
 	return nil
 }
 
 func credentialsBlock() schema.Block {
-	b := singleBlock("What Argo CD logs in with. It is never the credential of the Terraform run. "+
-		"Without this block it is `connection_secret` for a control plane, nothing for the hub itself, and `service_account` for any other cluster.", attributes{
-		"source": optionalEnum(requiredNote+"`connection_secret` copies the credential of a control plane or a `from_secret` cluster. `service_account` makes one as `argocd cluster add` does. `exec` runs a plugin in Argo CD's Pods. `upbound_token` has Argo CD run `up` with `token_wo`.",
+	b := tfschema.SingleBlock("What Argo CD logs in with. It is never the credential of the Terraform run. "+
+		"Without this block it is `connection_secret` for a control plane, nothing for the hub itself, and `service_account` for any other cluster.", tfschema.Attributes{
+		"source": tfschema.OptionalEnum(tfschema.RequiredNote+"`connection_secret` copies the credential of a control plane or a `from_secret` cluster. `service_account` makes one as `argocd cluster add` does. `exec` runs a plugin in Argo CD's Pods. `upbound_token` has Argo CD run `up` with `token_wo`.",
 			argocd.FromConnectionSecret, argocd.FromServiceAccount, argocd.FromExec, argocd.FromUpboundToken),
-		"token_wo":                  writeOnly("For `upbound_token`: a robot token for Argo CD alone. Needs Terraform or OpenTofu 1.11."),
-		"service_account_name":      optionalString("For `service_account`. An existing account is used and never deleted. Defaults to `argocd-manager`.", isDNSLabel),
-		"service_account_namespace": optionalString("For `service_account`. Defaults to `kube-system`.", isDNSLabel),
-		"cluster_role":              optionalString("For `service_account`: an existing ClusterRole to bind, such as `controlplane-admin`. Defaults to a new role with all rights."),
-	}, requires("source"), blockSatisfies(validateCredentials))
-	secretEnv := stringMap("Variables that are secret. They go to the hub and never to state. Needs Terraform 1.11.")
+		"token_wo":                  tfschema.WriteOnly("For `upbound_token`: a robot token for Argo CD alone. Needs Terraform or OpenTofu 1.11."),
+		"service_account_name":      tfschema.OptionalString("For `service_account`. An existing account is used and never deleted. Defaults to `argocd-manager`.", tfschema.IsDNSLabel),
+		"service_account_namespace": tfschema.OptionalString("For `service_account`. Defaults to `kube-system`.", tfschema.IsDNSLabel),
+		"cluster_role":              tfschema.OptionalString("For `service_account`: an existing ClusterRole to bind, such as `controlplane-admin`. Defaults to a new role with all rights."),
+	}, tfschema.Requires("source"), tfschema.BlockSatisfies(validateCredentials))
+	secretEnv := tfschema.StringMap("Variables that are secret. They go to the hub and never to state. Needs Terraform 1.11.")
 	secretEnv.WriteOnly, secretEnv.Sensitive = true, true
-	b.Blocks = blocks{"exec": singleBlock("For `exec`. The program must be in Argo CD's image.", attributes{
-		"command":     requiredString("The program."),
-		"args":        stringList("Its arguments."),
-		"env":         stringMap("Variables to add to its environment. These are stored in state."),
+	b.Blocks = tfschema.Blocks{"exec": tfschema.SingleBlock("For `exec`. The program must be in Argo CD's image.", tfschema.Attributes{
+		"command":     tfschema.RequiredString("The program."),
+		"args":        tfschema.StringList("Its arguments."),
+		"env":         tfschema.StringMap("Variables to add to its environment. These are stored in state."),
 		"env_wo":      secretEnv,
-		"api_version": defaultedString("The plugin's API.", "client.authentication.k8s.io/v1beta1"),
+		"api_version": tfschema.DefaultedString("The plugin's API.", "client.authentication.k8s.io/v1beta1"),
 	})}
 	return b
 }
 
-func validateCredentials(a arguments) error {
-	source := a.stringValue("source")
-	if source == argocd.FromExec && a.absent("exec") {
+func validateCredentials(a tfschema.Arguments) error {
+	source := a.StringValue("source")
+	if source == argocd.FromExec && a.Absent("exec") {
 		return errors.New(`source "exec" needs an exec block`)
 	}
-	if source == argocd.FromUpboundToken && a.absent("token_wo") {
+	if source == argocd.FromUpboundToken && a.Absent("token_wo") {
 		return errors.New(`source "upbound_token" needs token_wo`)
 	}
 	for name, owner := range map[string]string{
 		"token_wo": argocd.FromUpboundToken, "exec": argocd.FromExec, "cluster_role": argocd.FromServiceAccount,
 		"service_account_name": argocd.FromServiceAccount, "service_account_namespace": argocd.FromServiceAccount,
 	} {
-		if source != "" && source != owner && a.given(name) {
+		if source != "" && source != owner && a.Given(name) {
 			return fmt.Errorf("remove %s, which is only for source %q", name, owner)
 		}
 	}
@@ -127,15 +128,15 @@ func validateCredentials(a arguments) error {
 }
 
 func bootstrapApplicationBlock() schema.Block {
-	return singleBlock("An Application that syncs a Git folder into this cluster, automatically.", merged(automatedAttributes(), attributes{
-		"name":         derivedString("Its name. Defaults to the cluster's, normalised, followed by `-bootstrap`.", "cluster", argocd.DefaultApplicationName, isObjectName),
+	return tfschema.SingleBlock("An Application that syncs a Git folder into this cluster, automatically.", tfschema.Merged(automatedAttributes(), tfschema.Attributes{
+		"name":         tfschema.DerivedString("Its name. Defaults to the cluster's, normalised, followed by `-bootstrap`.", "cluster", argocd.DefaultApplicationName, tfschema.IsObjectName),
 		"managed_by":   managedByAttribute(),
-		"repo_url":     requiredString("The Git repository.", isRepositoryURL),
-		"path":         defaultedString("The folder in it.", "."),
-		"revision":     defaultedString("A branch, tag or commit.", "HEAD"),
-		"recurse":      defaultedBool("Read plain manifests from subfolders too.", false),
-		"project":      defaultedString("Its AppProject.", "default", isObjectName),
-		"namespace":    optionalString("Namespace for manifests that name none. Defaults to none.", isDNSLabel),
+		"repo_url":     tfschema.RequiredString("The Git repository.", tfschema.IsRepositoryURL),
+		"path":         tfschema.DefaultedString("The folder in it.", "."),
+		"revision":     tfschema.DefaultedString("A branch, tag or commit.", "HEAD"),
+		"recurse":      tfschema.DefaultedBool("Read plain manifests from subfolders too.", false),
+		"project":      tfschema.DefaultedString("Its AppProject.", "default", tfschema.IsObjectName),
+		"namespace":    tfschema.OptionalString("Namespace for manifests that name none. Defaults to none.", tfschema.IsDNSLabel),
 		"sync_options": syncOptionsAttribute(),
 	}))
 }

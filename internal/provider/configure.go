@@ -16,11 +16,12 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/gitops"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) *session {
 	var m providerModel
-	if diags.Append(decode(ctx, tfsdk.State(config), &m)...); diags.HasError() {
+	if diags.Append(tfschema.Decode(ctx, tfsdk.State(config), &m)...); diags.HasError() {
 		return nil
 	}
 	space := cmp.Or(m.Spaces, &spacesModel{})
@@ -33,7 +34,7 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 	sources := map[string]clusters.Source{}
 	registry := clusters.Config{
 		Sources:      sources,
-		UnknownNames: !known(config.Raw, "cluster"),
+		UnknownNames: !tfschema.Known(config.Raw, "cluster"),
 		HubNamespace: cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace),
 	}
 	for name, block := range map[string]*connectionModel{
@@ -57,7 +58,7 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 		registry.Cloud = &clusters.CloudAccount{Organization: cloud.Organization, Token: cloud.Token}
 	}
 	for _, name := range clusters.Reserved {
-		if !known(config.Raw, name) {
+		if !tfschema.Known(config.Raw, name) {
 			sources[name] = clusters.Source{Unknown: true}
 		}
 	}
@@ -83,8 +84,8 @@ func addClusterBlocks(sources map[string]clusters.Source, blocks []clusterModel,
 		}
 		sources[name] = clusters.Source{
 			Connection: block.connection(),
-			Unknown:    !knownAt(config, tftypes.NewAttributePath().WithAttributeName("cluster").WithElementKeyInt(i)),
-			FromSecret: mapPointer(block.FromSecret, func(from fromSecretModel) clusters.SecretKey {
+			Unknown:    !tfschema.KnownAt(config, tftypes.NewAttributePath().WithAttributeName("cluster").WithElementKeyInt(i)),
+			FromSecret: tfschema.MapPointer(block.FromSecret, func(from fromSecretModel) clusters.SecretKey {
 				secret := clusters.Ref{
 					Cluster: cmp.Or(from.Cluster.ValueString(), clusters.Kubernetes),
 					Ref:     kube.Secret.Named(from.Namespace.ValueString(), from.Name.ValueString()),

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type connectionModel struct {
@@ -54,8 +55,8 @@ func connectionBlock(description string, readsEnvironment bool) schema.Block {
 
 func connectionValidators() []validator.Object {
 	return []validator.Object{
-		atMostOneOf("config_path", "config_paths", "kubeconfig", "in_cluster"),
-		atMostOneOf("token", "token_file", "exec", "username"),
+		tfschema.AtMostOneOf("config_path", "config_paths", "kubeconfig", "in_cluster"),
+		tfschema.AtMostOneOf("token", "token_file", "exec", "username"),
 	}
 }
 
@@ -67,10 +68,10 @@ func connectionAttributes(readsEnvironment bool) map[string]schema.Attribute {
 		return description
 	}
 	plain := func(description, variable string) schema.Attribute {
-		return optionalString(describe(description, variable))
+		return tfschema.OptionalString(describe(description, variable))
 	}
 	secret := func(description, variable string) schema.Attribute {
-		return sensitive(optionalString(describe(description, variable)))
+		return tfschema.Sensitive(tfschema.OptionalString(describe(description, variable)))
 	}
 	return map[string]schema.Attribute{
 		"host":                     plain("URL of the API server.", "KUBE_HOST"),
@@ -88,21 +89,21 @@ func connectionAttributes(readsEnvironment bool) map[string]schema.Attribute {
 		"config_context":           plain("Context to use in place of the kubeconfig's current one.", "KUBE_CTX"),
 		"config_context_cluster":   plain("Cluster entry to use in place of the context's.", "KUBE_CTX_CLUSTER"),
 		"config_context_auth_info": plain("User entry to use in place of the context's.", "KUBE_CTX_AUTH_INFO"),
-		"config_paths":             stringList(describe("Paths of kubeconfigs to merge.", "KUBE_CONFIG_PATHS")),
-		"qps":                      optionalInt("The most requests a second. Defaults to no limit.", 1),
-		"burst":                    optionalInt("How many requests may exceed `qps` at once. Defaults to `qps`.", 1),
-		"insecure":                 schema.BoolAttribute{Optional: true, MarkdownDescription: unsetByDefault(describe("Accept any server certificate.", "KUBE_INSECURE"))},
+		"config_paths":             tfschema.StringList(describe("Paths of kubeconfigs to merge.", "KUBE_CONFIG_PATHS")),
+		"qps":                      tfschema.OptionalInt("The most requests a second. Defaults to no limit.", 1),
+		"burst":                    tfschema.OptionalInt("How many requests may exceed `qps` at once. Defaults to `qps`.", 1),
+		"insecure":                 schema.BoolAttribute{Optional: true, MarkdownDescription: tfschema.UnsetByDefault(describe("Accept any server certificate.", "KUBE_INSECURE"))},
 		"in_cluster":               schema.BoolAttribute{Optional: true, MarkdownDescription: "Use the service account of the Pod that Terraform runs in. Off by default."},
 	}
 }
 
 func execBlock() schema.Block {
-	env := stringMap("Variables to add to its environment.")
+	env := tfschema.StringMap("Variables to add to its environment.")
 	env.Sensitive = true
-	return singleBlock("A credential plugin to run.", attributes{
-		"api_version": requiredString("The plugin's API, such as `client.authentication.k8s.io/v1`."),
-		"command":     requiredString("The program."),
-		"args":        stringList("Its arguments."),
+	return tfschema.SingleBlock("A credential plugin to run.", tfschema.Attributes{
+		"api_version": tfschema.RequiredString("The plugin's API, such as `client.authentication.k8s.io/v1`."),
+		"command":     tfschema.RequiredString("The program."),
+		"args":        tfschema.StringList("Its arguments."),
 		"env":         env,
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
@@ -19,12 +20,12 @@ type upboundModel struct {
 }
 
 func upboundBlock() schema.Block {
-	return singleBlock("A Space in Upbound Cloud. The provider exchanges the token by itself, and needs no `up` program.", attributes{
-		"host":           requiredString("The Space's host name, as `up ctx` shows it.", isServer),
-		"organization":   requiredString("The organization's name."),
-		"token":          sensitive(optionalString("A personal or robot token. Defaults to `UP_TOKEN`.")),
-		"ca_certificate": optionalString("CA bundle of the Space, and of `auth_url` if that is set, as PEM. Defaults to the system's.", isPEM),
-		"auth_url":       optionalString("Where tokens are exchanged. Defaults to `"+spaces.DefaultAuthURL+"`.", isServer),
+	return tfschema.SingleBlock("A Space in Upbound Cloud. The provider exchanges the token by itself, and needs no `up` program.", tfschema.Attributes{
+		"host":           tfschema.RequiredString("The Space's host name, as `up ctx` shows it.", tfschema.IsServer),
+		"organization":   tfschema.RequiredString("The organization's name."),
+		"token":          tfschema.Sensitive(tfschema.OptionalString("A personal or robot token. Defaults to `UP_TOKEN`.")),
+		"ca_certificate": tfschema.OptionalString("CA bundle of the Space, and of `auth_url` if that is set, as PEM. Defaults to the system's.", tfschema.IsPEM),
+		"auth_url":       tfschema.OptionalString("Where tokens are exchanged. Defaults to `"+spaces.DefaultAuthURL+"`.", tfschema.IsServer),
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
@@ -55,13 +56,13 @@ func (m *controlPlaneModel) plane() spaces.ControlPlane {
 		ID:     clusters.PlaneID{Group: m.Group.ValueString(), Name: m.Name.ValueString()},
 		Labels: m.Labels, Annotations: m.Annotations,
 		Class: m.Class.ValueString(), ConnectionSecretName: m.ConnectionSecretName.ValueString(),
-		Crossplane: mapPointer(m.Crossplane, func(x crossplaneModel) spaces.Crossplane {
+		Crossplane: tfschema.MapPointer(m.Crossplane, func(x crossplaneModel) spaces.Crossplane {
 			return spaces.Crossplane{Version: x.Version.ValueString(), Channel: x.Channel.ValueString(), Paused: x.Paused.ValueBool()}
 		}),
-		RestoreFrom: mapPointer(m.RestoreFrom, func(r restoreModel) spaces.RestoreSource {
+		RestoreFrom: tfschema.MapPointer(m.RestoreFrom, func(r restoreModel) spaces.RestoreSource {
 			return spaces.RestoreSource{Kind: r.Kind.ValueString(), Name: r.Name.ValueString()}
 		}),
-		HostNamespace: mapPointer(m.HostNamespace, func(h hostNamespaceModel) spaces.HostNamespace {
+		HostNamespace: tfschema.MapPointer(m.HostNamespace, func(h hostNamespaceModel) spaces.HostNamespace {
 			return spaces.HostNamespace{Name: h.Name.ValueString(), DeletionPolicy: h.DeletionPolicy.ValueString()}
 		}),
 	}
@@ -77,15 +78,15 @@ func (m *controlPlaneModel) FromObject(obj *kube.Object, importing bool) error {
 		plane.Crossplane.Version = declared.Crossplane.Version // An automatic upgrade is not drift.
 	}
 	m.Labels, m.Annotations = plane.Labels, plane.Annotations
-	m.Class, m.ConnectionSecretName = stringOrNull(plane.Class), types.StringValue(plane.ConnectionSecretName)
-	m.Crossplane = mapPointer(plane.Crossplane, func(x spaces.Crossplane) crossplaneModel {
-		return crossplaneModel{stringOrNull(x.Version), stringOrNull(x.Channel), types.BoolValue(x.Paused)}
+	m.Class, m.ConnectionSecretName = tfschema.StringOrNull(plane.Class), types.StringValue(plane.ConnectionSecretName)
+	m.Crossplane = tfschema.MapPointer(plane.Crossplane, func(x spaces.Crossplane) crossplaneModel {
+		return crossplaneModel{tfschema.StringOrNull(x.Version), tfschema.StringOrNull(x.Channel), types.BoolValue(x.Paused)}
 	})
-	m.RestoreFrom = mapPointer(plane.RestoreFrom, func(r spaces.RestoreSource) restoreModel {
-		return restoreModel{stringOrNull(r.Kind), stringOrNull(r.Name)}
+	m.RestoreFrom = tfschema.MapPointer(plane.RestoreFrom, func(r spaces.RestoreSource) restoreModel {
+		return restoreModel{tfschema.StringOrNull(r.Kind), tfschema.StringOrNull(r.Name)}
 	})
-	m.HostNamespace = mapPointer(plane.HostNamespace, func(h spaces.HostNamespace) hostNamespaceModel {
-		return hostNamespaceModel{stringOrNull(h.Name), stringOrNull(h.DeletionPolicy)}
+	m.HostNamespace = tfschema.MapPointer(plane.HostNamespace, func(h spaces.HostNamespace) hostNamespaceModel {
+		return hostNamespaceModel{tfschema.StringOrNull(h.Name), tfschema.StringOrNull(h.DeletionPolicy)}
 	})
 	return nil
 }
@@ -100,9 +101,9 @@ func awaitControlPlane(ctx context.Context, op *operation, m *controlPlaneModel,
 }
 
 func exportControlPlane(ctx context.Context, view clusters.View, m *controlPlaneModel, live *kube.Object) {
-	m.CrossplaneVersion = stringOrNull(spaces.Version(live))
+	m.CrossplaneVersion = tfschema.StringOrNull(spaces.Version(live))
 	if endpoint := spaces.Endpoint(ctx, view, live); endpoint != "" {
-		m.Endpoint = stringOrNull(endpoint)
+		m.Endpoint = tfschema.StringOrNull(endpoint)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
@@ -19,8 +20,8 @@ type planeQueryModel struct {
 }
 
 var (
-	groupFilter    = optionalString("Only this group. Defaults to all.", isDNSLabel)
-	selectorFilter = optionalString("A label selector, such as `environment=prod`. Defaults to all.", isSelector)
+	groupFilter    = tfschema.OptionalString("Only this group. Defaults to all.", tfschema.IsDNSLabel)
+	selectorFilter = tfschema.OptionalString("A label selector, such as `environment=prod`. Defaults to all.", tfschema.IsSelector)
 )
 
 func (m planeQueryModel) find(ctx context.Context, s *session, diags *diag.Diagnostics) []*kube.Object {
@@ -40,7 +41,7 @@ func controlPlaneQuery() Query {
 		Find: func(ctx context.Context, s *session, config tfsdk.Config, diags *diag.Diagnostics) [][]string {
 			var query planeQueryModel
 			diags.Append(config.Get(ctx, &query)...)
-			return mapSlice(query.find(ctx, s, diags), func(plane *kube.Object) []string {
+			return tfschema.MapSlice(query.find(ctx, s, diags), func(plane *kube.Object) []string {
 				return []string{plane.GetNamespace(), plane.GetName()}
 			})
 		},

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
@@ -27,34 +28,34 @@ func controlPlaneResource() *definition[controlPlaneModel] {
 		Local:       []string{"deletion_protection", "abandon_managed_resources"},
 		ProtectedBy: "deletion_protection",
 		Timeout:     20 * time.Minute,
-		Attributes: attributes{
-			"name":        forcesReplacement(requiredString("The control plane's name.", isControlPlaneName)),
-			"group":       forcesReplacement(defaultedString("The group, which is a namespace of the Space and must exist.", "default", isDNSLabel)),
-			"labels":      labelsAttribute("Labels of the ControlPlane."),
-			"annotations": annotationsAttribute("Annotations of the ControlPlane."),
-			"class":       optionalString("The size class, such as `small`. Defaults to the Space's choice."),
-			"connection_secret_name": derivedString("The Secret in the group that Spaces writes the kubeconfig to. `\"\"` asks for none, and the provider then reaches the plane with the Space's credentials. Defaults to `kubeconfig-<name>`, but a plane that has none, such as an imported one, gets one only if this names it.",
-				"name", spaces.DefaultConnectionSecretName, isObjectName),
-			"wait_for": defaultedEnum("What a create or update waits for. `ready` is the Ready condition and the connection secret; `healthy` adds the Healthy condition.",
+		Attributes: tfschema.Attributes{
+			"name":        tfschema.ForcesReplacement(tfschema.RequiredString("The control plane's name.", isControlPlaneName)),
+			"group":       tfschema.ForcesReplacement(tfschema.DefaultedString("The group, which is a namespace of the Space and must exist.", "default", tfschema.IsDNSLabel)),
+			"labels":      tfschema.LabelsAttribute("Labels of the ControlPlane."),
+			"annotations": tfschema.AnnotationsAttribute("Annotations of the ControlPlane."),
+			"class":       tfschema.OptionalString("The size class, such as `small`. Defaults to the Space's choice."),
+			"connection_secret_name": tfschema.DerivedString("The Secret in the group that Spaces writes the kubeconfig to. `\"\"` asks for none, and the provider then reaches the plane with the Space's credentials. Defaults to `kubeconfig-<name>`, but a plane that has none, such as an imported one, gets one only if this names it.",
+				"name", spaces.DefaultConnectionSecretName, tfschema.IsObjectName),
+			"wait_for": tfschema.DefaultedEnum("What a create or update waits for. `ready` is the Ready condition and the connection secret; `healthy` adds the Healthy condition.",
 				waitReady, waitReady, waitHealthy, waitNone),
-			"deletion_protection":       defaultedBool("Refuse any plan that would destroy or replace the control plane. Turn it off in an apply of its own.", true),
-			"abandon_managed_resources": defaultedBool("Allow a destroy while the plane holds Crossplane managed resources, or cannot be reached to check. What they manage stays behind in the cloud.", false),
-			"endpoint":                  stableComputedString("URL of the control plane's API."),
-			"crossplane_version":        computedString("The Crossplane version in the spec now, which automatic upgrades change."),
+			"deletion_protection":       tfschema.DefaultedBool("Refuse any plan that would destroy or replace the control plane. Turn it off in an apply of its own.", true),
+			"abandon_managed_resources": tfschema.DefaultedBool("Allow a destroy while the plane holds Crossplane managed resources, or cannot be reached to check. What they manage stays behind in the cloud.", false),
+			"endpoint":                  tfschema.StableComputedString("URL of the control plane's API."),
+			"crossplane_version":        tfschema.ComputedString("The Crossplane version in the spec now, which automatic upgrades change."),
 		},
-		Blocks: blocks{
-			"crossplane": singleBlock("The plane's Crossplane.", attributes{
-				"version": optionalString("Such as `2.1.7-up.2`. With channel `None` it is held. With any other it is where upgrades start, and they are not drift. Defaults to the Space's choice.", isCrossplaneVersion),
-				"channel": defaultedEnum("The automatic upgrade channel.", spaces.ChannelStable, spaces.Channels...),
-				"paused":  defaultedBool("Scale Crossplane and its providers to zero.", false),
-			}, blockSatisfies(pinnedHasVersion)),
-			"restore_from": replacedWhen(restoresAnother, singleBlock("A backup to create the plane from. Adding or changing it forces replacement; removing it changes nothing.", attributes{
-				"kind": defaultedEnum("What `name` refers to.", "Backup", "Backup", "BackupSchedule"),
-				"name": requiredString("Its name, in the same group.", isObjectName),
+		Blocks: tfschema.Blocks{
+			"crossplane": tfschema.SingleBlock("The plane's Crossplane.", tfschema.Attributes{
+				"version": tfschema.OptionalString("Such as `2.1.7-up.2`. With channel `None` it is held. With any other it is where upgrades start, and they are not drift. Defaults to the Space's choice.", isCrossplaneVersion),
+				"channel": tfschema.DefaultedEnum("The automatic upgrade channel.", spaces.ChannelStable, spaces.Channels...),
+				"paused":  tfschema.DefaultedBool("Scale Crossplane and its providers to zero.", false),
+			}, tfschema.BlockSatisfies(pinnedHasVersion)),
+			"restore_from": replacedWhen(restoresAnother, tfschema.SingleBlock("A backup to create the plane from. Adding or changing it forces replacement; removing it changes nothing.", tfschema.Attributes{
+				"kind": tfschema.DefaultedEnum("What `name` refers to.", "Backup", "Backup", "BackupSchedule"),
+				"name": tfschema.RequiredString("Its name, in the same group.", tfschema.IsObjectName),
 			})),
-			"host_namespace": replacedWhen(movesHost, singleBlock("Where on the host the plane's Pods run. Needs Spaces 1.17 with `features.alpha.hostNamespace`. Adding, removing or renaming it forces replacement.", attributes{
-				"name":            requiredString("The namespace.", isDNSLabel),
-				"deletion_policy": defaultedEnum("What becomes of the namespace when the plane is deleted.", "Delete", "Delete", "Orphan"),
+			"host_namespace": replacedWhen(movesHost, tfschema.SingleBlock("Where on the host the plane's Pods run. Needs Spaces 1.17 with `features.alpha.hostNamespace`. Adding, removing or renaming it forces replacement.", tfschema.Attributes{
+				"name":            tfschema.RequiredString("The namespace.", tfschema.IsDNSLabel),
+				"deletion_policy": tfschema.DefaultedEnum("What becomes of the namespace when the plane is deleted.", "Delete", "Delete", "Orphan"),
 			})),
 		},
 	}, Object[controlPlaneModel]{
@@ -84,7 +85,7 @@ func isControlPlaneName(name string) error {
 	if len(name) > longest {
 		return fmt.Errorf("a control plane's name has at most %d characters, and this has %d", longest, len(name))
 	}
-	return isObjectName(name)
+	return tfschema.IsObjectName(name)
 }
 
 func isCrossplaneVersion(version string) error {
@@ -94,8 +95,8 @@ func isCrossplaneVersion(version string) error {
 	return nil
 }
 
-func pinnedHasVersion(a arguments) error {
-	if a.stringValue("channel") == spaces.ChannelNone && a.absent("version") {
+func pinnedHasVersion(a tfschema.Arguments) error {
+	if a.StringValue("channel") == spaces.ChannelNone && a.Absent("version") {
 		return errors.New(`channel "None" holds one version: set version too`)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
@@ -31,7 +32,7 @@ type listedPlaneModel struct {
 type controlPlanesDataSource struct{ dataSource }
 
 func newControlPlanesDataSource() datasource.DataSource {
-	return &controlPlanesDataSource{dataSource{name: "spaces_control_planes"}}
+	return &controlPlanesDataSource{dataSource{TypeSuffix: "spaces_control_planes"}}
 }
 
 func (*controlPlanesDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
@@ -57,7 +58,7 @@ func (d *controlPlanesDataSource) Read(ctx context.Context, req datasource.ReadR
 	for _, plane := range m.find(ctx, d.Session, &resp.Diagnostics) {
 		id := clusters.PlaneID{Group: plane.GetNamespace(), Name: plane.GetName()}
 		m.ControlPlanes = append(m.ControlPlanes, listedPlaneModel{
-			ID: id.String(), Group: id.Group, Name: id.Name, Labels: merged(lifecycle.UserMetadata(plane.GetLabels())),
+			ID: id.String(), Group: id.Group, Name: id.Name, Labels: tfschema.Merged(lifecycle.UserMetadata(plane.GetLabels())),
 			CrossplaneVersion: spaces.Version(plane), Ready: readiness.Judge(plane).State == readiness.Ready, Ref: refTo(clusters.Spaces, plane),
 		})
 	}

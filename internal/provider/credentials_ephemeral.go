@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -32,21 +33,21 @@ func (*clusterCredentials) Metadata(_ context.Context, _ ephemeral.MetadataReque
 }
 
 func (e *clusterCredentials) Configure(_ context.Context, req ephemeral.ConfigureRequest, _ *ephemeral.ConfigureResponse) {
-	e.receive(req.ProviderData)
+	e.Receive(req.ProviderData)
 }
 
 func (*clusterCredentials) Schema(ctx context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "How the provider reaches a named cluster, for configuring the kubernetes and helm providers. It waits until the cluster's API answers, and nothing of it is stored. Needs Terraform 1.10 or OpenTofu 1.11.",
 		Attributes: map[string]schema.Attribute{
-			"cluster":                requiredString("The cluster: "+clusterNames, clusters.ValidateName),
-			"host":                   computedString("URL of its API."),
-			"cluster_ca_certificate": computedString("Its CA bundle as PEM, or null."),
-			"tls_server_name":        computedString("The name to expect in its certificate, or null."),
-			"token":                  sensitive(computedString("A bearer token, or null. It is not renewed, so one from Upbound Cloud or a credential plugin may expire in a long run.")),
-			"client_certificate":     computedString("A client certificate as PEM, or null."),
-			"client_key":             sensitive(computedString("Its key, or null.")),
-			"kubeconfig":             sensitive(computedString("All of these as the text of a kubeconfig.")),
+			"cluster":                tfschema.RequiredString("The cluster: "+tfschema.ClusterNames, clusters.ValidateName),
+			"host":                   tfschema.ComputedString("URL of its API."),
+			"cluster_ca_certificate": tfschema.ComputedString("Its CA bundle as PEM, or null."),
+			"tls_server_name":        tfschema.ComputedString("The name to expect in its certificate, or null."),
+			"token":                  tfschema.Sensitive(tfschema.ComputedString("A bearer token, or null. It is not renewed, so one from Upbound Cloud or a credential plugin may expire in a long run.")),
+			"client_certificate":     tfschema.ComputedString("A client certificate as PEM, or null."),
+			"client_key":             tfschema.Sensitive(tfschema.ComputedString("Its key, or null.")),
+			"kubeconfig":             tfschema.Sensitive(tfschema.ComputedString("All of these as the text of a kubeconfig.")),
 		},
 		Blocks: map[string]schema.Block{"timeouts": timeouts.BlockWithOpts(ctx, timeouts.Opts{OpenDescription: "How long to wait for the cluster. Defaults to `10m`."})},
 	}
@@ -61,7 +62,7 @@ func (e *clusterCredentials) Open(ctx context.Context, req ephemeral.OpenRequest
 	}
 	name := m.Cluster.ValueString()
 	if errors.Is(e.Session.Clusters.Check(name), clusters.ErrUnknown) {
-		resp.Result.Raw = withAttributes(req.Config.Raw, unknownValue, "host", "cluster_ca_certificate", "tls_server_name", "token", "client_certificate", "client_key", "kubeconfig")
+		resp.Result.Raw = tfschema.WithAttributes(req.Config.Raw, tfschema.UnknownValue, "host", "cluster_ca_certificate", "tls_server_name", "token", "client_certificate", "client_key", "kubeconfig")
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -75,7 +76,7 @@ func (e *clusterCredentials) Open(ctx context.Context, req ephemeral.OpenRequest
 		resp.Diagnostics.Append(failure{summary: "Cannot get the credentials of cluster " + name}.diagnostic(err))
 		return
 	}
-	m.Host, m.CACertificate, m.TLSServerName = stringOrNull(c.Server), stringOrNull(string(c.CACertificate)), stringOrNull(c.ServerName)
-	m.Token, m.ClientCertificate, m.ClientKey, m.Kubeconfig = stringOrNull(c.Token), stringOrNull(string(c.ClientCertificate)), stringOrNull(string(c.ClientKey)), stringOrNull(c.Kubeconfig)
+	m.Host, m.CACertificate, m.TLSServerName = tfschema.StringOrNull(c.Server), tfschema.StringOrNull(string(c.CACertificate)), tfschema.StringOrNull(c.ServerName)
+	m.Token, m.ClientCertificate, m.ClientKey, m.Kubeconfig = tfschema.StringOrNull(c.Token), tfschema.StringOrNull(string(c.ClientCertificate)), tfschema.StringOrNull(string(c.ClientKey)), tfschema.StringOrNull(c.Kubeconfig)
 	resp.Diagnostics.Append(resp.Result.Set(ctx, m)...)
 }

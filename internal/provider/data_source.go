@@ -5,27 +5,29 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 // dataSource is the part that all data sources share.
 type dataSource struct {
 	configured
-	name string
+	TypeSuffix string
 }
 
 func (d *dataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
-	resp.TypeName = typePrefix + d.name
+	resp.TypeName = typePrefix + d.TypeSuffix
 }
 
 func (d *dataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.receive(req.ProviderData)
+	d.Receive(req.ProviderData)
 }
 
 // computedObjects is an output that lists objects whose fields are all strings, given with their descriptions.
 func computedObjects(description string, fields map[string]string) schema.ListNestedAttribute {
 	members := map[string]schema.Attribute{}
 	for name, field := range fields {
-		members[name] = computedString(field)
+		members[name] = tfschema.ComputedString(field)
 	}
 	return schema.ListNestedAttribute{Computed: true, MarkdownDescription: description, NestedObject: schema.NestedAttributeObject{Attributes: members}}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -21,21 +22,21 @@ type failure struct {
 	summary string
 	// typeName and id fill the import block.
 	typeName, id string
-	// after says what state the error leaves things in.
-	after string
+	// Aftermath says what state the error leaves things in.
+	Aftermath string
 }
 
 func (f failure) diagnostic(err error) diag.Diagnostic {
-	summary, detail := f.summary, paragraphs(sentence(err), nextStep(err))
+	summary, detail := f.summary, paragraphs(tfschema.Sentence(err), nextStep(err))
 	if notReady, ok := errors.AsType[*readiness.NotReadyError](err); ok {
 		summary, detail = notReady.Summary(), notReady.Detail()
 	}
 	if exists, ok := errors.AsType[*lifecycle.ExistsError](err); ok {
-		detail = paragraphs(sentence(exists), "To manage it with this resource, import it:",
+		detail = paragraphs(tfschema.Sentence(exists), "To manage it with this resource, import it:",
 			fmt.Sprintf("  import {\n    to = %s.<name>\n    id = %q\n  }", f.typeName, f.id),
 			"Otherwise choose another name. With create_before_destroy, a replacement needs a new name too.")
 	}
-	return diag.NewErrorDiagnostic(summary, paragraphs(detail, f.after))
+	return diag.NewErrorDiagnostic(summary, paragraphs(detail, f.Aftermath))
 }
 
 func nextStep(err error) string {
@@ -75,7 +76,7 @@ func unfinishedNote(left []clusters.Ref, err error) string {
 		verb = "are"
 	}
 	return fmt.Sprintf("%s %s left in place, marked as an unfinished create. Run apply again to resume it. "+
-		"Until then it is not in state, so destroy cannot remove it.%s", strings.Join(mapSlice(left, clusters.Ref.String), " and "), verb, rejected)
+		"Until then it is not in state, so destroy cannot remove it.%s", strings.Join(tfschema.MapSlice(left, clusters.Ref.String), " and "), verb, rejected)
 }
 
 func paragraphs(parts ...string) string {

@@ -13,6 +13,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -29,14 +30,14 @@ type fleetModel struct {
 
 func (*fleetModel) ClusterName() string { return clusters.Fleet }
 
-func fleetAttributes(kind string) attributes {
-	return attributes{
-		"namespace":   forcesReplacement(defaultedString("A namespace of the Fleet manager. A GitRepo reaches only the Clusters in its own.", fleet.DefaultNamespace, isDNSLabel)),
-		"name":        forcesReplacement(requiredString("The "+kind+"'s name.", isDNSLabel)),
-		"labels":      labelsAttribute("Labels of the " + kind + "."),
-		"annotations": annotationsAttribute("Annotations of the " + kind + "."),
-		"paused":      defaultedBool("Hold back deployments.", false),
-		"write_id":    writeIDAttribute(),
+func fleetAttributes(kind string) tfschema.Attributes {
+	return tfschema.Attributes{
+		"namespace":   tfschema.ForcesReplacement(tfschema.DefaultedString("A namespace of the Fleet manager. A GitRepo reaches only the Clusters in its own.", fleet.DefaultNamespace, tfschema.IsDNSLabel)),
+		"name":        tfschema.ForcesReplacement(tfschema.RequiredString("The "+kind+"'s name.", tfschema.IsDNSLabel)),
+		"labels":      tfschema.LabelsAttribute("Labels of the " + kind + "."),
+		"annotations": tfschema.AnnotationsAttribute("Annotations of the " + kind + "."),
+		"paused":      tfschema.DefaultedBool("Hold back deployments.", false),
+		"write_id":    WriteIDAttribute(),
 	}
 }
 
@@ -59,21 +60,21 @@ func fleetClusterResource() *definition[fleetClusterModel] {
 		OptionalIdentity: []string{"namespace"},
 		Timeout:          20 * time.Minute,
 		MoveFrom:         movesFromKind(kinds.FleetCluster, "namespace"),
-		Attributes: merged(fleetAttributes("Cluster"), attributes{
-			"cluster": optionalString("The cluster to register: a `cluster` block with `from_secret`, or a control plane's `id`. Its own kubeconfig is given to the manager, and again when it rotates. Changing it forces replacement.",
+		Attributes: tfschema.Merged(fleetAttributes("Cluster"), tfschema.Attributes{
+			"cluster": tfschema.OptionalString("The cluster to register: a `cluster` block with `from_secret`, or a control plane's `id`. Its own kubeconfig is given to the manager, and again when it rotates. Changing it forces replacement.",
 				clusters.ValidateName),
-			"kubeconfig_secret":         optionalString("In place of `cluster`: a Secret in `namespace` with a kubeconfig under the key `value`.", isObjectName),
-			"manager_url":               optionalString("With `cluster`: where the agent reaches the manager's API. Defaults to `apiServerURL` in Fleet's configuration.", isServer),
-			"manager_ca_certificate":    optionalString("With `manager_url`: its CA bundle, as PEM.", isPEM),
-			"agent_namespace":           optionalString("Where the agent runs. Defaults to Fleet's `cattle-fleet-system`.", isDNSLabel),
-			"redeploy_agent_generation": optionalInt("Raise it to install the agent again, as after a change of `manager_url`.", 1),
-			"wait_for":                  defaultedEnum("`registered` waits for the agent. `ready` also waits for every Bundle that targets the cluster.", waitRegistered, waitRegistered, waitReady, waitNone),
+			"kubeconfig_secret":         tfschema.OptionalString("In place of `cluster`: a Secret in `namespace` with a kubeconfig under the key `value`.", tfschema.IsObjectName),
+			"manager_url":               tfschema.OptionalString("With `cluster`: where the agent reaches the manager's API. Defaults to `apiServerURL` in Fleet's configuration.", tfschema.IsServer),
+			"manager_ca_certificate":    tfschema.OptionalString("With `manager_url`: its CA bundle, as PEM.", tfschema.IsPEM),
+			"agent_namespace":           tfschema.OptionalString("Where the agent runs. Defaults to Fleet's `cattle-fleet-system`.", tfschema.IsDNSLabel),
+			"redeploy_agent_generation": tfschema.OptionalInt("Raise it to install the agent again, as after a change of `manager_url`.", 1),
+			"wait_for":                  tfschema.DefaultedEnum("`registered` waits for the agent. `ready` also waits for every Bundle that targets the cluster.", waitRegistered, waitRegistered, waitReady, waitNone),
 		}),
-		Validate: func(a arguments) error {
-			if a.given("kubeconfig_secret") && (a.given("manager_url") || a.given("manager_ca_certificate")) {
+		Validate: func(a tfschema.Arguments) error {
+			if a.Given("kubeconfig_secret") && (a.Given("manager_url") || a.Given("manager_ca_certificate")) {
 				return errors.New("with kubeconfig_secret, put the manager's address in that Secret, as apiServerURL and apiServerCA")
 			}
-			return a.exactlyOneOf("cluster", "kubeconfig_secret")
+			return a.ExactlyOneOf("cluster", "kubeconfig_secret")
 		},
 		Plan: planFleetCluster,
 	}, Object[fleetClusterModel]{
@@ -130,8 +131,8 @@ func (m *fleetClusterModel) FromObject(obj *kube.Object, importing bool) error {
 		c.KubeconfigSecret = kube.String(obj.Object, "spec", "kubeConfigSecret")
 	}
 	m.Labels, m.Annotations = metadataOf(obj, importing)
-	m.KubeconfigSecret, m.AgentNamespace = stringOrNull(c.KubeconfigSecret), stringOrNull(c.AgentNamespace)
-	m.Paused, m.RedeployAgentGeneration = types.BoolValue(c.Paused), int64OrNull(c.RedeployAgentGeneration)
+	m.KubeconfigSecret, m.AgentNamespace = tfschema.StringOrNull(c.KubeconfigSecret), tfschema.StringOrNull(c.AgentNamespace)
+	m.Paused, m.RedeployAgentGeneration = types.BoolValue(c.Paused), tfschema.Int64OrNull(c.RedeployAgentGeneration)
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type gitRepoModel struct {
@@ -41,7 +42,7 @@ type fleetTargetModel struct {
 func (m fleetTargetModel) target() fleet.Target {
 	t := fleet.Target{
 		Name: m.Name.ValueString(), ClusterName: m.ClusterName.ValueString(), ClusterGroup: m.ClusterGroup.ValueString(),
-		ClusterSelector: stringOrNull(m.ClusterSelector.ValueString()).ValueStringPointer(), ClusterGroupSelector: m.ClusterGroupSelector.ValueStringPointer(),
+		ClusterSelector: tfschema.StringOrNull(m.ClusterSelector.ValueString()).ValueStringPointer(), ClusterGroupSelector: m.ClusterGroupSelector.ValueStringPointer(),
 	}
 	if m.AllClusters.ValueBool() {
 		t.ClusterSelector = new("")
@@ -52,8 +53,8 @@ func (m fleetTargetModel) target() fleet.Target {
 func fleetTargetFrom(t fleet.Target) fleetTargetModel {
 	selector := types.StringPointerValue(t.ClusterSelector)
 	return fleetTargetModel{
-		Name: stringOrNull(t.Name), ClusterName: stringOrNull(t.ClusterName), ClusterGroup: stringOrNull(t.ClusterGroup),
-		AllClusters: types.BoolValue(selector.Equal(types.StringValue(""))), ClusterSelector: stringOrNull(selector.ValueString()),
+		Name: tfschema.StringOrNull(t.Name), ClusterName: tfschema.StringOrNull(t.ClusterName), ClusterGroup: tfschema.StringOrNull(t.ClusterGroup),
+		AllClusters: types.BoolValue(selector.Equal(types.StringValue(""))), ClusterSelector: tfschema.StringOrNull(selector.ValueString()),
 		ClusterGroupSelector: types.StringPointerValue(t.ClusterGroupSelector),
 	}
 }
@@ -96,9 +97,9 @@ func (m *gitRepoModel) ToObject(*operation) *kube.Object {
 	r := fleet.GitRepo{
 		Namespace: m.Namespace.ValueString(), Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
 		URL: m.RepoURL.ValueString(), Branch: m.Branch.ValueString(), Revision: m.Revision.ValueString(), Paths: m.Paths,
-		Targets:         mapSlice(m.Targets, fleetTargetModel.target),
+		Targets:         tfschema.MapSlice(m.Targets, fleetTargetModel.target),
 		TargetNamespace: m.TargetNamespace.ValueString(), ServiceAccount: m.ServiceAccount.ValueString(), ClientSecret: m.ClientSecretName.ValueString(),
-		PollingInterval: parseDuration(m.PollingInterval), Paused: m.Paused.ValueBool(), KeepResources: m.KeepResources.ValueBool(),
+		PollingInterval: tfschema.ParseDuration(m.PollingInterval), Paused: m.Paused.ValueBool(), KeepResources: m.KeepResources.ValueBool(),
 		CorrectDrift: m.CorrectDrift != nil, ForceDrift: m.CorrectDrift != nil && m.CorrectDrift.Force.ValueBool(),
 		ForceSyncGeneration: m.ForceSyncGeneration.ValueInt64(),
 	}
@@ -110,22 +111,22 @@ func (m *gitRepoModel) ToObject(*operation) *kube.Object {
 
 func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 	r := fleet.ReadGitRepo(obj)
-	if err := isRepositoryURL(r.URL); err != nil {
+	if err := tfschema.IsRepositoryURL(r.URL); err != nil {
 		return err
 	}
 	m.Labels, m.Annotations = metadataOf(obj, importing)
-	m.RepoURL, m.Branch, m.Revision, m.Paths = stringOrNull(r.URL), stringOrNull(r.Branch), stringOrNull(r.Revision), r.Paths
-	m.Targets = mapSlice(r.Targets, fleetTargetFrom)
-	m.TargetNamespace, m.ServiceAccount = stringOrNull(r.TargetNamespace), stringOrNull(r.ServiceAccount)
+	m.RepoURL, m.Branch, m.Revision, m.Paths = tfschema.StringOrNull(r.URL), tfschema.StringOrNull(r.Branch), tfschema.StringOrNull(r.Revision), r.Paths
+	m.Targets = tfschema.MapSlice(r.Targets, fleetTargetFrom)
+	m.TargetNamespace, m.ServiceAccount = tfschema.StringOrNull(r.TargetNamespace), tfschema.StringOrNull(r.ServiceAccount)
 	if own := m.secret(m); own == nil {
-		m.ClientSecretName = stringOrNull(r.ClientSecret)
+		m.ClientSecretName = tfschema.StringOrNull(r.ClientSecret)
 	} else if own.GetName() != r.ClientSecret {
 		m.RequestUpdate()
 	}
-	if r.PollingInterval != parseDuration(m.PollingInterval) {
-		m.PollingInterval = stringOrNull(kube.String(obj.Object, "spec", "pollingInterval"))
+	if r.PollingInterval != tfschema.ParseDuration(m.PollingInterval) {
+		m.PollingInterval = tfschema.StringOrNull(kube.String(obj.Object, "spec", "pollingInterval"))
 	}
-	m.Paused, m.KeepResources, m.ForceSyncGeneration = types.BoolValue(r.Paused), types.BoolValue(r.KeepResources), int64OrNull(r.ForceSyncGeneration)
+	m.Paused, m.KeepResources, m.ForceSyncGeneration = types.BoolValue(r.Paused), types.BoolValue(r.KeepResources), tfschema.Int64OrNull(r.ForceSyncGeneration)
 	m.CorrectDrift = nil
 	if r.CorrectDrift {
 		m.CorrectDrift = &correctDriftModel{types.BoolValue(r.ForceDrift)}
@@ -152,7 +153,7 @@ func prepareGitRepo(_ context.Context, op *operation, c change[gitRepoModel]) (w
 }
 
 func exportGitRepo(_ context.Context, _ clusters.View, m *gitRepoModel, live *kube.Object) {
-	m.Commit = stringOrNull(kube.String(live.Object, "status", "commit"))
+	m.Commit = tfschema.StringOrNull(kube.String(live.Object, "status", "commit"))
 }
 
 func deleteGitRepo(ctx context.Context, op *operation, m *gitRepoModel, live *kube.Object) error {

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -29,13 +30,13 @@ type waitModel struct {
 }
 
 func stableForAttribute() schema.StringAttribute {
-	return optionalString("How long all targets must stay ready without a break. Defaults to `0s`.", isDuration)
+	return tfschema.OptionalString("How long all targets must stay ready without a break. Defaults to `0s`.", tfschema.IsDuration)
 }
 
 // wait returns nil after adding an error to op's diagnostics.
 func (m waitModel) wait(ctx context.Context, op *operation, timeout time.Duration) *readiness.Node {
 	waiter := op.Waiter
-	waiter.StableFor = parseDuration(m.StableFor)
+	waiter.StableFor = tfschema.ParseDuration(m.StableFor)
 	targets, err := targetsOf(op.Clusters, m.Targets)
 	if err == nil {
 		err = m.fits(timeout)
@@ -54,7 +55,7 @@ func (m waitModel) wait(ctx context.Context, op *operation, timeout time.Duratio
 }
 
 func (m waitModel) fits(timeout time.Duration) error {
-	if parseDuration(m.StableFor) >= timeout {
+	if tfschema.ParseDuration(m.StableFor) >= timeout {
 		return errors.New("stable_for is not shorter than the timeout, so the wait could never pass: raise the timeout")
 	}
 	return nil
@@ -79,27 +80,27 @@ func (*gateResource) Metadata(_ context.Context, _ resource.MetadataRequest, res
 }
 
 func (r *gateResource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
-	r.receive(req.ProviderData)
+	r.Receive(req.ProviderData)
 }
 
 func (*gateResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	target := targetBlock()
 	target.PlanModifiers = []planmodifier.List{listplanmodifier.RequiresReplace()}
-	triggers := stringMap("Any values. The gate runs again when they change.")
+	triggers := tfschema.StringMap("Any values. The gate runs again when they change.")
 	triggers.PlanModifiers = []planmodifier.Map{mapplanmodifier.RequiresReplace()}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Blocks an apply until Kubernetes objects are ready, and says why if they are not. It writes nothing, so replacing or destroying it touches no cluster.",
-		Attributes: attributes{
-			"id":            stableComputedString("A new value each time the gate passes."),
+		Attributes: tfschema.Attributes{
+			"id":            tfschema.StableComputedString("A new value each time the gate passes."),
 			"stable_for":    stableForAttribute(),
-			"failure_grace": failureGraceAttribute(),
+			"failure_grace": tfschema.FailureGraceAttribute(),
 			"triggers":      triggers,
 			"values": schema.MapAttribute{
 				Computed: true, ElementType: types.StringType, PlanModifiers: []planmodifier.Map{mapplanmodifier.UseStateForUnknown()},
 				MarkdownDescription: "The targets' `outputs` when the gate passed. A value that is not a string is JSON.",
 			},
 		},
-		Blocks: blocks{
+		Blocks: tfschema.Blocks{
 			"target":   target,
 			"timeouts": timeouts.Block(ctx, timeouts.Opts{Create: true, CreateDescription: "How long each run of the gate may take. Defaults to `10m`."}),
 		},
@@ -113,16 +114,16 @@ func (r *gateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 	m, timeout := r.decode(ctx, req.Plan, &resp.Diagnostics)
 	problems := []error{uniqueOutputs(m.Targets)}
-	if known(req.Plan.Raw, "timeouts") {
+	if tfschema.Known(req.Plan.Raw, "timeouts") {
 		problems = append(problems, m.fits(timeout))
 	}
 	op := r.Session.begin(ctx, &resp.Diagnostics, types.StringNull())
 	for i, target := range m.Targets {
 		at := tftypes.NewAttributePath().WithAttributeName("target").WithElementKeyInt(i)
-		if knownAt(req.Plan.Raw, at.WithAttributeName("ref")) && knownAt(req.Plan.Raw, at.WithAttributeName("cluster")) {
+		if tfschema.KnownAt(req.Plan.Raw, at.WithAttributeName("ref")) && tfschema.KnownAt(req.Plan.Raw, at.WithAttributeName("cluster")) {
 			problems = append(problems, checkTarget(op.Clusters, target))
 		}
-		if target.Ref == nil && knownAt(req.Plan.Raw, at) {
+		if target.Ref == nil && tfschema.KnownAt(req.Plan.Raw, at) {
 			if t, err := target.target(); err == nil {
 				op.warnIfUnserved(ctx, t.Cluster, t.Type)
 			}
@@ -136,7 +137,7 @@ func (r *gateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 }
 
 func (*gateResource) decode(ctx context.Context, plan tfsdk.Plan, diags *diag.Diagnostics) (m gateModel, timeout time.Duration) {
-	diags.Append(decode(ctx, tfsdk.State(plan), &m)...)
+	diags.Append(tfschema.Decode(ctx, tfsdk.State(plan), &m)...)
 	timeout, problems := m.Timeouts.Create(ctx, defaultWaitTimeout)
 	diags.Append(problems...)
 	return m, timeout

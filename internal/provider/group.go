@@ -8,6 +8,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
@@ -27,11 +28,11 @@ func groupResource() *definition[groupModel] {
 		ProtectedBy: "deletion_protection",
 		Timeout:     5 * time.Minute,
 		MoveFrom:    movesFromKind(kube.Namespace, ""),
-		Attributes: attributes{
-			"name":                forcesReplacement(requiredString("The group's name.", isDNSLabel)),
-			"labels":              labelsAttribute("Labels of the group."),
-			"deletion_protection": defaultedBool("Refuse any plan that would destroy or replace the group, and set the label by which Spaces refuses too. Turn it off in an apply of its own.", true),
-			"wait_for":            defaultedEnum("What a create or update waits for.", waitReady, waitReady, waitNone),
+		Attributes: tfschema.Attributes{
+			"name":                tfschema.ForcesReplacement(tfschema.RequiredString("The group's name.", tfschema.IsDNSLabel)),
+			"labels":              tfschema.LabelsAttribute("Labels of the group."),
+			"deletion_protection": tfschema.DefaultedBool("Refuse any plan that would destroy or replace the group, and set the label by which Spaces refuses too. Turn it off in an apply of its own.", true),
+			"wait_for":            tfschema.DefaultedEnum("What a create or update waits for.", waitReady, waitReady, waitNone),
 		},
 	}, Object[groupModel]{
 		Delete: deleteGroup,

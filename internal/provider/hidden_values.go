@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 // writeIDModel is embedded by the models of types that write values which state does not hold.
@@ -15,18 +16,18 @@ type writeIDModel struct {
 	WriteID types.String `tfsdk:"write_id"`
 }
 
-func writeIDAttribute() schema.Attribute {
-	return computedString("A new value after each write. It is how a plan shows a change to secret values, and others can use it as a trigger.")
+func WriteIDAttribute() schema.Attribute {
+	return tfschema.ComputedString("A new value after each write. It is how a plan shows a change to secret values, and others can use it as a trigger.")
 }
 
-func (w *writeIDModel) renewWriteID() { w.WriteID = stringOrNull(string(uuid.NewUUID())) }
+func (w *writeIDModel) renewWriteID() { w.WriteID = tfschema.StringOrNull(string(uuid.NewUUID())) }
 
 // staleIfDiffers asks for an update if the cluster's Secret is not as desired. sourceErr is from
 // reading the values that desired should hold.
 func (p *planning[M]) staleIfDiffers(ctx context.Context, op *operation, cluster string, desired *kube.Object, sourceErr error) (err error) {
 	if sourceErr != nil {
 		// Not an error, or a source that is down could block every other change.
-		op.Diags.AddWarning("Could not check whether "+kube.RefOf(desired).String()+" is up to date", sentence(sourceErr))
+		op.Diags.AddWarning("Could not check whether "+kube.RefOf(desired).String()+" is up to date", tfschema.Sentence(sourceErr))
 		return nil
 	}
 	p.Stale, err = op.Lifecycle.Differs(ctx, cluster, desired)

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 const (
@@ -15,12 +16,12 @@ const (
 )
 
 func managedByAttribute() schema.Attribute {
-	return defaultedEnum("Who writes the object. Switching to `gitops` waits for proof that Argo CD or Fleet has taken it over. From then on Terraform only reads it and waits for it, and destroy leaves it.",
+	return tfschema.DefaultedEnum("Who writes the object. Switching to `gitops` waits for proof that Argo CD or Fleet has taken it over. From then on Terraform only reads it and waits for it, and destroy leaves it.",
 		byTerraform, byTerraform, byGitOps)
 }
 
 func trackedByAttribute(of string) schema.Attribute {
-	return computedString("The GitOps tool that has applied " + of + ", or null.")
+	return tfschema.ComputedString("The GitOps tool that has applied " + of + ", or null.")
 }
 
 func inGit(managedBy types.String) bool { return managedBy.ValueString() == byGitOps }

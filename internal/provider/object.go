@@ -11,6 +11,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -71,7 +72,7 @@ type writeHooks struct {
 
 // objectModel is embedded by the model of each type that stands for one object.
 type objectModel struct {
-	base
+	Base
 	movedState
 	ManagedBy types.String `tfsdk:"managed_by"`
 	TrackedBy types.String `tfsdk:"tracked_by"`
@@ -83,8 +84,8 @@ type objectModel struct {
 
 func (o *objectModel) object() *objectModel { return o }
 
-// waits reports whether a create or an update waits for the object.
-func (o *objectModel) waits() bool { return o.WaitFor.ValueString() != waitNone }
+// Waits reports whether a create or an update waits for the object.
+func (o *objectModel) Waits() bool { return o.WaitFor.ValueString() != waitNone }
 
 // RequestUpdate makes the next plan an update. FromObject calls it for drift in a field that no argument holds.
 func (o *objectModel) RequestUpdate() { o.Settled = types.BoolValue(false) }
@@ -116,12 +117,12 @@ func forObject[M any, P modelPointer[M]](d definition[M], steps Object[M]) *defi
 	if r.Await == nil {
 		r.Await = AwaitReady[M]
 	}
-	d.Attributes = merged(attributes{
+	d.Attributes = tfschema.Merged(tfschema.Attributes{
 		"managed_by":     managedByAttribute(),
 		"tracked_by":     trackedByAttribute("the object"),
 		"inherited_from": inheritedFromAttribute(),
-		"uid":            stableComputedString("The object's UID."),
-		"manifest":       computedString("The declared fields as YAML, fit to commit to Git. A plan shows it even if an argument was marked sensitive."),
+		"uid":            tfschema.StableComputedString("The object's UID."),
+		"manifest":       tfschema.ComputedString("The declared fields as YAML, fit to commit to Git. A plan shows it even if an argument was marked sensitive."),
 		"ref": schema.ObjectAttribute{
 			Computed: true, AttributeTypes: refType, PlanModifiers: []planmodifier.Object{objectplanmodifier.UseStateForUnknown()},
 			MarkdownDescription: "This very object, for the `ref` of a gate's target.",

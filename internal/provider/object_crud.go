@@ -10,6 +10,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 func (r objectResource[M, P]) managed(op *operation, m P) lifecycle.Managed {
@@ -66,7 +67,7 @@ func (r objectResource[M, P]) settle(ctx context.Context, op *operation, m P, ap
 			return err
 		}
 	}
-	if !m.object().waits() {
+	if !m.object().Waits() {
 		return r.export(ctx, op, op.Clusters.Snapshot(), m, applied.Object)
 	}
 	result, err := r.Await(ctx, op, m, applied)
@@ -92,9 +93,9 @@ func record(op *operation, m mapping, live *kube.Object) error {
 	manifest, err := lifecycle.Manifest(m.ToObject(op))
 	o := m.object()
 	o.Manifest = types.StringValue(manifest)
-	o.UID = stringOrNull(string(live.GetUID()))
+	o.UID = tfschema.StringOrNull(string(live.GetUID()))
 	o.Ref = refTo(m.ClusterName(), live)
-	o.TrackedBy = stringOrNull(op.Lifecycle.GitOps.TrackedBy(live))
+	o.TrackedBy = tfschema.StringOrNull(op.Lifecycle.GitOps.TrackedBy(live))
 	return err
 }
 

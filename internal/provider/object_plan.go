@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 func (r objectResource[M, P]) plan(ctx context.Context, op *operation, p *planning[M]) error {
@@ -51,7 +52,7 @@ func dryRun(ctx context.Context, op *operation, planned lifecycle.Change) error 
 	case certain:
 		return fmt.Errorf("%w.\n\nIf this run itself changes the CRD or the policy, set skip_dry_run = true in the provider block", objection)
 	default:
-		op.Diags.AddWarning("This update will fail unless the object is replaced", sentence(objection))
+		op.Diags.AddWarning("This update will fail unless the object is replaced", tfschema.Sentence(objection))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -28,11 +29,11 @@ var refType = map[string]attr.Type{
 
 // refTo refers to obj in cluster.
 func refTo(cluster string, obj *kube.Object) *refModel {
-	return &refModel{stringOrNull(cluster), stringOrNull(obj.GetAPIVersion()), stringOrNull(obj.GetKind()), stringOrNull(obj.GetNamespace()), stringOrNull(obj.GetName()), stringOrNull(string(obj.GetUID()))}
+	return &refModel{tfschema.StringOrNull(cluster), tfschema.StringOrNull(obj.GetAPIVersion()), tfschema.StringOrNull(obj.GetKind()), tfschema.StringOrNull(obj.GetNamespace()), tfschema.StringOrNull(obj.GetName()), tfschema.StringOrNull(string(obj.GetUID()))}
 }
 
-// target is ready when the object is, and fails for a successor of the same name.
-func (m refModel) target() readiness.Target {
+// AsTarget is ready when the object is, and fails for a successor of the same name.
+func (m refModel) AsTarget() readiness.Target {
 	kind := kube.Type{APIVersion: m.APIVersion.ValueString(), Kind: m.Kind.ValueString()}
 	return readiness.Target{
 		Ref: clusters.Ref{Cluster: m.Cluster.ValueString(), Ref: kind.Named(m.Namespace.ValueString(), m.Name.ValueString())},

@@ -12,6 +12,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -40,7 +41,7 @@ func (s *session) beginReporting(diags *diag.Diagnostics, failureGrace types.Str
 		},
 	}
 	if !failureGrace.IsNull() {
-		waiter.Grace = new(parseDuration(failureGrace))
+		waiter.Grace = new(tfschema.ParseDuration(failureGrace))
 	}
 	return &operation{
 		Clusters:   s.Clusters,
@@ -63,5 +64,5 @@ func (op *operation) warnIfUnserved(ctx context.Context, cluster string, t kube.
 		then = "The apply waits for it, until its timeout. " +
 			"If nothing is about to make it, check the spelling, and which cluster the connection leads to."
 	}
-	op.Diags.AddWarning(fmt.Sprintf("Cluster %q does not serve %s yet", cluster, t.Kind), paragraphs(sentence(err), nextStep(err), then))
+	op.Diags.AddWarning(fmt.Sprintf("Cluster %q does not serve %s yet", cluster, t.Kind), paragraphs(tfschema.Sentence(err), nextStep(err), then))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/preflight"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type preflightModel struct {
@@ -27,7 +28,7 @@ type findingModel struct {
 type preflightDataSource struct{ dataSource }
 
 func newPreflightDataSource() datasource.DataSource {
-	return &preflightDataSource{dataSource{name: "preflight"}}
+	return &preflightDataSource{dataSource{TypeSuffix: "preflight"}}
 }
 
 func (*preflightDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
@@ -37,8 +38,8 @@ func (*preflightDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 			"missing AppProjects, manifests that ask for more rights than Argo CD has, the Pod exclusion that Argo CD 3.2 to 3.4 needs, " +
 			"the tracking and `respectRBAC` settings, connection secrets in another namespace, and permissions that the provider lacks.",
 		Attributes: map[string]schema.Attribute{
-			"groups":         stringList("The groups whose control planes and permissions to check. Defaults to `default`.", isDNSLabel),
-			"argocd_version": optionalString("Such as `3.2.6`. Defaults to what the REST API or the application controller's image tag says."),
+			"groups":         tfschema.StringList("The groups whose control planes and permissions to check. Defaults to `default`.", tfschema.IsDNSLabel),
+			"argocd_version": tfschema.OptionalString("Such as `3.2.6`. Defaults to what the REST API or the application controller's image tag says."),
 			"passed":         schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether there is no `error` finding. A configured connection that does not work is one."},
 			"findings": computedObjects("What was found, worst first.", map[string]string{
 				"check":    "Which check found it.",

@@ -35,18 +35,18 @@ func (idpProvider) Configure(ctx context.Context, req provider.ConfigureRequest,
 func (idpProvider) Resources(context.Context) []func() resource.Resource {
 	var all []func() resource.Resource
 	for _, names := range [][]func() resource.Resource{
-		controlPlaneResource().serve(),
-		bootstrapResource().serve(),
+		controlPlaneResource().Resources(),
+		bootstrapResource().Resources(),
 		{newGateResource},
-		applicationResource().serve(),
-		applicationSetResource().serve(),
-		repositoryResource().serve(),
-		settingsResource().serve(),
-		groupResource().serve(),
-		anyObjectResource().serve(),
-		secretSyncResource().serve(),
-		fleetClusterResource().serve(),
-		gitRepoResource().serve(),
+		applicationResource().Resources(),
+		applicationSetResource().Resources(),
+		repositoryResource().Resources(),
+		settingsResource().Resources(),
+		groupResource().Resources(),
+		anyObjectResource().Resources(),
+		secretSyncResource().Resources(),
+		fleetClusterResource().Resources(),
+		gitRepoResource().Resources(),
 	} {
 		all = append(all, names...)
 	}

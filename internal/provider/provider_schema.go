@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type providerModel struct {
@@ -53,7 +54,7 @@ func providerSchema() schema.Schema {
 	clusterAttributes := map[string]schema.Attribute{
 		"name": schema.StringAttribute{
 			Required: true, MarkdownDescription: "What `cluster` arguments call this cluster.",
-			Validators: []validator.String{stringvalidator.NoneOf(clusters.Reserved...), satisfies(isClusterBlockName)},
+			Validators: []validator.String{stringvalidator.NoneOf(clusters.Reserved...), tfschema.Satisfies(tfschema.IsClusterBlockName)},
 		},
 	}
 	maps.Copy(clusterAttributes, connectionAttributes(false))
@@ -76,7 +77,7 @@ func providerSchema() schema.Schema {
 			clusters.Spaces: schema.SingleNestedBlock{
 				MarkdownDescription: "The Upbound Space that holds the control planes.",
 				Blocks:              map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Spaces.", false), "upbound": upboundBlock()},
-				Validators:          []validator.Object{atMostOneOf("kubernetes", "upbound")},
+				Validators:          []validator.Object{tfschema.AtMostOneOf("kubernetes", "upbound")},
 			},
 			clusters.Fleet: schema.SingleNestedBlock{
 				MarkdownDescription: "Rancher Fleet.",
@@ -87,23 +88,23 @@ func providerSchema() schema.Schema {
 				Attributes: map[string]schema.Attribute{
 					"namespace": schema.StringAttribute{
 						Optional: true, MarkdownDescription: "Where Argo CD runs. Defaults to `argocd`.",
-						Validators: []validator.String{satisfies(isDNSLabel)},
+						Validators: []validator.String{tfschema.Satisfies(tfschema.IsDNSLabel)},
 					},
 				},
 				Blocks:     map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Argo CD.", false), "api": argoCDAPIBlock()},
-				Validators: []validator.Object{atMostOneOf("kubernetes", "api")},
+				Validators: []validator.Object{tfschema.AtMostOneOf("kubernetes", "api")},
 			},
 			"cluster": schema.ListNestedBlock{
 				MarkdownDescription: "Any other cluster. Control planes need no block: name them by their `id`.",
 				NestedObject: schema.NestedBlockObject{
 					Attributes: clusterAttributes,
-					Blocks: map[string]schema.Block{"exec": execBlock(), "from_secret": singleBlock("A kubeconfig that Crossplane or the like writes, in place of a connection. It is read on first use, and must embed its credentials.", attributes{
-						"cluster":   optionalString("Where the Secret is: "+clusterNames+" Defaults to `\"kubernetes\"`.", clusters.ValidateName),
-						"namespace": requiredString("Its namespace.", isDNSLabel),
-						"name":      requiredString("Its name.", isObjectName),
-						"key":       optionalString("Its key. Defaults to `kubeconfig`.", isDataKey),
+					Blocks: map[string]schema.Block{"exec": execBlock(), "from_secret": tfschema.SingleBlock("A kubeconfig that Crossplane or the like writes, in place of a connection. It is read on first use, and must embed its credentials.", tfschema.Attributes{
+						"cluster":   tfschema.OptionalString("Where the Secret is: "+tfschema.ClusterNames+" Defaults to `\"kubernetes\"`.", clusters.ValidateName),
+						"namespace": tfschema.RequiredString("Its namespace.", tfschema.IsDNSLabel),
+						"name":      tfschema.RequiredString("Its name.", tfschema.IsObjectName),
+						"key":       tfschema.OptionalString("Its key. Defaults to `kubeconfig`.", tfschema.IsDataKey),
 					})},
-					Validators: append(connectionValidators(), atMostOneOf("from_secret", "host"), atMostOneOf("from_secret", "config_path", "config_paths", "kubeconfig", "in_cluster")),
+					Validators: append(connectionValidators(), tfschema.AtMostOneOf("from_secret", "host"), tfschema.AtMostOneOf("from_secret", "config_path", "config_paths", "kubeconfig", "in_cluster")),
 				},
 			},
 		},

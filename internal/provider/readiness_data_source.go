@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -32,7 +33,7 @@ type verdictModel struct {
 type readinessDataSource struct{ dataSource }
 
 func newReadinessDataSource() datasource.DataSource {
-	return &readinessDataSource{dataSource{name: "readiness"}}
+	return &readinessDataSource{dataSource{TypeSuffix: "readiness"}}
 }
 
 func (*readinessDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
@@ -64,7 +65,7 @@ func (d *readinessDataSource) Read(ctx context.Context, req datasource.ReadReque
 	view := d.Session.Clusters.Snapshot()
 	for _, target := range targets {
 		tree := target.Check(ctx, view)
-		m.Ready, m.Values = m.Ready && tree.Outcome() == readiness.Ready, merged(m.Values, valuesOf(tree))
+		m.Ready, m.Values = m.Ready && tree.Outcome() == readiness.Ready, tfschema.Merged(m.Values, valuesOf(tree))
 		nodes := []*readiness.Node{tree}
 		if target.Name == "" && len(tree.Children) > 0 {
 			nodes = slices.SortedFunc(slices.Values(tree.Children), func(a, b *readiness.Node) int { return cmp.Compare(a.Name(), b.Name()) })

@@ -13,6 +13,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type repositoryModel struct {
@@ -44,7 +45,7 @@ type gitHubAppModel struct {
 }
 
 func repositoryResource() *definition[repositoryModel] {
-	template := defaultedBool("Make these the credentials of every repository whose URL starts with `url`. Changing it forces replacement.", false)
+	template := tfschema.DefaultedBool("Make these the credentials of every repository whose URL starts with `url`. Changing it forces replacement.", false)
 	template.PlanModifiers = append(template.PlanModifiers, boolplanmodifier.RequiresReplace())
 	return forObject(definition[repositoryModel]{
 		Name: "argocd_repository", Noun: "repository",
@@ -52,32 +53,32 @@ func repositoryResource() *definition[repositoryModel] {
 		Identity:    []string{"name"},
 		Volatile:    []string{"write_id"},
 		Timeout:     5 * time.Minute,
-		Attributes: attributes{
-			"name":                  forcesReplacement(requiredString("The name of the repository and of its Secret.", isObjectName)),
-			"url":                   forcesReplacement(requiredString("The URL, as Applications give it.", isRepositoryURL)),
-			"type":                  defaultedEnum("`oci` needs Argo CD 3.1. For a Helm chart in an OCI registry use `helm` with `enable_oci`.", "git", "git", "helm", "oci"),
-			"project":               forcesReplacement(optionalString("The only AppProject that may use it. Defaults to all.", isObjectName)),
+		Attributes: tfschema.Attributes{
+			"name":                  tfschema.ForcesReplacement(tfschema.RequiredString("The name of the repository and of its Secret.", tfschema.IsObjectName)),
+			"url":                   tfschema.ForcesReplacement(tfschema.RequiredString("The URL, as Applications give it.", tfschema.IsRepositoryURL)),
+			"type":                  tfschema.DefaultedEnum("`oci` needs Argo CD 3.1. For a Helm chart in an OCI registry use `helm` with `enable_oci`.", "git", "git", "helm", "oci"),
+			"project":               tfschema.ForcesReplacement(tfschema.OptionalString("The only AppProject that may use it. Defaults to all.", tfschema.IsObjectName)),
 			"credential_template":   template,
-			"insecure":              defaultedBool("Accept any server certificate or host key.", false),
-			"enable_oci":            defaultedBool("The Helm repository is an OCI registry.", false),
-			"enable_lfs":            defaultedBool("Fetch Git LFS objects.", false),
-			"proxy":                 optionalString("An HTTP proxy. Defaults to none.", isRepositoryURL),
-			"username":              optionalString("For HTTPS, with `password_wo`."),
-			"password_wo":           writeOnly("A password or an access token."),
-			"ssh_private_key_wo":    writeOnly("For SSH. Host keys belong in Argo CD's `argocd-ssh-known-hosts-cm`.", isPEM),
-			"client_certificate_wo": writeOnly("A TLS client certificate.", isPEM),
-			"client_key_wo":         writeOnly("Its key.", isPEM),
-			"credentials_version": optionalString("Any value. Changing it writes the credentials again. Only the REST transport needs it: " +
+			"insecure":              tfschema.DefaultedBool("Accept any server certificate or host key.", false),
+			"enable_oci":            tfschema.DefaultedBool("The Helm repository is an OCI registry.", false),
+			"enable_lfs":            tfschema.DefaultedBool("Fetch Git LFS objects.", false),
+			"proxy":                 tfschema.OptionalString("An HTTP proxy. Defaults to none.", tfschema.IsRepositoryURL),
+			"username":              tfschema.OptionalString("For HTTPS, with `password_wo`."),
+			"password_wo":           tfschema.WriteOnly("A password or an access token."),
+			"ssh_private_key_wo":    tfschema.WriteOnly("For SSH. Host keys belong in Argo CD's `argocd-ssh-known-hosts-cm`.", tfschema.IsPEM),
+			"client_certificate_wo": tfschema.WriteOnly("A TLS client certificate.", tfschema.IsPEM),
+			"client_key_wo":         tfschema.WriteOnly("Its key.", tfschema.IsPEM),
+			"credentials_version": tfschema.OptionalString("Any value. Changing it writes the credentials again. Only the REST transport needs it: " +
 				"through Kubernetes, a plan compares them with the Secret and shows a rotation by itself."),
-			"wait_for": defaultedEnum("A Secret has no status, so there is nothing to wait for: a wrong credential shows on the Applications that use it.", waitReady, waitReady, waitNone),
-			"write_id": writeIDAttribute(),
+			"wait_for": tfschema.DefaultedEnum("A Secret has no status, so there is nothing to wait for: a wrong credential shows on the Applications that use it.", waitReady, waitReady, waitNone),
+			"write_id": WriteIDAttribute(),
 		},
-		Blocks: blocks{"github_app": singleBlock("A GitHub App to log in as.", attributes{
-			"id":                  optionalInt(requiredNote+"The App's id.", 1),
-			"installation_id":     optionalInt(requiredNote+"The installation's id.", 1),
-			"private_key_wo":      writeOnly(requiredNote+"The App's key.", isPEM),
-			"enterprise_base_url": optionalString("The API of a GitHub Enterprise Server. Defaults to github.com."),
-		}, requires("id", "installation_id", "private_key_wo"))},
+		Blocks: tfschema.Blocks{"github_app": tfschema.SingleBlock("A GitHub App to log in as.", tfschema.Attributes{
+			"id":                  tfschema.OptionalInt(tfschema.RequiredNote+"The App's id.", 1),
+			"installation_id":     tfschema.OptionalInt(tfschema.RequiredNote+"The installation's id.", 1),
+			"private_key_wo":      tfschema.WriteOnly(tfschema.RequiredNote+"The App's key.", tfschema.IsPEM),
+			"enterprise_base_url": tfschema.OptionalString("The API of a GitHub Enterprise Server. Defaults to github.com."),
+		}, tfschema.Requires("id", "installation_id", "private_key_wo"))},
 		Validate: validateRepository,
 		Plan:     planRepository,
 	}, Object[repositoryModel]{
@@ -87,18 +88,18 @@ func repositoryResource() *definition[repositoryModel] {
 	})
 }
 
-func validateRepository(a arguments) error {
-	switch url := a.stringValue("url"); {
-	case a.given("password_wo") && a.absent("username"):
+func validateRepository(a tfschema.Arguments) error {
+	switch url := a.StringValue("url"); {
+	case a.Given("password_wo") && a.Absent("username"):
 		return errors.New(`Argo CD ignores a password that has no username: set one, such as "git" for a token`) //nolint:staticcheck // A name.
-	case a.given("client_certificate_wo") && a.absent("client_key_wo"), a.given("client_key_wo") && a.absent("client_certificate_wo"):
+	case a.Given("client_certificate_wo") && a.Absent("client_key_wo"), a.Given("client_key_wo") && a.Absent("client_certificate_wo"):
 		return errors.New("client_certificate_wo and client_key_wo go together: set both")
-	case a.given("ssh_private_key_wo") && strings.HasPrefix(url, "http"):
+	case a.Given("ssh_private_key_wo") && strings.HasPrefix(url, "http"):
 		return errors.New("an SSH key needs an SSH URL, such as git@git.example.com:team/repo.git")
-	case a.given("enable_oci") && strings.HasPrefix(url, "oci://"):
+	case a.Given("enable_oci") && strings.HasPrefix(url, "oci://"):
 		return errors.New("with enable_oci the URL has no oci://: remove it")
 	}
-	return a.atMostOneOf("password_wo", "ssh_private_key_wo", "github_app")
+	return a.AtMostOneOf("password_wo", "ssh_private_key_wo", "github_app")
 }
 
 func planRepository(ctx context.Context, op *operation, p *planning[repositoryModel]) error {
@@ -155,14 +156,14 @@ func (m *repositoryModel) ToObject(op *operation) *kube.Object {
 
 func (m *repositoryModel) FromObject(obj *kube.Object, importing bool) error {
 	r := argocd.ReadRepository(obj)
-	if importing && (r.URL == "" || isRepositoryURL(r.URL) != nil || isRepositoryURL(r.Proxy) != nil) {
+	if importing && (r.URL == "" || tfschema.IsRepositoryURL(r.URL) != nil || tfschema.IsRepositoryURL(r.Proxy) != nil) {
 		return errors.New("that Secret has no url, or has a URL with a credential in it, which would be stored in state")
 	}
-	m.URL, m.Type, m.Project, m.Template = stringOrNull(r.URL), stringOrNull(cmp.Or(r.Type, "git")), stringOrNull(r.Project), types.BoolValue(r.Template)
+	m.URL, m.Type, m.Project, m.Template = tfschema.StringOrNull(r.URL), tfschema.StringOrNull(cmp.Or(r.Type, "git")), tfschema.StringOrNull(r.Project), types.BoolValue(r.Template)
 	m.Insecure, m.EnableOCI, m.EnableLFS = types.BoolValue(r.Insecure), types.BoolValue(r.EnableOCI), types.BoolValue(r.EnableLFS)
-	m.Proxy, m.Username, m.GitHubApp = stringOrNull(r.Proxy), stringOrNull(r.Username), nil
+	m.Proxy, m.Username, m.GitHubApp = tfschema.StringOrNull(r.Proxy), tfschema.StringOrNull(r.Username), nil
 	if r.GitHubAppID != 0 {
-		m.GitHubApp = &gitHubAppModel{ID: int64OrNull(r.GitHubAppID), InstallationID: int64OrNull(r.GitHubInstallation), EnterpriseURL: stringOrNull(r.GitHubURL)}
+		m.GitHubApp = &gitHubAppModel{ID: tfschema.Int64OrNull(r.GitHubAppID), InstallationID: tfschema.Int64OrNull(r.GitHubInstallation), EnterpriseURL: tfschema.StringOrNull(r.GitHubURL)}
 	}
 	return nil
 }

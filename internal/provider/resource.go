@@ -16,6 +16,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 // definition is all that differs between the resource types that write to a cluster. M is the
@@ -27,8 +28,8 @@ type definition[M any] struct {
 	// Noun is how messages call one such resource.
 	Noun        string
 	Description string
-	Attributes  attributes
-	Blocks      blocks
+	Attributes  tfschema.Attributes
+	Blocks      tfschema.Blocks
 	Timeout     time.Duration
 
 	// Identity lists the arguments that identify an object. Joined by IDSeparator, they are its id.
@@ -50,7 +51,7 @@ type definition[M any] struct {
 	// Needs names the clusters that m cannot be read or destroyed without.
 	Needs func(m *M) []string
 	// Validate, if set, checks rules that span top-level arguments.
-	Validate func(arguments) error
+	Validate func(tfschema.Arguments) error
 	// MoveFrom, if set, allows moved blocks from other providers. It returns the arguments that find the object.
 	MoveFrom func(otherstate.Resource) (map[string]string, error)
 	// Plan, if set, completes or refuses a plan. It neither writes nor waits.
@@ -83,21 +84,21 @@ type change[M any] struct {
 	config *M
 }
 
-// base is the part of a model that every such resource has.
-type base struct {
+// Base is the part of a model that every such resource has.
+type Base struct {
 	ID           types.String   `tfsdk:"id"`
 	Settled      types.Bool     `tfsdk:"settled"`
 	FailureGrace types.String   `tfsdk:"failure_grace"`
 	Timeouts     timeouts.Value `tfsdk:"timeouts"`
 }
 
-func (b *base) shared() *base { return b }
+func (b *Base) shared() *Base { return b }
 
 // imported reports whether the model holds only an identity so far.
-func (b *base) imported() bool { return b.ID.IsNull() }
+func (b *Base) imported() bool { return b.ID.IsNull() }
 
-func baseOf[M any](m *M) *base {
-	return any(m).(interface{ shared() *base }).shared() //nolint:forcetypeassert // Every model embeds base.
+func baseOf[M any](m *M) *Base {
+	return any(m).(interface{ shared() *Base }).shared() //nolint:forcetypeassert // Every model embeds base.
 }
 
 // localArguments adds the engine's own to the type's.
@@ -107,8 +108,8 @@ func (d *definition[M]) localArguments() []string {
 
 // withLocalArguments returns state with the local arguments of plan.
 func (d *definition[M]) withLocalArguments(state, plan tftypes.Value) tftypes.Value {
-	planned := attributesOf(plan)
-	return withAttributes(state, func(name string, _ tftypes.Value) tftypes.Value { return planned[name] }, d.localArguments()...)
+	planned := tfschema.AttributesOf(plan)
+	return tfschema.WithAttributes(state, func(name string, _ tftypes.Value) tftypes.Value { return planned[name] }, d.localArguments()...)
 }
 
 // managedResource serves one type name of a definition.
@@ -125,8 +126,8 @@ func (d *definition[M]) typeNames() []string {
 	return []string{typePrefix + d.Name}
 }
 
-func (d *definition[M]) serve() []func() resource.Resource {
-	return mapSlice(d.typeNames(), func(name string) func() resource.Resource {
+func (d *definition[M]) Resources() []func() resource.Resource {
+	return tfschema.MapSlice(d.typeNames(), func(name string) func() resource.Resource {
 		return func() resource.Resource { return &managedResource[M]{definition: d, typeName: name} }
 	})
 }
@@ -136,11 +137,11 @@ func (r *managedResource[M]) Metadata(_ context.Context, _ resource.MetadataRequ
 }
 
 func (r *managedResource[M]) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
-	r.receive(req.ProviderData)
+	r.Receive(req.ProviderData)
 }
 
 func (r *managedResource[M]) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema = r.schema(ctx)
+	resp.Schema = r.buildSchema(ctx)
 	// The compiler cannot check these names, and a misspelled one would be ignored in silence.
 	for _, name := range slices.Concat(r.Identity, r.OptionalIdentity, r.Volatile, r.Local, r.notInManifest, strings.Fields(r.ProtectedBy)) {
 		if resp.Schema.Attributes[name] == nil {
@@ -149,22 +150,22 @@ func (r *managedResource[M]) Schema(ctx context.Context, _ resource.SchemaReques
 	}
 }
 
-func (d *definition[M]) schema(ctx context.Context) schema.Schema {
+func (d *definition[M]) buildSchema(ctx context.Context) schema.Schema {
 	limit := func(verb string) string {
 		return fmt.Sprintf("How long %s may take, waits included. Defaults to `%s`.", verb, strings.TrimSuffix(d.Timeout.String(), "0s"))
 	}
 	return schema.Schema{
 		MarkdownDescription: d.Description,
-		Attributes: merged(attributes{
-			"id":            stableComputedString("`" + d.idFormat() + "`."),
-			"failure_grace": failureGraceAttribute(),
+		Attributes: tfschema.Merged(tfschema.Attributes{
+			"id":            tfschema.StableComputedString("`" + d.idFormat() + "`."),
+			"failure_grace": tfschema.FailureGraceAttribute(),
 			// The default makes a refreshed false into an update.
 			"settled": schema.BoolAttribute{
 				Computed: true, Default: booldefault.StaticBool(true),
 				MarkdownDescription: "False while the last change has not been waited for successfully, which makes the next apply wait again. Later ill health does not change it.",
 			},
 		}, d.Attributes),
-		Blocks: merged(d.Blocks, blocks{"timeouts": timeouts.Block(ctx, timeouts.Opts{
+		Blocks: tfschema.Merged(d.Blocks, tfschema.Blocks{"timeouts": timeouts.Block(ctx, timeouts.Opts{
 			Create: true, CreateDescription: limit("a create"),
 			Update: true, UpdateDescription: limit("an update"),
 			Delete: true, DeleteDescription: limit("a destroy"),
@@ -181,6 +182,6 @@ func (r *managedResource[M]) ValidateConfig(ctx context.Context, req resource.Va
 		return
 	}
 	if err := r.Validate(config.Attributes()); err != nil {
-		resp.Diagnostics.AddError("Invalid "+r.typeName, sentence(err))
+		resp.Diagnostics.AddError("Invalid "+r.typeName, tfschema.Sentence(err))
 	}
 }

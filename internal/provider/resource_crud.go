@@ -13,18 +13,19 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-func (r *managedResource[M]) decode(ctx context.Context, from tfsdk.State, diags *diag.Diagnostics) *M {
+func (r *managedResource[M]) decodeModel(ctx context.Context, from tfsdk.State, diags *diag.Diagnostics) *M {
 	if from.Raw.IsNull() {
 		return nil
 	}
 	m := new(M)
-	diags.Append(decode(ctx, from, m)...)
+	diags.Append(tfschema.Decode(ctx, from, m)...)
 	return m
 }
 
-func (r *managedResource[M]) failure(verb string, of tftypes.Value) failure {
+func (r *managedResource[M]) failureTo(verb string, of tftypes.Value) failure {
 	id := r.idOf(of)
 	return failure{summary: strings.TrimSpace(fmt.Sprintf("Cannot %s %s %s", verb, r.Noun, id)), typeName: r.typeName, id: id}
 }
@@ -32,7 +33,7 @@ func (r *managedResource[M]) failure(verb string, of tftypes.Value) failure {
 // Create stores no state on failure: Terraform would taint it, and the next run would destroy the object.
 func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	c := change[M]{planned: r.decode(ctx, tfsdk.State(req.Plan), diags), config: r.decode(ctx, tfsdk.State(req.Config), diags)}
+	c := change[M]{planned: r.decodeModel(ctx, tfsdk.State(req.Plan), diags), config: r.decodeModel(ctx, tfsdk.State(req.Config), diags)}
 	timeout, problems := baseOf(c.planned).Timeouts.Create(ctx, r.Timeout)
 	if diags.Append(problems...); diags.HasError() {
 		return
@@ -45,8 +46,8 @@ func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequ
 		err = pending.finish(bounded, op)
 	}
 	if err != nil {
-		f := r.failure("create", req.Plan.Raw)
-		f.after = unfinishedNote(pending.Written.Marked(), err)
+		f := r.failureTo("create", req.Plan.Raw)
+		f.Aftermath = unfinishedNote(pending.Written.Marked(), err)
 		diags.Append(f.diagnostic(err))
 		return
 	}
@@ -64,7 +65,7 @@ func (p Pending) finish(ctx context.Context, op *operation) error {
 	// This is the last request, because a kill between it and Terraform's save needs an import. A failure
 	// is only a warning: the objects are ready and must reach state, and the next refresh sees the mark.
 	if err := op.Lifecycle.Finish(ctx, p.Written); err != nil {
-		op.Diags.AddWarning("The object is ready, but still marked as unfinished", sentence(err)+"\n\nThe next apply removes the mark.")
+		op.Diags.AddWarning("The object is ready, but still marked as unfinished", tfschema.Sentence(err)+"\n\nThe next apply removes the mark.")
 	}
 	return nil
 }
@@ -72,9 +73,9 @@ func (p Pending) finish(ctx context.Context, op *operation) error {
 func (r *managedResource[M]) store(ctx context.Context, plan tfsdk.Plan, m *M, state *tfsdk.State, diags *diag.Diagnostics) {
 	diags.Append(state.Set(ctx, m)...)
 	state.Raw = r.withID(state.Raw)
-	filled, err := fillUnknowns(plan.Raw, state.Raw)
+	filled, err := tfschema.FillUnknowns(plan.Raw, state.Raw)
 	if err != nil {
-		diags.AddError("Cannot store the result", sentence(err))
+		diags.AddError("Cannot store the result", tfschema.Sentence(err))
 		return
 	}
 	state.Raw = filled
@@ -83,7 +84,7 @@ func (r *managedResource[M]) store(ctx context.Context, plan tfsdk.Plan, m *M, s
 func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
 	defer func() { r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags) }()
-	c := change[M]{r.decode(ctx, req.State, diags), r.decode(ctx, tfsdk.State(req.Plan), diags), r.decode(ctx, tfsdk.State(req.Config), diags)}
+	c := change[M]{r.decodeModel(ctx, req.State, diags), r.decodeModel(ctx, tfsdk.State(req.Plan), diags), r.decodeModel(ctx, tfsdk.State(req.Config), diags)}
 	timeout, problems := baseOf(c.planned).Timeouts.Update(ctx, r.Timeout)
 	if diags.Append(problems...); diags.HasError() {
 		return
@@ -103,9 +104,9 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 		r.store(ctx, req.Plan, c.planned, &resp.State, diags)
 	}
 	if err != nil {
-		resp.State.Raw = withAttributes(resp.State.Raw, func(string, tftypes.Value) tftypes.Value { return tftypes.NewValue(tftypes.Bool, false) }, "settled")
-		f := r.failure("update", req.Plan.Raw)
-		f.after = "The next run plans this update again."
+		resp.State.Raw = tfschema.WithAttributes(resp.State.Raw, func(string, tftypes.Value) tftypes.Value { return tftypes.NewValue(tftypes.Bool, false) }, "settled")
+		f := r.failureTo("update", req.Plan.Raw)
+		f.Aftermath = "The next run plans this update again."
 		diags.Append(f.diagnostic(err))
 	}
 }
@@ -116,7 +117,7 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 	r.setIdentity(ctx, resp.State.Raw, resp.Identity, &resp.Diagnostics)
 	switch {
 	case found:
-	case !attributesOf(req.State.Raw)["inherited_from"].IsNull():
+	case !tfschema.AttributesOf(req.State.Raw)["inherited_from"].IsNull():
 		// Dropping it would orphan an object that is merely somewhere else.
 		resp.Diagnostics.AddError("Cannot find the moved "+r.Noun+" "+r.idOf(req.State.Raw),
 			"Check that the provider's connection and namespace lead to where the old provider made it.")
@@ -127,8 +128,8 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 
 // read refreshes state. It reports false only on proof that the object is gone.
 func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, diags *diag.Diagnostics) bool {
-	m := r.decode(ctx, *state, diags)
-	f := r.failure("read", state.Raw)
+	m := r.decodeModel(ctx, *state, diags)
+	f := r.failureTo("read", state.Raw)
 	if diags.HasError() {
 		return true
 	}
@@ -137,7 +138,7 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, diags
 		diags.AddWarning("Could not check for changes", fmt.Sprintf("The %s %s is assumed to be unchanged, because %s.", r.Noun, f.id, err))
 		return true
 	} else if err != nil {
-		f.after = stillInStateNote(baseOf(m))
+		f.Aftermath = stillInStateNote(baseOf(m))
 		diags.Append(f.diagnostic(err))
 		return true
 	}
@@ -151,7 +152,7 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, diags
 	return found || err != nil
 }
 
-func stillInStateNote(b *base) string {
+func stillInStateNote(b *Base) string {
 	if b.imported() {
 		return ""
 	}
@@ -175,7 +176,7 @@ func (r *managedResource[M]) reachable(m *M) error {
 
 func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
-	m := r.decode(ctx, req.State, diags)
+	m := r.decodeModel(ctx, req.State, diags)
 	timeout, problems := baseOf(m).Timeouts.Delete(ctx, r.Timeout)
 	if diags.Append(problems...); diags.HasError() {
 		return
@@ -188,8 +189,8 @@ func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequ
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if err := r.Destroy(bounded, r.Session.begin(ctx, diags, baseOf(m).FailureGrace), m); err != nil {
-		f := r.failure("destroy", req.State.Raw)
-		f.after = "It stays in state. Run again to go on."
+		f := r.failureTo("destroy", req.State.Raw)
+		f.Aftermath = "It stays in state. Run again to go on."
 		diags.Append(f.diagnostic(err))
 	}
 }

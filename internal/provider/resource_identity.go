@@ -17,6 +17,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 func (r *managedResource[M]) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
@@ -31,8 +33,8 @@ func (r *managedResource[M]) IdentitySchema(_ context.Context, _ resource.Identi
 
 // identityOf has an empty string for each part that is null or unknown.
 func (d *definition[M]) identityOf(object tftypes.Value) []string {
-	values := attributesOf(object)
-	return mapSlice(d.Identity, func(name string) (part string) {
+	values := tfschema.AttributesOf(object)
+	return tfschema.MapSlice(d.Identity, func(name string) (part string) {
 		_ = values[name].As(&part)
 		return part
 	})
@@ -41,14 +43,14 @@ func (d *definition[M]) identityOf(object tftypes.Value) []string {
 // idOf is empty while a part is unknown.
 func (d *definition[M]) idOf(object tftypes.Value) string {
 	parts := d.identityOf(object)
-	if !known(object, d.Identity...) {
+	if !tfschema.Known(object, d.Identity...) {
 		return ""
 	}
 	return strings.Join(parts, d.separator())
 }
 
 func (d *definition[M]) withID(object tftypes.Value) tftypes.Value {
-	return withString(object, "id", types.StringValue(d.idOf(object)))
+	return tfschema.WithString(object, "id", types.StringValue(d.idOf(object)))
 }
 
 func (d *definition[M]) separator() string { return cmp.Or(d.IDSeparator, "/") }
@@ -90,7 +92,7 @@ func (r *managedResource[M]) ImportState(ctx context.Context, req resource.Impor
 
 // seed writes a state that has an identity and the default arguments. The Read that follows fills in the rest.
 func (d *definition[M]) seed(ctx context.Context, parts []string, state *tfsdk.State, diags *diag.Diagnostics) {
-	for name, attribute := range d.schema(ctx).Attributes {
+	for name, attribute := range d.buildSchema(ctx).Attributes {
 		switch typed := attribute.(type) {
 		case schema.BoolAttribute:
 			if typed.Default != nil {
@@ -104,7 +106,7 @@ func (d *definition[M]) seed(ctx context.Context, parts []string, state *tfsdk.S
 				typed.Default.DefaultString(ctx, defaults.StringRequest{}, &value)
 			}
 			if i := slices.Index(d.Identity, name); i >= 0 {
-				value.PlanValue = stringOrNull(cmp.Or(parts[i], value.PlanValue.ValueString()))
+				value.PlanValue = tfschema.StringOrNull(cmp.Or(parts[i], value.PlanValue.ValueString()))
 				diags.Append(validateText(ctx, typed, name, value.PlanValue)...)
 			}
 			diags.Append(state.SetAttribute(ctx, path.Root(name), value.PlanValue)...)

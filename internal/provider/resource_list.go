@@ -7,6 +7,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	listschema "github.com/hashicorp/terraform-plugin-framework/list/schema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 // Query is how `terraform query` finds the objects of one resource type.
@@ -18,7 +20,7 @@ type Query struct {
 
 // ListResources serves a query under each of the type's names.
 func (d *definition[M]) ListResources(query Query) []func() list.ListResource {
-	return mapSlice(d.typeNames(), func(name string) func() list.ListResource {
+	return tfschema.MapSlice(d.typeNames(), func(name string) func() list.ListResource {
 		return func() list.ListResource {
 			return listResource[M]{&managedResource[M]{definition: d, typeName: name}, query}
 		}

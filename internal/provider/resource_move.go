@@ -13,6 +13,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 // movedState is embedded by the models of types that a moved block can reach from another provider.
@@ -21,13 +22,13 @@ type movedState struct {
 }
 
 func inheritedFromAttribute() schema.Attribute {
-	attribute := computedList("After a `moved` block from another provider's type: the field managers whose hold on the object the next apply releases. Null otherwise.")
+	attribute := tfschema.ComputedList("After a `moved` block from another provider's type: the field managers whose hold on the object the next apply releases. Null otherwise.")
 	attribute.PlanModifiers = []planmodifier.List{plannedNull{}}
 	return attribute
 }
 
 // plannedNull makes a value in state into an update, because a move itself cannot write.
-type plannedNull struct{ undescribed }
+type plannedNull struct{ tfschema.Undescribed }
 
 func (plannedNull) PlanModifyList(_ context.Context, _ planmodifier.ListRequest, resp *planmodifier.ListResponse) {
 	resp.PlanValue = types.ListNull(types.StringType)
@@ -37,7 +38,7 @@ func (plannedNull) PlanModifyList(_ context.Context, _ planmodifier.ListRequest,
 // OpenTofu sends no provider address, so the type's name has to do.
 func (r *managedResource[M]) MoveState(ctx context.Context) []resource.StateMover {
 	return []resource.StateMover{
-		{SourceSchema: new(r.schema(ctx)), StateMover: r.moveFromOtherName},
+		{SourceSchema: new(r.buildSchema(ctx)), StateMover: r.moveFromOtherName},
 		{StateMover: r.moveFromOtherProvider},
 	}
 }
@@ -61,13 +62,13 @@ func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req reso
 		values, err = r.MoveFrom(old)
 	}
 	if err != nil {
-		resp.Diagnostics.AddError(fmt.Sprintf("Cannot move %s to %s", req.SourceTypeName, r.typeName), sentence(err))
+		resp.Diagnostics.AddError(fmt.Sprintf("Cannot move %s to %s", req.SourceTypeName, r.typeName), tfschema.Sentence(err))
 		return
 	}
-	r.seed(ctx, mapSlice(r.Identity, func(name string) string { return values[name] }), &resp.TargetState, &resp.Diagnostics)
+	r.seed(ctx, tfschema.MapSlice(r.Identity, func(name string) string { return values[name] }), &resp.TargetState, &resp.Diagnostics)
 	for name, value := range values {
 		if !slices.Contains(r.Identity, name) {
-			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root(name), stringOrNull(value))...)
+			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root(name), tfschema.StringOrNull(value))...)
 		}
 	}
 	resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root("inherited_from"), old.Managers)...)

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 // planning is a plan in the making.
@@ -36,18 +37,18 @@ type planning[M any] struct {
 }
 
 // Known reports whether each of the named arguments is known. The models read an unknown one as unset.
-func (p *planning[M]) Known(names ...string) bool { return known(p.rawConfig, names...) }
+func (p *planning[M]) Known(names ...string) bool { return tfschema.Known(p.rawConfig, names...) }
 
 // AllKnown reports whether every argument is known, apart from the local ones and those named.
 func (p *planning[M]) AllKnown(except ...string) bool {
-	return knownExcept(p.rawConfig, slices.Concat(p.local, except)...)
+	return tfschema.KnownExcept(p.rawConfig, slices.Concat(p.local, except)...)
 }
 
 func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
 	r.protect(ctx, req, resp)
 	p := &planning[M]{
-		change:    change[M]{r.decode(ctx, req.State, diags), r.decode(ctx, tfsdk.State(req.Plan), diags), r.decode(ctx, tfsdk.State(req.Config), diags)},
+		change:    change[M]{r.decodeModel(ctx, req.State, diags), r.decodeModel(ctx, tfsdk.State(req.Plan), diags), r.decodeModel(ctx, tfsdk.State(req.Config), diags)},
 		rawConfig: req.Config.Raw, local: r.localArguments(), Outputs: map[string]types.String{},
 	}
 	if diags.HasError() || r.Session == nil {
@@ -55,8 +56,8 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	}
 	if p.prior != nil {
 		if err := r.reachable(p.prior); err != nil && !errors.Is(err, clusters.ErrUnknown) {
-			f := r.failure("reach", req.State.Raw)
-			f.after = stillInStateNote(baseOf(p.prior))
+			f := r.failureTo("reach", req.State.Raw)
+			f.Aftermath = stillInStateNote(baseOf(p.prior))
 			diags.Append(f.diagnostic(err))
 			return
 		}
@@ -75,17 +76,17 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 		err = r.Plan(ctx, r.Session.begin(ctx, diags, types.StringNull()), p)
 	}
 	if err != nil {
-		diags.Append(r.failure("plan", req.Plan.Raw).diagnostic(err))
+		diags.Append(r.failureTo("plan", req.Plan.Raw).diagnostic(err))
 		return
 	}
 	if p.ReplacedBy != "" {
 		resp.RequiresReplace.Append(path.Root(p.ReplacedBy))
 	}
 	for name, value := range p.Outputs {
-		resp.Plan.Raw = withString(resp.Plan.Raw, name, value)
+		resp.Plan.Raw = tfschema.WithString(resp.Plan.Raw, name, value)
 	}
-	resp.Plan.Raw = withAttributes(resp.Plan.Raw, unknownValue, p.UnknownOutputs...)
-	if p.prior != nil && r.MutableIdentity && p.ReplacedBy == "" && known(resp.Plan.Raw, r.Identity...) {
+	resp.Plan.Raw = tfschema.WithAttributes(resp.Plan.Raw, tfschema.UnknownValue, p.UnknownOutputs...)
+	if p.prior != nil && r.MutableIdentity && p.ReplacedBy == "" && tfschema.Known(resp.Plan.Raw, r.Identity...) {
 		resp.Plan.Raw = r.withID(resp.Plan.Raw)
 		r.setIdentity(ctx, resp.Plan.Raw, resp.Identity, diags)
 	}
@@ -96,11 +97,11 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 
 // planVolatile leaves the volatile outputs unknown exactly when Update has work to do.
 func (r *managedResource[M]) planVolatile(state tftypes.Value, plan *tfsdk.Plan, stale bool) {
-	prior := attributesOf(state)
-	kept := withAttributes(plan.Raw, func(name string, _ tftypes.Value) tftypes.Value { return prior[name] }, r.Volatile...)
+	prior := tfschema.AttributesOf(state)
+	kept := tfschema.WithAttributes(plan.Raw, func(name string, _ tftypes.Value) tftypes.Value { return prior[name] }, r.Volatile...)
 	if !stale && kept.Equal(r.withLocalArguments(state, plan.Raw)) {
 		plan.Raw = kept
 		return
 	}
-	plan.Raw = withAttributes(plan.Raw, unknownValue, r.Volatile...)
+	plan.Raw = tfschema.WithAttributes(plan.Raw, tfschema.UnknownValue, r.Volatile...)
 }

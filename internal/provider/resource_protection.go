@@ -7,6 +7,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 // protectedKey carries deletion protection from Terraform's first plan of a replacement, which has
@@ -31,7 +33,7 @@ func (r *managedResource[M]) protect(ctx context.Context, req resource.ModifyPla
 }
 
 func (d *definition[M]) isProtected(state tftypes.Value) bool {
-	values := attributesOf(state)
+	values := tfschema.AttributesOf(state)
 	// Destroy only forgets what Git owns, so there is nothing to protect.
 	return values[d.ProtectedBy].Equal(tftypes.NewValue(tftypes.Bool, true)) &&
 		!values["managed_by"].Equal(tftypes.NewValue(tftypes.String, byGitOps))

@@ -5,6 +5,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -16,20 +17,20 @@ type ruleModel struct {
 	Outputs    map[string]string `tfsdk:"outputs"`
 }
 
-func ruleAttributes() attributes {
-	compiles := func(compile func(string) (*readiness.Expression, error)) stringCheck {
+func ruleAttributes() tfschema.Attributes {
+	compiles := func(compile func(string) (*readiness.Expression, error)) tfschema.StringCheck {
 		return func(source string) error {
 			_, err := compile(source)
 			return err
 		}
 	}
-	return attributes{
-		"conditions": stringMap("Condition types and the status that each must have, in addition to the rule.",
+	return tfschema.Attributes{
+		"conditions": tfschema.StringMap("Condition types and the status that each must have, in addition to the rule.",
 			mapvalidator.ValueStringsAre(stringvalidator.OneOf("True", "False", "Unknown"))),
-		"ready_when":  optionalString("CEL over `self` that replaces the built-in rule for the kind. A field that is not there yet means pending.", compiles(readiness.CompileCondition)),
-		"failed_when": optionalString("CEL over `self` that ends the wait at once when true.", compiles(readiness.CompileCondition)),
-		"outputs": stringMap("Names and CEL over `self`, which fill `values`. The wait goes on until each has a value. Not for a `selector` or a Secret.",
-			mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1), satisfies(compiles(readiness.CompileValue)))),
+		"ready_when":  tfschema.OptionalString("CEL over `self` that replaces the built-in rule for the kind. A field that is not there yet means pending.", compiles(readiness.CompileCondition)),
+		"failed_when": tfschema.OptionalString("CEL over `self` that ends the wait at once when true.", compiles(readiness.CompileCondition)),
+		"outputs": tfschema.StringMap("Names and CEL over `self`, which fill `values`. The wait goes on until each has a value. Not for a `selector` or a Secret.",
+			mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1), tfschema.Satisfies(compiles(readiness.CompileValue)))),
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/secretsync"
 )
 
@@ -44,7 +45,7 @@ func (m secretNameModel) secret() clusters.Ref {
 }
 
 func secretSyncResource() *definition[secretSyncModel] {
-	keys := stringList("", isDataKey)
+	keys := tfschema.StringList("", tfschema.IsDataKey)
 	keys.MarkdownDescription = "The keys to copy. The apply waits until the source has each."
 	keys.Optional, keys.Required = false, true
 	keys.Validators = append(keys.Validators, listvalidator.SizeAtLeast(1), listvalidator.UniqueValues())
@@ -54,23 +55,23 @@ func secretSyncResource() *definition[secretSyncModel] {
 		Identity:    []string{"cluster", "namespace", "name"}, IDSeparator: ",",
 		Volatile: []string{"write_id"},
 		Timeout:  20 * time.Minute,
-		Attributes: attributes{
-			"cluster":          forcesReplacement(defaultedString("Where the copy goes: "+clusterNames, clusters.Kubernetes, clusters.ValidateName)),
-			"namespace":        forcesReplacement(requiredString("The copy's namespace.", isDNSLabel)),
-			"name":             forcesReplacement(requiredString("The copy's name.", isObjectName)),
+		Attributes: tfschema.Attributes{
+			"cluster":          tfschema.ForcesReplacement(tfschema.DefaultedString("Where the copy goes: "+tfschema.ClusterNames, clusters.Kubernetes, clusters.ValidateName)),
+			"namespace":        tfschema.ForcesReplacement(tfschema.RequiredString("The copy's namespace.", tfschema.IsDNSLabel)),
+			"name":             tfschema.ForcesReplacement(tfschema.RequiredString("The copy's name.", tfschema.IsObjectName)),
 			"keys":             keys,
-			"rename":           stringMap("Other names in the copy for some of `keys`.", mapvalidator.ValueStringsAre(satisfies(isDataKey))),
-			"type":             forcesReplacement(defaultedString("The copy's type.", "Opaque")),
-			"labels":           labelsAttribute("Labels of the copy."),
-			"annotations":      annotationsAttribute("Annotations of the copy."),
-			"create_namespace": defaultedBool("Create the namespace if it is missing. Destroy leaves it.", false),
-			"wait_for":         defaultedEnum("A Secret is ready once it is written, so the two are alike. The source is waited for under both.", waitReady, waitReady, waitNone),
-			"write_id":         writeIDAttribute(),
+			"rename":           tfschema.StringMap("Other names in the copy for some of `keys`.", mapvalidator.ValueStringsAre(tfschema.Satisfies(tfschema.IsDataKey))),
+			"type":             tfschema.ForcesReplacement(tfschema.DefaultedString("The copy's type.", "Opaque")),
+			"labels":           tfschema.LabelsAttribute("Labels of the copy."),
+			"annotations":      tfschema.AnnotationsAttribute("Annotations of the copy."),
+			"create_namespace": tfschema.DefaultedBool("Create the namespace if it is missing. Destroy leaves it.", false),
+			"wait_for":         tfschema.DefaultedEnum("A Secret is ready once it is written, so the two are alike. The source is waited for under both.", waitReady, waitReady, waitNone),
+			"write_id":         WriteIDAttribute(),
 		},
-		Blocks: blocks{"source": singleBlock("The Secret to copy from. Required.", attributes{
-			"cluster":   defaultedString("Where it is: "+clusterNames, clusters.Kubernetes, clusters.ValidateName),
-			"namespace": requiredString("Its namespace.", isDNSLabel),
-			"name":      requiredString("Its name.", isObjectName),
+		Blocks: tfschema.Blocks{"source": tfschema.SingleBlock("The Secret to copy from. Required.", tfschema.Attributes{
+			"cluster":   tfschema.DefaultedString("Where it is: "+tfschema.ClusterNames, clusters.Kubernetes, clusters.ValidateName),
+			"namespace": tfschema.RequiredString("Its namespace.", tfschema.IsDNSLabel),
+			"name":      tfschema.RequiredString("Its name.", tfschema.IsObjectName),
 		}, objectvalidator.IsRequired())},
 		Plan: planSecretSync,
 	}, Object[secretSyncModel]{
@@ -134,7 +135,7 @@ func (m *secretSyncModel) ToObject(*operation) *kube.Object {
 
 func (m *secretSyncModel) FromObject(obj *kube.Object, importing bool) error {
 	m.Labels, m.Annotations = metadataOf(obj, importing)
-	m.Type = stringOrNull(kube.String(obj.Object, "type"))
+	m.Type = tfschema.StringOrNull(kube.String(obj.Object, "type"))
 	if !importing {
 		return nil
 	}
@@ -143,11 +144,11 @@ func (m *secretSyncModel) FromObject(obj *kube.Object, importing bool) error {
 		m.Keys = slices.Sorted(maps.Keys(kube.Map(obj.Object, "data")))
 		return nil
 	}
-	m.Source = &secretNameModel{stringOrNull(copied.From.Cluster), stringOrNull(copied.From.Namespace), stringOrNull(copied.From.Name)}
+	m.Source = &secretNameModel{tfschema.StringOrNull(copied.From.Cluster), tfschema.StringOrNull(copied.From.Namespace), tfschema.StringOrNull(copied.From.Name)}
 	m.Keys = slices.Sorted(maps.Values(copied.Keys))
 	for key, original := range copied.Keys {
 		if key != original {
-			m.Rename = merged(m.Rename, map[string]string{original: key})
+			m.Rename = tfschema.Merged(m.Rename, map[string]string{original: key})
 		}
 	}
 	return nil

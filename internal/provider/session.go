@@ -30,5 +30,5 @@ type configured struct {
 	Session *session
 }
 
-// receive takes the ProviderData of a Configure request.
-func (c *configured) receive(providerData any) { c.Session, _ = providerData.(*session) }
+// Receive takes the ProviderData of a Configure request.
+func (c *configured) Receive(providerData any) { c.Session, _ = providerData.(*session) }

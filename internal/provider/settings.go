@@ -13,10 +13,11 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type settingsModel struct {
-	base
+	Base
 	Name                types.String         `tfsdk:"name"`
 	TrackingMethod      types.String         `tfsdk:"tracking_method"`
 	RespectRBAC         types.String         `tfsdk:"respect_rbac"`
@@ -43,7 +44,7 @@ type exclusionModel struct {
 }
 
 func settingsResource() *definition[settingsModel] {
-	builtin := stringList("Health checks that come with the provider, under which an object with no status is Progressing: " +
+	builtin := tfschema.StringList("Health checks that come with the provider, under which an object with no status is Progressing: " +
 		"`control_plane`, `crossplane` (packages, XRDs and managed resources) and `application` (child Applications, so that sync waves wait for them).")
 	builtin.Validators = append(builtin.Validators, listvalidator.ValueStringsAre(stringvalidator.OneOf(argocd.BuiltinHealthChecks...)))
 	return &definition[settingsModel]{
@@ -52,29 +53,29 @@ func settingsResource() *definition[settingsModel] {
 		Identity:    []string{"name"},
 		Volatile:    []string{"in_effect"},
 		Timeout:     5 * time.Minute,
-		Attributes: attributes{
-			"name":                  forcesReplacement(defaultedString("Tells these settings from others on the same hub.", "default", isSettingsName)),
-			"tracking_method":       optionalEnum("How Argo CD marks what it manages. Upbound asks for `annotation`. Left alone by default.", "annotation", "annotation+label", "label"),
-			"respect_rbac":          optionalEnum("Stop watching kinds that Argo CD may not list. Upbound asks for `normal`. Left alone by default.", "normal", "strict"),
+		Attributes: tfschema.Attributes{
+			"name":                  tfschema.ForcesReplacement(tfschema.DefaultedString("Tells these settings from others on the same hub.", "default", isSettingsName)),
+			"tracking_method":       tfschema.OptionalEnum("How Argo CD marks what it manages. Upbound asks for `annotation`. Left alone by default.", "annotation", "annotation+label", "label"),
+			"respect_rbac":          tfschema.OptionalEnum("Stop watching kinds that Argo CD may not list. Upbound asks for `normal`. Left alone by default.", "normal", "strict"),
 			"builtin_health_checks": builtin,
-			"composite_groups":      stringList("API groups of your composites and claims, which get the Crossplane health check."),
-			"entries": stringMap("Any other keys of `argocd-cm`. They are stored in state.",
-				mapvalidator.KeysAre(satisfies(isSettingsKey)), mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1))),
-			"overwrite": defaultedBool("Replace an entry that someone else has set to another value, and put it back on destroy. Otherwise that is an error.", false),
-			"in_effect": computedList("The declared entries that `argocd-cm` holds now. One that has been changed or removed drops out, and the next apply puts it back."),
+			"composite_groups":      tfschema.StringList("API groups of your composites and claims, which get the Crossplane health check."),
+			"entries": tfschema.StringMap("Any other keys of `argocd-cm`. They are stored in state.",
+				mapvalidator.KeysAre(tfschema.Satisfies(isSettingsKey)), mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1))),
+			"overwrite": tfschema.DefaultedBool("Replace an entry that someone else has set to another value, and put it back on destroy. Otherwise that is an error.", false),
+			"in_effect": tfschema.ComputedList("The declared entries that `argocd-cm` holds now. One that has been changed or removed drops out, and the next apply puts it back."),
 		},
-		Blocks: blocks{
-			"health_check": listBlock("A health check of your own.", 0, attributes{
-				"group": optionalString("The API group, which may hold `*`. Defaults to the core group."),
-				"kind":  requiredString("The kind, or `*`."),
-				"lua":   requiredString("The script."),
+		Blocks: tfschema.Blocks{
+			"health_check": tfschema.ListBlock("A health check of your own.", 0, tfschema.Attributes{
+				"group": tfschema.OptionalString("The API group, which may hold `*`. Defaults to the core group."),
+				"kind":  tfschema.RequiredString("The kind, or `*`."),
+				"lua":   tfschema.RequiredString("The script."),
 			}, nil),
-			"resource_exclusion": listBlock("Kinds that Argo CD ignores. Each is added to the existing list.", 0, attributes{
-				"api_groups": stringList("Globs; `\"\"` is the core group. Defaults to all."),
-				"kinds":      stringList(requiredNote + "Kinds, or `*`."),
-				"clusters":   stringList("Globs of cluster URLs. Defaults to all."),
-			}, nil, requires("kinds")),
-			"ignore_difference": listBlock("Fields of a kind that never make an object OutOfSync.", 0, ignoredFieldsAttributes("The kind, or `all` with no group."), nil),
+			"resource_exclusion": tfschema.ListBlock("Kinds that Argo CD ignores. Each is added to the existing list.", 0, tfschema.Attributes{
+				"api_groups": tfschema.StringList("Globs; `\"\"` is the core group. Defaults to all."),
+				"kinds":      tfschema.StringList(tfschema.RequiredNote + "Kinds, or `*`."),
+				"clusters":   tfschema.StringList("Globs of cluster URLs. Defaults to all."),
+			}, nil, tfschema.Requires("kinds")),
+			"ignore_difference": tfschema.ListBlock("Fields of a kind that never make an object OutOfSync.", 0, ignoredFieldsAttributes("The kind, or `all` with no group."), nil),
 		},
 		Needs: func(*settingsModel) []string { return []string{clusters.ArgoCD} },
 		Plan:  planSettings, Write: writeSettings, Refresh: refreshSettings,
@@ -89,25 +90,25 @@ func isSettingsName(name string) error {
 	if len(name) > longest {
 		return fmt.Errorf("the name may have at most %d characters", longest)
 	}
-	return isDNSLabel(name)
+	return tfschema.IsDNSLabel(name)
 }
 
 func isSettingsKey(key string) error {
 	if argocd.IsSharedKey(key) {
 		return errors.New("others add to this key too: use resource_exclusion or health_check blocks, which merge")
 	}
-	return isDataKey(key)
+	return tfschema.IsDataKey(key)
 }
 
 func (m *settingsModel) settings() argocd.Settings {
 	return argocd.Settings{
 		TrackingMethod: m.TrackingMethod.ValueString(), RespectRBAC: m.RespectRBAC.ValueString(),
 		BuiltinHealthChecks: m.BuiltinHealthChecks, CompositeGroups: m.CompositeGroups,
-		HealthChecks: mapSlice(m.HealthChecks, func(h healthCheckModel) argocd.HealthCheck {
+		HealthChecks: tfschema.MapSlice(m.HealthChecks, func(h healthCheckModel) argocd.HealthCheck {
 			return argocd.HealthCheck{Group: h.Group.ValueString(), Kind: h.Kind.ValueString(), Lua: h.Lua.ValueString()}
 		}),
-		Exclusions:        mapSlice(m.Exclusions, func(e exclusionModel) argocd.Exclusion { return argocd.Exclusion(e) }),
-		IgnoreDifferences: mapSlice(m.IgnoreDifferences, ignoredFieldsModel.ignored),
+		Exclusions:        tfschema.MapSlice(m.Exclusions, func(e exclusionModel) argocd.Exclusion { return argocd.Exclusion(e) }),
+		IgnoreDifferences: tfschema.MapSlice(m.IgnoreDifferences, ignoredFieldsModel.ignored),
 		Entries:           m.Entries, Overwrite: m.Overwrite.ValueBool(),
 	}
 }
@@ -143,13 +144,13 @@ func refreshSettings(ctx context.Context, op *operation, m *settingsModel) (bool
 	}
 	m.InEffect = inEffect
 	if m.imported() {
-		m.TrackingMethod, m.RespectRBAC, m.Overwrite = stringOrNull(s.TrackingMethod), stringOrNull(s.RespectRBAC), types.BoolValue(s.Overwrite)
+		m.TrackingMethod, m.RespectRBAC, m.Overwrite = tfschema.StringOrNull(s.TrackingMethod), tfschema.StringOrNull(s.RespectRBAC), types.BoolValue(s.Overwrite)
 		m.BuiltinHealthChecks, m.CompositeGroups, m.Entries = s.BuiltinHealthChecks, s.CompositeGroups, s.Entries
-		m.HealthChecks = mapSlice(s.HealthChecks, func(h argocd.HealthCheck) healthCheckModel {
-			return healthCheckModel{stringOrNull(h.Group), stringOrNull(h.Kind), stringOrNull(h.Lua)}
+		m.HealthChecks = tfschema.MapSlice(s.HealthChecks, func(h argocd.HealthCheck) healthCheckModel {
+			return healthCheckModel{tfschema.StringOrNull(h.Group), tfschema.StringOrNull(h.Kind), tfschema.StringOrNull(h.Lua)}
 		})
-		m.Exclusions = mapSlice(s.Exclusions, func(e argocd.Exclusion) exclusionModel { return exclusionModel(e) })
-		m.IgnoreDifferences = mapSlice(s.IgnoreDifferences, ignoredFieldsFrom)
+		m.Exclusions = tfschema.MapSlice(s.Exclusions, func(e argocd.Exclusion) exclusionModel { return exclusionModel(e) })
+		m.IgnoreDifferences = tfschema.MapSlice(s.IgnoreDifferences, ignoredFieldsFrom)
 	}
 	return true, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type syncActionModel struct {
@@ -20,17 +21,17 @@ type syncActionModel struct {
 	Timeouts     timeouts.Value `tfsdk:"timeouts"`
 }
 
-type syncAction struct{ streamingAction }
+type syncAction struct{ Action }
 
-func newSyncAction() action.Action { return &syncAction{streamingAction{name: "argocd_sync"}} }
+func newSyncAction() action.Action { return &syncAction{Action{TypeSuffix: "argocd_sync"}} }
 
 func (*syncAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Syncs an Argo CD Application, prints its progress, and waits until its whole tree is Synced and Healthy. Needs Terraform 1.14.",
 		Attributes: map[string]schema.Attribute{
-			"application":   requiredString("The Application's name.", isObjectName),
+			"application":   tfschema.RequiredString("The Application's name.", tfschema.IsObjectName),
 			"prune":         schema.BoolAttribute{Optional: true, MarkdownDescription: "Delete objects that are no longer in Git. Defaults to what its automated sync does."},
-			"failure_grace": failureGraceAttribute(),
+			"failure_grace": tfschema.FailureGraceAttribute(),
 		},
 		Blocks: map[string]schema.Block{"timeouts": actionTimeouts(ctx)},
 	}

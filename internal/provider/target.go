@@ -12,6 +12,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -33,45 +34,45 @@ func targetBlock() schema.ListNestedBlock {
 		MarkdownDescription: "What must be ready. Give at least one; they may be in different clusters.",
 		Validators:          []validator.List{listvalidator.IsRequired(), listvalidator.SizeAtLeast(1)},
 		NestedObject: schema.NestedBlockObject{
-			Validators: []validator.Object{blockSatisfies(validateTarget)},
-			Attributes: merged(ruleAttributes(), attributes{
+			Validators: []validator.Object{tfschema.BlockSatisfies(validateTarget)},
+			Attributes: tfschema.Merged(ruleAttributes(), tfschema.Attributes{
 				"ref": schema.ObjectAttribute{
 					Optional: true, AttributeTypes: refType,
 					MarkdownDescription: "The `ref` of another resource of this provider, in place of `cluster`, `api_version`, `kind`, `namespace` and `name`. Unset by default.",
 				},
-				"cluster":     optionalString("Where the object is: "+clusterNames+" Defaults to `\"kubernetes\"`.", clusters.ValidateName),
-				"api_version": optionalString("As in a manifest, such as `apps/v1`. Its CRD may appear during the wait.", isAPIVersion),
-				"kind":        optionalString("As in a manifest, such as `Deployment`."),
-				"namespace":   optionalString("Needed with `name` for a namespaced kind. With `selector` it defaults to all namespaces.", isDNSLabel),
-				"name":        optionalString("One object, which may appear during the wait.", isPathSegment),
-				"selector":    optionalString("A label selector, such as `app=web,tier in (a,b)`, in place of `name`.", isSelector),
-				"min_ready":   optionalInt("How many matches of `selector` must be ready. Defaults to all, and at least one.", 1),
+				"cluster":     tfschema.OptionalString("Where the object is: "+tfschema.ClusterNames+" Defaults to `\"kubernetes\"`.", clusters.ValidateName),
+				"api_version": tfschema.OptionalString("As in a manifest, such as `apps/v1`. Its CRD may appear during the wait.", tfschema.IsAPIVersion),
+				"kind":        tfschema.OptionalString("As in a manifest, such as `Deployment`."),
+				"namespace":   tfschema.OptionalString("Needed with `name` for a namespaced kind. With `selector` it defaults to all namespaces.", tfschema.IsDNSLabel),
+				"name":        tfschema.OptionalString("One object, which may appear during the wait.", tfschema.IsPathSegment),
+				"selector":    tfschema.OptionalString("A label selector, such as `app=web,tier in (a,b)`, in place of `name`.", tfschema.IsSelector),
+				"min_ready":   tfschema.OptionalInt("How many matches of `selector` must be ready. Defaults to all, and at least one.", 1),
 			}),
 		},
 	}
 }
 
-func validateTarget(a arguments) error {
-	if a.given("min_ready") && a.absent("selector") {
+func validateTarget(a tfschema.Arguments) error {
+	if a.Given("min_ready") && a.Absent("selector") {
 		return errors.New("min_ready counts the matches of a selector: remove it, or set selector")
 	}
-	if !a.absent("ref") {
+	if !a.Absent("ref") {
 		for _, name := range []string{"cluster", "api_version", "kind", "namespace", "name", "selector"} {
-			if a.given("ref") && a.given(name) {
+			if a.Given("ref") && a.Given(name) {
 				return fmt.Errorf("a ref says all about its object: remove %s", name)
 			}
 		}
 		return nil
 	}
 	switch {
-	case a.given("outputs") && a.given("selector"):
+	case a.Given("outputs") && a.Given("selector"):
 		return errors.New("a selector can match several objects, and outputs read one: use name")
-	case a.given("outputs") && a.stringValue("api_version") == kube.Secret.APIVersion && a.stringValue("kind") == kube.Secret.Kind:
+	case a.Given("outputs") && a.StringValue("api_version") == kube.Secret.APIVersion && a.StringValue("kind") == kube.Secret.Kind:
 		return readiness.ErrSecretOutputs
-	case a.absent("api_version") && a.absent("kind"):
+	case a.Absent("api_version") && a.Absent("kind"):
 		return errors.New("set ref, or else api_version, kind and then name or selector")
 	}
-	return cmp.Or(a.require("api_version", "kind"), a.exactlyOneOf("name", "selector"))
+	return cmp.Or(a.Require("api_version", "kind"), a.ExactlyOneOf("name", "selector"))
 }
 
 func (m targetModel) ClusterName() string {
@@ -82,7 +83,7 @@ func (m targetModel) ClusterName() string {
 }
 
 func (m targetModel) target() (t readiness.Target, err error) {
-	t = cmp.Or(m.Ref, &refModel{Cluster: stringOrNull(m.ClusterName()), APIVersion: m.APIVersion, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name}).target()
+	t = cmp.Or(m.Ref, &refModel{Cluster: tfschema.StringOrNull(m.ClusterName()), APIVersion: m.APIVersion, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name}).AsTarget()
 	t.Selector, t.MinReady = m.Selector.ValueString(), int(m.MinReady.ValueInt64())
 	if t.Name == "" && t.Selector == "" {
 		return t, errors.New("a target has neither a name nor a selector")

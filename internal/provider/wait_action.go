@@ -6,6 +6,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/action/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type waitActionModel struct {
@@ -13,14 +15,14 @@ type waitActionModel struct {
 	Timeouts timeouts.Value `tfsdk:"timeouts"`
 }
 
-type waitAction struct{ streamingAction }
+type waitAction struct{ Action }
 
-func newWaitAction() action.Action { return &waitAction{streamingAction{name: "wait"}} }
+func newWaitAction() action.Action { return &waitAction{Action{TypeSuffix: "wait"}} }
 
 func (*waitAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Runs the wait of `idp_readiness_gate` and prints each change of verdict as it happens. Needs Terraform 1.14.",
-		Attributes:          map[string]schema.Attribute{"stable_for": stableForAttribute(), "failure_grace": failureGraceAttribute()},
+		Attributes:          map[string]schema.Attribute{"stable_for": stableForAttribute(), "failure_grace": tfschema.FailureGraceAttribute()},
 		Blocks:              map[string]schema.Block{"target": targetBlock(), "timeouts": actionTimeouts(ctx)},
 	}
 }

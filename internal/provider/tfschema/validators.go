@@ -1,4 +1,4 @@
-package provider
+package tfschema
 
 import (
 	"context"
@@ -20,52 +20,52 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-// undescribed serves validators whose rule is in the attribute's own description.
-type undescribed struct{}
+// Undescribed serves validators whose rule is in the attribute's own description.
+type Undescribed struct{}
 
-func (undescribed) Description(context.Context) string         { return "" }
-func (undescribed) MarkdownDescription(context.Context) string { return "" }
+func (Undescribed) Description(context.Context) string         { return "" }
+func (Undescribed) MarkdownDescription(context.Context) string { return "" }
 
 type textValidator struct {
-	undescribed
-	check stringCheck
+	Undescribed
+	isValid StringCheck
 }
 
-// satisfies lets the empty string pass, which optional arguments take as unset.
-func satisfies(check stringCheck) validator.String { return textValidator{check: check} }
+// Satisfies lets the empty string pass, which optional arguments take as unset.
+func Satisfies(check StringCheck) validator.String { return textValidator{isValid: check} }
 
 func (v textValidator) ValidateString(_ context.Context, req validator.StringRequest, resp *validator.StringResponse) {
 	if value := req.ConfigValue.ValueString(); value != "" {
-		if err := v.check(value); err != nil {
-			resp.Diagnostics.AddAttributeError(req.Path, "Invalid value for "+req.Path.String(), sentence(err))
+		if err := v.isValid(value); err != nil {
+			resp.Diagnostics.AddAttributeError(req.Path, "Invalid value for "+req.Path.String(), Sentence(err))
 		}
 	}
 }
 
-// arguments are those of one block, as validation sees them.
-type arguments map[string]attr.Value
+// Arguments are those of one block, as validation sees them.
+type Arguments map[string]attr.Value
 
-// given is false for an argument that is unknown, as it may yet be null.
-func (a arguments) given(name string) bool {
-	return !a.absent(name) && !a[name].IsUnknown() && !a[name].Equal(types.BoolValue(false))
+// Given is false for an argument that is unknown, as it may yet be null.
+func (a Arguments) Given(name string) bool {
+	return !a.Absent(name) && !a[name].IsUnknown() && !a[name].Equal(types.BoolValue(false))
 }
 
-func (a arguments) absent(name string) bool {
+func (a Arguments) Absent(name string) bool {
 	list, isList := a[name].(types.List)
 	return a[name].IsNull() || a[name].Equal(types.StringValue("")) || (isList && !list.IsUnknown() && len(list.Elements()) == 0)
 }
 
-func (a arguments) stringValue(name string) string {
+func (a Arguments) StringValue(name string) string {
 	value, _ := a[name].(types.String)
 	return value.ValueString()
 }
 
 type blockValidator struct {
-	undescribed
-	check func(arguments) error
+	Undescribed
+	check func(Arguments) error
 }
 
-func blockSatisfies(check func(arguments) error) validator.Object {
+func BlockSatisfies(check func(Arguments) error) validator.Object {
 	return blockValidator{check: check}
 }
 
@@ -74,55 +74,55 @@ func (v blockValidator) ValidateObject(_ context.Context, req validator.ObjectRe
 		return
 	}
 	if err := v.check(req.ConfigValue.Attributes()); err != nil {
-		resp.Diagnostics.AddAttributeError(req.Path, "Invalid "+req.Path.String()+" block", sentence(err))
+		resp.Diagnostics.AddAttributeError(req.Path, "Invalid "+req.Path.String()+" block", Sentence(err))
 	}
 }
 
-func requires(names ...string) validator.Object {
-	return blockSatisfies(func(a arguments) error { return a.require(names...) })
+func Requires(names ...string) validator.Object {
+	return BlockSatisfies(func(a Arguments) error { return a.Require(names...) })
 }
 
-func (a arguments) require(names ...string) error {
-	if missing := slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return !a.absent(name) }); len(missing) > 0 {
+func (a Arguments) Require(names ...string) error {
+	if missing := slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool { return !a.Absent(name) }); len(missing) > 0 {
 		return fmt.Errorf("this block needs %s", strings.Join(missing, " and "))
 	}
 	return nil
 }
 
-func atMostOneOf(names ...string) validator.Object {
-	return blockSatisfies(func(a arguments) error { return a.atMostOneOf(names...) })
+func AtMostOneOf(names ...string) validator.Object {
+	return BlockSatisfies(func(a Arguments) error { return a.AtMostOneOf(names...) })
 }
 
-func (a arguments) atMostOneOf(names ...string) error {
-	if given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !a.given(name) }); len(given) > 1 {
+func (a Arguments) AtMostOneOf(names ...string) error {
+	if given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !a.Given(name) }); len(given) > 1 {
 		return fmt.Errorf("set only one of %s", strings.Join(given, " and "))
 	}
 	return nil
 }
 
-func (a arguments) exactlyOneOf(names ...string) error {
-	if !slices.ContainsFunc(names, func(name string) bool { return !a.absent(name) }) {
+func (a Arguments) ExactlyOneOf(names ...string) error {
+	if !slices.ContainsFunc(names, func(name string) bool { return !a.Absent(name) }) {
 		return fmt.Errorf("set one of %s", strings.Join(names, " or "))
 	}
-	return a.atMostOneOf(names...)
+	return a.AtMostOneOf(names...)
 }
 
-func isDNSLabel(value string) error {
+func IsDNSLabel(value string) error {
 	if len(validation.IsDNS1123Label(value)) > 0 {
 		return fmt.Errorf("%q is not a valid name: use at most 63 lower-case letters, digits and hyphens, with a letter or digit at each end", value)
 	}
 	return nil
 }
 
-func isObjectName(value string) error {
+func IsObjectName(value string) error {
 	if len(validation.IsDNS1123Subdomain(value)) > 0 {
 		return fmt.Errorf("%q is not a valid name: use at most 253 lower-case letters, digits, hyphens and dots, with a letter or digit at each end", value)
 	}
 	return nil
 }
 
-// isPathSegment is as loose as Kubernetes: some kinds allow names such as system:controller.
-func isPathSegment(name string) error {
+// IsPathSegment is as loose as Kubernetes: some kinds allow names such as system:controller.
+func IsPathSegment(name string) error {
 	if strings.ContainsAny(name, "/%") || name == "." || name == ".." {
 		return fmt.Errorf("%q cannot be an object's name: give the namespace in its own argument", name)
 	}
@@ -146,56 +146,56 @@ func isLabelValue(value string) error {
 	return nil
 }
 
-func isSelector(value string) error {
+func IsSelector(value string) error {
 	if _, err := labels.Parse(value); err != nil {
 		return fmt.Errorf(`this is not a label selector such as "app=web,tier in (a,b)": %w`, err)
 	}
 	return nil
 }
 
-// isManifestSelector is isSelector for one that a manifest has to hold.
-func isManifestSelector(value string) error {
+// IsManifestSelector is isSelector for one that a manifest has to hold.
+func IsManifestSelector(value string) error {
 	_, err := kube.SelectorFields(value)
 	return err
 }
 
-func isDataKey(key string) error {
+func IsDataKey(key string) error {
 	if problems := validation.IsConfigMapKey(key); len(problems) > 0 {
 		return errors.New(problems[0])
 	}
 	return nil
 }
 
-func isDuration(value string) error {
+func IsDuration(value string) error {
 	if parsed, err := time.ParseDuration(value); err != nil || parsed < 0 {
 		return fmt.Errorf(`%q is not a duration: write a number and a unit, such as "30s", "5m" or "1h30m"`, value)
 	}
 	return nil
 }
 
-func isClusterBlockName(name string) error {
+func IsClusterBlockName(name string) error {
 	if strings.Contains(name, "/") {
 		return errors.New("a name with a slash means a control plane: choose one without")
 	}
 	return clusters.ValidateName(name)
 }
 
-func isAPIVersion(value string) error {
+func IsAPIVersion(value string) error {
 	_, err := kube.ParseAPIVersion(value)
 	return err
 }
 
-func isServer(value string) error {
+func IsServer(value string) error {
 	_, err := kube.CleanServer(value)
 	return err
 }
 
-func isPEM(value string) error {
+func IsPEM(value string) error {
 	_, err := kube.CleanPEM("this", value)
 	return err
 }
 
-func isRepositoryURL(value string) error {
+func IsRepositoryURL(value string) error {
 	if strings.TrimSpace(value) != value {
 		return errors.New("the URL starts or ends with white space: remove it, with trimspace() if it comes from a file")
 	}
