@@ -12,12 +12,13 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 type anyObjectModel struct {
-	objectModel
+	engine.ObjectModel
 	ruleModel
 	Cluster            types.String      `tfsdk:"cluster"`
 	YAML               types.String      `tfsdk:"yaml"`
@@ -29,14 +30,14 @@ type anyObjectModel struct {
 	Values             map[string]string `tfsdk:"values"`
 }
 
-func anyObjectResource() *definition[anyObjectModel] {
+func anyObjectResource() *engine.Definition[anyObjectModel] {
 	yaml := tfschema.RequiredString("One object, as YAML or JSON of at most 3 MiB. A change of layout alone is no diff. Changing its kind, namespace or name forces replacement. Secrets are refused.",
 		func(text string) error {
 			_, err := lifecycle.ParseManifest(text)
 			return err
 		})
 	yaml.PlanModifiers = []planmodifier.String{sameManifest{}}
-	return forObject(definition[anyObjectModel]{
+	return engine.ForObject(engine.Definition[anyObjectModel]{
 		Name: "object", Noun: "object",
 		Description: "Any one Kubernetes object, in any named cluster. It plans before its cluster or its CRD exists, and an apply ends when it is ready.",
 		Identity:    []string{"cluster", "api_version", "kind", "namespace", "name"}, IDSeparator: ",", MutableIdentity: true,
@@ -49,7 +50,7 @@ func anyObjectResource() *definition[anyObjectModel] {
 			"cluster":             tfschema.ForcesReplacement(tfschema.DefaultedString("Where the object is: "+tfschema.ClusterNames, clusters.Kubernetes, clusters.ValidateName)),
 			"yaml":                yaml,
 			"deletion_protection": tfschema.DefaultedBool("Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
-			"wait_for":            tfschema.DefaultedEnum("What a create or update waits for. `ready` is the verdict of a gate on the object.", waitReady, waitReady, waitNone),
+			"wait_for":            tfschema.DefaultedEnum("What a create or update waits for. `ready` is the verdict of a gate on the object.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
 			"api_version":         tfschema.StableComputedString("The object's API version."),
 			"kind":                tfschema.StableComputedString("Its kind."),
 			"namespace":           tfschema.StableComputedString("Its namespace, or null."),
@@ -57,13 +58,13 @@ func anyObjectResource() *definition[anyObjectModel] {
 			"values":              schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The `outputs`, as of the last refresh at which each had a value. A value that is not a string is JSON."},
 		}),
 		Validate: func(a tfschema.Arguments) error {
-			if a.StringValue("wait_for") == waitNone && (a.Given("outputs") || a.Given("ready_when") || a.Given("failed_when") || a.Given("conditions")) {
+			if a.StringValue("wait_for") == engine.WaitNone && (a.Given("outputs") || a.Given("ready_when") || a.Given("failed_when") || a.Given("conditions")) {
 				return errors.New(`outputs, conditions, ready_when and failed_when belong to a wait, and wait_for is "none": remove one or the other`)
 			}
 			return nil
 		},
 		Plan: planAnyObject,
-	}, Object[anyObjectModel]{
+	}, engine.Object[anyObjectModel]{
 		AnyKind:       true,
 		NotInManifest: []string{"cluster", "conditions", "ready_when", "failed_when", "outputs"},
 		Await:         awaitAnyObject,
@@ -82,24 +83,24 @@ func (sameManifest) PlanModifyString(_ context.Context, req planmodifier.StringR
 	}
 }
 
-func planAnyObject(_ context.Context, op *operation, p *planning[anyObjectModel]) error {
-	if err := op.Clusters.Transport(p.planned.ClusterName()).Require(clusters.AnyKind, "An idp_object on the hub"); err != nil {
+func planAnyObject(_ context.Context, op *engine.Operation, p *engine.Planning[anyObjectModel]) error {
+	if err := op.Clusters.Transport(p.Planned.ClusterName()).Require(clusters.AnyKind, "An idp_object on the hub"); err != nil {
 		return err
 	}
 	if !p.Known("yaml") {
 		return nil
 	}
-	ref := kube.RefOf(p.planned.ToObject(op))
+	ref := kube.RefOf(p.Planned.ToObject(op))
 	for name, value := range map[string]string{"api_version": ref.APIVersion, "kind": ref.Kind, "namespace": ref.Namespace, "name": ref.Name} {
 		p.Outputs[name] = tfschema.StringOrNull(value)
 	}
-	if p.prior != nil {
+	if p.Prior != nil {
 		// It is still the same object in another version of its API, and if its kind has no namespace, in any.
-		before := kube.RefOf(p.prior.ToObject(op))
-		namespaced := p.prior.Ref == nil || !p.prior.Ref.Namespace.IsNull()
+		before := kube.RefOf(p.Prior.ToObject(op))
+		namespaced := p.Prior.Ref == nil || !p.Prior.Ref.Namespace.IsNull()
 		if before.GroupKind() != ref.GroupKind() || before.Name != ref.Name || (namespaced && before.Namespace != ref.Namespace) {
 			p.ReplacedBy = "yaml"
-		} else if p.prior.Ref != nil && p.prior.Ref.APIVersion.ValueString() != ref.APIVersion {
+		} else if p.Prior.Ref != nil && p.Prior.Ref.APIVersion.ValueString() != ref.APIVersion {
 			p.UnknownOutputs = []string{"ref"}
 		}
 	}
@@ -108,7 +109,7 @@ func planAnyObject(_ context.Context, op *operation, p *planning[anyObjectModel]
 
 func (m *anyObjectModel) ClusterName() string { return m.Cluster.ValueString() }
 
-func (m *anyObjectModel) ToObject(*operation) *kube.Object {
+func (m *anyObjectModel) ToObject(*engine.Operation) *kube.Object {
 	if obj, err := lifecycle.ParseManifest(m.YAML.ValueString()); err == nil {
 		return obj
 	}
@@ -128,7 +129,7 @@ func (m *anyObjectModel) FromObject(obj *kube.Object, importing bool) error {
 	return err
 }
 
-func awaitAnyObject(ctx context.Context, op *operation, m *anyObjectModel, applied lifecycle.Applied) (readiness.Result, error) {
+func awaitAnyObject(ctx context.Context, op *engine.Operation, m *anyObjectModel, applied lifecycle.Applied) (readiness.Result, error) {
 	target, err := m.applyTo(readiness.Target{Ref: applied.Ref(), UID: applied.Object.GetUID(), AllowEmptySet: true})
 	if err != nil {
 		return readiness.Result{}, err

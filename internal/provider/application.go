@@ -13,25 +13,26 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 type applicationModel struct {
-	objectModel
+	engine.ObjectModel
 	applicationSpecModel
 	SyncTriggers map[string]string `tfsdk:"sync_triggers"`
 	OnDestroy    types.String      `tfsdk:"on_destroy"`
 	Revisions    []string          `tfsdk:"revisions"`
 }
 
-func applicationResource() *definition[applicationModel] {
-	return forObject(definition[applicationModel]{
+func applicationResource() *engine.Definition[applicationModel] {
+	return engine.ForObject(engine.Definition[applicationModel]{
 		Name: "argocd_application", Noun: "Application",
 		Description: "An Argo CD Application. An apply ends when it and every Application under it are Synced and Healthy at the current revision.",
 		Identity:    []string{"name"},
 		Volatile:    []string{"revisions"},
-		MoveFrom:    movesFromKind(kinds.Application, ""),
+		MoveFrom:    engine.MovesFromKind(kinds.Application, ""),
 		Local:       []string{"on_destroy"},
 		Timeout:     20 * time.Minute,
 		Attributes: tfschema.Merged(applicationSpecAttributes(), tfschema.Attributes{
@@ -39,18 +40,18 @@ func applicationResource() *definition[applicationModel] {
 			"labels":        tfschema.LabelsAttribute("Labels of the Application."),
 			"annotations":   tfschema.AnnotationsAttribute("Annotations of the Application."),
 			"sync_triggers": tfschema.StringMap("Any values. A sync starts when they change. If they are set and there is no `automated` block, one starts on create too."),
-			"wait_for":      tfschema.DefaultedEnum("What a create or update waits for.", waitSynced, waitSynced, waitNone),
+			"wait_for":      tfschema.DefaultedEnum("What a create or update waits for.", engine.WaitSynced, engine.WaitSynced, engine.WaitNone),
 			"on_destroy":    onDestroyAttribute(""),
 			"revisions":     tfschema.ComputedList("The commit or chart version that Argo CD last compared, for each source."),
 		}),
 		Blocks: applicationSpecBlocks(true),
 		Validate: func(a tfschema.Arguments) error {
-			if a.StringValue("managed_by") == byGitOps && a.Given("sync_triggers") {
+			if a.StringValue("managed_by") == engine.ByGitOps && a.Given("sync_triggers") {
 				return errors.New(`a sync is a write, and with managed_by = "gitops" there are none: remove sync_triggers, and use the idp_argocd_sync action`)
 			}
 			return nil
 		},
-	}, Object[applicationModel]{
+	}, engine.Object[applicationModel]{
 		NotInManifest: []string{"sync_triggers"},
 		Adjust:        requestRefresh,
 		Prepare:       prepareApplication,
@@ -62,32 +63,32 @@ func applicationResource() *definition[applicationModel] {
 
 func (*applicationModel) ClusterName() string { return clusters.ArgoCD }
 
-func (m *applicationModel) ToObject(op *operation) *kube.Object {
+func (m *applicationModel) ToObject(op *engine.Operation) *kube.Object {
 	return m.application().Object(op.Clusters.HubNamespace())
 }
 
 func (m *applicationModel) FromObject(obj *kube.Object, importing bool) error {
 	m.applicationSpecModel = applicationSpecFrom(argocd.ReadApplication(obj))
-	m.Labels, m.Annotations = metadataOf(obj, importing)
+	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
 	return nil
 }
 
-func prepareApplication(_ context.Context, op *operation, c change[applicationModel]) (writeHooks, error) {
-	m := c.planned
+func prepareApplication(_ context.Context, op *engine.Operation, c engine.Change[applicationModel]) (engine.WriteHooks, error) {
+	m := c.Planned
 	syncs := m.Automated == nil
-	if c.prior != nil {
+	if c.Prior != nil {
 		// State has the new triggers even after their sync has failed, so an unsettled one syncs too.
-		syncs = !maps.Equal(c.prior.SyncTriggers, m.SyncTriggers) || !c.prior.Settled.ValueBool()
+		syncs = !maps.Equal(c.Prior.SyncTriggers, m.SyncTriggers) || !c.Prior.Settled.ValueBool()
 	}
 	if !syncs || len(m.SyncTriggers) == 0 {
-		return writeHooks{}, nil
+		return engine.WriteHooks{}, nil
 	}
-	return writeHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
+	return engine.WriteHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
 		return hubOf(op).Sync(ctx, clusters.RefOf(clusters.ArgoCD, written), argocd.SyncRequest{Detach: !m.Waits()})
 	}}, nil
 }
 
-func awaitApplication(ctx context.Context, op *operation, _ *applicationModel, applied lifecycle.Applied) (readiness.Result, error) {
+func awaitApplication(ctx context.Context, op *engine.Operation, _ *applicationModel, applied lifecycle.Applied) (readiness.Result, error) {
 	return hubOf(op).AwaitApplication(ctx, applied)
 }
 
@@ -98,6 +99,6 @@ func exportApplication(_ context.Context, _ clusters.View, m *applicationModel, 
 	}
 }
 
-func deleteApplication(ctx context.Context, op *operation, m *applicationModel, live *kube.Object) error {
+func deleteApplication(ctx context.Context, op *engine.Operation, m *applicationModel, live *kube.Object) error {
 	return hubOf(op).ApplicationDeleter(m.OnDestroy.ValueString() == deleteWorkloads)(ctx, clusters.ArgoCD, live)
 }

@@ -15,12 +15,13 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 type applicationSetModel struct {
-	objectModel
+	engine.ObjectModel
 	Name              types.String          `tfsdk:"name"`
 	Labels            map[string]string     `tfsdk:"labels"`
 	Annotations       map[string]string     `tfsdk:"annotations"`
@@ -38,7 +39,7 @@ type generatorModel struct {
 	Values   map[string]string `tfsdk:"values"`
 }
 
-func applicationSetResource() *definition[applicationSetModel] {
+func applicationSetResource() *engine.Definition[applicationSetModel] {
 	template := tfschema.SingleBlock("The Application to make for each cluster. Its strings may hold parameters such as `{{nameNormalized}}` and `{{server}}`. Required.",
 		tfschema.Merged(applicationSpecAttributes(), tfschema.Attributes{
 			"name":        tfschema.RequiredString("Its name, which must differ for each cluster."),
@@ -46,11 +47,11 @@ func applicationSetResource() *definition[applicationSetModel] {
 			"annotations": tfschema.StringMap("Its annotations."),
 		}), objectvalidator.IsRequired(), tfschema.Requires("source", "destination"))
 	template.Blocks = applicationSpecBlocks(false)
-	return forObject(definition[applicationSetModel]{
+	return engine.ForObject(engine.Definition[applicationSetModel]{
 		Name: "argocd_application_set", Noun: "ApplicationSet",
 		Description: "An Argo CD ApplicationSet that makes an Application for each registered cluster that it selects.",
 		Identity:    []string{"name"},
-		MoveFrom:    movesFromKind(kinds.ApplicationSet, ""),
+		MoveFrom:    engine.MovesFromKind(kinds.ApplicationSet, ""),
 		Timeout:     20 * time.Minute,
 		Attributes: tfschema.Attributes{
 			"name":                           tfschema.ForcesReplacement(tfschema.RequiredString("The ApplicationSet's name, in Argo CD's namespace.", tfschema.IsObjectName)),
@@ -61,7 +62,7 @@ func applicationSetResource() *definition[applicationSetModel] {
 			"preserve_resources_on_deletion": tfschema.DefaultedBool("Keep the workloads when a generated Application goes, because its cluster is no longer selected or this resource is destroyed.", true),
 			"applications_sync":              tfschema.OptionalEnum("What the set may do to its Applications. Defaults to the controller's policy.", "create-only", "create-update", "create-delete", "sync"),
 			"min_applications":               tfschema.OptionalInt("How many Applications a wait needs. Defaults to none, so that clusters can be registered afterwards.", 0),
-			"wait_for":                       tfschema.DefaultedEnum("What a create or update waits for. `synced` covers every generated Application.", waitSynced, waitSynced, waitNone),
+			"wait_for":                       tfschema.DefaultedEnum("What a create or update waits for. `synced` covers every generated Application.", engine.WaitSynced, engine.WaitSynced, engine.WaitNone),
 		},
 		Blocks: tfschema.Blocks{
 			"template": template,
@@ -71,7 +72,7 @@ func applicationSetResource() *definition[applicationSetModel] {
 			}, nil),
 		},
 		Plan: planApplicationSet,
-	}, Object[applicationSetModel]{
+	}, engine.Object[applicationSetModel]{
 		NotInManifest: []string{"min_applications"},
 		Adjust:        requestRefresh,
 		Await:         awaitApplicationSet,
@@ -79,7 +80,7 @@ func applicationSetResource() *definition[applicationSetModel] {
 	})
 }
 
-func planApplicationSet(_ context.Context, op *operation, p *planning[applicationSetModel]) error {
+func planApplicationSet(_ context.Context, op *engine.Operation, p *engine.Planning[applicationSetModel]) error {
 	if change := restrictedChange(p); change != "" {
 		if err := hubOf(op).Transport().Require(argocd.AnySetUpdate, change); err != nil {
 			return err
@@ -88,19 +89,19 @@ func planApplicationSet(_ context.Context, op *operation, p *planning[applicatio
 	if !p.Known("go_template") {
 		return nil
 	}
-	return p.planned.set().CheckSyntax()
+	return p.Planned.set().CheckSyntax()
 }
 
 // restrictedChange names a part of the plan that needs argocd.AnySetUpdate, or is "".
-func restrictedChange(p *planning[applicationSetModel]) string {
-	set := p.planned.set()
+func restrictedChange(p *engine.Planning[applicationSetModel]) string {
+	set := p.Planned.set()
 	if strings.Contains(set.Template.Project, "{{") {
 		return "A template whose project is a parameter"
 	}
-	if p.prior == nil || !p.prior.Name.Equal(p.planned.Name) || !p.Known("labels", "annotations") {
+	if p.Prior == nil || !p.Prior.Name.Equal(p.Planned.Name) || !p.Known("labels", "annotations") {
 		return ""
 	}
-	if key := cmp.Or(droppedKey(p.prior.Labels, set.Labels), droppedKey(p.prior.Annotations, set.Annotations)); key != "" {
+	if key := cmp.Or(droppedKey(p.Prior.Labels, set.Labels), droppedKey(p.Prior.Annotations, set.Annotations)); key != "" {
 		return fmt.Sprintf("Removing %q from an ApplicationSet's labels or annotations", key)
 	}
 	return ""
@@ -129,7 +130,7 @@ func (m *applicationSetModel) set() argocd.ApplicationSet {
 	}
 }
 
-func (m *applicationSetModel) ToObject(op *operation) *kube.Object {
+func (m *applicationSetModel) ToObject(op *engine.Operation) *kube.Object {
 	return m.set().Object(op.Clusters.HubNamespace())
 }
 
@@ -139,7 +140,7 @@ func (m *applicationSetModel) FromObject(obj *kube.Object, importing bool) error
 	if importing && err != nil {
 		return err
 	}
-	m.Labels, m.Annotations = metadataOf(obj, importing)
+	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
 	m.GoTemplate, m.GoTemplateOptions = types.BoolValue(set.GoTemplate), set.GoTemplateOptions
 	m.Generators = tfschema.MapSlice(set.Generators, func(g argocd.Generator) generatorModel {
 		return generatorModel{tfschema.StringOrNull(g.Selector), g.Values}
@@ -149,10 +150,10 @@ func (m *applicationSetModel) FromObject(obj *kube.Object, importing bool) error
 	return nil
 }
 
-func awaitApplicationSet(ctx context.Context, op *operation, m *applicationSetModel, applied lifecycle.Applied) (readiness.Result, error) {
+func awaitApplicationSet(ctx context.Context, op *engine.Operation, m *applicationSetModel, applied lifecycle.Applied) (readiness.Result, error) {
 	return hubOf(op).AwaitApplicationSet(ctx, applied, int(m.MinApplications.ValueInt64()))
 }
 
-func deleteApplicationSet(ctx context.Context, op *operation, _ *applicationSetModel, live *kube.Object) error {
+func deleteApplicationSet(ctx context.Context, op *engine.Operation, _ *applicationSetModel, live *kube.Object) error {
 	return hubOf(op).DeleteApplicationSet(ctx, live)
 }

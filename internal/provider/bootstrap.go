@@ -11,22 +11,23 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-func registrarOf(op *operation) argocd.Registrar { return argocd.NewRegistrar(hubOf(op)) }
+func registrarOf(op *engine.Operation) argocd.Registrar { return argocd.NewRegistrar(hubOf(op)) }
 
-func writeBootstrap(ctx context.Context, op *operation, c change[bootstrapModel]) (Pending, error) {
-	m := c.planned
-	spec := m.spec(op, c.config)
-	registered, err := registrarOf(op).Register(ctx, spec, tfschema.MapPointer(c.prior, func(prior bootstrapModel) argocd.State { return prior.state() }))
-	pending := Pending{Written: registered.Written}
+func writeBootstrap(ctx context.Context, op *engine.Operation, c engine.Change[bootstrapModel]) (engine.Pending, error) {
+	m := c.Planned
+	spec := m.spec(op, c.Config)
+	registered, err := registrarOf(op).Register(ctx, spec, tfschema.MapPointer(c.Prior, func(prior bootstrapModel) argocd.State { return prior.state() }))
+	pending := engine.Pending{Written: registered.Written}
 	if err != nil {
 		return pending, err
 	}
 	m.Applications = []string{}
-	if m.WaitFor.ValueString() == waitSynced {
+	if m.WaitFor.ValueString() == engine.WaitSynced {
 		pending.Settle = func(ctx context.Context) error {
 			names, err := registrarOf(op).AwaitSynced(ctx, spec, registered)
 			m.Applications = append(m.Applications, names...)
@@ -38,8 +39,8 @@ func writeBootstrap(ctx context.Context, op *operation, c change[bootstrapModel]
 	return pending, m.record(op, registered.Objects)
 }
 
-func refreshBootstrap(ctx context.Context, op *operation, m *bootstrapModel) (bool, error) {
-	if m.imported() {
+func refreshBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapModel) (bool, error) {
+	if m.Imported() {
 		return importBootstrap(ctx, op, m)
 	}
 	found, err := registrarOf(op).Refresh(ctx, m.state())
@@ -60,7 +61,7 @@ func refreshBootstrap(ctx context.Context, op *operation, m *bootstrapModel) (bo
 	return true, m.record(op, found.Objects())
 }
 
-func importBootstrap(ctx context.Context, op *operation, m *bootstrapModel) (bool, error) {
+func importBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapModel) (bool, error) {
 	live, err := registrarOf(op).Import(ctx, m.state())
 	if err != nil || live.Secret == nil {
 		return false, err
@@ -89,7 +90,7 @@ func moveFromClusterSecret(old otherstate.Resource) (map[string]string, error) {
 	return map[string]string{"cluster": cluster, "server": strings.TrimRight(old.Server, "/"), "secret_name": old.Name}, nil
 }
 
-func destroyBootstrap(ctx context.Context, op *operation, m *bootstrapModel) error {
+func destroyBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapModel) error {
 	appsKept, err := registrarOf(op).Unregister(ctx, m.state())
 	if len(appsKept) > 0 {
 		op.Diags.AddWarning("Some workloads stay in cluster "+m.Cluster.ValueString(), "These Applications come from ApplicationSets that select a cluster whatever its labels, "+

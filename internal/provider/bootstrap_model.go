@@ -9,12 +9,13 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type bootstrapModel struct {
-	Base
-	movedState
+	engine.Base
+	engine.MovedState
 	Cluster          types.String               `tfsdk:"cluster"`
 	Name             types.String               `tfsdk:"name"`
 	Labels           map[string]string          `tfsdk:"labels"`
@@ -74,7 +75,7 @@ type bootstrapApplicationModel struct {
 func (m *bootstrapModel) external() bool { return m.Registration.ValueString() == registrationExternal }
 
 // spec takes from config what state does not hold: whether server was given, and write-only values.
-func (m *bootstrapModel) spec(op *operation, config *bootstrapModel) argocd.Spec {
+func (m *bootstrapModel) spec(op *engine.Operation, config *bootstrapModel) argocd.Spec {
 	b := m.state().Spec
 	b.Server = config.Server.ValueString()
 	if exec := b.Credentials.Exec; exec != nil && config.Credentials != nil && config.Credentials.Exec != nil {
@@ -109,7 +110,7 @@ func (m *bootstrapModel) state() argocd.State {
 			},
 			External:         m.external(),
 			Application:      tfschema.MapPointer(m.Application, bootstrapApplicationModel.application),
-			ApplicationInGit: m.Application != nil && inGit(m.Application.ManagedBy),
+			ApplicationInGit: m.Application != nil && engine.InGit(m.Application.ManagedBy),
 			ApplicationSets:  m.ApplicationSets,
 			DeleteWorkloads:  m.OnDestroy.ValueString() == deleteWorkloads,
 		},
@@ -125,7 +126,7 @@ func (m *bootstrapModel) fromRegistration(secret *kube.Object) {
 }
 
 // record sets the outputs that follow from the hub's objects.
-func (m *bootstrapModel) record(op *operation, objects argocd.Objects) (err error) {
+func (m *bootstrapModel) record(op *engine.Operation, objects argocd.Objects) (err error) {
 	m.ApplicationUID = types.StringNull()
 	m.ApplicationTrackedBy = types.StringNull()
 	if app := objects.Application; app != nil {
@@ -153,7 +154,7 @@ func (m *bootstrapModel) recordSecret(secret *kube.Object) {
 }
 
 // manifest is null if there is no Application.
-func (m *bootstrapModel) manifest(op *operation, server string) (types.String, error) {
+func (m *bootstrapModel) manifest(op *engine.Operation, server string) (types.String, error) {
 	if m.Application == nil {
 		return types.StringNull(), nil
 	}
@@ -174,7 +175,7 @@ func bootstrapApplicationFrom(obj *kube.Object) *bootstrapApplicationModel {
 	app := argocd.ReadApplication(obj)
 	source := append(app.Sources, argocd.Source{})[0]
 	m := &bootstrapApplicationModel{
-		ManagedBy: tfschema.StringOrNull(byTerraform),
+		ManagedBy: tfschema.StringOrNull(engine.ByTerraform),
 		Name:      tfschema.StringOrNull(app.Name), RepoURL: tfschema.StringOrNull(source.RepoURL), Path: tfschema.StringOrNull(source.Path), Revision: tfschema.StringOrNull(source.Revision), Recurse: types.BoolValue(source.Recurse),
 		Project: tfschema.StringOrNull(app.Project), Namespace: tfschema.StringOrNull(app.Destination.Namespace), SyncOptions: app.SyncOptions,
 	}

@@ -11,12 +11,13 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapModel]) error {
-	m, prior := p.planned, p.prior
-	spec := m.spec(op, p.config)
+func planBootstrap(ctx context.Context, op *engine.Operation, p *engine.Planning[bootstrapModel]) error {
+	m, prior := p.Planned, p.Prior
+	spec := m.spec(op, p.Config)
 	if p.Known("cluster", "credentials", "registration") && p.Connected && !spec.External {
 		if err := checkCredentials(op, spec); err != nil {
 			return err
@@ -24,7 +25,7 @@ func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapMode
 	}
 	switch {
 	case prior == nil:
-		op.warnIfUnserved(ctx, clusters.ArgoCD, kinds.Application)
+		op.WarnIfUnserved(ctx, clusters.ArgoCD, kinds.Application)
 	// A move can only guess what this configuration calls the cluster.
 	case !m.Cluster.Equal(prior.Cluster) && (prior.InheritedFrom == nil || m.Cluster.IsNull()):
 		p.ReplacedBy = "cluster"
@@ -34,7 +35,7 @@ func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapMode
 		}
 		if m.Application != nil && prior.Application != nil {
 			subject := "Application " + prior.Application.Name.ValueString()
-			if err := planOwnership(op, clusters.ArgoCD, subject, prior.Application.ManagedBy, m.Application.ManagedBy, prior.ApplicationTrackedBy); err != nil {
+			if err := engine.PlanOwnership(op, clusters.ArgoCD, subject, prior.Application.ManagedBy, m.Application.ManagedBy, prior.ApplicationTrackedBy); err != nil {
 				return err
 			}
 		}
@@ -42,7 +43,7 @@ func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapMode
 
 	given, derived := p.Outputs["server"]
 	if !derived {
-		given = p.config.Server
+		given = p.Config.Server
 	}
 	p.Outputs["application_manifest"] = types.StringUnknown()
 	server, err := kube.CleanServer(given.ValueString())
@@ -53,7 +54,7 @@ func planBootstrap(ctx context.Context, op *operation, p *planning[bootstrapMode
 	return nil
 }
 
-func checkCredentials(op *operation, b argocd.Spec) error {
+func checkCredentials(op *engine.Operation, b argocd.Spec) error {
 	cloud := op.Clusters.Cloud()
 	source := b.Credentials.Source
 	isPlane := clusters.IsPlane(b.Cluster)
@@ -76,11 +77,11 @@ func checkCredentials(op *operation, b argocd.Spec) error {
 }
 
 // planRegistration plans the update of a registration, and finds a credential that has rotated.
-func planRegistration(ctx context.Context, op *operation, p *planning[bootstrapModel], spec argocd.Spec) error {
-	m, prior := p.planned, p.prior
+func planRegistration(ctx context.Context, op *engine.Operation, p *engine.Planning[bootstrapModel], spec argocd.Spec) error {
+	m, prior := p.Planned, p.Prior
 	// In any update the framework makes every output unknown. secret_name and server seldom change, and
 	// other resources depend on them, so they keep their values unless the address may change.
-	derivesServer := p.config.Server.IsNull() && p.Known("server")
+	derivesServer := p.Config.Server.IsNull() && p.Known("server")
 	keepAddress := func(keep bool) {
 		p.Outputs["secret_name"] = types.StringUnknown()
 		if keep {

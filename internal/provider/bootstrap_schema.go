@@ -10,6 +10,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
@@ -24,8 +25,8 @@ func onDestroyAttribute(more string) schema.StringAttribute {
 	return tfschema.DefaultedEnum("What becomes of the deployed objects when this resource is destroyed."+more, keepWorkloads, keepWorkloads, deleteWorkloads)
 }
 
-func bootstrapResource() *definition[bootstrapModel] {
-	return &definition[bootstrapModel]{
+func bootstrapResource() *engine.Definition[bootstrapModel] {
+	return &engine.Definition[bootstrapModel]{
 		Name: "argocd_bootstrap", Bare: true, Noun: "cluster registration",
 		Description: "Waits until a cluster is usable, registers it with Argo CD, and waits until what Argo CD deploys to it is Synced and Healthy. " +
 			"Its names are `idp_argocd_bootstrap`, and `argocd_bootstrap` with `provider = idp`.",
@@ -52,13 +53,13 @@ func bootstrapResource() *definition[bootstrapModel] {
 				registrationProvider, registrationProvider, registrationExternal),
 			"application_sets": tfschema.StringList("ApplicationSets that must generate an Application for this cluster. Name those that may not exist yet.", tfschema.IsObjectName),
 			"wait_for": tfschema.DefaultedEnum("`synced` waits for the bootstrap Application and for those that ApplicationSets generate for this cluster, with their children. `registered` waits for the Secret alone.",
-				waitSynced, waitSynced, waitRegistered),
+				engine.WaitSynced, engine.WaitSynced, engine.WaitRegistered),
 			"on_destroy": onDestroyAttribute(" With `keep_workloads`, a change of labels or name that would make an ApplicationSet delete workloads is refused."),
 
 			"secret_name":            tfschema.ComputedString("Name of the cluster Secret."),
-			"inherited_from":         inheritedFromAttribute(),
+			"inherited_from":         engine.InheritedFromAttribute(),
 			"application_manifest":   tfschema.ComputedString("The bootstrap Application as YAML, fit to commit to Git."),
-			"application_tracked_by": trackedByAttribute("the bootstrap Application"),
+			"application_tracked_by": engine.TrackedByAttribute("the bootstrap Application"),
 			"secret_uid":             tfschema.ComputedString("UID of the cluster Secret."),
 			"application_uid":        tfschema.ComputedString("UID of the bootstrap Application."),
 			"credentials_digest":     tfschema.ComputedString("A SHA-256 digest of the registered URL, CA and credential. A plan shows it changing when any of them has rotated."),
@@ -80,7 +81,7 @@ func validateBootstrap(a tfschema.Arguments) error {
 	if a.Given("cluster_resources") && a.Absent("namespaces") {
 		return errors.New("cluster_resources only matters with namespaces: remove it, as Argo CD manages the whole cluster by default")
 	}
-	if a.StringValue("wait_for") == waitRegistered && a.Given("application_sets") {
+	if a.StringValue("wait_for") == engine.WaitRegistered && a.Given("application_sets") {
 		return errors.New(`application_sets names what to wait for, and wait_for = "registered" waits for none of it: remove one`)
 	}
 	return nil
@@ -130,7 +131,7 @@ func validateCredentials(a tfschema.Arguments) error {
 func bootstrapApplicationBlock() schema.Block {
 	return tfschema.SingleBlock("An Application that syncs a Git folder into this cluster, automatically.", tfschema.Merged(automatedAttributes(), tfschema.Attributes{
 		"name":         tfschema.DerivedString("Its name. Defaults to the cluster's, normalised, followed by `-bootstrap`.", "cluster", argocd.DefaultApplicationName, tfschema.IsObjectName),
-		"managed_by":   managedByAttribute(),
+		"managed_by":   engine.ManagedByAttribute(),
 		"repo_url":     tfschema.RequiredString("The Git repository.", tfschema.IsRepositoryURL),
 		"path":         tfschema.DefaultedString("The folder in it.", "."),
 		"revision":     tfschema.DefaultedString("A branch, tag or commit.", "HEAD"),

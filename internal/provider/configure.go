@@ -16,17 +16,18 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/gitops"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) *session {
+func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) *engine.Session {
 	var m providerModel
 	if diags.Append(tfschema.Decode(ctx, tfsdk.State(config), &m)...); diags.HasError() {
 		return nil
 	}
 	space := cmp.Or(m.Spaces, &spacesModel{})
 	hub := cmp.Or(m.ArgoCD, &argoCDModel{})
-	s := &session{Owner: os.Getenv("TFC_WORKSPACE_SLUG"), SkipDryRun: m.SkipDryRun.ValueBool()}
+	s := &engine.Session{Owner: os.Getenv("TFC_WORKSPACE_SLUG"), SkipDryRun: m.SkipDryRun.ValueBool()}
 	if !m.Owner.IsNull() {
 		s.Owner = m.Owner.ValueString()
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
@@ -17,7 +18,7 @@ import (
 const waitHealthy = "healthy"
 
 type controlPlaneModel struct {
-	objectModel
+	engine.ObjectModel
 	Name                 types.String        `tfsdk:"name"`
 	Group                types.String        `tfsdk:"group"`
 	Labels               map[string]string   `tfsdk:"labels"`
@@ -68,7 +69,7 @@ func (m *controlPlaneModel) plane() spaces.ControlPlane {
 	}
 }
 
-func (m *controlPlaneModel) ToObject(*operation) *kube.Object { return m.plane().Object() }
+func (m *controlPlaneModel) ToObject(*engine.Operation) *kube.Object { return m.plane().Object() }
 
 func (m *controlPlaneModel) FromObject(obj *kube.Object, importing bool) error {
 	plane := spaces.ReadControlPlane(obj)
@@ -96,7 +97,7 @@ func keepServerChoices(desired, previous, live *kube.Object) {
 	spaces.KeepRestore(desired, live)
 }
 
-func awaitControlPlane(ctx context.Context, op *operation, m *controlPlaneModel, applied lifecycle.Applied) (readiness.Result, error) {
+func awaitControlPlane(ctx context.Context, op *engine.Operation, m *controlPlaneModel, applied lifecycle.Applied) (readiness.Result, error) {
 	return op.Waiter.Until(ctx, spaces.Ready(applied.Object, m.WaitFor.ValueString() == waitHealthy))
 }
 
@@ -107,7 +108,7 @@ func exportControlPlane(ctx context.Context, view clusters.View, m *controlPlane
 	}
 }
 
-func deleteControlPlane(ctx context.Context, op *operation, m *controlPlaneModel, live *kube.Object) error {
+func deleteControlPlane(ctx context.Context, op *engine.Operation, m *controlPlaneModel, live *kube.Object) error {
 	if !m.Abandon.ValueBool() {
 		if err := spaces.RefuseToAbandon(ctx, op.Lifecycle, live); err != nil {
 			return err
@@ -117,9 +118,9 @@ func deleteControlPlane(ctx context.Context, op *operation, m *controlPlaneModel
 }
 
 // planControlPlane tells of the replacements that do not show in the id.
-func planControlPlane(_ context.Context, _ *operation, p *planning[controlPlaneModel]) error {
-	if p.prior != nil {
-		before, after := p.prior.plane(), p.planned.plane()
+func planControlPlane(_ context.Context, _ *engine.Operation, p *engine.Planning[controlPlaneModel]) error {
+	if p.Prior != nil {
+		before, after := p.Prior.plane(), p.Planned.plane()
 		p.Replacing = p.Replacing || !reflect.DeepEqual(before.RestoreFrom, after.RestoreFrom) || !reflect.DeepEqual(before.HostNamespace, after.HostNamespace)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
@@ -24,21 +25,21 @@ var (
 	selectorFilter = tfschema.OptionalString("A label selector, such as `environment=prod`. Defaults to all.", tfschema.IsSelector)
 )
 
-func (m planeQueryModel) find(ctx context.Context, s *session, diags *diag.Diagnostics) []*kube.Object {
+func (m planeQueryModel) find(ctx context.Context, s *engine.Session, diags *diag.Diagnostics) []*kube.Object {
 	planes, err := spaces.List(ctx, s.Clusters.Snapshot(), m.Group.ValueString(), m.Selector.ValueString())
 	if err != nil {
-		diags.Append(failure{summary: "Cannot list control planes"}.diagnostic(err))
+		diags.Append(engine.Failure{Summary: "Cannot list control planes"}.Diagnostic(err))
 	}
 	return planes
 }
 
-func controlPlaneQuery() Query {
-	return Query{
+func controlPlaneQuery() engine.Query {
+	return engine.Query{
 		Schema: listschema.Schema{
 			MarkdownDescription: "Finds control planes for `terraform query`, which can write their import blocks and configuration. Needs Terraform 1.14.",
 			Attributes:          map[string]listschema.Attribute{"group": groupFilter, "selector": selectorFilter},
 		},
-		Find: func(ctx context.Context, s *session, config tfsdk.Config, diags *diag.Diagnostics) [][]string {
+		Find: func(ctx context.Context, s *engine.Session, config tfsdk.Config, diags *diag.Diagnostics) [][]string {
 			var query planeQueryModel
 			diags.Append(config.Get(ctx, &query)...)
 			return tfschema.MapSlice(query.find(ctx, s, diags), func(plane *kube.Object) []string {

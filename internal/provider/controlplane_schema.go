@@ -13,17 +13,18 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
-func controlPlaneResource() *definition[controlPlaneModel] {
-	return forObject(definition[controlPlaneModel]{
+func controlPlaneResource() *engine.Definition[controlPlaneModel] {
+	return engine.ForObject(engine.Definition[controlPlaneModel]{
 		Name: "spaces_control_plane", Bare: true, Noun: "control plane",
 		Description: "A Crossplane control plane in an Upbound Space. Its names are `idp_spaces_control_plane`, and `spaces_control_plane` with `provider = idp`.",
 		Identity:    []string{"group", "name"},
 		Volatile:    []string{"crossplane_version"},
-		MoveFrom:    movesFromKind(kinds.ControlPlane, "group"),
+		MoveFrom:    engine.MovesFromKind(kinds.ControlPlane, "group"),
 		Plan:        planControlPlane,
 		Local:       []string{"deletion_protection", "abandon_managed_resources"},
 		ProtectedBy: "deletion_protection",
@@ -37,7 +38,7 @@ func controlPlaneResource() *definition[controlPlaneModel] {
 			"connection_secret_name": tfschema.DerivedString("The Secret in the group that Spaces writes the kubeconfig to. `\"\"` asks for none, and the provider then reaches the plane with the Space's credentials. Defaults to `kubeconfig-<name>`, but a plane that has none, such as an imported one, gets one only if this names it.",
 				"name", spaces.DefaultConnectionSecretName, tfschema.IsObjectName),
 			"wait_for": tfschema.DefaultedEnum("What a create or update waits for. `ready` is the Ready condition and the connection secret; `healthy` adds the Healthy condition.",
-				waitReady, waitReady, waitHealthy, waitNone),
+				engine.WaitReady, engine.WaitReady, waitHealthy, engine.WaitNone),
 			"deletion_protection":       tfschema.DefaultedBool("Refuse any plan that would destroy or replace the control plane. Turn it off in an apply of its own.", true),
 			"abandon_managed_resources": tfschema.DefaultedBool("Allow a destroy while the plane holds Crossplane managed resources, or cannot be reached to check. What they manage stays behind in the cloud.", false),
 			"endpoint":                  tfschema.StableComputedString("URL of the control plane's API."),
@@ -58,7 +59,7 @@ func controlPlaneResource() *definition[controlPlaneModel] {
 				"deletion_policy": tfschema.DefaultedEnum("What becomes of the namespace when the plane is deleted.", "Delete", "Delete", "Orphan"),
 			})),
 		},
-	}, Object[controlPlaneModel]{
+	}, engine.Object[controlPlaneModel]{
 		Adjust: keepServerChoices,
 		Await:  awaitControlPlane,
 		Export: exportControlPlane,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
@@ -26,23 +27,23 @@ type listedPlaneModel struct {
 	Labels            map[string]string `tfsdk:"labels"`
 	CrossplaneVersion string            `tfsdk:"crossplane_version"`
 	Ready             bool              `tfsdk:"ready"`
-	Ref               *refModel         `tfsdk:"ref"`
+	Ref               *engine.RefModel  `tfsdk:"ref"`
 }
 
-type controlPlanesDataSource struct{ dataSource }
+type controlPlanesDataSource struct{ engine.DataSource }
 
 func newControlPlanesDataSource() datasource.DataSource {
-	return &controlPlanesDataSource{dataSource{TypeSuffix: "spaces_control_planes"}}
+	return &controlPlanesDataSource{engine.DataSource{TypeSuffix: "spaces_control_planes"}}
 }
 
 func (*controlPlanesDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	planes := computedObjects("The matches, sorted by id.", map[string]string{
+	planes := engine.ComputedObjects("The matches, sorted by id.", map[string]string{
 		"id": "`<group>/<name>`.", "group": "Its group.", "name": "Its name.", "crossplane_version": "The Crossplane version in its spec.",
 	})
 	members := planes.NestedObject.Attributes
 	members["labels"] = dataschema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Its labels, without those that tools keep for themselves."}
 	members["ready"] = dataschema.BoolAttribute{Computed: true, MarkdownDescription: "Whether it is ready now."}
-	members["ref"] = dataschema.ObjectAttribute{Computed: true, AttributeTypes: refType, MarkdownDescription: "For the `ref` of a gate's target."}
+	members["ref"] = dataschema.ObjectAttribute{Computed: true, AttributeTypes: engine.RefType, MarkdownDescription: "For the `ref` of a gate's target."}
 	resp.Schema = dataschema.Schema{
 		MarkdownDescription: "Lists control planes by group and label.",
 		Attributes:          map[string]dataschema.Attribute{"group": groupFilter, "selector": selectorFilter, "control_planes": planes},
@@ -59,7 +60,7 @@ func (d *controlPlanesDataSource) Read(ctx context.Context, req datasource.ReadR
 		id := clusters.PlaneID{Group: plane.GetNamespace(), Name: plane.GetName()}
 		m.ControlPlanes = append(m.ControlPlanes, listedPlaneModel{
 			ID: id.String(), Group: id.Group, Name: id.Name, Labels: tfschema.Merged(lifecycle.UserMetadata(plane.GetLabels())),
-			CrossplaneVersion: spaces.Version(plane), Ready: readiness.Judge(plane).State == readiness.Ready, Ref: refTo(clusters.Spaces, plane),
+			CrossplaneVersion: spaces.Version(plane), Ready: readiness.Judge(plane).State == readiness.Ready, Ref: engine.RefTo(clusters.Spaces, plane),
 		})
 	}
 	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)

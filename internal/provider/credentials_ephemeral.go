@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -26,10 +27,10 @@ type clusterCredentialsModel struct {
 	Timeouts          timeouts.Value `tfsdk:"timeouts"`
 }
 
-type clusterCredentials struct{ configured }
+type clusterCredentials struct{ engine.Configured }
 
 func (*clusterCredentials) Metadata(_ context.Context, _ ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse) {
-	resp.TypeName = typePrefix + "cluster_credentials"
+	resp.TypeName = engine.TypePrefix + "cluster_credentials"
 }
 
 func (e *clusterCredentials) Configure(_ context.Context, req ephemeral.ConfigureRequest, _ *ephemeral.ConfigureResponse) {
@@ -56,7 +57,7 @@ func (*clusterCredentials) Schema(ctx context.Context, _ ephemeral.SchemaRequest
 func (e *clusterCredentials) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
 	var m clusterCredentialsModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
-	timeout, problems := m.Timeouts.Open(ctx, defaultWaitTimeout)
+	timeout, problems := m.Timeouts.Open(ctx, engine.DefaultWaitTimeout)
 	if resp.Diagnostics.Append(problems...); resp.Diagnostics.HasError() {
 		return
 	}
@@ -68,12 +69,12 @@ func (e *clusterCredentials) Open(ctx context.Context, req ephemeral.OpenRequest
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var c clusters.Credentials
-	_, err := e.Session.begin(ctx, &resp.Diagnostics, types.StringNull()).Waiter.Until(ctx, readiness.APIReachable(name))
+	_, err := e.Session.Begin(ctx, &resp.Diagnostics, types.StringNull()).Waiter.Until(ctx, readiness.APIReachable(name))
 	if err == nil {
 		c, err = e.Session.Clusters.Snapshot().Credentials(ctx, name)
 	}
 	if err != nil {
-		resp.Diagnostics.Append(failure{summary: "Cannot get the credentials of cluster " + name}.diagnostic(err))
+		resp.Diagnostics.Append(engine.Failure{Summary: "Cannot get the credentials of cluster " + name}.Diagnostic(err))
 		return
 	}
 	m.Host, m.CACertificate, m.TLSServerName = tfschema.StringOrNull(c.Server), tfschema.StringOrNull(string(c.CACertificate)), tfschema.StringOrNull(c.ServerName)

@@ -13,14 +13,15 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // fleetModel is what Fleet's types share.
 type fleetModel struct {
-	objectModel
-	writeIDModel
+	engine.ObjectModel
+	engine.WriteIDModel
 	Namespace   types.String      `tfsdk:"namespace"`
 	Name        types.String      `tfsdk:"name"`
 	Labels      map[string]string `tfsdk:"labels"`
@@ -37,7 +38,7 @@ func fleetAttributes(kind string) tfschema.Attributes {
 		"labels":      tfschema.LabelsAttribute("Labels of the " + kind + "."),
 		"annotations": tfschema.AnnotationsAttribute("Annotations of the " + kind + "."),
 		"paused":      tfschema.DefaultedBool("Hold back deployments.", false),
-		"write_id":    WriteIDAttribute(),
+		"write_id":    engine.WriteIDAttribute(),
 	}
 }
 
@@ -51,15 +52,15 @@ type fleetClusterModel struct {
 	RedeployAgentGeneration types.Int64  `tfsdk:"redeploy_agent_generation"`
 }
 
-func fleetClusterResource() *definition[fleetClusterModel] {
-	return forObject(definition[fleetClusterModel]{
+func fleetClusterResource() *engine.Definition[fleetClusterModel] {
+	return engine.ForObject(engine.Definition[fleetClusterModel]{
 		Name: "fleet_cluster", Noun: "Fleet cluster",
 		Description:      "Registers a cluster with Rancher Fleet: the manager installs its agent there, and an apply ends when that agent has checked in. The cluster must run Pods.",
 		Identity:         []string{"namespace", "name"},
 		Volatile:         []string{"write_id"},
 		OptionalIdentity: []string{"namespace"},
 		Timeout:          20 * time.Minute,
-		MoveFrom:         movesFromKind(kinds.FleetCluster, "namespace"),
+		MoveFrom:         engine.MovesFromKind(kinds.FleetCluster, "namespace"),
 		Attributes: tfschema.Merged(fleetAttributes("Cluster"), tfschema.Attributes{
 			"cluster": tfschema.OptionalString("The cluster to register: a `cluster` block with `from_secret`, or a control plane's `id`. Its own kubeconfig is given to the manager, and again when it rotates. Changing it forces replacement.",
 				clusters.ValidateName),
@@ -68,7 +69,7 @@ func fleetClusterResource() *definition[fleetClusterModel] {
 			"manager_ca_certificate":    tfschema.OptionalString("With `manager_url`: its CA bundle, as PEM.", tfschema.IsPEM),
 			"agent_namespace":           tfschema.OptionalString("Where the agent runs. Defaults to Fleet's `cattle-fleet-system`.", tfschema.IsDNSLabel),
 			"redeploy_agent_generation": tfschema.OptionalInt("Raise it to install the agent again, as after a change of `manager_url`.", 1),
-			"wait_for":                  tfschema.DefaultedEnum("`registered` waits for the agent. `ready` also waits for every Bundle that targets the cluster.", waitRegistered, waitRegistered, waitReady, waitNone),
+			"wait_for":                  tfschema.DefaultedEnum("`registered` waits for the agent. `ready` also waits for every Bundle that targets the cluster.", engine.WaitRegistered, engine.WaitRegistered, engine.WaitReady, engine.WaitNone),
 		}),
 		Validate: func(a tfschema.Arguments) error {
 			if a.Given("kubeconfig_secret") && (a.Given("manager_url") || a.Given("manager_ca_certificate")) {
@@ -77,7 +78,7 @@ func fleetClusterResource() *definition[fleetClusterModel] {
 			return a.ExactlyOneOf("cluster", "kubeconfig_secret")
 		},
 		Plan: planFleetCluster,
-	}, Object[fleetClusterModel]{
+	}, engine.Object[fleetClusterModel]{
 		NotInManifest: []string{"cluster"},
 		Prepare:       prepareFleetCluster,
 		Await:         awaitFleetCluster,
@@ -85,10 +86,10 @@ func fleetClusterResource() *definition[fleetClusterModel] {
 	})
 }
 
-func planFleetCluster(ctx context.Context, op *operation, p *planning[fleetClusterModel]) error {
-	m, name := p.planned, p.planned.Cluster.ValueString()
+func planFleetCluster(ctx context.Context, op *engine.Operation, p *engine.Planning[fleetClusterModel]) error {
+	m, name := p.Planned, p.Planned.Cluster.ValueString()
 	// An agent that has checked in from the old cluster would make the new one look registered.
-	if p.prior != nil && !p.prior.Cluster.IsNull() && (!p.Known("cluster") || (name != "" && !m.Cluster.Equal(p.prior.Cluster))) {
+	if p.Prior != nil && !p.Prior.Cluster.IsNull() && (!p.Known("cluster") || (name != "" && !m.Cluster.Equal(p.Prior.Cluster))) {
 		p.ReplacedBy = "cluster"
 	}
 	if name == "" {
@@ -101,11 +102,11 @@ func planFleetCluster(ctx context.Context, op *operation, p *planning[fleetClust
 		return err
 	case !op.Clusters.IsDerived(name):
 		return fmt.Errorf("the only credential for cluster %q is the run's own, which Fleet must not get: use a cluster block with from_secret, or kubeconfig_secret", name)
-	case p.prior == nil || !p.Connected || inGit(m.ManagedBy) || !p.AllKnown():
+	case p.Prior == nil || !p.Connected || engine.InGit(m.ManagedBy) || !p.AllKnown():
 		return nil
 	}
 	secret, err := m.secret(ctx, op)
-	return p.staleIfDiffers(ctx, op, clusters.Fleet, secret, err)
+	return p.StaleIfDiffers(ctx, op, clusters.Fleet, secret, err)
 }
 
 func (m *fleetClusterModel) fleetCluster() fleet.Cluster {
@@ -116,13 +117,15 @@ func (m *fleetClusterModel) fleetCluster() fleet.Cluster {
 	}
 }
 
-func (m *fleetClusterModel) secret(ctx context.Context, op *operation) (*kube.Object, error) {
+func (m *fleetClusterModel) secret(ctx context.Context, op *engine.Operation) (*kube.Object, error) {
 	kubeconfig, err := op.Clusters.Snapshot().OwnKubeconfig(ctx, m.Cluster.ValueString())
 	ca, _ := kube.CleanPEM("", m.ManagerCA.ValueString()) // Empty if it is not set.
 	return m.fleetCluster().Secret(kubeconfig, m.ManagerURL.ValueString(), string(ca)), err
 }
 
-func (m *fleetClusterModel) ToObject(*operation) *kube.Object { return m.fleetCluster().Object() }
+func (m *fleetClusterModel) ToObject(*engine.Operation) *kube.Object {
+	return m.fleetCluster().Object()
+}
 
 func (m *fleetClusterModel) FromObject(obj *kube.Object, importing bool) error {
 	c := fleet.ReadCluster(obj)
@@ -130,37 +133,37 @@ func (m *fleetClusterModel) FromObject(obj *kube.Object, importing bool) error {
 		// Nothing on the manager says what this configuration calls the cluster.
 		c.KubeconfigSecret = kube.String(obj.Object, "spec", "kubeConfigSecret")
 	}
-	m.Labels, m.Annotations = metadataOf(obj, importing)
+	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
 	m.KubeconfigSecret, m.AgentNamespace = tfschema.StringOrNull(c.KubeconfigSecret), tfschema.StringOrNull(c.AgentNamespace)
 	m.Paused, m.RedeployAgentGeneration = types.BoolValue(c.Paused), tfschema.Int64OrNull(c.RedeployAgentGeneration)
 	return nil
 }
 
-func prepareFleetCluster(ctx context.Context, op *operation, c change[fleetClusterModel]) (writeHooks, error) {
-	m := c.planned
-	m.renewWriteID()
+func prepareFleetCluster(ctx context.Context, op *engine.Operation, c engine.Change[fleetClusterModel]) (engine.WriteHooks, error) {
+	m := c.Planned
+	m.RenewWriteID()
 	if m.Cluster.ValueString() == "" {
-		return writeHooks{}, nil
+		return engine.WriteHooks{}, nil
 	}
 	// The manager acts as soon as it has the kubeconfig, so the cluster has to answer first.
 	if _, err := op.Waiter.Until(ctx, readiness.APIReachable(m.Cluster.ValueString())); err != nil {
-		return writeHooks{}, err
+		return engine.WriteHooks{}, err
 	}
 	secret, err := m.secret(ctx, op)
-	return writeHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
+	return engine.WriteHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
 		return op.Lifecycle.WriteDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, written, secret))
 	}}, err
 }
 
-func awaitFleetCluster(ctx context.Context, op *operation, m *fleetClusterModel, applied lifecycle.Applied) (readiness.Result, error) {
+func awaitFleetCluster(ctx context.Context, op *engine.Operation, m *fleetClusterModel, applied lifecycle.Applied) (readiness.Result, error) {
 	registered, err := op.Waiter.Until(ctx, fleet.Registered(applied.Object))
-	if err != nil || m.WaitFor.ValueString() == waitRegistered {
+	if err != nil || m.WaitFor.ValueString() == engine.WaitRegistered {
 		return registered, err
 	}
-	return AwaitReady(ctx, op, m, applied)
+	return engine.AwaitReady(ctx, op, m, applied)
 }
 
-func deleteFleetCluster(ctx context.Context, op *operation, m *fleetClusterModel, live *kube.Object) error {
+func deleteFleetCluster(ctx context.Context, op *engine.Operation, m *fleetClusterModel, live *kube.Object) error {
 	if err := op.Lifecycle.Delete(ctx, clusters.Fleet, live); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
@@ -81,19 +82,19 @@ func (m *gitRepoModel) secret(config *gitRepoModel) *kube.Object {
 	}.Secret(m.Namespace.ValueString(), m.Name.ValueString())
 }
 
-func planGitRepo(ctx context.Context, op *operation, p *planning[gitRepoModel]) error {
-	secret := p.planned.secret(p.config)
-	if secret == nil || p.prior == nil || !p.Connected || inGit(p.planned.ManagedBy) {
+func planGitRepo(ctx context.Context, op *engine.Operation, p *engine.Planning[gitRepoModel]) error {
+	secret := p.Planned.secret(p.Config)
+	if secret == nil || p.Prior == nil || !p.Connected || engine.InGit(p.Planned.ManagedBy) {
 		return nil
 	}
 	if !p.Known("credentials", "namespace", "name") {
 		p.Stale = true
 		return nil
 	}
-	return p.staleIfDiffers(ctx, op, clusters.Fleet, secret, nil)
+	return p.StaleIfDiffers(ctx, op, clusters.Fleet, secret, nil)
 }
 
-func (m *gitRepoModel) ToObject(*operation) *kube.Object {
+func (m *gitRepoModel) ToObject(*engine.Operation) *kube.Object {
 	r := fleet.GitRepo{
 		Namespace: m.Namespace.ValueString(), Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
 		URL: m.RepoURL.ValueString(), Branch: m.Branch.ValueString(), Revision: m.Revision.ValueString(), Paths: m.Paths,
@@ -114,7 +115,7 @@ func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 	if err := tfschema.IsRepositoryURL(r.URL); err != nil {
 		return err
 	}
-	m.Labels, m.Annotations = metadataOf(obj, importing)
+	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
 	m.RepoURL, m.Branch, m.Revision, m.Paths = tfschema.StringOrNull(r.URL), tfschema.StringOrNull(r.Branch), tfschema.StringOrNull(r.Revision), r.Paths
 	m.Targets = tfschema.MapSlice(r.Targets, fleetTargetFrom)
 	m.TargetNamespace, m.ServiceAccount = tfschema.StringOrNull(r.TargetNamespace), tfschema.StringOrNull(r.ServiceAccount)
@@ -134,18 +135,18 @@ func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 	return nil
 }
 
-func prepareGitRepo(_ context.Context, op *operation, c change[gitRepoModel]) (writeHooks, error) {
-	c.planned.renewWriteID()
-	return writeHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
-		if secret := c.planned.secret(c.config); secret != nil {
+func prepareGitRepo(_ context.Context, op *engine.Operation, c engine.Change[gitRepoModel]) (engine.WriteHooks, error) {
+	c.Planned.RenewWriteID()
+	return engine.WriteHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
+		if secret := c.Planned.secret(c.Config); secret != nil {
 			if err := op.Lifecycle.WriteDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, written, secret)); err != nil {
 				return err
 			}
 		}
-		if c.prior == nil {
+		if c.Prior == nil {
 			return nil
 		}
-		if old := c.prior.secret(c.prior); old != nil && old.GetName() != kube.String(written.Object, "spec", "clientSecretName") {
+		if old := c.Prior.secret(c.Prior); old != nil && old.GetName() != kube.String(written.Object, "spec", "clientSecretName") {
 			return op.Lifecycle.RemoveDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, written, old))
 		}
 		return nil
@@ -156,7 +157,7 @@ func exportGitRepo(_ context.Context, _ clusters.View, m *gitRepoModel, live *ku
 	m.Commit = tfschema.StringOrNull(kube.String(live.Object, "status", "commit"))
 }
 
-func deleteGitRepo(ctx context.Context, op *operation, m *gitRepoModel, live *kube.Object) error {
+func deleteGitRepo(ctx context.Context, op *engine.Operation, m *gitRepoModel, live *kube.Object) error {
 	if err := op.Lifecycle.Delete(ctx, clusters.Fleet, live); err != nil || m.Credentials == nil {
 		return err
 	}

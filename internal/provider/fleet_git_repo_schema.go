@@ -5,18 +5,19 @@ import (
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-func gitRepoResource() *definition[gitRepoModel] {
-	return forObject(definition[gitRepoModel]{
+func gitRepoResource() *engine.Definition[gitRepoModel] {
+	return engine.ForObject(engine.Definition[gitRepoModel]{
 		Name: "fleet_git_repo", Noun: "GitRepo",
 		Description:      "A Rancher Fleet GitRepo. An apply ends when its Bundles are ready at the current commit, on at least one cluster.",
 		Identity:         []string{"namespace", "name"},
 		Volatile:         []string{"write_id", "commit"},
 		OptionalIdentity: []string{"namespace"},
 		Timeout:          20 * time.Minute,
-		MoveFrom:         movesFromKind(kinds.GitRepo, "namespace"),
+		MoveFrom:         engine.MovesFromKind(kinds.GitRepo, "namespace"),
 		Attributes: tfschema.Merged(fleetAttributes("GitRepo"), tfschema.Attributes{
 			"repo_url":              tfschema.RequiredString("The Git repository.", tfschema.IsRepositoryURL),
 			"branch":                tfschema.OptionalString("The branch to follow. Defaults to Fleet's `master`."),
@@ -28,7 +29,7 @@ func gitRepoResource() *definition[gitRepoModel] {
 			"polling_interval":      tfschema.OptionalString("How often Fleet looks at Git. Defaults to Fleet's `15s`.", tfschema.IsDuration),
 			"keep_resources":        tfschema.DefaultedBool("Keep the workloads when this resource is destroyed.", true),
 			"force_sync_generation": tfschema.OptionalInt("Raise it to deploy again.", 1),
-			"wait_for":              tfschema.DefaultedEnum("What a create or update waits for.", waitReady, waitReady, waitNone),
+			"wait_for":              tfschema.DefaultedEnum("What a create or update waits for.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
 			"commit":                tfschema.ComputedString("The commit that Fleet last fetched."),
 		}),
 		Blocks: tfschema.Blocks{
@@ -64,7 +65,7 @@ func gitRepoResource() *definition[gitRepoModel] {
 			return errors.Join(a.AtMostOneOf("branch", "revision"), a.AtMostOneOf("credentials", "client_secret_name"))
 		},
 		Plan: planGitRepo,
-	}, Object[gitRepoModel]{
+	}, engine.Object[gitRepoModel]{
 		Prepare: prepareGitRepo,
 		Export:  exportGitRepo,
 		Delete:  deleteGitRepo,

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -34,7 +35,7 @@ func stableForAttribute() schema.StringAttribute {
 }
 
 // wait returns nil after adding an error to op's diagnostics.
-func (m waitModel) wait(ctx context.Context, op *operation, timeout time.Duration) *readiness.Node {
+func (m waitModel) wait(ctx context.Context, op *engine.Operation, timeout time.Duration) *readiness.Node {
 	waiter := op.Waiter
 	waiter.StableFor = tfschema.ParseDuration(m.StableFor)
 	targets, err := targetsOf(op.Clusters, m.Targets)
@@ -48,7 +49,7 @@ func (m waitModel) wait(ctx context.Context, op *operation, timeout time.Duratio
 		result, err = waiter.Until(ctx, readiness.Targets(targets...))
 	}
 	if err != nil {
-		op.Diags.Append(failure{summary: "Cannot wait for the targets"}.diagnostic(err))
+		op.Diags.Append(engine.Failure{Summary: "Cannot wait for the targets"}.Diagnostic(err))
 		return nil
 	}
 	return result.Tree
@@ -71,12 +72,12 @@ type gateModel struct {
 
 // gateResource runs again by replacement. An update would not do: Terraform skips one whose
 // unknown arguments turn out unchanged, as the id of a replaced control plane does.
-type gateResource struct{ configured }
+type gateResource struct{ engine.Configured }
 
 func newGateResource() resource.Resource { return &gateResource{} }
 
 func (*gateResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = typePrefix + "readiness_gate"
+	resp.TypeName = engine.TypePrefix + "readiness_gate"
 }
 
 func (r *gateResource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
@@ -117,7 +118,7 @@ func (r *gateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	if tfschema.Known(req.Plan.Raw, "timeouts") {
 		problems = append(problems, m.fits(timeout))
 	}
-	op := r.Session.begin(ctx, &resp.Diagnostics, types.StringNull())
+	op := r.Session.Begin(ctx, &resp.Diagnostics, types.StringNull())
 	for i, target := range m.Targets {
 		at := tftypes.NewAttributePath().WithAttributeName("target").WithElementKeyInt(i)
 		if tfschema.KnownAt(req.Plan.Raw, at.WithAttributeName("ref")) && tfschema.KnownAt(req.Plan.Raw, at.WithAttributeName("cluster")) {
@@ -125,20 +126,20 @@ func (r *gateResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		}
 		if target.Ref == nil && tfschema.KnownAt(req.Plan.Raw, at) {
 			if t, err := target.target(); err == nil {
-				op.warnIfUnserved(ctx, t.Cluster, t.Type)
+				op.WarnIfUnserved(ctx, t.Cluster, t.Type)
 			}
 		}
 	}
 	for _, err := range problems {
 		if err != nil && !errors.Is(err, clusters.ErrUnknown) {
-			resp.Diagnostics.Append(failure{summary: "Cannot plan the gate"}.diagnostic(err))
+			resp.Diagnostics.Append(engine.Failure{Summary: "Cannot plan the gate"}.Diagnostic(err))
 		}
 	}
 }
 
 func (*gateResource) decode(ctx context.Context, plan tfsdk.Plan, diags *diag.Diagnostics) (m gateModel, timeout time.Duration) {
 	diags.Append(tfschema.Decode(ctx, tfsdk.State(plan), &m)...)
-	timeout, problems := m.Timeouts.Create(ctx, defaultWaitTimeout)
+	timeout, problems := m.Timeouts.Create(ctx, engine.DefaultWaitTimeout)
 	diags.Append(problems...)
 	return m, timeout
 }
@@ -148,7 +149,7 @@ func (r *gateResource) Create(ctx context.Context, req resource.CreateRequest, r
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	if tree := m.wait(ctx, r.Session.begin(ctx, &resp.Diagnostics, m.FailureGrace), timeout); tree != nil {
+	if tree := m.wait(ctx, r.Session.Begin(ctx, &resp.Diagnostics, m.FailureGrace), timeout); tree != nil {
 		m.ID, m.Values = types.StringValue(string(uuid.NewUUID())), valuesOf(tree)
 		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 	}

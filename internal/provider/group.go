@@ -8,40 +8,41 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
 type groupModel struct {
-	objectModel
+	engine.ObjectModel
 	Name               types.String      `tfsdk:"name"`
 	Labels             map[string]string `tfsdk:"labels"`
 	DeletionProtection types.Bool        `tfsdk:"deletion_protection"`
 }
 
-func groupResource() *definition[groupModel] {
-	return forObject(definition[groupModel]{
+func groupResource() *engine.Definition[groupModel] {
+	return engine.ForObject(engine.Definition[groupModel]{
 		Name: "spaces_group", Noun: "group",
 		Description: "A group of control planes in an Upbound Space. One that still holds control planes is never destroyed.",
 		Identity:    []string{"name"},
 		// The protection is a label on the group too, so it is not a local argument.
 		ProtectedBy: "deletion_protection",
 		Timeout:     5 * time.Minute,
-		MoveFrom:    movesFromKind(kube.Namespace, ""),
+		MoveFrom:    engine.MovesFromKind(kube.Namespace, ""),
 		Attributes: tfschema.Attributes{
 			"name":                tfschema.ForcesReplacement(tfschema.RequiredString("The group's name.", tfschema.IsDNSLabel)),
 			"labels":              tfschema.LabelsAttribute("Labels of the group."),
 			"deletion_protection": tfschema.DefaultedBool("Refuse any plan that would destroy or replace the group, and set the label by which Spaces refuses too. Turn it off in an apply of its own.", true),
-			"wait_for":            tfschema.DefaultedEnum("What a create or update waits for.", waitReady, waitReady, waitNone),
+			"wait_for":            tfschema.DefaultedEnum("What a create or update waits for.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
 		},
-	}, Object[groupModel]{
+	}, engine.Object[groupModel]{
 		Delete: deleteGroup,
 	})
 }
 
 func (*groupModel) ClusterName() string { return clusters.Spaces }
 
-func (m *groupModel) ToObject(*operation) *kube.Object {
+func (m *groupModel) ToObject(*engine.Operation) *kube.Object {
 	return spaces.Group{Name: m.Name.ValueString(), Labels: m.Labels, Protected: m.DeletionProtection.ValueBool()}.Object()
 }
 
@@ -55,6 +56,6 @@ func (m *groupModel) FromObject(obj *kube.Object, _ bool) error {
 	return nil
 }
 
-func deleteGroup(ctx context.Context, op *operation, _ *groupModel, live *kube.Object) error {
+func deleteGroup(ctx context.Context, op *engine.Operation, _ *groupModel, live *kube.Object) error {
 	return spaces.DeleteGroup(ctx, op.Lifecycle, live)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/preflight"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
@@ -25,10 +26,10 @@ type findingModel struct {
 	Remedy   string             `tfsdk:"remedy"`
 }
 
-type preflightDataSource struct{ dataSource }
+type preflightDataSource struct{ engine.DataSource }
 
 func newPreflightDataSource() datasource.DataSource {
-	return &preflightDataSource{dataSource{TypeSuffix: "preflight"}}
+	return &preflightDataSource{engine.DataSource{TypeSuffix: "preflight"}}
 }
 
 func (*preflightDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
@@ -41,7 +42,7 @@ func (*preflightDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 			"groups":         tfschema.StringList("The groups whose control planes and permissions to check. Defaults to `default`.", tfschema.IsDNSLabel),
 			"argocd_version": tfschema.OptionalString("Such as `3.2.6`. Defaults to what the REST API or the application controller's image tag says."),
 			"passed":         schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether there is no `error` finding. A configured connection that does not work is one."},
-			"findings": computedObjects("What was found, worst first.", map[string]string{
+			"findings": engine.ComputedObjects("What was found, worst first.", map[string]string{
 				"check":    "Which check found it.",
 				"severity": "`error`, `warning`, or `unchecked` for a check that could not be made.",
 				"message":  "What is wrong.",
@@ -61,7 +62,7 @@ func (d *preflightDataSource) Read(ctx context.Context, req datasource.ReadReque
 		options.Groups = []string{"default"}
 	}
 	m.Passed, m.Findings = types.BoolValue(true), []findingModel{}
-	for _, finding := range preflight.Run(ctx, hubOf(d.Session.begin(ctx, &resp.Diagnostics, types.StringNull())), options) {
+	for _, finding := range preflight.Run(ctx, hubOf(d.Session.Begin(ctx, &resp.Diagnostics, types.StringNull())), options) {
 		m.Findings = append(m.Findings, findingModel(finding))
 		if finding.Severity == preflight.Error {
 			m.Passed = types.BoolValue(false)

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -30,10 +31,10 @@ type verdictModel struct {
 	Message   string `tfsdk:"message"`
 }
 
-type readinessDataSource struct{ dataSource }
+type readinessDataSource struct{ engine.DataSource }
 
 func newReadinessDataSource() datasource.DataSource {
-	return &readinessDataSource{dataSource{TypeSuffix: "readiness"}}
+	return &readinessDataSource{engine.DataSource{TypeSuffix: "readiness"}}
 }
 
 func (*readinessDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
@@ -43,7 +44,7 @@ func (*readinessDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 		Attributes: map[string]schema.Attribute{
 			"ready":  schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether a gate on these targets would pass now."},
 			"values": schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The `outputs` of the targets that are ready."},
-			"objects": computedObjects("Each named object and each match of a selector, in the order of the targets. A selector with no match has one entry with no name.", map[string]string{
+			"objects": engine.ComputedObjects("Each named object and each match of a selector, in the order of the targets. A selector with no match has one entry with no name.", map[string]string{
 				"cluster": "Its cluster.", "kind": "Its kind.", "namespace": "Its namespace, or empty.", "name": "Its name.",
 				"state":   "`ready`, `pending` or `failed`, counting its children.",
 				"message": "Why it is not ready, or empty.",
@@ -59,7 +60,7 @@ func (d *readinessDataSource) Read(ctx context.Context, req datasource.ReadReque
 	}
 	targets, err := targetsOf(d.Session.Clusters, m.Targets)
 	if err != nil {
-		resp.Diagnostics.Append(failure{summary: "Cannot check the targets"}.diagnostic(err))
+		resp.Diagnostics.Append(engine.Failure{Summary: "Cannot check the targets"}.Diagnostic(err))
 		return
 	}
 	view := d.Session.Clusters.Snapshot()

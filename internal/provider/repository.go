@@ -13,12 +13,13 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type repositoryModel struct {
-	objectModel
-	writeIDModel
+	engine.ObjectModel
+	engine.WriteIDModel
 	Name               types.String    `tfsdk:"name"`
 	URL                types.String    `tfsdk:"url"`
 	Type               types.String    `tfsdk:"type"`
@@ -44,10 +45,10 @@ type gitHubAppModel struct {
 	PrivateKey     types.String `tfsdk:"private_key_wo"`
 }
 
-func repositoryResource() *definition[repositoryModel] {
+func repositoryResource() *engine.Definition[repositoryModel] {
 	template := tfschema.DefaultedBool("Make these the credentials of every repository whose URL starts with `url`. Changing it forces replacement.", false)
 	template.PlanModifiers = append(template.PlanModifiers, boolplanmodifier.RequiresReplace())
-	return forObject(definition[repositoryModel]{
+	return engine.ForObject(engine.Definition[repositoryModel]{
 		Name: "argocd_repository", Noun: "repository",
 		Description: "A Git, Helm or OCI repository that Argo CD may read. Its credentials are write-only, which needs Terraform or OpenTofu 1.11.",
 		Identity:    []string{"name"},
@@ -70,8 +71,8 @@ func repositoryResource() *definition[repositoryModel] {
 			"client_key_wo":         tfschema.WriteOnly("Its key.", tfschema.IsPEM),
 			"credentials_version": tfschema.OptionalString("Any value. Changing it writes the credentials again. Only the REST transport needs it: " +
 				"through Kubernetes, a plan compares them with the Secret and shows a rotation by itself."),
-			"wait_for": tfschema.DefaultedEnum("A Secret has no status, so there is nothing to wait for: a wrong credential shows on the Applications that use it.", waitReady, waitReady, waitNone),
-			"write_id": WriteIDAttribute(),
+			"wait_for": tfschema.DefaultedEnum("A Secret has no status, so there is nothing to wait for: a wrong credential shows on the Applications that use it.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
+			"write_id": engine.WriteIDAttribute(),
 		},
 		Blocks: tfschema.Blocks{"github_app": tfschema.SingleBlock("A GitHub App to log in as.", tfschema.Attributes{
 			"id":                  tfschema.OptionalInt(tfschema.RequiredNote+"The App's id.", 1),
@@ -81,10 +82,10 @@ func repositoryResource() *definition[repositoryModel] {
 		}, tfschema.Requires("id", "installation_id", "private_key_wo"))},
 		Validate: validateRepository,
 		Plan:     planRepository,
-	}, Object[repositoryModel]{
+	}, engine.Object[repositoryModel]{
 		NotInManifest: []string{"credentials_version"},
 		Prepare:       prepareRepository,
-		Await:         AwaitNothing[repositoryModel],
+		Await:         engine.AwaitNothing[repositoryModel],
 	})
 }
 
@@ -102,15 +103,15 @@ func validateRepository(a tfschema.Arguments) error {
 	return a.AtMostOneOf("password_wo", "ssh_private_key_wo", "github_app")
 }
 
-func planRepository(ctx context.Context, op *operation, p *planning[repositoryModel]) error {
+func planRepository(ctx context.Context, op *engine.Operation, p *engine.Planning[repositoryModel]) error {
 	if transport := hubOf(op).Transport(); !transport.Can(argocd.StoredSecrets) {
-		return p.planned.checkWithoutStoredSecrets(transport)
+		return p.Planned.checkWithoutStoredSecrets(transport)
 	}
-	if p.prior == nil || !p.Connected || inGit(p.planned.ManagedBy) {
+	if p.Prior == nil || !p.Connected || engine.InGit(p.Planned.ManagedBy) {
 		return nil
 	}
-	live, err := op.Lifecycle.Read(ctx, clusters.RefOf(clusters.ArgoCD, p.prior.ToObject(op)), "")
-	p.Stale = !p.AllKnown() || (live != nil && p.config.credentials().DifferFrom(live))
+	live, err := op.Lifecycle.Read(ctx, clusters.RefOf(clusters.ArgoCD, p.Prior.ToObject(op)), "")
+	p.Stale = !p.AllKnown() || (live != nil && p.Config.credentials().DifferFrom(live))
 	return err
 }
 
@@ -146,7 +147,7 @@ func (m *repositoryModel) credentials() argocd.RepositoryCredentials {
 	}
 }
 
-func (m *repositoryModel) ToObject(op *operation) *kube.Object {
+func (m *repositoryModel) ToObject(op *engine.Operation) *kube.Object {
 	r := m.repository()
 	if !hubOf(op).Transport().Can(argocd.StoredSecrets) {
 		r.Username = "" // The API withholds it as a credential, so it cannot be checked for drift.
@@ -168,14 +169,14 @@ func (m *repositoryModel) FromObject(obj *kube.Object, importing bool) error {
 	return nil
 }
 
-func prepareRepository(ctx context.Context, op *operation, c change[repositoryModel]) (writeHooks, error) {
-	m := c.planned
-	m.renewWriteID()
-	hooks := writeHooks{AddSecrets: func(desired *kube.Object) {
+func prepareRepository(ctx context.Context, op *engine.Operation, c engine.Change[repositoryModel]) (engine.WriteHooks, error) {
+	m := c.Planned
+	m.RenewWriteID()
+	hooks := engine.WriteHooks{AddSecrets: func(desired *kube.Object) {
 		kube.SetSecretValue(desired, "username", m.Username.ValueString())
-		c.config.credentials().AddTo(desired)
+		c.Config.credentials().AddTo(desired)
 	}}
-	if c.prior != nil {
+	if c.Prior != nil {
 		return hooks, nil
 	}
 	if _, err := op.Waiter.Until(ctx, hubOf(op).Installed); err != nil {

@@ -17,14 +17,15 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/secretsync"
 )
 
 type secretSyncModel struct {
-	objectModel
+	engine.ObjectModel
 	secretNameModel
-	writeIDModel
+	engine.WriteIDModel
 	Source          *secretNameModel  `tfsdk:"source"`
 	Keys            []string          `tfsdk:"keys"`
 	Rename          map[string]string `tfsdk:"rename"`
@@ -44,12 +45,12 @@ func (m secretNameModel) secret() clusters.Ref {
 	return clusters.Ref{Cluster: m.Cluster.ValueString(), Ref: kube.Secret.Named(m.Namespace.ValueString(), m.Name.ValueString())}
 }
 
-func secretSyncResource() *definition[secretSyncModel] {
+func secretSyncResource() *engine.Definition[secretSyncModel] {
 	keys := tfschema.StringList("", tfschema.IsDataKey)
 	keys.MarkdownDescription = "The keys to copy. The apply waits until the source has each."
 	keys.Optional, keys.Required = false, true
 	keys.Validators = append(keys.Validators, listvalidator.SizeAtLeast(1), listvalidator.UniqueValues())
-	return forObject(definition[secretSyncModel]{
+	return engine.ForObject(engine.Definition[secretSyncModel]{
 		Name: "secret_sync", Noun: "Secret copy",
 		Description: "Copies chosen keys of a Secret to another cluster or namespace. The values never touch state, and a plan shows an update when they have changed.",
 		Identity:    []string{"cluster", "namespace", "name"}, IDSeparator: ",",
@@ -65,8 +66,8 @@ func secretSyncResource() *definition[secretSyncModel] {
 			"labels":           tfschema.LabelsAttribute("Labels of the copy."),
 			"annotations":      tfschema.AnnotationsAttribute("Annotations of the copy."),
 			"create_namespace": tfschema.DefaultedBool("Create the namespace if it is missing. Destroy leaves it.", false),
-			"wait_for":         tfschema.DefaultedEnum("A Secret is ready once it is written, so the two are alike. The source is waited for under both.", waitReady, waitReady, waitNone),
-			"write_id":         WriteIDAttribute(),
+			"wait_for":         tfschema.DefaultedEnum("A Secret is ready once it is written, so the two are alike. The source is waited for under both.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
+			"write_id":         engine.WriteIDAttribute(),
 		},
 		Blocks: tfschema.Blocks{"source": tfschema.SingleBlock("The Secret to copy from. Required.", tfschema.Attributes{
 			"cluster":   tfschema.DefaultedString("Where it is: "+tfschema.ClusterNames, clusters.Kubernetes, clusters.ValidateName),
@@ -74,10 +75,10 @@ func secretSyncResource() *definition[secretSyncModel] {
 			"name":      tfschema.RequiredString("Its name.", tfschema.IsObjectName),
 		}, objectvalidator.IsRequired())},
 		Plan: planSecretSync,
-	}, Object[secretSyncModel]{
+	}, engine.Object[secretSyncModel]{
 		NotInManifest: []string{"cluster"},
 		Prepare:       prepareSecretSync,
-		Await:         AwaitNothing[secretSyncModel],
+		Await:         engine.AwaitNothing[secretSyncModel],
 	})
 }
 
@@ -89,8 +90,8 @@ func (m *secretSyncModel) copy() secretsync.Copy {
 	return c
 }
 
-func planSecretSync(ctx context.Context, op *operation, p *planning[secretSyncModel]) error {
-	m := p.planned
+func planSecretSync(ctx context.Context, op *engine.Operation, p *engine.Planning[secretSyncModel]) error {
+	m := p.Planned
 	if !p.Known("source", "keys", "rename", "cluster", "namespace", "name") {
 		return nil
 	}
@@ -116,17 +117,17 @@ func planSecretSync(ctx context.Context, op *operation, p *planning[secretSyncMo
 	switch {
 	case sourceErr != nil && !sourceUnknown:
 		return sourceErr
-	case p.prior == nil || !p.Connected || sourceUnknown || inGit(m.ManagedBy):
+	case p.Prior == nil || !p.Connected || sourceUnknown || engine.InGit(m.ManagedBy):
 		return nil
 	}
 	desired := m.secret().New()
 	desired.Object["data"], sourceErr = c.Data(ctx, op.Clusters.Snapshot())
-	return p.staleIfDiffers(ctx, op, m.ClusterName(), desired, sourceErr)
+	return p.StaleIfDiffers(ctx, op, m.ClusterName(), desired, sourceErr)
 }
 
 func (m *secretSyncModel) ClusterName() string { return m.Cluster.ValueString() }
 
-func (m *secretSyncModel) ToObject(*operation) *kube.Object {
+func (m *secretSyncModel) ToObject(*engine.Operation) *kube.Object {
 	secret := m.secret().New()
 	secret.Object["type"] = m.Type.ValueString()
 	kube.SetMetadata(secret, m.Labels, m.Annotations)
@@ -134,7 +135,7 @@ func (m *secretSyncModel) ToObject(*operation) *kube.Object {
 }
 
 func (m *secretSyncModel) FromObject(obj *kube.Object, importing bool) error {
-	m.Labels, m.Annotations = metadataOf(obj, importing)
+	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
 	m.Type = tfschema.StringOrNull(kube.String(obj.Object, "type"))
 	if !importing {
 		return nil
@@ -154,12 +155,12 @@ func (m *secretSyncModel) FromObject(obj *kube.Object, importing bool) error {
 	return nil
 }
 
-func prepareSecretSync(ctx context.Context, op *operation, c change[secretSyncModel]) (writeHooks, error) {
-	m := c.planned
-	m.renewWriteID()
+func prepareSecretSync(ctx context.Context, op *engine.Operation, c engine.Change[secretSyncModel]) (engine.WriteHooks, error) {
+	m := c.Planned
+	m.RenewWriteID()
 	data, err := m.copy().Await(ctx, op.Waiter)
 	if err == nil && m.CreateNamespace.ValueBool() {
 		err = op.Lifecycle.WriteDependent(ctx, lifecycle.SharedNamespace(m.ClusterName(), m.Namespace.ValueString()))
 	}
-	return writeHooks{AddSecrets: func(desired *kube.Object) { m.copy().Fill(desired, data) }}, err
+	return engine.WriteHooks{AddSecrets: func(desired *kube.Object) { m.copy().Fill(desired, data) }}, err
 }

@@ -13,11 +13,12 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type settingsModel struct {
-	Base
+	engine.Base
 	Name                types.String         `tfsdk:"name"`
 	TrackingMethod      types.String         `tfsdk:"tracking_method"`
 	RespectRBAC         types.String         `tfsdk:"respect_rbac"`
@@ -43,11 +44,11 @@ type exclusionModel struct {
 	Clusters  []string `tfsdk:"clusters"`
 }
 
-func settingsResource() *definition[settingsModel] {
+func settingsResource() *engine.Definition[settingsModel] {
 	builtin := tfschema.StringList("Health checks that come with the provider, under which an object with no status is Progressing: " +
 		"`control_plane`, `crossplane` (packages, XRDs and managed resources) and `application` (child Applications, so that sync waves wait for them).")
 	builtin.Validators = append(builtin.Validators, listvalidator.ValueStringsAre(stringvalidator.OneOf(argocd.BuiltinHealthChecks...)))
-	return &definition[settingsModel]{
+	return &engine.Definition[settingsModel]{
 		Name: "argocd_settings", Noun: "Argo CD settings",
 		Description: "Owns single entries of `argocd-cm` and leaves the rest alone. Destroy removes only what it added.",
 		Identity:    []string{"name"},
@@ -79,7 +80,7 @@ func settingsResource() *definition[settingsModel] {
 		},
 		Needs: func(*settingsModel) []string { return []string{clusters.ArgoCD} },
 		Plan:  planSettings, Write: writeSettings, Refresh: refreshSettings,
-		Destroy: func(ctx context.Context, op *operation, m *settingsModel) error {
+		Destroy: func(ctx context.Context, op *engine.Operation, m *settingsModel) error {
 			return hubOf(op).RemoveSettings(ctx, m.Name.ValueString())
 		},
 	}
@@ -113,29 +114,29 @@ func (m *settingsModel) settings() argocd.Settings {
 	}
 }
 
-func planSettings(_ context.Context, op *operation, p *planning[settingsModel]) error {
+func planSettings(_ context.Context, op *engine.Operation, p *engine.Planning[settingsModel]) error {
 	if err := hubOf(op).Transport().Require(clusters.AnyKind, "The ConfigMap "+argocd.SettingsConfigMap); err != nil {
 		return err
 	}
 	if !p.AllKnown() {
 		return nil
 	}
-	names, err := p.planned.settings().Names()
-	p.Stale = p.prior != nil && len(p.prior.InEffect) != len(names)
+	names, err := p.Planned.settings().Names()
+	p.Stale = p.Prior != nil && len(p.Prior.InEffect) != len(names)
 	return err
 }
 
-func writeSettings(ctx context.Context, op *operation, c change[settingsModel]) (_ Pending, err error) {
-	m := c.planned
+func writeSettings(ctx context.Context, op *engine.Operation, c engine.Change[settingsModel]) (_ engine.Pending, err error) {
+	m := c.Planned
 	if m.InEffect, err = m.settings().Names(); err != nil {
-		return Pending{}, err
+		return engine.Pending{}, err
 	}
-	return Pending{}, hubOf(op).WriteSettings(ctx, m.Name.ValueString(), m.settings(), c.prior == nil)
+	return engine.Pending{}, hubOf(op).WriteSettings(ctx, m.Name.ValueString(), m.settings(), c.Prior == nil)
 }
 
-func refreshSettings(ctx context.Context, op *operation, m *settingsModel) (bool, error) {
+func refreshSettings(ctx context.Context, op *engine.Operation, m *settingsModel) (bool, error) {
 	wanted := new(m.settings())
-	if m.imported() {
+	if m.Imported() {
 		wanted = nil
 	}
 	s, inEffect, err := hubOf(op).ReadSettings(ctx, m.Name.ValueString(), wanted)
@@ -143,7 +144,7 @@ func refreshSettings(ctx context.Context, op *operation, m *settingsModel) (bool
 		return false, err
 	}
 	m.InEffect = inEffect
-	if m.imported() {
+	if m.Imported() {
 		m.TrackingMethod, m.RespectRBAC, m.Overwrite = tfschema.StringOrNull(s.TrackingMethod), tfschema.StringOrNull(s.RespectRBAC), types.BoolValue(s.Overwrite)
 		m.BuiltinHealthChecks, m.CompositeGroups, m.Entries = s.BuiltinHealthChecks, s.CompositeGroups, s.Entries
 		m.HealthChecks = tfschema.MapSlice(s.HealthChecks, func(h argocd.HealthCheck) healthCheckModel {

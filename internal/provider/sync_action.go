@@ -11,6 +11,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
@@ -21,9 +22,9 @@ type syncActionModel struct {
 	Timeouts     timeouts.Value `tfsdk:"timeouts"`
 }
 
-type syncAction struct{ Action }
+type syncAction struct{ engine.Action }
 
-func newSyncAction() action.Action { return &syncAction{Action{TypeSuffix: "argocd_sync"}} }
+func newSyncAction() action.Action { return &syncAction{engine.Action{TypeSuffix: "argocd_sync"}} }
 
 func (*syncAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = schema.Schema{
@@ -33,20 +34,20 @@ func (*syncAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *act
 			"prune":         schema.BoolAttribute{Optional: true, MarkdownDescription: "Delete objects that are no longer in Git. Defaults to what its automated sync does."},
 			"failure_grace": tfschema.FailureGraceAttribute(),
 		},
-		Blocks: map[string]schema.Block{"timeouts": actionTimeouts(ctx)},
+		Blocks: map[string]schema.Block{"timeouts": engine.ActionTimeouts(ctx)},
 	}
 }
 
 func (a *syncAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
 	var m syncActionModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
-	timeout, problems := m.Timeouts.Invoke(ctx, defaultWaitTimeout)
+	timeout, problems := m.Timeouts.Invoke(ctx, engine.DefaultWaitTimeout)
 	if resp.Diagnostics.Append(problems...); resp.Diagnostics.HasError() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	hub := hubOf(a.stream(resp, m.FailureGrace))
+	hub := hubOf(a.Stream(resp, m.FailureGrace))
 	ref := hub.Ref(kinds.Application, m.Application.ValueString())
 	app, err := hub.Clusters.Snapshot().Get(ctx, ref)
 	if err == nil {
@@ -56,6 +57,6 @@ func (a *syncAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 		_, err = hub.AwaitApplication(ctx, lifecycle.Applied{Cluster: ref.Cluster, Object: app})
 	}
 	if err != nil {
-		resp.Diagnostics.Append(failure{summary: "Cannot sync " + ref.String()}.diagnostic(err))
+		resp.Diagnostics.Append(engine.Failure{Summary: "Cannot sync " + ref.String()}.Diagnostic(err))
 	}
 }

@@ -12,20 +12,21 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // targetModel is the target block of the gate, the data source and the action.
 type targetModel struct {
-	Ref        *refModel    `tfsdk:"ref"`
-	Cluster    types.String `tfsdk:"cluster"`
-	APIVersion types.String `tfsdk:"api_version"`
-	Kind       types.String `tfsdk:"kind"`
-	Namespace  types.String `tfsdk:"namespace"`
-	Name       types.String `tfsdk:"name"`
-	Selector   types.String `tfsdk:"selector"`
-	MinReady   types.Int64  `tfsdk:"min_ready"`
+	Ref        *engine.RefModel `tfsdk:"ref"`
+	Cluster    types.String     `tfsdk:"cluster"`
+	APIVersion types.String     `tfsdk:"api_version"`
+	Kind       types.String     `tfsdk:"kind"`
+	Namespace  types.String     `tfsdk:"namespace"`
+	Name       types.String     `tfsdk:"name"`
+	Selector   types.String     `tfsdk:"selector"`
+	MinReady   types.Int64      `tfsdk:"min_ready"`
 	ruleModel
 }
 
@@ -37,7 +38,7 @@ func targetBlock() schema.ListNestedBlock {
 			Validators: []validator.Object{tfschema.BlockSatisfies(validateTarget)},
 			Attributes: tfschema.Merged(ruleAttributes(), tfschema.Attributes{
 				"ref": schema.ObjectAttribute{
-					Optional: true, AttributeTypes: refType,
+					Optional: true, AttributeTypes: engine.RefType,
 					MarkdownDescription: "The `ref` of another resource of this provider, in place of `cluster`, `api_version`, `kind`, `namespace` and `name`. Unset by default.",
 				},
 				"cluster":     tfschema.OptionalString("Where the object is: "+tfschema.ClusterNames+" Defaults to `\"kubernetes\"`.", clusters.ValidateName),
@@ -83,7 +84,7 @@ func (m targetModel) ClusterName() string {
 }
 
 func (m targetModel) target() (t readiness.Target, err error) {
-	t = cmp.Or(m.Ref, &refModel{Cluster: tfschema.StringOrNull(m.ClusterName()), APIVersion: m.APIVersion, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name}).AsTarget()
+	t = cmp.Or(m.Ref, &engine.RefModel{Cluster: tfschema.StringOrNull(m.ClusterName()), APIVersion: m.APIVersion, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name}).AsTarget()
 	t.Selector, t.MinReady = m.Selector.ValueString(), int(m.MinReady.ValueInt64())
 	if t.Name == "" && t.Selector == "" {
 		return t, errors.New("a target has neither a name nor a selector")
@@ -111,7 +112,7 @@ func targetsOf(registry *clusters.Registry, models []targetModel) ([]readiness.T
 
 // checkTarget finds, without dialling, a target that the provider's connections cannot serve.
 func checkTarget(registry *clusters.Registry, m targetModel) error {
-	kind := cmp.Or(m.Ref, &refModel{Kind: m.Kind}).Kind.ValueString()
+	kind := cmp.Or(m.Ref, &engine.RefModel{Kind: m.Kind}).Kind.ValueString()
 	if err := registry.Transport(m.ClusterName()).RequireKind(kind); err != nil && kind != "" {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
@@ -15,23 +16,23 @@ type waitActionModel struct {
 	Timeouts timeouts.Value `tfsdk:"timeouts"`
 }
 
-type waitAction struct{ Action }
+type waitAction struct{ engine.Action }
 
-func newWaitAction() action.Action { return &waitAction{Action{TypeSuffix: "wait"}} }
+func newWaitAction() action.Action { return &waitAction{engine.Action{TypeSuffix: "wait"}} }
 
 func (*waitAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Runs the wait of `idp_readiness_gate` and prints each change of verdict as it happens. Needs Terraform 1.14.",
 		Attributes:          map[string]schema.Attribute{"stable_for": stableForAttribute(), "failure_grace": tfschema.FailureGraceAttribute()},
-		Blocks:              map[string]schema.Block{"target": targetBlock(), "timeouts": actionTimeouts(ctx)},
+		Blocks:              map[string]schema.Block{"target": targetBlock(), "timeouts": engine.ActionTimeouts(ctx)},
 	}
 }
 
 func (a *waitAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
 	var m waitActionModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
-	timeout, problems := m.Timeouts.Invoke(ctx, defaultWaitTimeout)
+	timeout, problems := m.Timeouts.Invoke(ctx, engine.DefaultWaitTimeout)
 	if resp.Diagnostics.Append(problems...); !resp.Diagnostics.HasError() {
-		m.wait(ctx, a.stream(resp, m.FailureGrace), timeout)
+		m.wait(ctx, a.Stream(resp, m.FailureGrace), timeout)
 	}
 }

@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"time"
@@ -7,14 +7,14 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-// typePrefix starts the name of every type.
-const typePrefix = "idp_"
+// TypePrefix starts the name of every type.
+const TypePrefix = "idp_"
 
-// defaultWaitTimeout bounds the types that only wait.
-const defaultWaitTimeout = 10 * time.Minute
+// DefaultWaitTimeout bounds the types that only wait.
+const DefaultWaitTimeout = 10 * time.Minute
 
-// session is a configured provider.
-type session struct {
+// Session is a configured provider.
+type Session struct {
 	Clusters *clusters.Registry
 	GitOps   lifecycle.GitOps
 	// Owner goes into the mark of an unfinished create.
@@ -24,11 +24,11 @@ type session struct {
 	reservations lifecycle.NameReservations
 }
 
-// configured is embedded by every type that needs the session.
-type configured struct {
+// Configured is embedded by every type that needs the session.
+type Configured struct {
 	// Session is nil until the provider is configured.
-	Session *session
+	Session *Session
 }
 
 // Receive takes the ProviderData of a Configure request.
-func (c *configured) Receive(providerData any) { c.Session, _ = providerData.(*session) }
+func (c *Configured) Receive(providerData any) { c.Session, _ = providerData.(*Session) }

@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"context"
@@ -15,14 +15,14 @@ import (
 type Query struct {
 	Schema listschema.Schema
 	// Find returns the values of the definition's Identity for each match.
-	Find func(ctx context.Context, s *session, config tfsdk.Config, diags *diag.Diagnostics) [][]string
+	Find func(ctx context.Context, s *Session, config tfsdk.Config, diags *diag.Diagnostics) [][]string
 }
 
 // ListResources serves a query under each of the type's names.
-func (d *definition[M]) ListResources(query Query) []func() list.ListResource {
+func (d *Definition[M]) ListResources(query Query) []func() list.ListResource {
 	return tfschema.MapSlice(d.typeNames(), func(name string) func() list.ListResource {
 		return func() list.ListResource {
-			return listResource[M]{&managedResource[M]{definition: d, typeName: name}, query}
+			return listResource[M]{&managedResource[M]{Definition: d, typeName: name}, query}
 		}
 	})
 }

@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"context"
@@ -16,8 +16,8 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// operation is one call from Terraform.
-type operation struct {
+// Operation is one call from Terraform.
+type Operation struct {
 	Clusters  *clusters.Registry
 	Waiter    readiness.Waiter
 	Lifecycle lifecycle.Manager
@@ -26,12 +26,12 @@ type operation struct {
 	skipDryRun bool
 }
 
-// begin starts an operation whose progress goes to the log. A null failureGrace leaves each verdict its own.
-func (s *session) begin(ctx context.Context, diags *diag.Diagnostics, failureGrace types.String) *operation {
+// Begin starts an operation whose progress goes to the log. A null failureGrace leaves each verdict its own.
+func (s *Session) Begin(ctx context.Context, diags *diag.Diagnostics, failureGrace types.String) *Operation {
 	return s.beginReporting(diags, failureGrace, func(line string) { tflog.Info(ctx, line) })
 }
 
-func (s *session) beginReporting(diags *diag.Diagnostics, failureGrace types.String, progress func(line string)) *operation {
+func (s *Session) beginReporting(diags *diag.Diagnostics, failureGrace types.String, progress func(line string)) *Operation {
 	waiter := readiness.Waiter{
 		Clusters: s.Clusters,
 		Progress: progress,
@@ -43,7 +43,7 @@ func (s *session) beginReporting(diags *diag.Diagnostics, failureGrace types.Str
 	if !failureGrace.IsNull() {
 		waiter.Grace = new(tfschema.ParseDuration(failureGrace))
 	}
-	return &operation{
+	return &Operation{
 		Clusters:   s.Clusters,
 		Waiter:     waiter,
 		Lifecycle:  lifecycle.Manager{Clusters: s.Clusters, Waiter: waiter, GitOps: s.GitOps, Owner: s.Owner, Reservations: &s.reservations},
@@ -52,9 +52,9 @@ func (s *session) beginReporting(diags *diag.Diagnostics, failureGrace types.Str
 	}
 }
 
-// warnIfUnserved tells at plan of what would otherwise fail the apply, or be a long and silent wait.
+// WarnIfUnserved tells at plan of what would otherwise fail the apply, or be a long and silent wait.
 // It is no error, because the same run may install the CRD or write the kubeconfig.
-func (op *operation) warnIfUnserved(ctx context.Context, cluster string, t kube.Type) {
+func (op *Operation) WarnIfUnserved(ctx context.Context, cluster string, t kube.Type) {
 	err := op.Lifecycle.CheckKindServed(ctx, cluster, t)
 	if err == nil {
 		return

@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"context"
@@ -15,9 +15,9 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-// planning is a plan in the making.
-type planning[M any] struct {
-	change[M]
+// Planning is a plan in the making.
+type Planning[M any] struct {
+	Change[M]
 	// Connected is false while a connection that the resource needs is unknown.
 	Connected bool
 
@@ -37,46 +37,46 @@ type planning[M any] struct {
 }
 
 // Known reports whether each of the named arguments is known. The models read an unknown one as unset.
-func (p *planning[M]) Known(names ...string) bool { return tfschema.Known(p.rawConfig, names...) }
+func (p *Planning[M]) Known(names ...string) bool { return tfschema.Known(p.rawConfig, names...) }
 
 // AllKnown reports whether every argument is known, apart from the local ones and those named.
-func (p *planning[M]) AllKnown(except ...string) bool {
+func (p *Planning[M]) AllKnown(except ...string) bool {
 	return tfschema.KnownExcept(p.rawConfig, slices.Concat(p.local, except)...)
 }
 
 func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
 	r.protect(ctx, req, resp)
-	p := &planning[M]{
-		change:    change[M]{r.decodeModel(ctx, req.State, diags), r.decodeModel(ctx, tfsdk.State(req.Plan), diags), r.decodeModel(ctx, tfsdk.State(req.Config), diags)},
+	p := &Planning[M]{
+		Change:    Change[M]{r.decodeModel(ctx, req.State, diags), r.decodeModel(ctx, tfsdk.State(req.Plan), diags), r.decodeModel(ctx, tfsdk.State(req.Config), diags)},
 		rawConfig: req.Config.Raw, local: r.localArguments(), Outputs: map[string]types.String{},
 	}
 	if diags.HasError() || r.Session == nil {
 		return
 	}
-	if p.prior != nil {
-		if err := r.reachable(p.prior); err != nil && !errors.Is(err, clusters.ErrUnknown) {
+	if p.Prior != nil {
+		if err := r.reachable(p.Prior); err != nil && !errors.Is(err, clusters.ErrUnknown) {
 			f := r.failureTo("reach", req.State.Raw)
-			f.Aftermath = stillInStateNote(baseOf(p.prior))
-			diags.Append(f.diagnostic(err))
+			f.Aftermath = stillInStateNote(baseOf(p.Prior))
+			diags.Append(f.Diagnostic(err))
 			return
 		}
 	}
-	if p.planned == nil {
+	if p.Planned == nil {
 		return
 	}
 
-	p.Replacing = p.prior != nil && !r.MutableIdentity && r.idOf(req.State.Raw) != r.idOf(req.Plan.Raw)
-	err := r.reachable(p.planned)
+	p.Replacing = p.Prior != nil && !r.MutableIdentity && r.idOf(req.State.Raw) != r.idOf(req.Plan.Raw)
+	err := r.reachable(p.Planned)
 	p.Connected = err == nil
 	if errors.Is(err, clusters.ErrUnknown) {
 		err = nil
 	}
 	if err == nil && r.Plan != nil {
-		err = r.Plan(ctx, r.Session.begin(ctx, diags, types.StringNull()), p)
+		err = r.Plan(ctx, r.Session.Begin(ctx, diags, types.StringNull()), p)
 	}
 	if err != nil {
-		diags.Append(r.failureTo("plan", req.Plan.Raw).diagnostic(err))
+		diags.Append(r.failureTo("plan", req.Plan.Raw).Diagnostic(err))
 		return
 	}
 	if p.ReplacedBy != "" {
@@ -86,11 +86,11 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 		resp.Plan.Raw = tfschema.WithString(resp.Plan.Raw, name, value)
 	}
 	resp.Plan.Raw = tfschema.WithAttributes(resp.Plan.Raw, tfschema.UnknownValue, p.UnknownOutputs...)
-	if p.prior != nil && r.MutableIdentity && p.ReplacedBy == "" && tfschema.Known(resp.Plan.Raw, r.Identity...) {
+	if p.Prior != nil && r.MutableIdentity && p.ReplacedBy == "" && tfschema.Known(resp.Plan.Raw, r.Identity...) {
 		resp.Plan.Raw = r.withID(resp.Plan.Raw)
 		r.setIdentity(ctx, resp.Plan.Raw, resp.Identity, diags)
 	}
-	if p.prior != nil {
+	if p.Prior != nil {
 		r.planVolatile(req.State.Raw, &resp.Plan, p.Stale)
 	}
 }

@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	k8stypes "k8s.io/apimachinery/pkg/types"
@@ -13,22 +13,22 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-func (r objectResource[M, P]) managed(op *operation, m P) lifecycle.Managed {
+func (r objectResource[M, P]) managed(op *Operation, m P) lifecycle.Managed {
 	return lifecycle.Managed{
 		Cluster:  m.ClusterName(),
 		Declared: m.ToObject(op),
 		UID:      k8stypes.UID(m.object().UID.ValueString()),
-		InGit:    inGit(m.object().ManagedBy),
+		InGit:    InGit(m.object().ManagedBy),
 		AnyKind:  r.AnyKind,
 	}
 }
 
-func (r objectResource[M, P]) changeOf(op *operation, c change[M], hooks writeHooks) lifecycle.Change {
-	out := lifecycle.Change{Desired: r.managed(op, c.planned)}
+func (r objectResource[M, P]) changeOf(op *Operation, c Change[M], hooks WriteHooks) lifecycle.Change {
+	out := lifecycle.Change{Desired: r.managed(op, c.Planned)}
 	var previous *kube.Object
-	if c.prior != nil {
-		out.Prior = new(r.managed(op, c.prior))
-		out.MovedFrom = P(c.prior).object().InheritedFrom
+	if c.Prior != nil {
+		out.Prior = new(r.managed(op, c.Prior))
+		out.MovedFrom = P(c.Prior).object().InheritedFrom
 		previous = out.Prior.Declared
 	}
 	out.Adjust = func(desired, live *kube.Object) {
@@ -42,10 +42,10 @@ func (r objectResource[M, P]) changeOf(op *operation, c change[M], hooks writeHo
 	return out
 }
 
-func (r objectResource[M, P]) write(ctx context.Context, op *operation, c change[M]) (Pending, error) {
-	m := P(c.planned)
-	var hooks writeHooks
-	if r.Prepare != nil && !inGit(m.object().ManagedBy) {
+func (r objectResource[M, P]) write(ctx context.Context, op *Operation, c Change[M]) (Pending, error) {
+	m := P(c.Planned)
+	var hooks WriteHooks
+	if r.Prepare != nil && !InGit(m.object().ManagedBy) {
 		var err error
 		if hooks, err = r.Prepare(ctx, op, c); err != nil {
 			return Pending{}, err
@@ -61,7 +61,7 @@ func (r objectResource[M, P]) write(ctx context.Context, op *operation, c change
 	}, record(op, m, applied.Object)
 }
 
-func (r objectResource[M, P]) settle(ctx context.Context, op *operation, m P, applied lifecycle.Applied, hooks writeHooks) error {
+func (r objectResource[M, P]) settle(ctx context.Context, op *Operation, m P, applied lifecycle.Applied, hooks WriteHooks) error {
 	if hooks.AfterWrite != nil {
 		if err := hooks.AfterWrite(ctx, applied.Object); err != nil {
 			return err
@@ -82,34 +82,34 @@ func (r objectResource[M, P]) settle(ctx context.Context, op *operation, m P, ap
 }
 
 // export sets all outputs: the type's own, and those that every object has.
-func (r objectResource[M, P]) export(ctx context.Context, op *operation, view clusters.View, m P, live *kube.Object) error {
+func (r objectResource[M, P]) export(ctx context.Context, op *Operation, view clusters.View, m P, live *kube.Object) error {
 	if r.Export != nil {
 		r.Export(ctx, view, m, live)
 	}
 	return record(op, m, live)
 }
 
-func record(op *operation, m mapping, live *kube.Object) error {
+func record(op *Operation, m mapping, live *kube.Object) error {
 	manifest, err := lifecycle.Manifest(m.ToObject(op))
 	o := m.object()
 	o.Manifest = types.StringValue(manifest)
 	o.UID = tfschema.StringOrNull(string(live.GetUID()))
-	o.Ref = refTo(m.ClusterName(), live)
+	o.Ref = RefTo(m.ClusterName(), live)
 	o.TrackedBy = tfschema.StringOrNull(op.Lifecycle.GitOps.TrackedBy(live))
 	return err
 }
 
-func (r objectResource[M, P]) refresh(ctx context.Context, op *operation, model *M) (bool, error) {
+func (r objectResource[M, P]) refresh(ctx context.Context, op *Operation, model *M) (bool, error) {
 	m := P(model)
 	found, err := op.Lifecycle.Refresh(ctx, r.managed(op, m))
 	if err != nil || found.Live == nil {
 		return false, err
 	}
 	// Objects in Git carry no mark, so for them only state remembers a wait that failed.
-	if !inGit(m.object().ManagedBy) {
+	if !InGit(m.object().ManagedBy) {
 		m.object().Settled = types.BoolValue(found.Settled)
 	}
-	if m.object().imported() {
+	if m.object().Imported() {
 		err = m.FromObject(found.Live, true)
 	} else if found.Drift != nil {
 		err = r.recordDrift(op, m, found.Drift)
@@ -121,7 +121,7 @@ func (r objectResource[M, P]) refresh(ctx context.Context, op *operation, model 
 }
 
 // recordDrift keeps the user's spelling, such as {} for null, if the type finds that nothing declared has changed.
-func (objectResource[M, P]) recordDrift(op *operation, m P, drift *kube.Object) error {
+func (objectResource[M, P]) recordDrift(op *Operation, m P, drift *kube.Object) error {
 	drifted := P(new(*m))
 	err := drifted.FromObject(drift, false)
 	if !drifted.object().Settled.Equal(m.object().Settled) || !lifecycle.Equal(drifted.ToObject(op), m.ToObject(op)) {
@@ -130,7 +130,7 @@ func (objectResource[M, P]) recordDrift(op *operation, m P, drift *kube.Object) 
 	return err
 }
 
-func (r objectResource[M, P]) destroy(ctx context.Context, op *operation, m *M) error {
+func (r objectResource[M, P]) destroy(ctx context.Context, op *Operation, m *M) error {
 	deleteObject := op.Lifecycle.Delete
 	if r.Delete != nil {
 		deleteObject = func(ctx context.Context, _ string, live *kube.Object) error { return r.Delete(ctx, op, m, live) }

@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"cmp"
@@ -32,7 +32,7 @@ func (r *managedResource[M]) IdentitySchema(_ context.Context, _ resource.Identi
 }
 
 // identityOf has an empty string for each part that is null or unknown.
-func (d *definition[M]) identityOf(object tftypes.Value) []string {
+func (d *Definition[M]) identityOf(object tftypes.Value) []string {
 	values := tfschema.AttributesOf(object)
 	return tfschema.MapSlice(d.Identity, func(name string) (part string) {
 		_ = values[name].As(&part)
@@ -41,7 +41,7 @@ func (d *definition[M]) identityOf(object tftypes.Value) []string {
 }
 
 // idOf is empty while a part is unknown.
-func (d *definition[M]) idOf(object tftypes.Value) string {
+func (d *Definition[M]) idOf(object tftypes.Value) string {
 	parts := d.identityOf(object)
 	if !tfschema.Known(object, d.Identity...) {
 		return ""
@@ -49,21 +49,21 @@ func (d *definition[M]) idOf(object tftypes.Value) string {
 	return strings.Join(parts, d.separator())
 }
 
-func (d *definition[M]) withID(object tftypes.Value) tftypes.Value {
+func (d *Definition[M]) withID(object tftypes.Value) tftypes.Value {
 	return tfschema.WithString(object, "id", types.StringValue(d.idOf(object)))
 }
 
-func (d *definition[M]) separator() string { return cmp.Or(d.IDSeparator, "/") }
+func (d *Definition[M]) separator() string { return cmp.Or(d.IDSeparator, "/") }
 
-func (d *definition[M]) idFormat() string {
+func (d *Definition[M]) idFormat() string {
 	return "<" + strings.Join(d.Identity, ">"+d.separator()+"<") + ">"
 }
 
-func (d *definition[M]) mayBeEmpty(name string) bool {
+func (d *Definition[M]) mayBeEmpty(name string) bool {
 	return slices.Contains(d.OptionalIdentity, name)
 }
 
-func (d *definition[M]) completeID(parts []string) bool {
+func (d *Definition[M]) completeID(parts []string) bool {
 	for i, name := range d.Identity {
 		if len(parts) != len(d.Identity) || (parts[i] == "" && !d.mayBeEmpty(name)) {
 			return false
@@ -72,7 +72,7 @@ func (d *definition[M]) completeID(parts []string) bool {
 	return true
 }
 
-func (d *definition[M]) setIdentity(ctx context.Context, state tftypes.Value, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
+func (d *Definition[M]) setIdentity(ctx context.Context, state tftypes.Value, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
 	for i, part := range d.identityOf(state) {
 		diags.Append(identity.SetAttribute(ctx, path.Root(d.Identity[i]), part)...)
 	}
@@ -91,7 +91,7 @@ func (r *managedResource[M]) ImportState(ctx context.Context, req resource.Impor
 }
 
 // seed writes a state that has an identity and the default arguments. The Read that follows fills in the rest.
-func (d *definition[M]) seed(ctx context.Context, parts []string, state *tfsdk.State, diags *diag.Diagnostics) {
+func (d *Definition[M]) seed(ctx context.Context, parts []string, state *tfsdk.State, diags *diag.Diagnostics) {
 	for name, attribute := range d.buildSchema(ctx).Attributes {
 		switch typed := attribute.(type) {
 		case schema.BoolAttribute:

@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"fmt"
@@ -11,27 +11,27 @@ import (
 )
 
 const (
-	byTerraform = "terraform"
-	byGitOps    = "gitops"
+	ByTerraform = "terraform"
+	ByGitOps    = "gitops"
 )
 
-func managedByAttribute() schema.Attribute {
+func ManagedByAttribute() schema.Attribute {
 	return tfschema.DefaultedEnum("Who writes the object. Switching to `gitops` waits for proof that Argo CD or Fleet has taken it over. From then on Terraform only reads it and waits for it, and destroy leaves it.",
-		byTerraform, byTerraform, byGitOps)
+		ByTerraform, ByTerraform, ByGitOps)
 }
 
-func trackedByAttribute(of string) schema.Attribute {
+func TrackedByAttribute(of string) schema.Attribute {
 	return tfschema.ComputedString("The GitOps tool that has applied " + of + ", or null.")
 }
 
-func inGit(managedBy types.String) bool { return managedBy.ValueString() == byGitOps }
+func InGit(managedBy types.String) bool { return managedBy.ValueString() == ByGitOps }
 
-// planOwnership checks an object that exists. subject names it.
-func planOwnership(op *operation, cluster, subject string, before, after, trackedBy types.String) error {
+// PlanOwnership checks an object that exists. subject names it.
+func PlanOwnership(op *Operation, cluster, subject string, before, after, trackedBy types.String) error {
 	switch {
-	case inGit(after) && !inGit(before):
+	case InGit(after) && !InGit(before):
 		return op.Clusters.Transport(cluster).Require(clusters.FieldOwnership, "Handing an object over, which edits its managedFields,")
-	case after.ValueString() == byTerraform && !trackedBy.IsNull():
+	case after.ValueString() == ByTerraform && !trackedBy.IsNull():
 		op.Diags.AddWarning(subject+" has two owners", fmt.Sprintf(
 			"Both Terraform and %s write it, and where they differ each will undo the other. "+
 				`Set managed_by = "gitops" to hand it over, or remove it from Git without pruning it.`, trackedBy.ValueString()))

@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"context"
@@ -17,10 +17,10 @@ import (
 
 // Values of wait_for that several types share.
 const (
-	waitNone       = "none"
-	waitReady      = "ready"
-	waitSynced     = "synced"
-	waitRegistered = "registered"
+	WaitNone       = "none"
+	WaitReady      = "ready"
+	WaitSynced     = "synced"
+	WaitRegistered = "registered"
 )
 
 // mapping converts between a model and the one Kubernetes object that it stands for.
@@ -28,12 +28,12 @@ type mapping interface {
 	// ClusterName is where the object is.
 	ClusterName() string
 	// ToObject returns the fields that the arguments ask for.
-	ToObject(op *operation) *kube.Object
+	ToObject(op *Operation) *kube.Object
 	// FromObject sets the arguments from an object's fields. It is given the whole object on import,
 	// and after drift only the fields that are declared.
 	FromObject(obj *kube.Object, importing bool) error
 
-	object() *objectModel
+	object() *ObjectModel
 }
 
 // modelPointer is a pointer to a model that has a mapping.
@@ -53,55 +53,55 @@ type Object[M any] struct {
 	// and live is the existing object. Either may be nil.
 	Adjust func(desired, previous, live *kube.Object)
 	// Prepare runs before the write, and never during a plan. It may wait, and it may refuse.
-	Prepare func(ctx context.Context, op *operation, c change[M]) (writeHooks, error)
+	Prepare func(ctx context.Context, op *Operation, c Change[M]) (WriteHooks, error)
 	// Await waits as wait_for asks. The default is the built-in readiness rule for the kind.
-	Await func(ctx context.Context, op *operation, m *M, applied lifecycle.Applied) (readiness.Result, error)
+	Await func(ctx context.Context, op *Operation, m *M, applied lifecycle.Applied) (readiness.Result, error)
 	// Export sets the type's own outputs, after a wait and on each refresh.
 	Export func(ctx context.Context, view clusters.View, m *M, live *kube.Object)
 	// Delete returns once the object is gone. The default is a plain delete.
-	Delete func(ctx context.Context, op *operation, m *M, live *kube.Object) error
+	Delete func(ctx context.Context, op *Operation, m *M, live *kube.Object) error
 }
 
-// writeHooks are the steps around one write. Each may be nil.
-type writeHooks struct {
+// WriteHooks are the steps around one write. Each may be nil.
+type WriteHooks struct {
 	// AddSecrets adds the values that are in no manifest and no dry run.
 	AddSecrets func(desired *kube.Object)
 	// AfterWrite runs between the write and the wait.
 	AfterWrite func(ctx context.Context, written *kube.Object) error
 }
 
-// objectModel is embedded by the model of each type that stands for one object.
-type objectModel struct {
+// ObjectModel is embedded by the model of each type that stands for one object.
+type ObjectModel struct {
 	Base
-	movedState
+	MovedState
 	ManagedBy types.String `tfsdk:"managed_by"`
 	TrackedBy types.String `tfsdk:"tracked_by"`
 	UID       types.String `tfsdk:"uid"`
-	Ref       *refModel    `tfsdk:"ref"`
+	Ref       *RefModel    `tfsdk:"ref"`
 	Manifest  types.String `tfsdk:"manifest"`
 	WaitFor   types.String `tfsdk:"wait_for"`
 }
 
-func (o *objectModel) object() *objectModel { return o }
+func (o *ObjectModel) object() *ObjectModel { return o }
 
 // Waits reports whether a create or an update waits for the object.
-func (o *objectModel) Waits() bool { return o.WaitFor.ValueString() != waitNone }
+func (o *ObjectModel) Waits() bool { return o.WaitFor.ValueString() != WaitNone }
 
 // RequestUpdate makes the next plan an update. FromObject calls it for drift in a field that no argument holds.
-func (o *objectModel) RequestUpdate() { o.Settled = types.BoolValue(false) }
+func (o *ObjectModel) RequestUpdate() { o.Settled = types.BoolValue(false) }
 
 // AwaitReady is the default Await. It waits as a plain gate on the object would.
-func AwaitReady[M any](ctx context.Context, op *operation, _ *M, applied lifecycle.Applied) (readiness.Result, error) {
+func AwaitReady[M any](ctx context.Context, op *Operation, _ *M, applied lifecycle.Applied) (readiness.Result, error) {
 	return op.Waiter.Until(ctx, readiness.Target{Ref: applied.Ref(), UID: applied.Object.GetUID()}.Check)
 }
 
 // AwaitNothing is the Await for a kind that is usable as soon as it is written.
-func AwaitNothing[M any](_ context.Context, op *operation, _ *M, _ lifecycle.Applied) (readiness.Result, error) {
+func AwaitNothing[M any](_ context.Context, op *Operation, _ *M, _ lifecycle.Applied) (readiness.Result, error) {
 	return readiness.Result{View: op.Clusters.Snapshot()}, nil
 }
 
-// metadataOf returns the labels and annotations for FromObject. An import leaves out those that tools keep for themselves.
-func metadataOf(obj *kube.Object, importing bool) (labels, annotations map[string]string) {
+// MetadataOf returns the labels and annotations for FromObject. An import leaves out those that tools keep for themselves.
+func MetadataOf(obj *kube.Object, importing bool) (labels, annotations map[string]string) {
 	if importing {
 		return lifecycle.UserMetadata(obj.GetLabels()), lifecycle.UserMetadata(obj.GetAnnotations())
 	}
@@ -111,20 +111,20 @@ func metadataOf(obj *kube.Object, importing bool) (labels, annotations map[strin
 // objectResource is the lifecycle of a type that stands for one object.
 type objectResource[M any, P modelPointer[M]] struct{ Object[M] }
 
-// forObject completes a definition that has a schema, and perhaps a Plan, with the lifecycle of one object.
-func forObject[M any, P modelPointer[M]](d definition[M], steps Object[M]) *definition[M] {
+// ForObject completes a definition that has a schema, and perhaps a Plan, with the lifecycle of one object.
+func ForObject[M any, P modelPointer[M]](d Definition[M], steps Object[M]) *Definition[M] {
 	r := objectResource[M, P]{steps}
 	if r.Await == nil {
 		r.Await = AwaitReady[M]
 	}
 	d.Attributes = tfschema.Merged(tfschema.Attributes{
-		"managed_by":     managedByAttribute(),
-		"tracked_by":     trackedByAttribute("the object"),
-		"inherited_from": inheritedFromAttribute(),
+		"managed_by":     ManagedByAttribute(),
+		"tracked_by":     TrackedByAttribute("the object"),
+		"inherited_from": InheritedFromAttribute(),
 		"uid":            tfschema.StableComputedString("The object's UID."),
 		"manifest":       tfschema.ComputedString("The declared fields as YAML, fit to commit to Git. A plan shows it even if an argument was marked sensitive."),
 		"ref": schema.ObjectAttribute{
-			Computed: true, AttributeTypes: refType, PlanModifiers: []planmodifier.Object{objectplanmodifier.UseStateForUnknown()},
+			Computed: true, AttributeTypes: RefType, PlanModifiers: []planmodifier.Object{objectplanmodifier.UseStateForUnknown()},
 			MarkdownDescription: "This very object, for the `ref` of a gate's target.",
 		},
 	}, d.Attributes)
@@ -135,7 +135,7 @@ func forObject[M any, P modelPointer[M]](d definition[M], steps Object[M]) *defi
 	d.Refresh = r.refresh
 	d.Destroy = r.destroy
 	ownPlan := d.Plan
-	d.Plan = func(ctx context.Context, op *operation, p *planning[M]) error {
+	d.Plan = func(ctx context.Context, op *Operation, p *Planning[M]) error {
 		if ownPlan != nil {
 			if err := ownPlan(ctx, op, p); err != nil {
 				return err

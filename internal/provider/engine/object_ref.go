@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"github.com/hashicorp/terraform-plugin-framework/attr"
@@ -11,8 +11,8 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// refModel is the ref attribute: one very object, with its UID.
-type refModel struct {
+// RefModel is the ref attribute: one very object, with its UID.
+type RefModel struct {
 	Cluster    types.String `tfsdk:"cluster"`
 	APIVersion types.String `tfsdk:"api_version"`
 	Kind       types.String `tfsdk:"kind"`
@@ -21,19 +21,19 @@ type refModel struct {
 	UID        types.String `tfsdk:"uid"`
 }
 
-// refType is the type of a ref attribute.
-var refType = map[string]attr.Type{
+// RefType is the type of a ref attribute.
+var RefType = map[string]attr.Type{
 	"cluster": types.StringType, "api_version": types.StringType, "kind": types.StringType,
 	"namespace": types.StringType, "name": types.StringType, "uid": types.StringType,
 }
 
-// refTo refers to obj in cluster.
-func refTo(cluster string, obj *kube.Object) *refModel {
-	return &refModel{tfschema.StringOrNull(cluster), tfschema.StringOrNull(obj.GetAPIVersion()), tfschema.StringOrNull(obj.GetKind()), tfschema.StringOrNull(obj.GetNamespace()), tfschema.StringOrNull(obj.GetName()), tfschema.StringOrNull(string(obj.GetUID()))}
+// RefTo refers to obj in cluster.
+func RefTo(cluster string, obj *kube.Object) *RefModel {
+	return &RefModel{tfschema.StringOrNull(cluster), tfschema.StringOrNull(obj.GetAPIVersion()), tfschema.StringOrNull(obj.GetKind()), tfschema.StringOrNull(obj.GetNamespace()), tfschema.StringOrNull(obj.GetName()), tfschema.StringOrNull(string(obj.GetUID()))}
 }
 
 // AsTarget is ready when the object is, and fails for a successor of the same name.
-func (m refModel) AsTarget() readiness.Target {
+func (m RefModel) AsTarget() readiness.Target {
 	kind := kube.Type{APIVersion: m.APIVersion.ValueString(), Kind: m.Kind.ValueString()}
 	return readiness.Target{
 		Ref: clusters.Ref{Cluster: m.Cluster.ValueString(), Ref: kind.Named(m.Namespace.ValueString(), m.Name.ValueString())},

@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"context"
@@ -25,22 +25,22 @@ func (r *managedResource[M]) decodeModel(ctx context.Context, from tfsdk.State, 
 	return m
 }
 
-func (r *managedResource[M]) failureTo(verb string, of tftypes.Value) failure {
+func (r *managedResource[M]) failureTo(verb string, of tftypes.Value) Failure {
 	id := r.idOf(of)
-	return failure{summary: strings.TrimSpace(fmt.Sprintf("Cannot %s %s %s", verb, r.Noun, id)), typeName: r.typeName, id: id}
+	return Failure{Summary: strings.TrimSpace(fmt.Sprintf("Cannot %s %s %s", verb, r.Noun, id)), typeName: r.typeName, id: id}
 }
 
 // Create stores no state on failure: Terraform would taint it, and the next run would destroy the object.
 func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	c := change[M]{planned: r.decodeModel(ctx, tfsdk.State(req.Plan), diags), config: r.decodeModel(ctx, tfsdk.State(req.Config), diags)}
-	timeout, problems := baseOf(c.planned).Timeouts.Create(ctx, r.Timeout)
+	c := Change[M]{Planned: r.decodeModel(ctx, tfsdk.State(req.Plan), diags), Config: r.decodeModel(ctx, tfsdk.State(req.Config), diags)}
+	timeout, problems := baseOf(c.Planned).Timeouts.Create(ctx, r.Timeout)
 	if diags.Append(problems...); diags.HasError() {
 		return
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	op := r.Session.begin(ctx, diags, baseOf(c.planned).FailureGrace)
+	op := r.Session.Begin(ctx, diags, baseOf(c.Planned).FailureGrace)
 	pending, err := r.Write(bounded, op, c)
 	if err == nil {
 		err = pending.finish(bounded, op)
@@ -48,15 +48,15 @@ func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequ
 	if err != nil {
 		f := r.failureTo("create", req.Plan.Raw)
 		f.Aftermath = unfinishedNote(pending.Written.Marked(), err)
-		diags.Append(f.diagnostic(err))
+		diags.Append(f.Diagnostic(err))
 		return
 	}
-	r.store(ctx, req.Plan, c.planned, &resp.State, diags)
+	r.store(ctx, req.Plan, c.Planned, &resp.State, diags)
 	r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags)
 }
 
 // finish settles the change and removes its marks.
-func (p Pending) finish(ctx context.Context, op *operation) error {
+func (p Pending) finish(ctx context.Context, op *Operation) error {
 	if p.Settle != nil {
 		if err := p.Settle(ctx); err != nil {
 			return err
@@ -84,8 +84,8 @@ func (r *managedResource[M]) store(ctx context.Context, plan tfsdk.Plan, m *M, s
 func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
 	defer func() { r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags) }()
-	c := change[M]{r.decodeModel(ctx, req.State, diags), r.decodeModel(ctx, tfsdk.State(req.Plan), diags), r.decodeModel(ctx, tfsdk.State(req.Config), diags)}
-	timeout, problems := baseOf(c.planned).Timeouts.Update(ctx, r.Timeout)
+	c := Change[M]{r.decodeModel(ctx, req.State, diags), r.decodeModel(ctx, tfsdk.State(req.Plan), diags), r.decodeModel(ctx, tfsdk.State(req.Config), diags)}
+	timeout, problems := baseOf(c.Planned).Timeouts.Update(ctx, r.Timeout)
 	if diags.Append(problems...); diags.HasError() {
 		return
 	}
@@ -97,17 +97,17 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	op := r.Session.begin(ctx, diags, baseOf(c.planned).FailureGrace)
+	op := r.Session.Begin(ctx, diags, baseOf(c.Planned).FailureGrace)
 	pending, err := r.Write(bounded, op, c)
 	if err == nil {
 		err = pending.finish(bounded, op)
-		r.store(ctx, req.Plan, c.planned, &resp.State, diags)
+		r.store(ctx, req.Plan, c.Planned, &resp.State, diags)
 	}
 	if err != nil {
 		resp.State.Raw = tfschema.WithAttributes(resp.State.Raw, func(string, tftypes.Value) tftypes.Value { return tftypes.NewValue(tftypes.Bool, false) }, "settled")
 		f := r.failureTo("update", req.Plan.Raw)
 		f.Aftermath = "The next run plans this update again."
-		diags.Append(f.diagnostic(err))
+		diags.Append(f.Diagnostic(err))
 	}
 }
 
@@ -134,17 +134,17 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, diags
 		return true
 	}
 	err := r.reachable(m)
-	if errors.Is(err, clusters.ErrUnknown) && !baseOf(m).imported() {
+	if errors.Is(err, clusters.ErrUnknown) && !baseOf(m).Imported() {
 		diags.AddWarning("Could not check for changes", fmt.Sprintf("The %s %s is assumed to be unchanged, because %s.", r.Noun, f.id, err))
 		return true
 	} else if err != nil {
 		f.Aftermath = stillInStateNote(baseOf(m))
-		diags.Append(f.diagnostic(err))
+		diags.Append(f.Diagnostic(err))
 		return true
 	}
-	found, err := r.Refresh(ctx, r.Session.begin(ctx, diags, types.StringNull()), m)
+	found, err := r.Refresh(ctx, r.Session.Begin(ctx, diags, types.StringNull()), m)
 	if err != nil {
-		diags.Append(f.diagnostic(err))
+		diags.Append(f.Diagnostic(err))
 	} else if found {
 		diags.Append(state.Set(ctx, m)...)
 		state.Raw = r.withID(state.Raw)
@@ -153,7 +153,7 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, diags
 }
 
 func stillInStateNote(b *Base) string {
-	if b.imported() {
+	if b.Imported() {
 		return ""
 	}
 	return "If you are removing this connection, remove its resources first, in a run of their own."
@@ -188,9 +188,9 @@ func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequ
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if err := r.Destroy(bounded, r.Session.begin(ctx, diags, baseOf(m).FailureGrace), m); err != nil {
+	if err := r.Destroy(bounded, r.Session.Begin(ctx, diags, baseOf(m).FailureGrace), m); err != nil {
 		f := r.failureTo("destroy", req.State.Raw)
 		f.Aftermath = "It stays in state. Run again to go on."
-		diags.Append(f.diagnostic(err))
+		diags.Append(f.Diagnostic(err))
 	}
 }

@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"context"
@@ -10,12 +10,12 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-func (r objectResource[M, P]) plan(ctx context.Context, op *operation, p *planning[M]) error {
-	planned := r.changeOf(op, p.change, writeHooks{})
+func (r objectResource[M, P]) plan(ctx context.Context, op *Operation, p *Planning[M]) error {
+	planned := r.changeOf(op, p.Change, WriteHooks{})
 	desired, prior := planned.Desired, planned.Prior
 	if prior != nil {
-		before, after := P(p.prior).object(), P(p.planned).object()
-		if err := planOwnership(op, desired.Cluster, prior.Ref().String(), before.ManagedBy, after.ManagedBy, before.TrackedBy); err != nil {
+		before, after := P(p.Prior).object(), P(p.Planned).object()
+		if err := PlanOwnership(op, desired.Cluster, prior.Ref().String(), before.ManagedBy, after.ManagedBy, before.TrackedBy); err != nil {
 			return err
 		}
 	}
@@ -29,7 +29,7 @@ func (r objectResource[M, P]) plan(ctx context.Context, op *operation, p *planni
 	}
 	p.Outputs["manifest"] = types.StringValue(manifest)
 	if prior == nil && p.Connected {
-		op.warnIfUnserved(ctx, desired.Cluster, desired.Ref().Type)
+		op.WarnIfUnserved(ctx, desired.Cluster, desired.Ref().Type)
 	}
 	if prior != nil && lifecycle.Equal(prior.Declared, desired.Declared) {
 		return nil
@@ -45,7 +45,7 @@ func (r objectResource[M, P]) plan(ctx context.Context, op *operation, p *planni
 	return dryRun(ctx, op, planned)
 }
 
-func dryRun(ctx context.Context, op *operation, planned lifecycle.Change) error {
+func dryRun(ctx context.Context, op *Operation, planned lifecycle.Change) error {
 	certain, objection := op.Lifecycle.DryRun(ctx, planned)
 	switch {
 	case objection == nil:

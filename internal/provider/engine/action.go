@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"context"
@@ -11,25 +11,25 @@ import (
 
 // Action is the part that all actions share.
 type Action struct {
-	configured
+	Configured
 	TypeSuffix string
 }
 
 func (a *Action) Metadata(_ context.Context, _ action.MetadataRequest, resp *action.MetadataResponse) {
-	resp.TypeName = typePrefix + a.TypeSuffix
+	resp.TypeName = TypePrefix + a.TypeSuffix
 }
 
 func (a *Action) Configure(_ context.Context, req action.ConfigureRequest, _ *action.ConfigureResponse) {
 	a.Receive(req.ProviderData)
 }
 
-// stream begins an operation whose progress goes to the terminal.
-func (a *Action) stream(resp *action.InvokeResponse, failureGrace types.String) *operation {
+// Stream begins an operation whose progress goes to the terminal.
+func (a *Action) Stream(resp *action.InvokeResponse, failureGrace types.String) *Operation {
 	return a.Session.beginReporting(&resp.Diagnostics, failureGrace, func(line string) {
 		resp.SendProgress(action.InvokeProgressEvent{Message: line})
 	})
 }
 
-func actionTimeouts(ctx context.Context) schema.Block {
+func ActionTimeouts(ctx context.Context) schema.Block {
 	return timeouts.BlockWithOpts(ctx, timeouts.Opts{InvokeDescription: "How long the action may take. Defaults to `10m`."})
 }

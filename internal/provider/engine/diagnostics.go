@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"context"
@@ -16,18 +16,18 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// failure is the context in which an error is told to the user.
-type failure struct {
-	// summary serves errors that bring none of their own.
-	summary string
+// Failure is the context in which an error is told to the user.
+type Failure struct {
+	// Summary serves errors that bring none of their own.
+	Summary string
 	// typeName and id fill the import block.
 	typeName, id string
 	// Aftermath says what state the error leaves things in.
 	Aftermath string
 }
 
-func (f failure) diagnostic(err error) diag.Diagnostic {
-	summary, detail := f.summary, paragraphs(tfschema.Sentence(err), nextStep(err))
+func (f Failure) Diagnostic(err error) diag.Diagnostic {
+	summary, detail := f.Summary, paragraphs(tfschema.Sentence(err), nextStep(err))
 	if notReady, ok := errors.AsType[*readiness.NotReadyError](err); ok {
 		summary, detail = notReady.Summary(), notReady.Detail()
 	}

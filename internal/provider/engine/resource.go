@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"context"
@@ -19,9 +19,9 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-// definition is all that differs between the resource types that write to a cluster. M is the
+// Definition is all that differs between the resource types that write to a cluster. M is the
 // type's model, which embeds Base.
-type definition[M any] struct {
+type Definition[M any] struct {
 	// Name has no "idp_" prefix. If Bare is set, the type answers to the name without it too.
 	Name string
 	Bare bool
@@ -55,13 +55,13 @@ type definition[M any] struct {
 	// MoveFrom, if set, allows moved blocks from other providers. It returns the arguments that find the object.
 	MoveFrom func(otherstate.Resource) (map[string]string, error)
 	// Plan, if set, completes or refuses a plan. It neither writes nor waits.
-	Plan func(ctx context.Context, op *operation, p *planning[M]) error
+	Plan func(ctx context.Context, op *Operation, p *Planning[M]) error
 	// Write makes the writes of a create or an update, and fills the outputs that follow from them. Once it
 	// has succeeded an update is saved to state, even if Settle then fails.
-	Write func(ctx context.Context, op *operation, c change[M]) (Pending, error)
+	Write func(ctx context.Context, op *Operation, c Change[M]) (Pending, error)
 	// Refresh reports false only on proof that the object is gone. After an import m has no id yet.
-	Refresh func(ctx context.Context, op *operation, m *M) (found bool, err error)
-	Destroy func(ctx context.Context, op *operation, m *M) error
+	Refresh func(ctx context.Context, op *Operation, m *M) (found bool, err error)
+	Destroy func(ctx context.Context, op *Operation, m *M) error
 
 	// notInManifest is Object.NotInManifest.
 	notInManifest []string
@@ -76,12 +76,12 @@ type Pending struct {
 	Settle func(ctx context.Context) error
 }
 
-// change is one create or update.
-type change[M any] struct {
-	// prior is nil for a create.
-	prior, planned *M
-	// config alone holds write-only values, and is never stored.
-	config *M
+// Change is one create or update.
+type Change[M any] struct {
+	// Prior is nil for a create.
+	Prior, Planned *M
+	// Config alone holds write-only values, and is never stored.
+	Config *M
 }
 
 // Base is the part of a model that every such resource has.
@@ -94,41 +94,41 @@ type Base struct {
 
 func (b *Base) shared() *Base { return b }
 
-// imported reports whether the model holds only an identity so far.
-func (b *Base) imported() bool { return b.ID.IsNull() }
+// Imported reports whether the model holds only an identity so far.
+func (b *Base) Imported() bool { return b.ID.IsNull() }
 
 func baseOf[M any](m *M) *Base {
 	return any(m).(interface{ shared() *Base }).shared() //nolint:forcetypeassert // Every model embeds base.
 }
 
 // localArguments adds the engine's own to the type's.
-func (d *definition[M]) localArguments() []string {
+func (d *Definition[M]) localArguments() []string {
 	return append([]string{"timeouts", "failure_grace"}, d.Local...)
 }
 
 // withLocalArguments returns state with the local arguments of plan.
-func (d *definition[M]) withLocalArguments(state, plan tftypes.Value) tftypes.Value {
+func (d *Definition[M]) withLocalArguments(state, plan tftypes.Value) tftypes.Value {
 	planned := tfschema.AttributesOf(plan)
 	return tfschema.WithAttributes(state, func(name string, _ tftypes.Value) tftypes.Value { return planned[name] }, d.localArguments()...)
 }
 
 // managedResource serves one type name of a definition.
 type managedResource[M any] struct {
-	configured
-	*definition[M]
+	Configured
+	*Definition[M]
 	typeName string
 }
 
-func (d *definition[M]) typeNames() []string {
+func (d *Definition[M]) typeNames() []string {
 	if d.Bare {
-		return []string{typePrefix + d.Name, d.Name}
+		return []string{TypePrefix + d.Name, d.Name}
 	}
-	return []string{typePrefix + d.Name}
+	return []string{TypePrefix + d.Name}
 }
 
-func (d *definition[M]) Resources() []func() resource.Resource {
+func (d *Definition[M]) Resources() []func() resource.Resource {
 	return tfschema.MapSlice(d.typeNames(), func(name string) func() resource.Resource {
-		return func() resource.Resource { return &managedResource[M]{definition: d, typeName: name} }
+		return func() resource.Resource { return &managedResource[M]{Definition: d, typeName: name} }
 	})
 }
 
@@ -150,7 +150,7 @@ func (r *managedResource[M]) Schema(ctx context.Context, _ resource.SchemaReques
 	}
 }
 
-func (d *definition[M]) buildSchema(ctx context.Context) schema.Schema {
+func (d *Definition[M]) buildSchema(ctx context.Context) schema.Schema {
 	limit := func(verb string) string {
 		return fmt.Sprintf("How long %s may take, waits included. Defaults to `%s`.", verb, strings.TrimSuffix(d.Timeout.String(), "0s"))
 	}

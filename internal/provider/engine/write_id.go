@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"context"
@@ -11,8 +11,8 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-// writeIDModel is embedded by the models of types that write values which state does not hold.
-type writeIDModel struct {
+// WriteIDModel is embedded by the models of types that write values which state does not hold.
+type WriteIDModel struct {
 	WriteID types.String `tfsdk:"write_id"`
 }
 
@@ -20,11 +20,11 @@ func WriteIDAttribute() schema.Attribute {
 	return tfschema.ComputedString("A new value after each write. It is how a plan shows a change to secret values, and others can use it as a trigger.")
 }
 
-func (w *writeIDModel) renewWriteID() { w.WriteID = tfschema.StringOrNull(string(uuid.NewUUID())) }
+func (w *WriteIDModel) RenewWriteID() { w.WriteID = tfschema.StringOrNull(string(uuid.NewUUID())) }
 
-// staleIfDiffers asks for an update if the cluster's Secret is not as desired. sourceErr is from
+// StaleIfDiffers asks for an update if the cluster's Secret is not as desired. sourceErr is from
 // reading the values that desired should hold.
-func (p *planning[M]) staleIfDiffers(ctx context.Context, op *operation, cluster string, desired *kube.Object, sourceErr error) (err error) {
+func (p *Planning[M]) StaleIfDiffers(ctx context.Context, op *Operation, cluster string, desired *kube.Object, sourceErr error) (err error) {
 	if sourceErr != nil {
 		// Not an error, or a source that is down could block every other change.
 		op.Diags.AddWarning("Could not check whether "+kube.RefOf(desired).String()+" is up to date", tfschema.Sentence(sourceErr))

@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"context"
@@ -32,11 +32,11 @@ func (r *managedResource[M]) protect(ctx context.Context, req resource.ModifyPla
 	}
 }
 
-func (d *definition[M]) isProtected(state tftypes.Value) bool {
+func (d *Definition[M]) isProtected(state tftypes.Value) bool {
 	values := tfschema.AttributesOf(state)
 	// Destroy only forgets what Git owns, so there is nothing to protect.
 	return values[d.ProtectedBy].Equal(tftypes.NewValue(tftypes.Bool, true)) &&
-		!values["managed_by"].Equal(tftypes.NewValue(tftypes.String, byGitOps))
+		!values["managed_by"].Equal(tftypes.NewValue(tftypes.String, ByGitOps))
 }
 
 func (r *managedResource[M]) protectionError(verb string, of tftypes.Value) diag.Diagnostic {

@@ -1,4 +1,4 @@
-package provider
+package engine
 
 import (
 	"context"
@@ -16,12 +16,12 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-// movedState is embedded by the models of types that a moved block can reach from another provider.
-type movedState struct {
+// MovedState is embedded by the models of types that a moved block can reach from another provider.
+type MovedState struct {
 	InheritedFrom []string `tfsdk:"inherited_from"`
 }
 
-func inheritedFromAttribute() schema.Attribute {
+func InheritedFromAttribute() schema.Attribute {
 	attribute := tfschema.ComputedList("After a `moved` block from another provider's type: the field managers whose hold on the object the next apply releases. Null otherwise.")
 	attribute.PlanModifiers = []planmodifier.List{plannedNull{}}
 	return attribute
@@ -75,9 +75,9 @@ func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req reso
 	r.setIdentity(ctx, resp.TargetState.Raw, resp.TargetIdentity, &resp.Diagnostics)
 }
 
-// movesFromKind is inherit for a type that stands for one kind. namespace names the argument that
+// MovesFromKind is inherit for a type that stands for one kind. namespace names the argument that
 // holds the object's namespace, if there is one.
-func movesFromKind(kind kube.Type, namespace string) func(otherstate.Resource) (map[string]string, error) {
+func MovesFromKind(kind kube.Type, namespace string) func(otherstate.Resource) (map[string]string, error) {
 	return func(old otherstate.Resource) (map[string]string, error) {
 		if old.GroupKind() != kind.GroupKind() {
 			return nil, fmt.Errorf("it holds %s, and this type is for a %s", old.Ref, kind.Kind)
