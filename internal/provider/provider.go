@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfspaces"
 )
 
 // New returns an unconfigured provider.
@@ -35,14 +37,14 @@ func (idpProvider) Configure(ctx context.Context, req provider.ConfigureRequest,
 func (idpProvider) Resources(context.Context) []func() resource.Resource {
 	var all []func() resource.Resource
 	for _, names := range [][]func() resource.Resource{
-		controlPlaneResource().Resources(),
+		tfspaces.ControlPlaneResource().Resources(),
 		bootstrapResource().Resources(),
 		{newGateResource},
 		applicationResource().Resources(),
 		applicationSetResource().Resources(),
 		repositoryResource().Resources(),
 		settingsResource().Resources(),
-		groupResource().Resources(),
+		tfspaces.GroupResource().Resources(),
 		anyObjectResource().Resources(),
 		secretSyncResource().Resources(),
 		fleetClusterResource().Resources(),
@@ -54,7 +56,7 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 }
 
 func (idpProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{newReadinessDataSource, newPreflightDataSource, newControlPlanesDataSource}
+	return []func() datasource.DataSource{newReadinessDataSource, newPreflightDataSource, tfspaces.NewControlPlanesDataSource}
 }
 
 func (idpProvider) Actions(context.Context) []func() action.Action {
@@ -66,7 +68,7 @@ func (idpProvider) Functions(context.Context) []func() function.Function {
 }
 
 func (idpProvider) ListResources(context.Context) []func() list.ListResource {
-	return controlPlaneResource().ListResources(controlPlaneQuery())
+	return tfspaces.ControlPlaneResource().ListResources(tfspaces.ControlPlaneQuery())
 }
 
 func (idpProvider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {

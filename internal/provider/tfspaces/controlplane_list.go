@@ -1,4 +1,4 @@
-package provider
+package tfspaces
 
 import (
 	"context"
@@ -33,7 +33,7 @@ func (m planeQueryModel) find(ctx context.Context, s *engine.Session, diags *dia
 	return planes
 }
 
-func controlPlaneQuery() engine.Query {
+func ControlPlaneQuery() engine.Query {
 	return engine.Query{
 		Schema: listschema.Schema{
 			MarkdownDescription: "Finds control planes for `terraform query`, which can write their import blocks and configuration. Needs Terraform 1.14.",

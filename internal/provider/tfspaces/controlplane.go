@@ -1,4 +1,4 @@
-package provider
+package tfspaces
 
 import (
 	"context"

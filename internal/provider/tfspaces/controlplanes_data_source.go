@@ -1,4 +1,4 @@
-package provider
+package tfspaces
 
 import (
 	"context"
@@ -32,7 +32,7 @@ type listedPlaneModel struct {
 
 type controlPlanesDataSource struct{ engine.DataSource }
 
-func newControlPlanesDataSource() datasource.DataSource {
+func NewControlPlanesDataSource() datasource.DataSource {
 	return &controlPlanesDataSource{engine.DataSource{TypeSuffix: "spaces_control_planes"}}
 }
 

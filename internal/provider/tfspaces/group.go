@@ -1,4 +1,4 @@
-package provider
+package tfspaces
 
 import (
 	"context"
@@ -20,7 +20,7 @@ type groupModel struct {
 	DeletionProtection types.Bool        `tfsdk:"deletion_protection"`
 }
 
-func groupResource() *engine.Definition[groupModel] {
+func GroupResource() *engine.Definition[groupModel] {
 	return engine.ForObject(engine.Definition[groupModel]{
 		Name: "spaces_group", Noun: "group",
 		Description: "A group of control planes in an Upbound Space. One that still holds control planes is never destroyed.",

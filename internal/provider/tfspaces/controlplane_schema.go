@@ -1,4 +1,4 @@
-package provider
+package tfspaces
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
-func controlPlaneResource() *engine.Definition[controlPlaneModel] {
+func ControlPlaneResource() *engine.Definition[controlPlaneModel] {
 	return engine.ForObject(engine.Definition[controlPlaneModel]{
 		Name: "spaces_control_plane", Bare: true, Noun: "control plane",
 		Description: "A Crossplane control plane in an Upbound Space. Its names are `idp_spaces_control_plane`, and `spaces_control_plane` with `provider = idp`.",

@@ -1,0 +1,2 @@
+// Package tfspaces has the Terraform types for Upbound Spaces.
+package tfspaces
