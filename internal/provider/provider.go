@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tffleet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfspaces"
 )
 
@@ -47,8 +48,8 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 		tfspaces.GroupResource().Resources(),
 		anyObjectResource().Resources(),
 		secretSyncResource().Resources(),
-		fleetClusterResource().Resources(),
-		gitRepoResource().Resources(),
+		tffleet.FleetClusterResource().Resources(),
+		tffleet.GitRepoResource().Resources(),
 	} {
 		all = append(all, names...)
 	}

@@ -1,4 +1,4 @@
-package provider
+package tffleet
 
 import (
 	"context"
@@ -52,7 +52,7 @@ type fleetClusterModel struct {
 	RedeployAgentGeneration types.Int64  `tfsdk:"redeploy_agent_generation"`
 }
 
-func fleetClusterResource() *engine.Definition[fleetClusterModel] {
+func FleetClusterResource() *engine.Definition[fleetClusterModel] {
 	return engine.ForObject(engine.Definition[fleetClusterModel]{
 		Name: "fleet_cluster", Noun: "Fleet cluster",
 		Description:      "Registers a cluster with Rancher Fleet: the manager installs its agent there, and an apply ends when that agent has checked in. The cluster must run Pods.",

@@ -1,4 +1,4 @@
-package provider
+package tffleet
 
 import (
 	"errors"
@@ -9,7 +9,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-func gitRepoResource() *engine.Definition[gitRepoModel] {
+func GitRepoResource() *engine.Definition[gitRepoModel] {
 	return engine.ForObject(engine.Definition[gitRepoModel]{
 		Name: "fleet_git_repo", Noun: "GitRepo",
 		Description:      "A Rancher Fleet GitRepo. An apply ends when its Bundles are ready at the current commit, on at least one cluster.",

@@ -1,0 +1,2 @@
+// Package tffleet has the Terraform types for Rancher Fleet.
+package tffleet
