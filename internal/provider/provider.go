@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfargocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tffleet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfspaces"
 )
@@ -39,12 +40,12 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 	var all []func() resource.Resource
 	for _, names := range [][]func() resource.Resource{
 		tfspaces.ControlPlaneResource().Resources(),
-		bootstrapResource().Resources(),
+		tfargocd.BootstrapResource().Resources(),
 		{newGateResource},
-		applicationResource().Resources(),
-		applicationSetResource().Resources(),
-		repositoryResource().Resources(),
-		settingsResource().Resources(),
+		tfargocd.ApplicationResource().Resources(),
+		tfargocd.ApplicationSetResource().Resources(),
+		tfargocd.RepositoryResource().Resources(),
+		tfargocd.SettingsResource().Resources(),
 		tfspaces.GroupResource().Resources(),
 		anyObjectResource().Resources(),
 		secretSyncResource().Resources(),
@@ -57,15 +58,15 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 }
 
 func (idpProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{newReadinessDataSource, newPreflightDataSource, tfspaces.NewControlPlanesDataSource}
+	return []func() datasource.DataSource{newReadinessDataSource, tfargocd.NewPreflightDataSource, tfspaces.NewControlPlanesDataSource}
 }
 
 func (idpProvider) Actions(context.Context) []func() action.Action {
-	return []func() action.Action{newWaitAction, newSyncAction}
+	return []func() action.Action{newWaitAction, tfargocd.NewSyncAction}
 }
 
 func (idpProvider) Functions(context.Context) []func() function.Function {
-	return []func() function.Function{func() function.Function { return normalizeName{} }}
+	return []func() function.Function{func() function.Function { return tfargocd.NormalizeName{} }}
 }
 
 func (idpProvider) ListResources(context.Context) []func() list.ListResource {

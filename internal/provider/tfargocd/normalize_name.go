@@ -1,4 +1,4 @@
-package provider
+package tfargocd
 
 import (
 	"context"
@@ -8,13 +8,13 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 )
 
-type normalizeName struct{}
+type NormalizeName struct{}
 
-func (normalizeName) Metadata(_ context.Context, _ function.MetadataRequest, resp *function.MetadataResponse) {
+func (NormalizeName) Metadata(_ context.Context, _ function.MetadataRequest, resp *function.MetadataResponse) {
 	resp.Name = "normalize_name"
 }
 
-func (normalizeName) Definition(_ context.Context, _ function.DefinitionRequest, resp *function.DefinitionResponse) {
+func (NormalizeName) Definition(_ context.Context, _ function.DefinitionRequest, resp *function.DefinitionResponse) {
 	resp.Definition = function.Definition{
 		Summary:             "A cluster's name as Argo CD's nameNormalized.",
 		MarkdownDescription: "Lower-cases a name, turns each character other than a letter, digit, `-` or `.` into `-`, cuts it to 253 characters and trims `-` and `.` from both ends.",
@@ -23,7 +23,7 @@ func (normalizeName) Definition(_ context.Context, _ function.DefinitionRequest,
 	}
 }
 
-func (normalizeName) Run(ctx context.Context, req function.RunRequest, resp *function.RunResponse) {
+func (NormalizeName) Run(ctx context.Context, req function.RunRequest, resp *function.RunResponse) {
 	var name string
 	if resp.Error = req.Arguments.Get(ctx, &name); resp.Error == nil {
 		resp.Error = resp.Result.Set(ctx, argocd.NormalizeName(name))

@@ -1,4 +1,4 @@
-package provider
+package tfargocd
 
 import (
 	"context"
@@ -26,7 +26,7 @@ type applicationModel struct {
 	Revisions    []string          `tfsdk:"revisions"`
 }
 
-func applicationResource() *engine.Definition[applicationModel] {
+func ApplicationResource() *engine.Definition[applicationModel] {
 	return engine.ForObject(engine.Definition[applicationModel]{
 		Name: "argocd_application", Noun: "Application",
 		Description: "An Argo CD Application. An apply ends when it and every Application under it are Synced and Healthy at the current revision.",

@@ -1,4 +1,4 @@
-package provider
+package tfargocd
 
 import (
 	"cmp"
@@ -39,7 +39,7 @@ type generatorModel struct {
 	Values   map[string]string `tfsdk:"values"`
 }
 
-func applicationSetResource() *engine.Definition[applicationSetModel] {
+func ApplicationSetResource() *engine.Definition[applicationSetModel] {
 	template := tfschema.SingleBlock("The Application to make for each cluster. Its strings may hold parameters such as `{{nameNormalized}}` and `{{server}}`. Required.",
 		tfschema.Merged(applicationSpecAttributes(), tfschema.Attributes{
 			"name":        tfschema.RequiredString("Its name, which must differ for each cluster."),

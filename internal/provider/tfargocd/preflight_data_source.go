@@ -1,4 +1,4 @@
-package provider
+package tfargocd
 
 import (
 	"context"
@@ -28,7 +28,7 @@ type findingModel struct {
 
 type preflightDataSource struct{ engine.DataSource }
 
-func newPreflightDataSource() datasource.DataSource {
+func NewPreflightDataSource() datasource.DataSource {
 	return &preflightDataSource{engine.DataSource{TypeSuffix: "preflight"}}
 }
 

@@ -1,4 +1,4 @@
-package provider
+package tfargocd
 
 import (
 	"context"
@@ -24,7 +24,7 @@ type syncActionModel struct {
 
 type syncAction struct{ engine.Action }
 
-func newSyncAction() action.Action { return &syncAction{engine.Action{TypeSuffix: "argocd_sync"}} }
+func NewSyncAction() action.Action { return &syncAction{engine.Action{TypeSuffix: "argocd_sync"}} }
 
 func (*syncAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = schema.Schema{

@@ -1,4 +1,4 @@
-package provider
+package tfargocd
 
 import (
 	"errors"
@@ -25,7 +25,7 @@ func onDestroyAttribute(more string) schema.StringAttribute {
 	return tfschema.DefaultedEnum("What becomes of the deployed objects when this resource is destroyed."+more, keepWorkloads, keepWorkloads, deleteWorkloads)
 }
 
-func bootstrapResource() *engine.Definition[bootstrapModel] {
+func BootstrapResource() *engine.Definition[bootstrapModel] {
 	return &engine.Definition[bootstrapModel]{
 		Name: "argocd_bootstrap", Bare: true, Noun: "cluster registration",
 		Description: "Waits until a cluster is usable, registers it with Argo CD, and waits until what Argo CD deploys to it is Synced and Healthy. " +

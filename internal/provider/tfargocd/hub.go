@@ -1,4 +1,4 @@
-package provider
+package tfargocd
 
 import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"

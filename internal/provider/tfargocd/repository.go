@@ -1,4 +1,4 @@
-package provider
+package tfargocd
 
 import (
 	"cmp"
@@ -45,7 +45,7 @@ type gitHubAppModel struct {
 	PrivateKey     types.String `tfsdk:"private_key_wo"`
 }
 
-func repositoryResource() *engine.Definition[repositoryModel] {
+func RepositoryResource() *engine.Definition[repositoryModel] {
 	template := tfschema.DefaultedBool("Make these the credentials of every repository whose URL starts with `url`. Changing it forces replacement.", false)
 	template.PlanModifiers = append(template.PlanModifiers, boolplanmodifier.RequiresReplace())
 	return engine.ForObject(engine.Definition[repositoryModel]{

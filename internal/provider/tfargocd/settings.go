@@ -1,4 +1,4 @@
-package provider
+package tfargocd
 
 import (
 	"context"
@@ -44,7 +44,7 @@ type exclusionModel struct {
 	Clusters  []string `tfsdk:"clusters"`
 }
 
-func settingsResource() *engine.Definition[settingsModel] {
+func SettingsResource() *engine.Definition[settingsModel] {
 	builtin := tfschema.StringList("Health checks that come with the provider, under which an object with no status is Progressing: " +
 		"`control_plane`, `crossplane` (packages, XRDs and managed resources) and `application` (child Applications, so that sync waves wait for them).")
 	builtin.Validators = append(builtin.Validators, listvalidator.ValueStringsAre(stringvalidator.OneOf(argocd.BuiltinHealthChecks...)))

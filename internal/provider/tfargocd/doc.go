@@ -1,0 +1,2 @@
+// Package tfargocd has the Terraform types for Argo CD.
+package tfargocd
