@@ -14,6 +14,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfargocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tffleet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfkube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfspaces"
 )
 
@@ -41,14 +42,14 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 	for _, names := range [][]func() resource.Resource{
 		tfspaces.ControlPlaneResource().Resources(),
 		tfargocd.BootstrapResource().Resources(),
-		{newGateResource},
+		{tfkube.NewGateResource},
 		tfargocd.ApplicationResource().Resources(),
 		tfargocd.ApplicationSetResource().Resources(),
 		tfargocd.RepositoryResource().Resources(),
 		tfargocd.SettingsResource().Resources(),
 		tfspaces.GroupResource().Resources(),
-		anyObjectResource().Resources(),
-		secretSyncResource().Resources(),
+		tfkube.AnyObjectResource().Resources(),
+		tfkube.SecretSyncResource().Resources(),
 		tffleet.FleetClusterResource().Resources(),
 		tffleet.GitRepoResource().Resources(),
 	} {
@@ -58,11 +59,11 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 }
 
 func (idpProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{newReadinessDataSource, tfargocd.NewPreflightDataSource, tfspaces.NewControlPlanesDataSource}
+	return []func() datasource.DataSource{tfkube.NewReadinessDataSource, tfargocd.NewPreflightDataSource, tfspaces.NewControlPlanesDataSource}
 }
 
 func (idpProvider) Actions(context.Context) []func() action.Action {
-	return []func() action.Action{newWaitAction, tfargocd.NewSyncAction}
+	return []func() action.Action{tfkube.NewWaitAction, tfargocd.NewSyncAction}
 }
 
 func (idpProvider) Functions(context.Context) []func() function.Function {
@@ -74,5 +75,5 @@ func (idpProvider) ListResources(context.Context) []func() list.ListResource {
 }
 
 func (idpProvider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {
-	return []func() ephemeral.EphemeralResource{func() ephemeral.EphemeralResource { return &clusterCredentials{} }}
+	return []func() ephemeral.EphemeralResource{func() ephemeral.EphemeralResource { return &tfkube.ClusterCredentials{} }}
 }

@@ -1,4 +1,4 @@
-package provider
+package tfkube
 
 import (
 	"context"
@@ -27,17 +27,17 @@ type clusterCredentialsModel struct {
 	Timeouts          timeouts.Value `tfsdk:"timeouts"`
 }
 
-type clusterCredentials struct{ engine.Configured }
+type ClusterCredentials struct{ engine.Configured }
 
-func (*clusterCredentials) Metadata(_ context.Context, _ ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse) {
+func (*ClusterCredentials) Metadata(_ context.Context, _ ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse) {
 	resp.TypeName = engine.TypePrefix + "cluster_credentials"
 }
 
-func (e *clusterCredentials) Configure(_ context.Context, req ephemeral.ConfigureRequest, _ *ephemeral.ConfigureResponse) {
+func (e *ClusterCredentials) Configure(_ context.Context, req ephemeral.ConfigureRequest, _ *ephemeral.ConfigureResponse) {
 	e.Receive(req.ProviderData)
 }
 
-func (*clusterCredentials) Schema(ctx context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
+func (*ClusterCredentials) Schema(ctx context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "How the provider reaches a named cluster, for configuring the kubernetes and helm providers. It waits until the cluster's API answers, and nothing of it is stored. Needs Terraform 1.10 or OpenTofu 1.11.",
 		Attributes: map[string]schema.Attribute{
@@ -54,7 +54,7 @@ func (*clusterCredentials) Schema(ctx context.Context, _ ephemeral.SchemaRequest
 	}
 }
 
-func (e *clusterCredentials) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
+func (e *ClusterCredentials) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
 	var m clusterCredentialsModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
 	timeout, problems := m.Timeouts.Open(ctx, engine.DefaultWaitTimeout)

@@ -1,4 +1,4 @@
-package provider
+package tfkube
 
 import (
 	"context"
@@ -74,7 +74,7 @@ type gateModel struct {
 // unknown arguments turn out unchanged, as the id of a replaced control plane does.
 type gateResource struct{ engine.Configured }
 
-func newGateResource() resource.Resource { return &gateResource{} }
+func NewGateResource() resource.Resource { return &gateResource{} }
 
 func (*gateResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
 	resp.TypeName = engine.TypePrefix + "readiness_gate"

@@ -1,4 +1,4 @@
-package provider
+package tfkube
 
 import (
 	"context"
@@ -18,7 +18,7 @@ type waitActionModel struct {
 
 type waitAction struct{ engine.Action }
 
-func newWaitAction() action.Action { return &waitAction{engine.Action{TypeSuffix: "wait"}} }
+func NewWaitAction() action.Action { return &waitAction{engine.Action{TypeSuffix: "wait"}} }
 
 func (*waitAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = schema.Schema{

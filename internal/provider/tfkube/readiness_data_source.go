@@ -1,4 +1,4 @@
-package provider
+package tfkube
 
 import (
 	"cmp"
@@ -33,7 +33,7 @@ type verdictModel struct {
 
 type readinessDataSource struct{ engine.DataSource }
 
-func newReadinessDataSource() datasource.DataSource {
+func NewReadinessDataSource() datasource.DataSource {
 	return &readinessDataSource{engine.DataSource{TypeSuffix: "readiness"}}
 }
 

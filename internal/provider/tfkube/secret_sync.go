@@ -1,4 +1,4 @@
-package provider
+package tfkube
 
 import (
 	"cmp"
@@ -45,7 +45,7 @@ func (m secretNameModel) secret() clusters.Ref {
 	return clusters.Ref{Cluster: m.Cluster.ValueString(), Ref: kube.Secret.Named(m.Namespace.ValueString(), m.Name.ValueString())}
 }
 
-func secretSyncResource() *engine.Definition[secretSyncModel] {
+func SecretSyncResource() *engine.Definition[secretSyncModel] {
 	keys := tfschema.StringList("", tfschema.IsDataKey)
 	keys.MarkdownDescription = "The keys to copy. The apply waits until the source has each."
 	keys.Optional, keys.Required = false, true

@@ -1,4 +1,4 @@
-package provider
+package tfkube
 
 import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"

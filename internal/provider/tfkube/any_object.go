@@ -1,4 +1,4 @@
-package provider
+package tfkube
 
 import (
 	"context"
@@ -30,7 +30,7 @@ type anyObjectModel struct {
 	Values             map[string]string `tfsdk:"values"`
 }
 
-func anyObjectResource() *engine.Definition[anyObjectModel] {
+func AnyObjectResource() *engine.Definition[anyObjectModel] {
 	yaml := tfschema.RequiredString("One object, as YAML or JSON of at most 3 MiB. A change of layout alone is no diff. Changing its kind, namespace or name forces replacement. Secrets are refused.",
 		func(text string) error {
 			_, err := lifecycle.ParseManifest(text)
