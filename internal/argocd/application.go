@@ -66,7 +66,7 @@ func (a Application) Object(namespace string) *kube.Object {
 		kube.SetNonZero(spec, retry.Factor, "syncPolicy", "retry", "backoff", "factor")
 		kube.SetNonZero(spec, retry.MaxDuration, "syncPolicy", "retry", "backoff", "maxDuration")
 	}
-	kube.SetList(spec, mapSlice(a.IgnoreDifferences, IgnoreDifference.fields), "ignoreDifferences")
+	kube.SetList(spec, mapSlice(a.IgnoreDifferences, IgnoreDifference.Fields), "ignoreDifferences")
 	return obj
 }
 
@@ -97,7 +97,7 @@ func ReadApplication(obj *kube.Object) Application {
 	return a
 }
 
-func (d IgnoreDifference) fields() kube.Fields {
+func (d IgnoreDifference) Fields() kube.Fields {
 	fields := kube.Fields{}
 	kube.SetNonZero(fields, d.Group, "group")
 	kube.SetNonZero(fields, d.Kind, "kind")

@@ -70,9 +70,15 @@ func (h Hub) Installed(ctx context.Context, view clusters.View) *readiness.Node 
 			return node
 		}
 	}
-	if _, err := view.Get(ctx, h.settingsRef()); kube.Classify(err) == kube.Gone {
+	if _, err := view.Get(ctx, h.SettingsRef()); kube.Classify(err) == kube.Gone {
 		node.Verdict = readiness.Waiting("not found", fmt.Sprintf("namespace %q has no %s", h.Namespace, SettingsConfigMap)).
 			FailAfter(readiness.ShortGrace).WithHint(kinds.ArgoCDNamespaceHint)
 	}
 	return node
 }
+
+// SettingsConfigMap holds Argo CD's settings.
+const SettingsConfigMap = "argocd-cm"
+
+// SettingsRef names the hub's argocd-cm.
+func (h Hub) SettingsRef() clusters.Ref { return h.Ref(kube.ConfigMap, SettingsConfigMap) }

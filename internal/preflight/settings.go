@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/settings"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -68,14 +69,14 @@ func (i *inspection) podExclusion(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("whether Argo CD %s has the Pod exclusion that it needs: %w", running, err)
 	}
-	var exclusions []argocd.Exclusion
-	if err := yaml.Unmarshal([]byte(data[argocd.ExclusionsKey]), &exclusions); err != nil {
-		return fmt.Errorf("%s is not valid: %w", argocd.ExclusionsKey, err)
+	var exclusions []settings.Exclusion
+	if err := yaml.Unmarshal([]byte(data[settings.ExclusionsKey]), &exclusions); err != nil {
+		return fmt.Errorf("%s is not valid: %w", settings.ExclusionsKey, err)
 	}
 	covers := func(list []string, value string) bool {
 		return len(list) == 0 || slices.Contains(list, value) || slices.Contains(list, "*")
 	}
-	if !slices.ContainsFunc(exclusions, func(e argocd.Exclusion) bool { return covers(e.APIGroups, "") && covers(e.Kinds, "Pod") }) {
+	if !slices.ContainsFunc(exclusions, func(e settings.Exclusion) bool { return covers(e.APIGroups, "") && covers(e.Kinds, "Pod") }) {
 		severity := Error
 		if running.Minor() == 1 {
 			severity = Warning // It has the same code, and no one has reported the crash.
@@ -94,7 +95,7 @@ func (i *inspection) hubSettings(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	tracking := data[argocd.TrackingMethodKey]
+	tracking := data[settings.TrackingMethodKey]
 	if running, err := i.version(ctx); tracking == "" && err == nil && running.Major() >= 3 {
 		tracking = "annotation"
 	}
@@ -102,9 +103,9 @@ func (i *inspection) hubSettings(ctx context.Context) error {
 		i.report(Warning, `Set tracking_method = "annotation" in idp_argocd_settings.`,
 			"Argo CD is not set to track by annotation. Crossplane copies labels to what it composes, and Argo CD then prunes those objects.")
 	}
-	if data[argocd.RespectRBACKey] == "" {
+	if data[settings.RespectRBACKey] == "" {
 		i.report(Error, `Set respect_rbac = "normal" in idp_argocd_settings.`,
-			"%s is not set, so kinds that a control plane does not let Argo CD list will block its syncs.", argocd.RespectRBACKey)
+			"%s is not set, so kinds that a control plane does not let Argo CD list will block its syncs.", settings.RespectRBACKey)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/settings"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
@@ -47,7 +48,7 @@ type exclusionModel struct {
 func SettingsResource() *engine.Definition[settingsModel] {
 	builtin := tfschema.StringList("Health checks that come with the provider, under which an object with no status is Progressing: " +
 		"`control_plane`, `crossplane` (packages, XRDs and managed resources) and `application` (child Applications, so that sync waves wait for them).")
-	builtin.Validators = append(builtin.Validators, listvalidator.ValueStringsAre(stringvalidator.OneOf(argocd.BuiltinHealthChecks...)))
+	builtin.Validators = append(builtin.Validators, listvalidator.ValueStringsAre(stringvalidator.OneOf(settings.BuiltinHealthChecks...)))
 	return &engine.Definition[settingsModel]{
 		Name: "argocd_settings", Noun: "Argo CD settings",
 		Description: "Owns single entries of `argocd-cm` and leaves the rest alone. Destroy removes only what it added.",
@@ -81,7 +82,7 @@ func SettingsResource() *engine.Definition[settingsModel] {
 		Needs: func(*settingsModel) []string { return []string{clusters.ArgoCD} },
 		Plan:  planSettings, Write: writeSettings, Refresh: refreshSettings,
 		Destroy: func(ctx context.Context, op *engine.Operation, m *settingsModel) error {
-			return hubOf(op).RemoveSettings(ctx, m.Name.ValueString())
+			return settings.RemoveSettings(ctx, hubOf(op), m.Name.ValueString())
 		},
 	}
 }
@@ -95,20 +96,20 @@ func isSettingsName(name string) error {
 }
 
 func isSettingsKey(key string) error {
-	if argocd.IsSharedKey(key) {
+	if settings.IsSharedKey(key) {
 		return errors.New("others add to this key too: use resource_exclusion or health_check blocks, which merge")
 	}
 	return tfschema.IsDataKey(key)
 }
 
-func (m *settingsModel) settings() argocd.Settings {
-	return argocd.Settings{
+func (m *settingsModel) settings() settings.Settings {
+	return settings.Settings{
 		TrackingMethod: m.TrackingMethod.ValueString(), RespectRBAC: m.RespectRBAC.ValueString(),
 		BuiltinHealthChecks: m.BuiltinHealthChecks, CompositeGroups: m.CompositeGroups,
-		HealthChecks: tfschema.MapSlice(m.HealthChecks, func(h healthCheckModel) argocd.HealthCheck {
-			return argocd.HealthCheck{Group: h.Group.ValueString(), Kind: h.Kind.ValueString(), Lua: h.Lua.ValueString()}
+		HealthChecks: tfschema.MapSlice(m.HealthChecks, func(h healthCheckModel) settings.HealthCheck {
+			return settings.HealthCheck{Group: h.Group.ValueString(), Kind: h.Kind.ValueString(), Lua: h.Lua.ValueString()}
 		}),
-		Exclusions:        tfschema.MapSlice(m.Exclusions, func(e exclusionModel) argocd.Exclusion { return argocd.Exclusion(e) }),
+		Exclusions:        tfschema.MapSlice(m.Exclusions, func(e exclusionModel) settings.Exclusion { return settings.Exclusion(e) }),
 		IgnoreDifferences: tfschema.MapSlice(m.IgnoreDifferences, ignoredFieldsModel.ignored),
 		Entries:           m.Entries, Overwrite: m.Overwrite.ValueBool(),
 	}
@@ -131,7 +132,7 @@ func writeSettings(ctx context.Context, op *engine.Operation, c engine.Change[se
 	if m.InEffect, err = m.settings().Names(); err != nil {
 		return engine.Pending{}, err
 	}
-	return engine.Pending{}, hubOf(op).WriteSettings(ctx, m.Name.ValueString(), m.settings(), c.Prior == nil)
+	return engine.Pending{}, settings.WriteSettings(ctx, hubOf(op), m.Name.ValueString(), m.settings(), c.Prior == nil)
 }
 
 func refreshSettings(ctx context.Context, op *engine.Operation, m *settingsModel) (bool, error) {
@@ -139,7 +140,7 @@ func refreshSettings(ctx context.Context, op *engine.Operation, m *settingsModel
 	if m.Imported() {
 		wanted = nil
 	}
-	s, inEffect, err := hubOf(op).ReadSettings(ctx, m.Name.ValueString(), wanted)
+	s, inEffect, err := settings.ReadSettings(ctx, hubOf(op), m.Name.ValueString(), wanted)
 	if err != nil || s == nil {
 		return false, err
 	}
@@ -147,10 +148,10 @@ func refreshSettings(ctx context.Context, op *engine.Operation, m *settingsModel
 	if m.Imported() {
 		m.TrackingMethod, m.RespectRBAC, m.Overwrite = tfschema.StringOrNull(s.TrackingMethod), tfschema.StringOrNull(s.RespectRBAC), types.BoolValue(s.Overwrite)
 		m.BuiltinHealthChecks, m.CompositeGroups, m.Entries = s.BuiltinHealthChecks, s.CompositeGroups, s.Entries
-		m.HealthChecks = tfschema.MapSlice(s.HealthChecks, func(h argocd.HealthCheck) healthCheckModel {
+		m.HealthChecks = tfschema.MapSlice(s.HealthChecks, func(h settings.HealthCheck) healthCheckModel {
 			return healthCheckModel{tfschema.StringOrNull(h.Group), tfschema.StringOrNull(h.Kind), tfschema.StringOrNull(h.Lua)}
 		})
-		m.Exclusions = tfschema.MapSlice(s.Exclusions, func(e argocd.Exclusion) exclusionModel { return exclusionModel(e) })
+		m.Exclusions = tfschema.MapSlice(s.Exclusions, func(e settings.Exclusion) exclusionModel { return exclusionModel(e) })
 		m.IgnoreDifferences = tfschema.MapSlice(s.IgnoreDifferences, ignoredFieldsFrom)
 	}
 	return true, nil

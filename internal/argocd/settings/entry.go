@@ -1,4 +1,4 @@
-package argocd
+package settings
 
 import (
 	"encoding/json"
@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 )
 
 // present is the value of a slot that is an item of a list.
@@ -50,11 +52,11 @@ func (s entryKey) locate(data map[string]string) (root *yaml.Node, at int, err e
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(data[s.Key]), &document); err != nil {
-		return nil, 0, fmt.Errorf("the value of %s in %s is not valid YAML: %w", s.Key, SettingsConfigMap, err)
+		return nil, 0, fmt.Errorf("the value of %s in %s is not valid YAML: %w", s.Key, argocd.SettingsConfigMap, err)
 	}
 	if len(document.Content) > 0 && document.Content[0].Tag != "!!null" {
 		if document.Content[0].Kind != root.Kind {
-			return nil, 0, fmt.Errorf("the value of %s in %s does not have the shape that Argo CD expects: mend it first", s.Key, SettingsConfigMap)
+			return nil, 0, fmt.Errorf("the value of %s in %s does not have the shape that Argo CD expects: mend it first", s.Key, argocd.SettingsConfigMap)
 		}
 		root = document.Content[0]
 	}

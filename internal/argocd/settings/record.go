@@ -1,4 +1,4 @@
-package argocd
+package settings
 
 import (
 	"cmp"
@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
@@ -38,7 +38,7 @@ func recordsOf(configMap *kube.Object) (map[string]ownershipRecord, error) {
 		if name, ours := strings.CutPrefix(key, recordPrefix); ours {
 			var l ownershipRecord
 			if err := json.Unmarshal([]byte(text), &l); err != nil {
-				return nil, fmt.Errorf("the annotation %s on %s is damaged, so remove it: %w", key, SettingsConfigMap, err)
+				return nil, fmt.Errorf("the annotation %s on %s is damaged, so remove it: %w", key, argocd.SettingsConfigMap, err)
 			}
 			ledgers[name] = l
 		}
@@ -46,12 +46,10 @@ func recordsOf(configMap *kube.Object) (map[string]ownershipRecord, error) {
 	return ledgers, nil
 }
 
-func (h Hub) settingsRef() clusters.Ref { return h.Ref(kube.ConfigMap, SettingsConfigMap) }
-
 // ReadSettings returns what the settings called name declared, or nil if there are none, and the
 // names of those entries of wanted that argocd-cm has now. A nil wanted stands for the declared ones.
-func (h Hub) ReadSettings(ctx context.Context, name string, wanted *Settings) (declared *Settings, inEffect []string, err error) {
-	live, err := h.Lifecycle.Read(ctx, h.settingsRef(), "")
+func ReadSettings(ctx context.Context, hub argocd.Hub, name string, wanted *Settings) (declared *Settings, inEffect []string, err error) {
+	live, err := hub.Lifecycle.Read(ctx, hub.SettingsRef(), "")
 	if err != nil || live == nil {
 		return nil, nil, err
 	}
@@ -69,40 +67,40 @@ func (h Hub) ReadSettings(ctx context.Context, name string, wanted *Settings) (d
 }
 
 // WriteSettings makes s the entries that name holds, and gives back those that it no longer has.
-func (h Hub) WriteSettings(ctx context.Context, name string, s Settings, creating bool) error {
-	if creating && !h.Lifecycle.ReserveOnce("argocd settings "+name) {
+func WriteSettings(ctx context.Context, hub argocd.Hub, name string, s Settings, creating bool) error {
+	if creating && !hub.Lifecycle.ReserveOnce("argocd settings "+name) {
 		return fmt.Errorf("another resource in this configuration also has the settings called %q: give one of them another name", name)
 	}
-	if _, err := h.Lifecycle.Await(ctx, h.settingsRef()); err != nil {
+	if _, err := hub.Lifecycle.Await(ctx, hub.SettingsRef()); err != nil {
 		return err
 	}
-	return h.editSettings(ctx, name, &s, creating)
+	return editSettings(ctx, hub, name, &s, creating)
 }
 
 // RemoveSettings gives back every entry that name holds.
-func (h Hub) RemoveSettings(ctx context.Context, name string) error {
-	h.Lifecycle.Reservations.FreeAll("argocd settings " + name)
-	return h.editSettings(ctx, name, nil, false)
+func RemoveSettings(ctx context.Context, hub argocd.Hub, name string) error {
+	hub.Lifecycle.Reservations.FreeAll("argocd settings " + name)
+	return editSettings(ctx, hub, name, nil, false)
 }
 
-func (h Hub) editSettings(ctx context.Context, name string, s *Settings, creating bool) error {
+func editSettings(ctx context.Context, hub argocd.Hub, name string, s *Settings, creating bool) error {
 	var refusal error
-	err := h.Lifecycle.Edit(ctx, h.settingsRef(), "", func(live *kube.Object) kube.Fields {
+	err := hub.Lifecycle.Edit(ctx, hub.SettingsRef(), "", func(live *kube.Object) kube.Fields {
 		var patch kube.Fields
-		patch, refusal = h.settingsPatch(live, name, s, creating)
+		patch, refusal = settingsPatch(hub, live, name, s, creating)
 		return patch
 	})
 	return cmp.Or(refusal, err)
 }
 
-func (h Hub) settingsPatch(live *kube.Object, name string, s *Settings, creating bool) (kube.Fields, error) {
+func settingsPatch(hub argocd.Hub, live *kube.Object, name string, s *Settings, creating bool) (kube.Fields, error) {
 	ledgers, err := recordsOf(live)
 	if err != nil {
 		return nil, err
 	}
 	old, exists := ledgers[name]
 	// A create finds its own ledger after a lost reply.
-	if creating && exists && (old.Owner != h.Lifecycle.Owner || canonical(old.Declared) != canonical(s)) {
+	if creating && exists && (old.Owner != hub.Lifecycle.Owner || canonical(old.Declared) != canonical(s)) {
 		return nil, fmt.Errorf("this hub already has other settings called %q: choose another name, or import them with that name as the id", name)
 	}
 	delete(ledgers, name)
@@ -116,7 +114,7 @@ func (h Hub) settingsPatch(live *kube.Object, name string, s *Settings, creating
 	}
 	patch := kube.Fields{}
 	kube.Set(patch, nil, "metadata", "annotations", recordPrefix+name)
-	if next.Owner = h.Lifecycle.Owner; s != nil {
+	if next.Owner = hub.Lifecycle.Owner; s != nil {
 		kube.Set(patch, canonical(next), "metadata", "annotations", recordPrefix+name)
 	}
 	for key := range before {
@@ -177,7 +175,7 @@ func (l ownershipRecord) take(data map[string]string, at entryKey, value string,
 	}
 	current, err := at.get(data)
 	if err == nil && current != "" && current != value && !overwrite {
-		err = fmt.Errorf("%s already has another value for %s: remove it there, or set overwrite = true, with which destroy puts it back", SettingsConfigMap, at)
+		err = fmt.Errorf("%s already has another value for %s: remove it there, or set overwrite = true, with which destroy puts it back", argocd.SettingsConfigMap, at)
 	}
 	return ownedEntry{at, current}, err
 }

@@ -1,4 +1,5 @@
-package argocd
+// Package settings owns single entries of argocd-cm, and keeps a record of them on the ConfigMap.
+package settings
 
 import (
 	_ "embed"
@@ -8,12 +9,12 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 // Keys of argocd-cm.
 const (
-	SettingsConfigMap = "argocd-cm"
 	TrackingMethodKey = "application.resourceTrackingMethod"
 	RespectRBACKey    = "resource.respectRBAC"
 	ExclusionsKey     = "resource.exclusions"
@@ -37,15 +38,15 @@ var (
 
 // Settings is one resource's share of argocd-cm. Its JSON is kept on the ConfigMap, as a released format.
 type Settings struct {
-	TrackingMethod      string             `json:"trackingMethod,omitempty"`
-	RespectRBAC         string             `json:"respectRBAC,omitempty"`
-	BuiltinHealthChecks []string           `json:"builtinHealthChecks,omitempty"`
-	CompositeGroups     []string           `json:"compositeGroups,omitempty"`
-	HealthChecks        []HealthCheck      `json:"healthChecks,omitempty"`
-	Exclusions          []Exclusion        `json:"exclusions,omitempty"`
-	IgnoreDifferences   []IgnoreDifference `json:"ignoreDifferences,omitempty"`
-	Entries             map[string]string  `json:"entries,omitempty"`
-	Overwrite           bool               `json:"overwrite,omitempty"`
+	TrackingMethod      string                    `json:"trackingMethod,omitempty"`
+	RespectRBAC         string                    `json:"respectRBAC,omitempty"`
+	BuiltinHealthChecks []string                  `json:"builtinHealthChecks,omitempty"`
+	CompositeGroups     []string                  `json:"compositeGroups,omitempty"`
+	HealthChecks        []HealthCheck             `json:"healthChecks,omitempty"`
+	Exclusions          []Exclusion               `json:"exclusions,omitempty"`
+	IgnoreDifferences   []argocd.IgnoreDifference `json:"ignoreDifferences,omitempty"`
+	Entries             map[string]string         `json:"entries,omitempty"`
+	Overwrite           bool                      `json:"overwrite,omitempty"`
 }
 
 // HealthCheck is Lua for one kind, or with wildcards for several.
@@ -114,7 +115,7 @@ func (s Settings) entries() (map[entryKey]string, error) {
 	for _, ignored := range s.IgnoreDifferences {
 		key := customizationKey("ignoreDifferences", ignored.Group, ignored.Kind)
 		ignored.Group, ignored.Kind = "", ""
-		text, _ := yaml.Marshal(ignored.fields()) // Lists of strings always encode.
+		text, _ := yaml.Marshal(ignored.Fields()) // Lists of strings always encode.
 		add(entryKey{Key: key}, string(text))
 	}
 	return slots, err
