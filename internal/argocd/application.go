@@ -50,7 +50,7 @@ func (a Application) Object(namespace string) *kube.Object {
 	if len(a.Sources) == 1 {
 		spec["source"] = a.Sources[0].fields()
 	} else {
-		kube.SetList(spec, mapSlice(a.Sources, Source.fields), "sources")
+		kube.SetList(spec, kube.MapSlice(a.Sources, Source.fields), "sources")
 	}
 	kube.SetNonZero(spec, a.Destination.Server, "destination", "server")
 	kube.SetNonZero(spec, a.Destination.Name, "destination", "name")
@@ -66,7 +66,7 @@ func (a Application) Object(namespace string) *kube.Object {
 		kube.SetNonZero(spec, retry.Factor, "syncPolicy", "retry", "backoff", "factor")
 		kube.SetNonZero(spec, retry.MaxDuration, "syncPolicy", "retry", "backoff", "maxDuration")
 	}
-	kube.SetList(spec, mapSlice(a.IgnoreDifferences, IgnoreDifference.Fields), "ignoreDifferences")
+	kube.SetList(spec, kube.MapSlice(a.IgnoreDifferences, IgnoreDifference.Fields), "ignoreDifferences")
 	return obj
 }
 
@@ -77,10 +77,10 @@ func ReadApplication(obj *kube.Object) Application {
 	a := Application{
 		Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: obj.GetAnnotations(),
 		Project:           kube.String(spec, "project"),
-		Sources:           mapSlice(kube.Maps(spec, "sources"), readSource),
+		Sources:           kube.MapSlice(kube.Maps(spec, "sources"), readSource),
 		Destination:       Destination{kube.String(destination, "server"), kube.String(destination, "name"), kube.String(destination, "namespace")},
 		SyncOptions:       kube.Strings(policy, "syncOptions"),
-		IgnoreDifferences: mapSlice(kube.Maps(spec, "ignoreDifferences"), readIgnoreDifference),
+		IgnoreDifferences: kube.MapSlice(kube.Maps(spec, "ignoreDifferences"), readIgnoreDifference),
 	}
 	if source := kube.Map(spec, "source"); source != nil && len(a.Sources) == 0 {
 		a.Sources = []Source{readSource(source)}
@@ -115,12 +115,4 @@ func readIgnoreDifference(f kube.Fields) IgnoreDifference {
 		JSONPointers: kube.Strings(f, "jsonPointers"), JQPathExpressions: kube.Strings(f, "jqPathExpressions"),
 		ManagedFieldsManagers: kube.Strings(f, "managedFieldsManagers"),
 	}
-}
-
-func mapSlice[A, B any](items []A, convert func(A) B) []B {
-	var converted []B
-	for _, item := range items {
-		converted = append(converted, convert(item))
-	}
-	return converted
 }

@@ -41,7 +41,7 @@ func (s ApplicationSet) Object(namespace string) *kube.Object {
 	}
 	obj.Object["spec"] = spec
 	kube.SetList(spec, s.GoTemplateOptions, "goTemplateOptions")
-	kube.SetList(spec, mapSlice(s.Generators, Generator.fields), "generators")
+	kube.SetList(spec, kube.MapSlice(s.Generators, Generator.fields), "generators")
 	kube.SetNonZero(spec, s.ApplicationsSync, "syncPolicy", "applicationsSync")
 	return obj
 }
@@ -87,7 +87,7 @@ var (
 // CheckSyntax finds parameters written for the other template syntax, which Argo CD would leave in
 // place as text or fail on.
 func (s ApplicationSet) CheckSyntax() error {
-	text := fmt.Sprint(s.Template.Object("").Object["metadata"], s.Template.Destination, mapSlice(s.Template.Sources, func(s Source) string { return s.Path + " " + s.Revision }))
+	text := fmt.Sprint(s.Template.Object("").Object["metadata"], s.Template.Destination, kube.MapSlice(s.Template.Sources, func(s Source) string { return s.Path + " " + s.Revision }))
 	if found := bareParameter.FindStringSubmatch(text); s.GoTemplate && found != nil {
 		return fmt.Errorf("with go_template, write {{.%s}} in place of %s", found[1], found[0])
 	}

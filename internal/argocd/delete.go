@@ -81,7 +81,7 @@ func (h Hub) DeleteApplicationSet(ctx context.Context, set *kube.Object) error {
 // AwaitGone waits until each of the generated Applications has been deleted.
 func (h Hub) AwaitGone(ctx context.Context, apps []*kube.Object) error {
 	return h.Waiter.UntilGone(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		return readiness.Group("The set of generated Applications", mapSlice(apps, func(app *kube.Object) *readiness.Node {
+		return readiness.Group("The set of generated Applications", kube.MapSlice(apps, func(app *kube.Object) *readiness.Node {
 			return readiness.Gone(clusters.RefOf(clusters.ArgoCD, app), app.GetUID())(ctx, view)
 		})...)
 	})

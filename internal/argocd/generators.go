@@ -14,39 +14,39 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// clusterGenerator is one cluster generator of an ApplicationSet.
-type clusterGenerator struct {
-	selector labels.Selector
-	values   map[string]string
-	// filter is the text of the post-selectors that its results must pass.
-	filter string
+// ClusterGenerator is one cluster generator of an ApplicationSet.
+type ClusterGenerator struct {
+	Selector labels.Selector
+	Values   map[string]string
+	// Filter is the text of the post-selectors that its results must pass.
+	Filter string
 	// direct is set if each match is sure to yield an Application: nothing combines or filters it.
 	direct bool
 	// overrides is set for a later generator of a merge, which adds values and never a cluster.
 	overrides bool
 }
 
-func (g clusterGenerator) matches(secret *kube.Object) bool {
-	return g.selector.Matches(labels.Set(secret.GetLabels()))
+func (g ClusterGenerator) Matches(secret *kube.Object) bool {
+	return g.Selector.Matches(labels.Set(secret.GetLabels()))
 }
 
-func allClusterGenerators(set *kube.Object) []clusterGenerator {
-	return findGenerators(kube.Maps(set.Object, "spec", "generators"), clusterGenerator{direct: true})
+func AllClusterGenerators(set *kube.Object) []ClusterGenerator {
+	return findGenerators(kube.Maps(set.Object, "spec", "generators"), ClusterGenerator{direct: true})
 }
 
-// clusterGenerators are those that choose clusters.
-func clusterGenerators(set *kube.Object) []clusterGenerator {
-	return slices.DeleteFunc(allClusterGenerators(set), func(g clusterGenerator) bool { return g.overrides })
+// ClusterGenerators are those that choose clusters.
+func ClusterGenerators(set *kube.Object) []ClusterGenerator {
+	return slices.DeleteFunc(AllClusterGenerators(set), func(g ClusterGenerator) bool { return g.overrides })
 }
 
-func findGenerators(generators []kube.Fields, around clusterGenerator) []clusterGenerator {
-	var found []clusterGenerator
+func findGenerators(generators []kube.Fields, around ClusterGenerator) []ClusterGenerator {
+	var found []ClusterGenerator
 	for _, generator := range generators {
 		g := around
 		if filter := generator["selector"]; filter != nil {
-			g.filter, g.direct = fmt.Sprint(g.filter, filter), false
+			g.Filter, g.direct = fmt.Sprint(g.Filter, filter), false
 		}
-		nested := clusterGenerator{filter: g.filter, overrides: g.overrides}
+		nested := ClusterGenerator{Filter: g.Filter, overrides: g.overrides}
 		found = append(found, findGenerators(kube.Maps(generator, "matrix", "generators"), nested)...)
 		for _, merged := range kube.Maps(generator, "merge", "generators") {
 			found, nested.overrides = append(found, findGenerators([]kube.Fields{merged}, nested)...), true
@@ -56,10 +56,10 @@ func findGenerators(generators []kube.Fields, around clusterGenerator) []cluster
 			continue
 		}
 		var err error
-		if g.selector, err = kube.SelectorOf(kube.Map(fields, "selector")); err != nil {
-			g.selector = labels.Everything() // A templated selector could match any cluster.
+		if g.Selector, err = kube.SelectorOf(kube.Map(fields, "selector")); err != nil {
+			g.Selector = labels.Everything() // A templated selector could match any cluster.
 		}
-		g.values, g.direct = kube.StringMap(fields, "values"), g.direct && err == nil && !kube.Bool(fields, "flatList")
+		g.Values, g.direct = kube.StringMap(fields, "values"), g.direct && err == nil && !kube.Bool(fields, "flatList")
 		found = append(found, g)
 	}
 	return found
@@ -67,15 +67,15 @@ func findGenerators(generators []kube.Fields, around clusterGenerator) []cluster
 
 // Selects reports whether one of a set's cluster generators matches a cluster Secret.
 func Selects(set, secret *kube.Object) bool {
-	return slices.ContainsFunc(clusterGenerators(set), func(g clusterGenerator) bool { return g.matches(secret) })
+	return slices.ContainsFunc(ClusterGenerators(set), func(g ClusterGenerator) bool { return g.Matches(secret) })
 }
 
-// mustGenerate reports whether set is certain to make an Application aimed at the cluster of secret.
-func mustGenerate(set, secret *kube.Object) bool {
+// MustGenerate reports whether set is certain to make an Application aimed at the cluster of secret.
+func MustGenerate(set, secret *kube.Object) bool {
 	destination := kube.Map(set.Object, "spec", "template", "spec", "destination")
 	bare := strings.NewReplacer(" ", "", "{{.", "{{")
 	aimed := bare.Replace(kube.String(destination, "server")) == "{{server}}" || bare.Replace(kube.String(destination, "name")) == "{{name}}"
-	return aimed && slices.ContainsFunc(clusterGenerators(set), func(g clusterGenerator) bool { return g.direct && g.matches(secret) })
+	return aimed && slices.ContainsFunc(ClusterGenerators(set), func(g ClusterGenerator) bool { return g.direct && g.Matches(secret) })
 }
 
 // AimedAt reports whether an Application deploys to the cluster of a Secret.
@@ -89,7 +89,7 @@ func AimedAt(app, secret *kube.Object) bool {
 
 // Selectors returns those of a set's cluster generators.
 func Selectors(set *kube.Object) []labels.Selector {
-	return mapSlice(clusterGenerators(set), func(g clusterGenerator) labels.Selector { return g.selector })
+	return kube.MapSlice(ClusterGenerators(set), func(g ClusterGenerator) labels.Selector { return g.Selector })
 }
 
 // Applications lists the hub's Applications.
@@ -106,8 +106,8 @@ func (h Hub) Sets(ctx context.Context, view clusters.View) ([]*kube.Object, erro
 	return sets, err
 }
 
-// generated lists the Applications that set has made for the cluster of secret.
-func (h Hub) generated(ctx context.Context, view clusters.View, set, secret *kube.Object) ([]*kube.Object, error) {
+// Generated lists the Applications that set has made for the cluster of secret.
+func (h Hub) Generated(ctx context.Context, view clusters.View, set, secret *kube.Object) ([]*kube.Object, error) {
 	apps, err := h.Applications(ctx, view)
 	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set) || !AimedAt(app, secret) }), err
 }

@@ -3,8 +3,6 @@ package argocd
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"regexp"
 	"strings"
@@ -45,18 +43,6 @@ func NormalizeName(name string) string {
 	const maxLength = 253
 	name = notInName.ReplaceAllString(strings.ToLower(name), "-")
 	return strings.Trim(name[:min(len(name), maxLength)], "-.")
-}
-
-// uniqueName is a readable object name that differs whenever key does, which NormalizeName's does not.
-func uniqueName(prefix, key string) string {
-	const readable = 40
-	name := NormalizeName(strings.ReplaceAll(key, ".", "-"))
-	return NormalizeName(prefix+"-"+name[:min(len(name), readable)]) + "-" + digest(key)[:8]
-}
-
-func digest(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:])
 }
 
 // Installed is the Check that Argo CD is where the provider was told. It comes before any credential

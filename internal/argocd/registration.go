@@ -117,8 +117,8 @@ func sortedByName(objects []*kube.Object) []*kube.Object {
 	return slices.SortedFunc(slices.Values(objects), func(a, b *kube.Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
 }
 
-// sameNameOrURL returns the registrations, other than the Secrets named in own, that have this name or URL.
-func (h Hub) sameNameOrURL(ctx context.Context, view clusters.View, name, server string, own ...string) ([]*kube.Object, error) {
+// SameNameOrURL returns the registrations, other than the Secrets named in own, that have this name or URL.
+func (h Hub) SameNameOrURL(ctx context.Context, view clusters.View, name, server string, own ...string) ([]*kube.Object, error) {
 	// With a thousand registrations, sorting or decoding them all would cost more than the write.
 	secrets, err := view.List(ctx, clusters.ArgoCD, kinds.ClusterSecrets(h.Namespace))
 	if err != nil {
@@ -136,13 +136,13 @@ func (h Hub) sameNameOrURL(ctx context.Context, view clusters.View, name, server
 	return sortedByName(alike), nil
 }
 
-// currentSameNameOrURL asks a watch that all registrations share, so that each does not list every
+// CurrentSameNameOrURL asks a watch that all registrations share, so that each does not list every
 // Secret. What it finds, or fails on, is confirmed with the server.
-func (h Hub) currentSameNameOrURL(ctx context.Context, name, server string, own ...string) ([]*kube.Object, error) {
+func (h Hub) CurrentSameNameOrURL(ctx context.Context, name, server string, own ...string) ([]*kube.Object, error) {
 	watched, subscription := h.Clusters.Watch()
 	defer subscription.Close()
-	if others, err := h.sameNameOrURL(ctx, watched, name, server, own...); err == nil && len(others) == 0 {
+	if others, err := h.SameNameOrURL(ctx, watched, name, server, own...); err == nil && len(others) == 0 {
 		return nil, nil
 	}
-	return h.sameNameOrURL(ctx, h.Clusters.Snapshot(), name, server, own...)
+	return h.SameNameOrURL(ctx, h.Clusters.Snapshot(), name, server, own...)
 }

@@ -45,7 +45,7 @@ func (s Source) fields() kube.Fields {
 		kube.SetNonZero(f, h.Values, "helm", "values")
 		kube.SetNonZero(f, h.SkipCRDs, "helm", "skipCrds")
 		kube.SetList(f, h.ValueFiles, "helm", "valueFiles")
-		kube.SetList(f, mapSlice(slices.Sorted(maps.Keys(h.Parameters)), func(name string) kube.Fields {
+		kube.SetList(f, kube.MapSlice(slices.Sorted(maps.Keys(h.Parameters)), func(name string) kube.Fields {
 			return kube.Fields{"name": name, "value": h.Parameters[name]}
 		}), "helm", "parameters")
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/bootstrap"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
@@ -16,12 +17,12 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-func registrarOf(op *engine.Operation) argocd.Registrar { return argocd.NewRegistrar(hubOf(op)) }
+func registrarOf(op *engine.Operation) bootstrap.Registrar { return bootstrap.NewRegistrar(hubOf(op)) }
 
 func writeBootstrap(ctx context.Context, op *engine.Operation, c engine.Change[bootstrapModel]) (engine.Pending, error) {
 	m := c.Planned
 	spec := m.spec(op, c.Config)
-	registered, err := registrarOf(op).Register(ctx, spec, tfschema.MapPointer(c.Prior, func(prior bootstrapModel) argocd.State { return prior.state() }))
+	registered, err := registrarOf(op).Register(ctx, spec, tfschema.MapPointer(c.Prior, func(prior bootstrapModel) bootstrap.State { return prior.state() }))
 	pending := engine.Pending{Written: registered.Written}
 	if err != nil {
 		return pending, err
@@ -44,7 +45,7 @@ func refreshBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapMod
 		return importBootstrap(ctx, op, m)
 	}
 	found, err := registrarOf(op).Refresh(ctx, m.state())
-	if err != nil || (found.Objects() == argocd.Objects{} && !m.external()) {
+	if err != nil || (found.Objects() == bootstrap.Objects{} && !m.external()) {
 		return false, err
 	}
 	if found.Secret.Drift != nil {

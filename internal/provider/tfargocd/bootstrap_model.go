@@ -7,6 +7,7 @@ import (
 	k8stypes "k8s.io/apimachinery/pkg/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/bootstrap"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
@@ -75,37 +76,37 @@ type bootstrapApplicationModel struct {
 func (m *bootstrapModel) external() bool { return m.Registration.ValueString() == registrationExternal }
 
 // spec takes from config what state does not hold: whether server was given, and write-only values.
-func (m *bootstrapModel) spec(op *engine.Operation, config *bootstrapModel) argocd.Spec {
+func (m *bootstrapModel) spec(op *engine.Operation, config *bootstrapModel) bootstrap.Spec {
 	b := m.state().Spec
 	b.Server = config.Server.ValueString()
 	if exec := b.Credentials.Exec; exec != nil && config.Credentials != nil && config.Credentials.Exec != nil {
 		exec.Env = tfschema.Merged(exec.Env, config.Credentials.Exec.SecretEnv)
 	}
-	if cloud := op.Clusters.Cloud(); cloud != nil && b.Credentials.Source == argocd.FromUpboundToken {
-		b.Credentials.Exec = argocd.UpboundExec(cloud.Organization, config.Credentials.Token.ValueString())
+	if cloud := op.Clusters.Cloud(); cloud != nil && b.Credentials.Source == bootstrap.FromUpboundToken {
+		b.Credentials.Exec = bootstrap.UpboundExec(cloud.Organization, config.Credentials.Token.ValueString())
 	}
 	return b
 }
 
-func (m *bootstrapModel) state() argocd.State {
+func (m *bootstrapModel) state() bootstrap.State {
 	credentials := cmp.Or(m.Credentials, &credentialsModel{})
 	server, _ := kube.CleanServer(m.Server.ValueString()) // Empty until the first apply.
-	return argocd.State{
-		Spec: argocd.Spec{
+	return bootstrap.State{
+		Spec: bootstrap.Spec{
 			Cluster: m.Cluster.ValueString(),
 			Registration: argocd.Registration{
 				Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations, Project: m.Project.ValueString(),
 				Namespaces: m.Namespaces, ClusterResources: m.ClusterResources.ValueBool(), Shard: m.Shard.ValueInt64Pointer(),
 			},
 			Server: server, CACertificate: m.CACertificate.ValueString(),
-			Credentials: argocd.Credentials{
+			Credentials: bootstrap.Credentials{
 				Source: credentials.Source.ValueString(),
-				ServiceAccount: argocd.ServiceAccount{
+				ServiceAccount: bootstrap.ServiceAccount{
 					Name: credentials.ServiceAccountName.ValueString(), Namespace: credentials.ServiceAccountNamespace.ValueString(),
 					ClusterRole: credentials.ClusterRole.ValueString(),
 				},
-				Exec: tfschema.MapPointer(credentials.Exec, func(e credentialsExecModel) argocd.Exec {
-					return argocd.Exec{Command: e.Command.ValueString(), Args: e.Args, Env: e.Env, APIVersion: e.APIVersion.ValueString()}
+				Exec: tfschema.MapPointer(credentials.Exec, func(e credentialsExecModel) bootstrap.Exec {
+					return bootstrap.Exec{Command: e.Command.ValueString(), Args: e.Args, Env: e.Env, APIVersion: e.APIVersion.ValueString()}
 				}),
 			},
 			External:         m.external(),
@@ -126,7 +127,7 @@ func (m *bootstrapModel) fromRegistration(secret *kube.Object) {
 }
 
 // record sets the outputs that follow from the hub's objects.
-func (m *bootstrapModel) record(op *engine.Operation, objects argocd.Objects) (err error) {
+func (m *bootstrapModel) record(op *engine.Operation, objects bootstrap.Objects) (err error) {
 	m.ApplicationUID = types.StringNull()
 	m.ApplicationTrackedBy = types.StringNull()
 	if app := objects.Application; app != nil {
@@ -149,7 +150,7 @@ func (m *bootstrapModel) recordSecret(secret *kube.Object) {
 		m.Server = tfschema.StringOrNull(argocd.ServerOf(secret))
 	}
 	if !m.external() {
-		m.CredentialsDigest = tfschema.StringOrNull(argocd.DigestOf(secret))
+		m.CredentialsDigest = tfschema.StringOrNull(bootstrap.DigestOf(secret))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/bootstrap"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -54,19 +55,19 @@ func planBootstrap(ctx context.Context, op *engine.Operation, p *engine.Planning
 	return nil
 }
 
-func checkCredentials(op *engine.Operation, b argocd.Spec) error {
+func checkCredentials(op *engine.Operation, b bootstrap.Spec) error {
 	cloud := op.Clusters.Cloud()
 	source := b.Credentials.Source
 	isPlane := clusters.IsPlane(b.Cluster)
 	switch {
-	case source == argocd.FromConnectionSecret && !op.Clusters.IsDerived(b.Cluster):
+	case source == bootstrap.FromConnectionSecret && !op.Clusters.IsDerived(b.Cluster):
 		return fmt.Errorf("only a control plane, or a cluster block with from_secret, has a connection secret, and %q is neither: use the credentials source %q or %q",
-			b.Cluster, argocd.FromServiceAccount, argocd.FromExec)
-	case cloud != nil && isPlane && (source == "" || source == argocd.FromConnectionSecret):
-		return fmt.Errorf("a control plane in Upbound Cloud has no connection secret: add credentials { source = %q, token_wo = ... }", argocd.FromUpboundToken)
+			b.Cluster, bootstrap.FromServiceAccount, bootstrap.FromExec)
+	case cloud != nil && isPlane && (source == "" || source == bootstrap.FromConnectionSecret):
+		return fmt.Errorf("a control plane in Upbound Cloud has no connection secret: add credentials { source = %q, token_wo = ... }", bootstrap.FromUpboundToken)
 	case cloud != nil && b.Cluster == clusters.Spaces:
 		return errors.New("a Space in Upbound Cloud has no watch, so Argo CD cannot deploy to it: register its control planes instead")
-	case source != argocd.FromUpboundToken:
+	case source != bootstrap.FromUpboundToken:
 		return nil
 	case cloud == nil || !isPlane:
 		return fmt.Errorf("the credentials source %q is for a control plane in Upbound Cloud, which the provider reaches through its upbound block", source)
@@ -77,7 +78,7 @@ func checkCredentials(op *engine.Operation, b argocd.Spec) error {
 }
 
 // planRegistration plans the update of a registration, and finds a credential that has rotated.
-func planRegistration(ctx context.Context, op *engine.Operation, p *engine.Planning[bootstrapModel], spec argocd.Spec) error {
+func planRegistration(ctx context.Context, op *engine.Operation, p *engine.Planning[bootstrapModel], spec bootstrap.Spec) error {
 	m, prior := p.Planned, p.Prior
 	// In any update the framework makes every output unknown. secret_name and server seldom change, and
 	// other resources depend on them, so they keep their values unless the address may change.
@@ -124,7 +125,7 @@ func planRegistration(ctx context.Context, op *engine.Operation, p *engine.Plann
 	case kube.Classify(err) == kube.NotYet:
 		// A service account's token that is missing has to be made again.
 		source := spec.Credentials.Source
-		p.Stale = source == argocd.FromServiceAccount || (source == "" && !clusters.IsPlane(spec.Cluster))
+		p.Stale = source == bootstrap.FromServiceAccount || (source == "" && !clusters.IsPlane(spec.Cluster))
 	default:
 		// Not an error, or a cluster that is down could block every other change.
 		op.Diags.AddWarning("Could not check whether the credentials of "+spec.Cluster+" have changed", tfschema.Sentence(err))

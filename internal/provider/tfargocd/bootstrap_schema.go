@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/bootstrap"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
@@ -91,7 +91,7 @@ func credentialsBlock() schema.Block {
 	b := tfschema.SingleBlock("What Argo CD logs in with. It is never the credential of the Terraform run. "+
 		"Without this block it is `connection_secret` for a control plane, nothing for the hub itself, and `service_account` for any other cluster.", tfschema.Attributes{
 		"source": tfschema.OptionalEnum(tfschema.RequiredNote+"`connection_secret` copies the credential of a control plane or a `from_secret` cluster. `service_account` makes one as `argocd cluster add` does. `exec` runs a plugin in Argo CD's Pods. `upbound_token` has Argo CD run `up` with `token_wo`.",
-			argocd.FromConnectionSecret, argocd.FromServiceAccount, argocd.FromExec, argocd.FromUpboundToken),
+			bootstrap.FromConnectionSecret, bootstrap.FromServiceAccount, bootstrap.FromExec, bootstrap.FromUpboundToken),
 		"token_wo":                  tfschema.WriteOnly("For `upbound_token`: a robot token for Argo CD alone. Needs Terraform or OpenTofu 1.11."),
 		"service_account_name":      tfschema.OptionalString("For `service_account`. An existing account is used and never deleted. Defaults to `argocd-manager`.", tfschema.IsDNSLabel),
 		"service_account_namespace": tfschema.OptionalString("For `service_account`. Defaults to `kube-system`.", tfschema.IsDNSLabel),
@@ -111,15 +111,15 @@ func credentialsBlock() schema.Block {
 
 func validateCredentials(a tfschema.Arguments) error {
 	source := a.StringValue("source")
-	if source == argocd.FromExec && a.Absent("exec") {
+	if source == bootstrap.FromExec && a.Absent("exec") {
 		return errors.New(`source "exec" needs an exec block`)
 	}
-	if source == argocd.FromUpboundToken && a.Absent("token_wo") {
+	if source == bootstrap.FromUpboundToken && a.Absent("token_wo") {
 		return errors.New(`source "upbound_token" needs token_wo`)
 	}
 	for name, owner := range map[string]string{
-		"token_wo": argocd.FromUpboundToken, "exec": argocd.FromExec, "cluster_role": argocd.FromServiceAccount,
-		"service_account_name": argocd.FromServiceAccount, "service_account_namespace": argocd.FromServiceAccount,
+		"token_wo": bootstrap.FromUpboundToken, "exec": bootstrap.FromExec, "cluster_role": bootstrap.FromServiceAccount,
+		"service_account_name": bootstrap.FromServiceAccount, "service_account_namespace": bootstrap.FromServiceAccount,
 	} {
 		if source != "" && source != owner && a.Given(name) {
 			return fmt.Errorf("remove %s, which is only for source %q", name, owner)
@@ -130,7 +130,7 @@ func validateCredentials(a tfschema.Arguments) error {
 
 func bootstrapApplicationBlock() schema.Block {
 	return tfschema.SingleBlock("An Application that syncs a Git folder into this cluster, automatically.", tfschema.Merged(automatedAttributes(), tfschema.Attributes{
-		"name":         tfschema.DerivedString("Its name. Defaults to the cluster's, normalised, followed by `-bootstrap`.", "cluster", argocd.DefaultApplicationName, tfschema.IsObjectName),
+		"name":         tfschema.DerivedString("Its name. Defaults to the cluster's, normalised, followed by `-bootstrap`.", "cluster", bootstrap.DefaultApplicationName, tfschema.IsObjectName),
 		"managed_by":   engine.ManagedByAttribute(),
 		"repo_url":     tfschema.RequiredString("The Git repository.", tfschema.IsRepositoryURL),
 		"path":         tfschema.DefaultedString("The folder in it.", "."),

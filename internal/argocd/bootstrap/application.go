@@ -1,10 +1,11 @@
-package argocd
+package bootstrap
 
 import (
 	"context"
 	"errors"
 	"fmt"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -15,7 +16,7 @@ import (
 const bootstrapOf = lifecycle.MarkPrefix + "bootstrap"
 
 // ApplicationObject holds the declared fields of the bootstrap Application.
-func (r Registrar) ApplicationObject(app Application, server string) *kube.Object {
+func (r Registrar) ApplicationObject(app argocd.Application, server string) *kube.Object {
 	app.Destination.Server = server
 	return app.Object(r.hub.Namespace)
 }
@@ -52,7 +53,7 @@ func (r Registrar) applyApplication(ctx context.Context, spec Spec, prior *lifec
 		Ours:    func(live *kube.Object) bool { return ownsRegistration && kube.Annotation(live, bootstrapOf) == server },
 		Adjust: func(desired, _ *kube.Object) {
 			kube.Annotate(desired, bootstrapOf, server)
-			RequestRefresh(desired)
+			argocd.RequestRefresh(desired)
 		},
 	})
 	if exists, ok := errors.AsType[*lifecycle.ExistsError](err); ok && ownsRegistration {

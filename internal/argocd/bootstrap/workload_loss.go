@@ -1,4 +1,4 @@
-package argocd
+package bootstrap
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -24,7 +25,7 @@ func workloadLoss(toDelete []*kube.Object, change string) error {
 	if len(toDelete) == 0 {
 		return nil
 	}
-	lines := mapSlice(toDelete, func(app *kube.Object) string {
+	lines := kube.MapSlice(toDelete, func(app *kube.Object) string {
 		return fmt.Sprintf("  Application %s, of ApplicationSet %s", app.GetName(), metav1.GetControllerOf(app).Name)
 	})
 	return fmt.Errorf("%s would make Argo CD delete these Applications and their workloads:\n\n%s\n\n"+
@@ -55,7 +56,7 @@ func (r Registrar) appsToBeDeleted(ctx context.Context, before, after *kube.Obje
 }
 
 func dropsApplications(set, before, after *kube.Object) bool {
-	return mayDelete(set) && Selects(set, before) && (after == nil || !Selects(set, after) || renames(set, before, after))
+	return mayDelete(set) && argocd.Selects(set, before) && (after == nil || !argocd.Selects(set, after) || renames(set, before, after))
 }
 
 func mayDelete(set *kube.Object) bool {
@@ -64,7 +65,7 @@ func mayDelete(set *kube.Object) bool {
 }
 
 func cascading(apps []*kube.Object) []*kube.Object {
-	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !DeletesWorkloads(app) })
+	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !argocd.DeletesWorkloads(app) })
 }
 
 // madeOnBehalfOf picks the Applications that set has made for the cluster of secret. Where all go
@@ -73,9 +74,9 @@ func madeOnBehalfOf(secret, set *kube.Object, apps []*kube.Object) []*kube.Objec
 	apps = slices.DeleteFunc(apps, func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set) })
 	destination := kube.Map(set.Object, "spec", "template", "spec", "destination")
 	if strings.Contains(kube.String(destination, "server")+kube.String(destination, "name"), "{{") {
-		return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !AimedAt(app, secret) })
+		return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !argocd.AimedAt(app, secret) })
 	}
-	name := NormalizeName(kube.SecretValue(secret, "name"))
+	name := argocd.NormalizeName(kube.SecretValue(secret, "name"))
 	if named := slices.DeleteFunc(slices.Clone(apps), func(app *kube.Object) bool { return !strings.Contains(app.GetName(), name) }); len(named) > 0 {
 		return named
 	}
@@ -109,14 +110,14 @@ func mentions(text, key string) bool {
 // nameInputs is the text of every parameter and filter that the names depend on, for one cluster.
 func nameInputs(set, secret *kube.Object) string {
 	_, inputs, _ := strings.Cut(kube.String(set.Object, "spec", "template", "metadata", "name"), "{{")
-	for _, g := range allClusterGenerators(set) {
-		if !g.matches(secret) {
+	for _, g := range argocd.AllClusterGenerators(set) {
+		if !g.Matches(secret) {
 			continue
 		}
-		inputs += g.filter
-		for _, key := range slices.Sorted(maps.Keys(g.values)) {
+		inputs += g.Filter
+		for _, key := range slices.Sorted(maps.Keys(g.Values)) {
 			if strings.Contains(inputs, "values") && mentions(inputs, key) {
-				inputs += " " + g.values[key]
+				inputs += " " + g.Values[key]
 			}
 		}
 	}

@@ -1,8 +1,9 @@
-package argocd
+package bootstrap
 
 import (
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -10,14 +11,14 @@ import (
 type Spec struct {
 	// Cluster is the provider's name for the cluster.
 	Cluster string
-	Registration
+	argocd.Registration
 	// Server and CACertificate are set only where the hub's route differs from ours.
 	Server, CACertificate string
 	Credentials           Credentials
 	// External means that something else writes the cluster Secret.
 	External bool
 	// Application deploys to the cluster, whatever server its Destination names.
-	Application *Application
+	Application *argocd.Application
 	// ApplicationInGit means that we only wait for the Application.
 	ApplicationInGit bool
 	ApplicationSets  []string
@@ -43,4 +44,6 @@ type Objects struct{ Secret, Application *kube.Object }
 
 // DefaultApplicationName avoids "bootstrap-<name>", which ApplicationSets commonly generate, and a
 // set takes over any Application that has its name.
-func DefaultApplicationName(cluster string) string { return NormalizeName(cluster + "-bootstrap") }
+func DefaultApplicationName(cluster string) string {
+	return argocd.NormalizeName(cluster + "-bootstrap")
+}

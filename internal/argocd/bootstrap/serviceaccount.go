@@ -1,4 +1,4 @@
-package argocd
+package bootstrap
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -45,7 +46,7 @@ func (s ServiceAccount) token(ctx context.Context, view clusters.View, cluster s
 }
 
 // objects are the account, its token and its rights, in the order to create them.
-func (s ServiceAccount) objects(registration Registration) []*kube.Object {
+func (s ServiceAccount) objects(registration argocd.Registration) []*kube.Object {
 	account := s.account()
 	token := s.tokenSecret().New()
 	token.Object["type"] = "kubernetes.io/service-account-token"
@@ -90,7 +91,7 @@ func (r Registrar) accountObjects(ctx context.Context, spec Spec) []*kube.Object
 func (r Registrar) dependents(ctx context.Context, cluster string, objects []*kube.Object) ([]lifecycle.Dependent, error) {
 	endpoint, err := r.clusters.Snapshot().Endpoint(ctx, clusters.ArgoCD)
 	hub := endpoint.Server + " " + r.hub.Namespace
-	return mapSlice(objects, func(obj *kube.Object) lifecycle.Dependent {
+	return kube.MapSlice(objects, func(obj *kube.Object) lifecycle.Dependent {
 		kube.Annotate(obj, madeFor, hub)
 		return lifecycle.Dependent{
 			Cluster: cluster, Desired: obj, UseExisting: true,
@@ -121,7 +122,7 @@ func (r Registrar) provideAccount(ctx context.Context, spec Spec) error {
 // removeAccount deletes the objects that we made for spec, other than those in keep.
 func (r Registrar) removeAccount(ctx context.Context, spec Spec, keep []*kube.Object) error {
 	unused := slices.DeleteFunc(r.accountObjects(ctx, spec), func(obj *kube.Object) bool {
-		return slices.Contains(mapSlice(keep, kube.RefOf), kube.RefOf(obj))
+		return slices.Contains(kube.MapSlice(keep, kube.RefOf), kube.RefOf(obj))
 	})
 	dependents, err := r.dependents(ctx, spec.Cluster, unused)
 	if err != nil {

@@ -1,10 +1,11 @@
-package argocd
+package bootstrap
 
 import (
 	"context"
 	"fmt"
 	"slices"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -37,12 +38,12 @@ func (r Registrar) Refresh(ctx context.Context, state State) (found Found, err e
 	}
 	server := state.RegisteredAt
 	if found.Secret.Live != nil {
-		server = ServerOf(found.Secret.Live)
+		server = argocd.ServerOf(found.Secret.Live)
 	}
 	found.Application, err = r.lifecycle.Refresh(ctx, r.managedApplication(state, server))
 	if app := found.Application; app.Live != nil && !state.ApplicationInGit {
 		// No argument holds the destination, so drift in it has to ask for an update in this way.
-		redirected := app.Drift != nil && ReadApplication(app.Drift).Destination.Server != server
+		redirected := app.Drift != nil && argocd.ReadApplication(app.Drift).Destination.Server != server
 		found.Settled = new((state.External || found.Secret.Settled) && app.Settled && !redirected)
 	}
 	return found, err
@@ -59,7 +60,7 @@ func (r Registrar) Import(ctx context.Context, known State) (Objects, error) {
 	found := Objects{Secret: secret}
 	apps, err := r.hub.Applications(ctx, view)
 	for _, app := range apps {
-		if kube.Annotation(app, bootstrapOf) == ServerOf(secret) {
+		if kube.Annotation(app, bootstrapOf) == argocd.ServerOf(secret) {
 			found.Application = app
 		}
 	}
@@ -67,7 +68,7 @@ func (r Registrar) Import(ctx context.Context, known State) (Objects, error) {
 }
 
 func (r Registrar) findSecret(ctx context.Context, view clusters.View, known State) (*kube.Object, error) {
-	if known.SecretName != "" && r.hub.Transport().Can(StoredSecrets) {
+	if known.SecretName != "" && r.hub.Transport().Can(argocd.StoredSecrets) {
 		return r.lifecycle.Read(ctx, r.hub.Ref(kube.Secret, known.SecretName), "")
 	}
 	server := known.RegisteredAt
@@ -76,11 +77,11 @@ func (r Registrar) findSecret(ctx context.Context, view clusters.View, known Sta
 		route, _ := r.route(ctx, view, Spec{Cluster: known.Cluster})
 		server = route.Server
 	}
-	matches, err := r.hub.sameNameOrURL(ctx, view, known.Cluster, server)
+	matches, err := r.hub.SameNameOrURL(ctx, view, known.Cluster, server)
 	if err != nil || len(matches) == 0 {
 		return nil, err
 	}
-	sameURL := slices.DeleteFunc(slices.Clone(matches), func(secret *kube.Object) bool { return ServerOf(secret) != server })
+	sameURL := slices.DeleteFunc(slices.Clone(matches), func(secret *kube.Object) bool { return argocd.ServerOf(secret) != server })
 	if len(sameURL) > 0 {
 		matches = sameURL
 	}

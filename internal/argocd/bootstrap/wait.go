@@ -1,10 +1,11 @@
-package argocd
+package bootstrap
 
 import (
 	"context"
 	"fmt"
 	"slices"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -13,7 +14,7 @@ import (
 
 // syncedWait is the wait for everything that a registration sets off.
 type syncedWait struct {
-	hub        Hub
+	hub        argocd.Hub
 	spec       Spec
 	registered Registered
 	// asked and answered hold the sets that we told to generate again, and those that have done so.
@@ -62,7 +63,7 @@ func (w *syncedWait) check(ctx context.Context, view clusters.View) *readiness.N
 		}
 	}
 	for _, set := range sets {
-		if named := slices.Contains(w.spec.ApplicationSets, set.GetName()); named || Selects(set, w.registered.Secret) {
+		if named := slices.Contains(w.spec.ApplicationSets, set.GetName()); named || argocd.Selects(set, w.registered.Secret) {
 			nodes = append(nodes, w.checkSet(ctx, view, set, named)...)
 		}
 	}
@@ -71,7 +72,7 @@ func (w *syncedWait) check(ctx context.Context, view clusters.View) *readiness.N
 
 func (w *syncedWait) checkApplication(ctx context.Context, view clusters.View, app *kube.Object) *readiness.Node {
 	target := readiness.Target{Ref: clusters.RefOf(clusters.ArgoCD, app)}
-	server := ServerOf(w.registered.Secret)
+	server := argocd.ServerOf(w.registered.Secret)
 	if server != kinds.InClusterServer && !w.spec.External && w.hub.Clusters.Check(w.spec.Cluster) == nil {
 		target.Servers = map[string]string{server: w.spec.Cluster}
 	}
@@ -83,23 +84,23 @@ func (w *syncedWait) checkSet(ctx context.Context, view clusters.View, set *kube
 	secret := w.registered.Secret
 	node := readiness.Read(clusters.RefOf(clusters.ArgoCD, set), set, nil)
 	node.Verdict = readiness.Judge(set)
-	apps, err := w.hub.generated(ctx, view, set, secret)
-	certain := mustGenerate(set, secret)
+	apps, err := w.hub.Generated(ctx, view, set, secret)
+	certain := argocd.MustGenerate(set, secret)
 	// The Applications alone cannot show that such a set has acted on this registration, so we ask the set.
 	mustAsk := w.registered.replacesEarlier || !certain
 	switch {
 	case err != nil:
 		node.Verdict = readiness.FromError(err)
 	case mustAsk && !w.answered[set.GetName()]:
-		node.Verdict = Refreshing
+		node.Verdict = argocd.Refreshing
 	case mustAsk && node.Grace > 0:
 		// The set reports an error, so its Applications may be out of date.
 	case len(apps) > 0 || (!named && !certain):
-		return mapSlice(apps, func(app *kube.Object) *readiness.Node { return w.checkApplication(ctx, view, app) })
+		return kube.MapSlice(apps, func(app *kube.Object) *readiness.Node { return w.checkApplication(ctx, view, app) })
 	case node.State != readiness.Ready:
-	case len(clusterGenerators(set)) > 0 && !Selects(set, secret):
+	case len(argocd.ClusterGenerators(set)) > 0 && !argocd.Selects(set, secret):
 		node.Verdict = readiness.Waiting("does not select this cluster", "").FailAfter(readiness.ShortGrace).
-			WithHint(fmt.Sprintf("Give the cluster labels that match %q.", clusterGenerators(set)[0].selector))
+			WithHint(fmt.Sprintf("Give the cluster labels that match %q.", argocd.ClusterGenerators(set)[0].Selector))
 	default:
 		node.Verdict = readiness.Waiting("has generated no Application for this cluster", "")
 	}
@@ -109,11 +110,11 @@ func (w *syncedWait) checkSet(ctx context.Context, view clusters.View, set *kube
 // regenerate is the Nudge that asks each set, once, to generate again, and notices when it has.
 func (w *syncedWait) regenerate(ctx context.Context, tree *readiness.Node) {
 	for _, node := range members(tree) {
-		if node.Verdict != Refreshing {
+		if node.Verdict != argocd.Refreshing {
 			continue
 		}
 		name := node.Ref.Name
-		node.Supersede(Refreshing)
+		node.Supersede(argocd.Refreshing)
 		if !w.asked[name] {
 			err := w.hub.Refresh(ctx, node.Ref.Cluster, node.Object)
 			w.asked[name] = err == nil

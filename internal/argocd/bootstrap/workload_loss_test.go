@@ -1,16 +1,17 @@
-package argocd
+package bootstrap
 
 import (
 	"fmt"
 	"testing"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 func TestWhichLabelChangesDropApplications(t *testing.T) {
 	const all = `{clusters: {}}`
 	registered := func(env string) *kube.Object {
-		return Registration{Name: "a", Labels: map[string]string{"env": env, "environment": "x"}}.Secret(kube.Secret.Named("argocd", "a"))
+		return argocd.Registration{Name: "a", Labels: map[string]string{"env": env, "environment": "x"}}.Secret(kube.Secret.Named("argocd", "a"))
 	}
 	for reason, c := range map[string]struct {
 		generators, name string

@@ -1,10 +1,14 @@
-package argocd
+package bootstrap
 
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"strings"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -158,7 +162,12 @@ func DigestOf(secret *kube.Object) string {
 		return ""
 	}
 	if config := kube.SecretValue(secret, "config"); config != "" {
-		return parseAccess(ServerOf(secret), config).Digest()
+		return parseAccess(argocd.ServerOf(secret), config).Digest()
 	}
 	return kube.Annotation(secret, digestAnnotation)
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:])
 }

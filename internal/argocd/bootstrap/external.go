@@ -1,4 +1,4 @@
-package argocd
+package bootstrap
 
 import (
 	"context"
@@ -19,7 +19,7 @@ func (r Registrar) awaitExternal(ctx context.Context, spec Spec, prior *State, o
 		// If we cannot learn the cluster's URL, its name alone has to find the Secret.
 		route, _ := r.route(ctx, view, spec)
 		node := &readiness.Node{Title: fmt.Sprintf("The registration of %q", spec.Name)}
-		switch found, err := r.hub.sameNameOrURL(ctx, view, spec.Name, route.Server, own...); {
+		switch found, err := r.hub.SameNameOrURL(ctx, view, spec.Name, route.Server, own...); {
 		case err != nil:
 			node.Verdict = readiness.FromError(err)
 		case len(found) == 0:
@@ -50,7 +50,7 @@ func (r Registrar) findExternal(ctx context.Context, state State) (*kube.Object,
 	if err != nil || secret != nil {
 		return secret, err
 	}
-	others, err := r.hub.sameNameOrURL(ctx, r.clusters.Snapshot(), state.Name, state.RegisteredAt)
+	others, err := r.hub.SameNameOrURL(ctx, r.clusters.Snapshot(), state.Name, state.RegisteredAt)
 	if len(others) == 0 {
 		return nil, err
 	}

@@ -1,10 +1,11 @@
-package argocd
+package bootstrap
 
 import (
 	"cmp"
 	"context"
 	"slices"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -65,17 +66,17 @@ func (r Registrar) planeIsGone(ctx context.Context, cluster string) bool {
 // can no longer reach the cluster. But it can still reach the hub, a cluster that has a second Secret,
 // and any other cluster that a set deploys to on this one's behalf.
 func (r Registrar) checkRemoval(ctx context.Context, secret *kube.Object) error {
-	others, err := r.hub.currentSameNameOrURL(ctx, kube.SecretValue(secret, "name"), ServerOf(secret), secret.GetName())
+	others, err := r.hub.CurrentSameNameOrURL(ctx, kube.SecretValue(secret, "name"), argocd.ServerOf(secret), secret.GetName())
 	switch {
 	case err != nil:
 		return err
 	case len(others) > 0:
 		return r.refuseWorkloadLoss(ctx, secret, others[0], "removing this registration while "+kube.RefOf(others[0]).String()+" remains")
-	case ServerOf(secret) == kinds.InClusterServer:
+	case argocd.ServerOf(secret) == kinds.InClusterServer:
 		return r.refuseWorkloadLoss(ctx, secret, nil, "removing the hub's own registration")
 	}
 	toDelete, err := r.appsToBeDeleted(ctx, secret, nil)
-	return cmp.Or(err, workloadLoss(slices.DeleteFunc(toDelete, func(app *kube.Object) bool { return AimedAt(app, secret) }), "removing this registration"))
+	return cmp.Or(err, workloadLoss(slices.DeleteFunc(toDelete, func(app *kube.Object) bool { return argocd.AimedAt(app, secret) }), "removing this registration"))
 }
 
 // deleteGenerated takes the cluster out of each ApplicationSet's selection while it is still
@@ -92,15 +93,15 @@ func (r Registrar) deleteGenerated(ctx context.Context, secret *kube.Object) (ap
 	}
 	var toDelete []*kube.Object
 	for _, set := range sets {
-		if !mayDelete(set) || len(clusterGenerators(set)) == 0 || (!stripped && !Selects(set, secret)) {
+		if !mayDelete(set) || len(argocd.ClusterGenerators(set)) == 0 || (!stripped && !argocd.Selects(set, secret)) {
 			continue
 		}
-		apps, err := r.hub.generated(ctx, view, set, secret)
+		apps, err := r.hub.Generated(ctx, view, set, secret)
 		if err != nil {
 			return nil, err
 		}
-		if apps = cascading(apps); Selects(set, bare) {
-			appsKept = append(appsKept, mapSlice(apps, (*kube.Object).GetName)...)
+		if apps = cascading(apps); argocd.Selects(set, bare) {
+			appsKept = append(appsKept, kube.MapSlice(apps, (*kube.Object).GetName)...)
 		} else {
 			toDelete = append(toDelete, apps...)
 		}

@@ -1,9 +1,11 @@
-package argocd
+package bootstrap
 
 import (
 	"context"
 	"fmt"
+	"strings"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -13,7 +15,7 @@ func (r Registrar) managedSecret(state State) lifecycle.Managed {
 	ref := r.hub.SecretRef(state.SecretName, state.RegisteredAt)
 	secret := lifecycle.Managed{Cluster: ref.Cluster, Declared: state.Secret(ref.Ref)}
 	// State may hold a UID from a run through Kubernetes, which Argo CD's API would not show.
-	if r.hub.Transport().Can(StoredSecrets) {
+	if r.hub.Transport().Can(argocd.StoredSecrets) {
 		secret.UID = state.SecretUID
 	}
 	return secret
@@ -44,7 +46,7 @@ func (r Registrar) applySecret(ctx context.Context, view clusters.View, spec Spe
 		}
 	}
 	// An update that keeps its name and URL adds no duplicate, and must not be held up by another's.
-	if change.Prior == nil || spec.Name != kube.SecretValue(old, "name") || route.Server != ServerOf(old) {
+	if change.Prior == nil || spec.Name != kube.SecretValue(old, "name") || route.Server != argocd.ServerOf(old) {
 		if ref.Name, err = r.reserve(ctx, spec, route.Server, ref.Name, predecessor); err != nil {
 			return lifecycle.Applied{}, err
 		}
@@ -67,18 +69,18 @@ func (r Registrar) reserve(ctx context.Context, spec Spec, server, wanted, prede
 	if !r.lifecycle.Reservations.ReserveAll(spec.reservationHolder(), "argocd cluster name "+spec.Name, "argocd cluster server "+server) {
 		return "", fmt.Errorf("another resource in this configuration also registers the name %q or the URL %s", spec.Name, server)
 	}
-	others, err := r.hub.currentSameNameOrURL(ctx, spec.Name, server, wanted, predecessor)
+	others, err := r.hub.CurrentSameNameOrURL(ctx, spec.Name, server, wanted, predecessor)
 	if err != nil || len(others) == 0 {
 		return wanted, err
 	}
 	other := others[0]
-	if len(others) == 1 && predecessor == "" && r.lifecycle.MayResume(other) && ServerOf(other) == server {
+	if len(others) == 1 && predecessor == "" && r.lifecycle.MayResume(other) && argocd.ServerOf(other) == server {
 		return other.GetName(), nil
 	}
 	return "", fmt.Errorf("the hub already has this cluster's name or URL: %s registers %q at %s. "+
 		`If the Spaces plugin or another tool keeps that Secret, set registration = "external". `+
 		"If Terraform should keep it, import this resource. If it is left over, delete it",
-		kube.RefOf(other), kube.SecretValue(other, "name"), ServerOf(other))
+		kube.RefOf(other), kube.SecretValue(other, "name"), argocd.ServerOf(other))
 }
 
 // CheckChange refuses a change of labels or name that would delete workloads, unless that is allowed.
@@ -101,4 +103,11 @@ func (r Registrar) checkResumed(ctx context.Context, spec Spec, left *kube.Objec
 		return nil
 	}
 	return r.refuseWorkloadLoss(ctx, left, spec.Secret(kube.RefOf(left)), "this change to the unfinished registration")
+}
+
+// uniqueName is a readable object name that differs whenever key does, which NormalizeName's does not.
+func uniqueName(prefix, key string) string {
+	const readable = 40
+	name := argocd.NormalizeName(strings.ReplaceAll(key, ".", "-"))
+	return argocd.NormalizeName(prefix+"-"+name[:min(len(name), readable)]) + "-" + digest(key)[:8]
 }

@@ -1,8 +1,11 @@
-package argocd
+// Package bootstrap registers a cluster with Argo CD, waits for what Argo CD then deploys to it, and
+// removes the registration without deleting workloads by surprise.
+package bootstrap
 
 import (
 	"context"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -11,14 +14,14 @@ import (
 
 // Registrar registers clusters with one hub.
 type Registrar struct {
-	hub       Hub
+	hub       argocd.Hub
 	clusters  *clusters.Registry
 	waiter    readiness.Waiter
 	lifecycle lifecycle.Manager
 }
 
 // NewRegistrar sends no request.
-func NewRegistrar(hub Hub) Registrar {
+func NewRegistrar(hub argocd.Hub) Registrar {
 	return Registrar{hub: hub, clusters: hub.Clusters, waiter: hub.Waiter, lifecycle: hub.Lifecycle}
 }
 
@@ -64,7 +67,7 @@ func (r Registrar) Register(ctx context.Context, spec Spec, prior *State) (Regis
 		return done, err
 	}
 	if spec.Application != nil {
-		app, err := r.applyApplication(ctx, spec, priorApplication, ServerOf(done.Secret), prior != nil)
+		app, err := r.applyApplication(ctx, spec, priorApplication, argocd.ServerOf(done.Secret), prior != nil)
 		if err != nil {
 			return done, err
 		}
