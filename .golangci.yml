@@ -38,33 +38,177 @@ linters:
       require-specific: true
     errcheck:
       exclude-functions: ["(io.Closer).Close", "(*os.File).Close", "os.RemoveAll"]
+    # Each rule lists what its packages may import of ours. CONTRIBUTING.md has the picture.
     depguard:
       rules:
         terraform-stays-in-provider:
-          files: ["!**/internal/provider/**"]
+          files: ["!**/internal/provider/**", "!**/internal/acceptance/**", "!**/internal/sandbox/cmd/floor/**"]
           deny:
             - {pkg: github.com/hashicorp/terraform, desc: only internal/provider knows Terraform}
-        sandbox-stays-out-of-the-binary:
-          files: ["!$test", "!**/internal/sandbox/**"]
+        test-support-stays-out-of-the-binary:
+          files: ["!$test", "!**/internal/sandbox/**", "!**/kubetest/**", "!**/clusterstest/**"]
           deny:
             - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/sandbox, desc: the provider never links the sandbox}
+            - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest, desc: it is for tests}
+            - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/clusters/clusterstest, desc: it is for tests}
             - {pkg: k8s.io/client-go/kubernetes, desc: typed clients double the size of the binary}
-        # Go forbids cycles, and the packages above import these. What is left to check is that
-        # the systems do not import each other.
-        systems-stay-apart:
-          files: ["**/internal/spaces/*.go", "**/internal/argocd/*.go", "**/internal/fleet/*.go"]
-          deny:
-            - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/spaces, desc: systems meet only in internal/provider}
-            - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/argocd, desc: systems meet only in internal/provider}
-            - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/fleet, desc: systems meet only in internal/provider}
+        kube:
+          list-mode: lax
+          files: ["**/internal/kube/*.go", "!$test"]
+          deny: &ours
+            - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/, desc: imports point down the layers in CONTRIBUTING.md}
+        kinds:
+          list-mode: lax
+          files: ["**/internal/kinds/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+        clusters:
+          list-mode: lax
+          files: ["**/internal/clusters/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+        readiness:
+          list-mode: lax
+          files: ["**/internal/readiness/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+        lifecycle:
+          list-mode: lax
+          files: ["**/internal/lifecycle/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+        systems:
+          list-mode: lax
+          files: ["**/internal/argocd/*.go", "**/internal/spaces/*.go", "**/internal/fleet/*.go", "**/internal/gitops/*.go", "**/internal/secretsync/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+        argocd-parts:
+          list-mode: lax
+          files: ["**/internal/argocd/*/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+            - github.com/idp-bridge/terraform-provider-idp/internal/argocd$
+        preflight:
+          list-mode: lax
+          files: ["**/internal/preflight/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+            - github.com/idp-bridge/terraform-provider-idp/internal/argocd$
+            - github.com/idp-bridge/terraform-provider-idp/internal/argocd/settings
+        tfschema:
+          list-mode: lax
+          files: ["**/internal/provider/tfschema/*.go", "**/internal/provider/otherstate/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+        engine:
+          list-mode: lax
+          files: ["**/internal/provider/engine/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate
+        tfspaces:
+          list-mode: lax
+          files: ["**/internal/provider/tfspaces/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/engine
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate
+            - github.com/idp-bridge/terraform-provider-idp/internal/spaces
+        tfargocd:
+          list-mode: lax
+          files: ["**/internal/provider/tfargocd/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/engine
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate
+            - github.com/idp-bridge/terraform-provider-idp/internal/argocd$
+            - github.com/idp-bridge/terraform-provider-idp/internal/argocd/bootstrap
+            - github.com/idp-bridge/terraform-provider-idp/internal/argocd/settings
+            - github.com/idp-bridge/terraform-provider-idp/internal/preflight
+        tffleet:
+          list-mode: lax
+          files: ["**/internal/provider/tffleet/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/engine
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate
+            - github.com/idp-bridge/terraform-provider-idp/internal/fleet
+        tfkube:
+          list-mode: lax
+          files: ["**/internal/provider/tfkube/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/engine
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate
+            - github.com/idp-bridge/terraform-provider-idp/internal/secretsync
   exclusions:
     rules:
       # The sandbox and the tests run programs and open files by name, and make throwaway credentials.
       - path: (internal/sandbox/|_test\.go)
         linters: [gosec]
-      # These implement mapping through a type parameter, which unparam does not see.
+      # These implement the engine's mapping through a type parameter, which unparam does not see.
       - path: internal/provider/
-        text: \.(absorb|prepare) - result
+        text: \.FromObject - result
         linters: [unparam]
 
 formatters:
