@@ -26,15 +26,17 @@ type ClusterGenerator struct {
 	overrides bool
 }
 
+// Matches reports whether the generator selects a cluster Secret.
 func (g ClusterGenerator) Matches(secret *kube.Object) bool {
 	return g.Selector.Matches(labels.Set(secret.GetLabels()))
 }
 
+// AllClusterGenerators finds a set's cluster generators, those inside a matrix or a merge included.
 func AllClusterGenerators(set *kube.Object) []ClusterGenerator {
 	return findGenerators(kube.Maps(set.Object, "spec", "generators"), ClusterGenerator{direct: true})
 }
 
-// ClusterGenerators are those that choose clusters.
+// ClusterGenerators leaves out the generators that only add values to a merge.
 func ClusterGenerators(set *kube.Object) []ClusterGenerator {
 	return slices.DeleteFunc(AllClusterGenerators(set), func(g ClusterGenerator) bool { return g.overrides })
 }
@@ -44,12 +46,14 @@ func findGenerators(generators []kube.Fields, around ClusterGenerator) []Cluster
 	for _, generator := range generators {
 		g := around
 		if filter := generator["selector"]; filter != nil {
-			g.Filter, g.direct = fmt.Sprint(g.Filter, filter), false
+			g.Filter = fmt.Sprint(g.Filter, filter)
+			g.direct = false
 		}
 		nested := ClusterGenerator{Filter: g.Filter, overrides: g.overrides}
 		found = append(found, findGenerators(kube.Maps(generator, "matrix", "generators"), nested)...)
 		for _, merged := range kube.Maps(generator, "merge", "generators") {
-			found, nested.overrides = append(found, findGenerators([]kube.Fields{merged}, nested)...), true
+			found = append(found, findGenerators([]kube.Fields{merged}, nested)...)
+			nested.overrides = true
 		}
 		fields := kube.Map(generator, "clusters")
 		if fields == nil {
@@ -59,7 +63,8 @@ func findGenerators(generators []kube.Fields, around ClusterGenerator) []Cluster
 		if g.Selector, err = kube.SelectorOf(kube.Map(fields, "selector")); err != nil {
 			g.Selector = labels.Everything() // A templated selector could match any cluster.
 		}
-		g.Values, g.direct = kube.StringMap(fields, "values"), g.direct && err == nil && !kube.Bool(fields, "flatList")
+		g.Values = kube.StringMap(fields, "values")
+		g.direct = g.direct && err == nil && !kube.Bool(fields, "flatList")
 		found = append(found, g)
 	}
 	return found

@@ -115,7 +115,8 @@ func (h Hub) startSync(ctx context.Context, ref clusters.Ref, uid types.UID, req
 	err := h.Lifecycle.Edit(ctx, ref, uid, func(app *kube.Object) kube.Fields {
 		requested := kube.Map(app.Object, "operation")
 		// After a lost reply the request is there already.
-		ours := request.id != "" && (hasRequest(requested, request.id) || hasRequest(kube.Map(app.Object, "status", "operationState", "operation"), request.id))
+		ours := request.id != "" && (hasRequest(requested, request.id) ||
+			hasRequest(kube.Map(app.Object, "status", "operationState", "operation"), request.id))
 		if busy = requested != nil && !ours; busy || ours {
 			return nil
 		}

@@ -23,7 +23,8 @@ func Observe(declared, live *kube.Object) (observed *kube.Object, drifted bool) 
 		kube.Set(fields, namespace, "metadata", "namespace") // The server drops it from a cluster-scoped object.
 	}
 	// Finalizers are a set that controllers add to.
-	kube.SetList(fields, slices.DeleteFunc(declared.GetFinalizers(), func(name string) bool { return !slices.Contains(live.GetFinalizers(), name) }), "metadata", "finalizers")
+	kube.SetList(fields, slices.DeleteFunc(declared.GetFinalizers(),
+		func(name string) bool { return !slices.Contains(live.GetFinalizers(), name) }), "metadata", "finalizers")
 	return &kube.Object{Object: fields}, !reflect.DeepEqual(fields, declared.Object)
 }
 

@@ -54,7 +54,8 @@ func (m Manager) readAnyVersion(ctx context.Context, ref clusters.Ref, uid types
 		return m.Read(ctx, ref, uid)
 	case kube.NotYet:
 		// Discovery's 404 could be a router's. The API server's word that the CRD is gone is proof.
-		if definition, unread := m.Read(ctx, clusters.Ref{Cluster: ref.Cluster, Ref: kube.DefinitionOf(ref.Type)}, ""); definition == nil && unread == nil {
+		if definition, unread := m.Read(ctx, clusters.Ref{Cluster: ref.Cluster, Ref: kube.DefinitionOf(ref.Type)}, ""); definition == nil &&
+			unread == nil {
 			err = nil
 		}
 	default:

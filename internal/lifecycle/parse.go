@@ -70,7 +70,8 @@ func withoutServerFields(obj *kube.Object, dropKey func(string) bool) *kube.Obje
 	fields := kube.MergePatch(nil, obj.DeepCopy().Object)
 	delete(fields, "status")
 	metadata := kube.Map(fields, "metadata")
-	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "selfLink"} {
+	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+		"deletionGracePeriodSeconds", "managedFields", "selfLink"} {
 		delete(metadata, key)
 	}
 	for _, field := range []string{"labels", "annotations"} {

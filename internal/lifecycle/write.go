@@ -16,7 +16,8 @@ const maxConflicts = 12
 func (m Manager) write(ctx context.Context, change Change) (applied Applied, err error) {
 	ref := change.Desired.Ref()
 	if change.Prior == nil && !m.ReserveOnce(reservationOf(ref)) {
-		return Applied{}, fmt.Errorf("another resource in this configuration also creates %s in cluster %q: give one of them another name", ref, ref.Cluster)
+		return Applied{}, fmt.Errorf("another resource in this configuration also creates %s in cluster %q: give one of them another name",
+			ref, ref.Cluster)
 	}
 	err = untilNoConflict(ctx, func() (err error) {
 		applied, err = m.writeOnce(ctx, ref, change)

@@ -81,7 +81,8 @@ func addClusterBlocks(sources map[string]clusters.Source, blocks []clusterModel,
 	for i, block := range blocks {
 		name := block.Name.ValueString()
 		if _, taken := sources[name]; taken && name != "" {
-			diags.AddAttributeError(path.Root("cluster").AtListIndex(i), "Duplicate cluster name", fmt.Sprintf("Two cluster blocks are named %q. Rename one.", name))
+			diags.AddAttributeError(path.Root("cluster").AtListIndex(i), "Duplicate cluster name",
+				fmt.Sprintf("Two cluster blocks are named %q. Rename one.", name))
 		}
 		sources[name] = clusters.Source{
 			Connection: block.connection(),

@@ -92,8 +92,10 @@ func connectionAttributes(readsEnvironment bool) map[string]schema.Attribute {
 		"config_paths":             tfschema.StringList(describe("Paths of kubeconfigs to merge.", "KUBE_CONFIG_PATHS")),
 		"qps":                      tfschema.OptionalInt("The most requests a second. Defaults to no limit.", 1),
 		"burst":                    tfschema.OptionalInt("How many requests may exceed `qps` at once. Defaults to `qps`.", 1),
-		"insecure":                 schema.BoolAttribute{Optional: true, MarkdownDescription: tfschema.UnsetByDefault(describe("Accept any server certificate.", "KUBE_INSECURE"))},
-		"in_cluster":               schema.BoolAttribute{Optional: true, MarkdownDescription: "Use the service account of the Pod that Terraform runs in. Off by default."},
+		"insecure": schema.BoolAttribute{Optional: true,
+			MarkdownDescription: tfschema.UnsetByDefault(describe("Accept any server certificate.", "KUBE_INSECURE"))},
+		"in_cluster": schema.BoolAttribute{Optional: true, MarkdownDescription: "Use the service account of the Pod that " +
+			"Terraform runs in. Off by default."},
 	}
 }
 

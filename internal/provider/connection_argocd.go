@@ -33,20 +33,22 @@ func argoCDAPIBlock() schema.Block {
 	headers.Sensitive = true
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "Argo CD's REST API, for a hub whose Kubernetes API is out of reach.",
-		Validators:          []validator.Object{tfschema.AtMostOneOf("auth_token", "username"), tfschema.AtMostOneOf("insecure", "ca_certificate", "cert_file")},
+		Validators: []validator.Object{tfschema.AtMostOneOf("auth_token", "username"),
+			tfschema.AtMostOneOf("insecure", "ca_certificate", "cert_file")},
 		Attributes: map[string]schema.Attribute{
 			"server_addr":        tfschema.OptionalString("Host and port, or a URL. Defaults to `ARGOCD_SERVER`.", tfschema.IsServer),
 			"grpc_web_root_path": tfschema.OptionalString("The path that Argo CD is served under, as in its `--rootpath`. Defaults to none."),
 			"auth_token":         tfschema.Sensitive(tfschema.OptionalString("An account's token. Defaults to `ARGOCD_AUTH_TOKEN`.")),
 			"username":           tfschema.OptionalString("A local account to log in as. Defaults to `ARGOCD_AUTH_USERNAME`."),
 			"password":           tfschema.Sensitive(tfschema.OptionalString("Its password. Defaults to `ARGOCD_AUTH_PASSWORD`.")),
-			"insecure":           schema.BoolAttribute{Optional: true, MarkdownDescription: "Accept any server certificate. Defaults to `ARGOCD_INSECURE`."},
-			"plain_text":         schema.BoolAttribute{Optional: true, MarkdownDescription: "Use HTTP where `server_addr` has no scheme. Off by default."},
-			"ca_certificate":     tfschema.OptionalString("CA bundle, as PEM. Defaults to the system's.", tfschema.IsPEM),
-			"cert_file":          tfschema.OptionalString("Path of a CA bundle."),
-			"client_cert_file":   tfschema.OptionalString("Path of a client certificate."),
-			"client_cert_key":    tfschema.OptionalString("Path of its key."),
-			"headers":            headers,
+			"insecure": schema.BoolAttribute{Optional: true, MarkdownDescription: "Accept any server certificate. " +
+				"Defaults to `ARGOCD_INSECURE`."},
+			"plain_text":       schema.BoolAttribute{Optional: true, MarkdownDescription: "Use HTTP where `server_addr` has no scheme. Off by default."},
+			"ca_certificate":   tfschema.OptionalString("CA bundle, as PEM. Defaults to the system's.", tfschema.IsPEM),
+			"cert_file":        tfschema.OptionalString("Path of a CA bundle."),
+			"client_cert_file": tfschema.OptionalString("Path of a client certificate."),
+			"client_cert_key":  tfschema.OptionalString("Path of its key."),
+			"headers":          headers,
 		},
 	}
 }

@@ -21,11 +21,12 @@ type upboundModel struct {
 
 func upboundBlock() schema.Block {
 	return tfschema.SingleBlock("A Space in Upbound Cloud. The provider exchanges the token by itself, and needs no `up` program.", tfschema.Attributes{
-		"host":           tfschema.RequiredString("The Space's host name, as `up ctx` shows it.", tfschema.IsServer),
-		"organization":   tfschema.RequiredString("The organization's name."),
-		"token":          tfschema.Sensitive(tfschema.OptionalString("A personal or robot token. Defaults to `UP_TOKEN`.")),
-		"ca_certificate": tfschema.OptionalString("CA bundle of the Space, and of `auth_url` if that is set, as PEM. Defaults to the system's.", tfschema.IsPEM),
-		"auth_url":       tfschema.OptionalString("Where tokens are exchanged. Defaults to `"+spaces.DefaultAuthURL+"`.", tfschema.IsServer),
+		"host":         tfschema.RequiredString("The Space's host name, as `up ctx` shows it.", tfschema.IsServer),
+		"organization": tfschema.RequiredString("The organization's name."),
+		"token":        tfschema.Sensitive(tfschema.OptionalString("A personal or robot token. Defaults to `UP_TOKEN`.")),
+		"ca_certificate": tfschema.OptionalString("CA bundle of the Space, and of `auth_url` if that is set, as PEM. "+
+			"Defaults to the system's.", tfschema.IsPEM),
+		"auth_url": tfschema.OptionalString("Where tokens are exchanged. Defaults to `"+spaces.DefaultAuthURL+"`.", tfschema.IsServer),
 	})
 }
 

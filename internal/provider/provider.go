@@ -1,8 +1,10 @@
-// Package provider is the only package that knows Terraform: schemas, models and diagnostics.
+// Package provider wires the plugin together: the provider block, its connections, and the list of types.
+// It and the packages under it are the only ones that know Terraform.
 package provider
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -38,11 +40,10 @@ func (idpProvider) Configure(ctx context.Context, req provider.ConfigureRequest,
 }
 
 func (idpProvider) Resources(context.Context) []func() resource.Resource {
-	var all []func() resource.Resource
-	for _, names := range [][]func() resource.Resource{
+	return slices.Concat(
 		tfspaces.ControlPlaneResource().Resources(),
 		tfargocd.BootstrapResource().Resources(),
-		{tfkube.NewGateResource},
+		[]func() resource.Resource{tfkube.NewGateResource},
 		tfargocd.ApplicationResource().Resources(),
 		tfargocd.ApplicationSetResource().Resources(),
 		tfargocd.RepositoryResource().Resources(),
@@ -52,10 +53,7 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 		tfkube.SecretSyncResource().Resources(),
 		tffleet.FleetClusterResource().Resources(),
 		tffleet.GitRepoResource().Resources(),
-	} {
-		all = append(all, names...)
-	}
-	return all
+	)
 }
 
 func (idpProvider) DataSources(context.Context) []func() datasource.DataSource {
@@ -75,5 +73,5 @@ func (idpProvider) ListResources(context.Context) []func() list.ListResource {
 }
 
 func (idpProvider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {
-	return []func() ephemeral.EphemeralResource{func() ephemeral.EphemeralResource { return &tfkube.ClusterCredentials{} }}
+	return []func() ephemeral.EphemeralResource{tfkube.NewClusterCredentials}
 }

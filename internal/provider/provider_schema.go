@@ -63,7 +63,8 @@ func providerSchema() schema.Schema {
 		Attributes: map[string]schema.Attribute{
 			"skip_dry_run": schema.BoolAttribute{
 				Optional: true,
-				MarkdownDescription: "Do not ask the cluster during plan whether it would accept each change. (It is never asked about a Secret, over REST, or while its namespace or kind is missing.) " +
+				MarkdownDescription: "Do not ask the cluster during plan whether it would accept each change. " +
+					"(It is never asked about a Secret, over REST, or while its namespace or kind is missing.) " +
 					"That is needed when the same run changes the CRD or the policy that decides. Off by default.",
 			},
 			"owner": schema.StringAttribute{
@@ -73,11 +74,13 @@ func providerSchema() schema.Schema {
 			},
 		},
 		Blocks: map[string]schema.Block{
-			clusters.Kubernetes: connectionBlock("The cluster named `\"kubernetes\"`. It also serves each system that has no connection of its own. Only this block reads the `KUBE_*` variables.", true),
+			clusters.Kubernetes: connectionBlock("The cluster named `\"kubernetes\"`. "+
+				"It also serves each system that has no connection of its own. Only this block reads the `KUBE_*` variables.", true),
 			clusters.Spaces: schema.SingleNestedBlock{
 				MarkdownDescription: "The Upbound Space that holds the control planes.",
-				Blocks:              map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Spaces.", false), "upbound": upboundBlock()},
-				Validators:          []validator.Object{tfschema.AtMostOneOf("kubernetes", "upbound")},
+				Blocks: map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Spaces.", false),
+					"upbound": upboundBlock()},
+				Validators: []validator.Object{tfschema.AtMostOneOf("kubernetes", "upbound")},
 			},
 			clusters.Fleet: schema.SingleNestedBlock{
 				MarkdownDescription: "Rancher Fleet.",
@@ -98,13 +101,17 @@ func providerSchema() schema.Schema {
 				MarkdownDescription: "Any other cluster. Control planes need no block: name them by their `id`.",
 				NestedObject: schema.NestedBlockObject{
 					Attributes: clusterAttributes,
-					Blocks: map[string]schema.Block{"exec": execBlock(), "from_secret": tfschema.SingleBlock("A kubeconfig that Crossplane or the like writes, in place of a connection. It is read on first use, and must embed its credentials.", tfschema.Attributes{
-						"cluster":   tfschema.OptionalString("Where the Secret is: "+tfschema.ClusterNames+" Defaults to `\"kubernetes\"`.", clusters.ValidateName),
-						"namespace": tfschema.RequiredString("Its namespace.", tfschema.IsDNSLabel),
-						"name":      tfschema.RequiredString("Its name.", tfschema.IsObjectName),
-						"key":       tfschema.OptionalString("Its key. Defaults to `kubeconfig`.", tfschema.IsDataKey),
-					})},
-					Validators: append(connectionValidators(), tfschema.AtMostOneOf("from_secret", "host"), tfschema.AtMostOneOf("from_secret", "config_path", "config_paths", "kubeconfig", "in_cluster")),
+					Blocks: map[string]schema.Block{"exec": execBlock(), "from_secret": tfschema.SingleBlock(
+						"A kubeconfig that Crossplane or the like writes, in place of a connection. "+
+							"It is read on first use, and must embed its credentials.", tfschema.Attributes{
+							"cluster": tfschema.OptionalString("Where the Secret is: "+tfschema.ClusterNames+" Defaults to `\"kubernetes\"`.",
+								clusters.ValidateName),
+							"namespace": tfschema.RequiredString("Its namespace.", tfschema.IsDNSLabel),
+							"name":      tfschema.RequiredString("Its name.", tfschema.IsObjectName),
+							"key":       tfschema.OptionalString("Its key. Defaults to `kubeconfig`.", tfschema.IsDataKey),
+						})},
+					Validators: append(connectionValidators(), tfschema.AtMostOneOf("from_secret", "host"),
+						tfschema.AtMostOneOf("from_secret", "config_path", "config_paths", "kubeconfig", "in_cluster")),
 				},
 			},
 		},

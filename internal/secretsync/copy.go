@@ -41,7 +41,8 @@ func (c Copy) Data(ctx context.Context, view clusters.View) (kube.Fields, error)
 	data := kube.Fields{}
 	for _, key := range slices.Sorted(maps.Keys(c.Keys)) {
 		if data[key] = kube.String(source.Object, "data", c.Keys[key]); data[key] == "" {
-			return nil, kube.NotYetf("the source has no value for %q yet; its keys are %q", c.Keys[key], slices.Sorted(maps.Keys(kube.Map(source.Object, "data"))))
+			return nil, kube.NotYetf("the source has no value for %q yet; its keys are %q", c.Keys[key],
+				slices.Sorted(maps.Keys(kube.Map(source.Object, "data"))))
 		}
 	}
 	return data, nil

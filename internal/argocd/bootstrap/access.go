@@ -81,7 +81,7 @@ func (a Access) writeTo(secret *kube.Object) {
 	kube.Annotate(secret, digestAnnotation, a.Digest())
 }
 
-// source settles the default: the plane's own secret, nothing for the hub, and otherwise a service account.
+// source applies the default: the plane's own secret, nothing for the hub, and otherwise a service account.
 func (r Registrar) source(ctx context.Context, view clusters.View, spec Spec) string {
 	switch {
 	case spec.Credentials.Source != "":

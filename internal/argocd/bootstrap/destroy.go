@@ -76,7 +76,8 @@ func (r Registrar) checkRemoval(ctx context.Context, secret *kube.Object) error 
 		return r.refuseWorkloadLoss(ctx, secret, nil, "removing the hub's own registration")
 	}
 	toDelete, err := r.appsToBeDeleted(ctx, secret, nil)
-	return cmp.Or(err, workloadLoss(slices.DeleteFunc(toDelete, func(app *kube.Object) bool { return argocd.AimedAt(app, secret) }), "removing this registration"))
+	return cmp.Or(err, workloadLoss(slices.DeleteFunc(toDelete, func(app *kube.Object) bool { return argocd.AimedAt(app, secret) }),
+		"removing this registration"))
 }
 
 // deleteGenerated takes the cluster out of each ApplicationSet's selection while it is still

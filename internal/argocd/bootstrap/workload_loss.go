@@ -95,7 +95,8 @@ func renames(set, before, after *kube.Object) bool {
 		"annotations": {before.GetAnnotations(), after.GetAnnotations()},
 	} {
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(pair[0])), maps.Keys(pair[1]))
-		if strings.Contains(inputs, "metadata."+field) && slices.ContainsFunc(keys, func(key string) bool { return pair[0][key] != pair[1][key] && mentions(inputs, key) }) {
+		if strings.Contains(inputs, "metadata."+field) && slices.ContainsFunc(keys,
+			func(key string) bool { return pair[0][key] != pair[1][key] && mentions(inputs, key) }) {
 			return true
 		}
 	}

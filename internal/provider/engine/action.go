@@ -15,10 +15,12 @@ type Action struct {
 	TypeSuffix string
 }
 
+// Metadata implements action.Action.
 func (a *Action) Metadata(_ context.Context, _ action.MetadataRequest, resp *action.MetadataResponse) {
 	resp.TypeName = TypePrefix + a.TypeSuffix
 }
 
+// Configure implements action.ActionWithConfigure.
 func (a *Action) Configure(_ context.Context, req action.ConfigureRequest, _ *action.ConfigureResponse) {
 	a.Receive(req.ProviderData)
 }
@@ -30,6 +32,7 @@ func (a *Action) Stream(resp *action.InvokeResponse, failureGrace types.String) 
 	})
 }
 
+// ActionTimeouts is the timeouts block of every action.
 func ActionTimeouts(ctx context.Context) schema.Block {
 	return timeouts.BlockWithOpts(ctx, timeouts.Opts{InvokeDescription: "How long the action may take. Defaults to `10m`."})
 }

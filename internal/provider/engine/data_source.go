@@ -15,10 +15,12 @@ type DataSource struct {
 	TypeSuffix string
 }
 
+// Metadata implements datasource.DataSource.
 func (d *DataSource) Metadata(_ context.Context, _ datasource.MetadataRequest, resp *datasource.MetadataResponse) {
 	resp.TypeName = TypePrefix + d.TypeSuffix
 }
 
+// Configure implements datasource.DataSourceWithConfigure.
 func (d *DataSource) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
 	d.Receive(req.ProviderData)
 }

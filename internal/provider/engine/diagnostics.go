@@ -26,6 +26,7 @@ type Failure struct {
 	Aftermath string
 }
 
+// Diagnostic turns err into a summary, its cause and the next step.
 func (f Failure) Diagnostic(err error) diag.Diagnostic {
 	summary, detail := f.Summary, paragraphs(tfschema.Sentence(err), nextStep(err))
 	if notReady, ok := errors.AsType[*readiness.NotReadyError](err); ok {
@@ -76,7 +77,8 @@ func unfinishedNote(left []clusters.Ref, err error) string {
 		verb = "are"
 	}
 	return fmt.Sprintf("%s %s left in place, marked as an unfinished create. Run apply again to resume it. "+
-		"Until then it is not in state, so destroy cannot remove it.%s", strings.Join(tfschema.MapSlice(left, clusters.Ref.String), " and "), verb, rejected)
+		"Until then it is not in state, so destroy cannot remove it.%s", strings.Join(tfschema.MapSlice(left, clusters.Ref.String), " and "),
+		verb, rejected)
 }
 
 func paragraphs(parts ...string) string {

@@ -10,23 +10,29 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
+// Values of managed_by.
 const (
 	ByTerraform = "terraform"
 	ByGitOps    = "gitops"
 )
 
+// ManagedByAttribute is the managed_by argument.
 func ManagedByAttribute() schema.Attribute {
-	return tfschema.DefaultedEnum("Who writes the object. Switching to `gitops` waits for proof that Argo CD or Fleet has taken it over. From then on Terraform only reads it and waits for it, and destroy leaves it.",
+	return tfschema.DefaultedEnum("Who writes the object. Switching to `gitops` waits for proof that Argo CD or Fleet has taken it over. "+
+		"From then on Terraform only reads it and waits for it, and destroy leaves it.",
 		ByTerraform, ByTerraform, ByGitOps)
 }
 
+// TrackedByAttribute is the output that names the GitOps tool that has applied an object.
 func TrackedByAttribute(of string) schema.Attribute {
 	return tfschema.ComputedString("The GitOps tool that has applied " + of + ", or null.")
 }
 
+// InGit reports whether a managed_by argument leaves the object to a GitOps tool.
 func InGit(managedBy types.String) bool { return managedBy.ValueString() == ByGitOps }
 
-// PlanOwnership checks an object that exists. subject names it.
+// PlanOwnership refuses a hand-over that the transport cannot make, and warns of an object with two
+// owners. subject names the object, which must exist already.
 func PlanOwnership(op *Operation, cluster, subject string, before, after, trackedBy types.String) error {
 	switch {
 	case InGit(after) && !InGit(before):

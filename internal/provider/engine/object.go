@@ -82,7 +82,7 @@ type ObjectModel struct {
 	WaitFor   types.String `tfsdk:"wait_for"`
 }
 
-func (o *ObjectModel) object() *ObjectModel { return o }
+func (o *ObjectModel) object() *ObjectModel { return o } //nolint:unused // Models in other packages get it by embedding.
 
 // Waits reports whether a create or an update waits for the object.
 func (o *ObjectModel) Waits() bool { return o.WaitFor.ValueString() != WaitNone }
@@ -122,7 +122,8 @@ func ForObject[M any, P modelPointer[M]](d Definition[M], steps Object[M]) *Defi
 		"tracked_by":     TrackedByAttribute("the object"),
 		"inherited_from": InheritedFromAttribute(),
 		"uid":            tfschema.StableComputedString("The object's UID."),
-		"manifest":       tfschema.ComputedString("The declared fields as YAML, fit to commit to Git. A plan shows it even if an argument was marked sensitive."),
+		"manifest": tfschema.ComputedString("The declared fields as YAML, fit to commit to Git. " +
+			"A plan shows it even if an argument was marked sensitive."),
 		"ref": schema.ObjectAttribute{
 			Computed: true, AttributeTypes: RefType, PlanModifiers: []planmodifier.Object{objectplanmodifier.UseStateForUnknown()},
 			MarkdownDescription: "This very object, for the `ref` of a gate's target.",

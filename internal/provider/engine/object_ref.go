@@ -29,7 +29,8 @@ var RefType = map[string]attr.Type{
 
 // RefTo refers to obj in cluster.
 func RefTo(cluster string, obj *kube.Object) *RefModel {
-	return &RefModel{tfschema.StringOrNull(cluster), tfschema.StringOrNull(obj.GetAPIVersion()), tfschema.StringOrNull(obj.GetKind()), tfschema.StringOrNull(obj.GetNamespace()), tfschema.StringOrNull(obj.GetName()), tfschema.StringOrNull(string(obj.GetUID()))}
+	return &RefModel{tfschema.StringOrNull(cluster), tfschema.StringOrNull(obj.GetAPIVersion()), tfschema.StringOrNull(obj.GetKind()),
+		tfschema.StringOrNull(obj.GetNamespace()), tfschema.StringOrNull(obj.GetName()), tfschema.StringOrNull(string(obj.GetUID()))}
 }
 
 // AsTarget is ready when the object is, and fails for a successor of the same name.

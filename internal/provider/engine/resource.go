@@ -126,6 +126,7 @@ func (d *Definition[M]) typeNames() []string {
 	return []string{TypePrefix + d.Name}
 }
 
+// Resources serves the definition under each of its names.
 func (d *Definition[M]) Resources() []func() resource.Resource {
 	return tfschema.MapSlice(d.typeNames(), func(name string) func() resource.Resource {
 		return func() resource.Resource { return &managedResource[M]{Definition: d, typeName: name} }
@@ -162,7 +163,8 @@ func (d *Definition[M]) buildSchema(ctx context.Context) schema.Schema {
 			// The default makes a refreshed false into an update.
 			"settled": schema.BoolAttribute{
 				Computed: true, Default: booldefault.StaticBool(true),
-				MarkdownDescription: "False while the last change has not been waited for successfully, which makes the next apply wait again. Later ill health does not change it.",
+				MarkdownDescription: "False while the last change has not been waited for successfully, which makes the next apply wait again. " +
+					"Later ill health does not change it.",
 			},
 		}, d.Attributes),
 		Blocks: tfschema.Merged(d.Blocks, tfschema.Blocks{"timeouts": timeouts.Block(ctx, timeouts.Opts{

@@ -84,7 +84,8 @@ func (r *managedResource[M]) store(ctx context.Context, plan tfsdk.Plan, m *M, s
 func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
 	defer func() { r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags) }()
-	c := Change[M]{r.decodeModel(ctx, req.State, diags), r.decodeModel(ctx, tfsdk.State(req.Plan), diags), r.decodeModel(ctx, tfsdk.State(req.Config), diags)}
+	c := Change[M]{r.decodeModel(ctx, req.State, diags), r.decodeModel(ctx, tfsdk.State(req.Plan), diags),
+		r.decodeModel(ctx, tfsdk.State(req.Config), diags)}
 	timeout, problems := baseOf(c.Planned).Timeouts.Update(ctx, r.Timeout)
 	if diags.Append(problems...); diags.HasError() {
 		return
@@ -104,7 +105,8 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 		r.store(ctx, req.Plan, c.Planned, &resp.State, diags)
 	}
 	if err != nil {
-		resp.State.Raw = tfschema.WithAttributes(resp.State.Raw, func(string, tftypes.Value) tftypes.Value { return tftypes.NewValue(tftypes.Bool, false) }, "settled")
+		resp.State.Raw = tfschema.WithAttributes(resp.State.Raw,
+			func(string, tftypes.Value) tftypes.Value { return tftypes.NewValue(tftypes.Bool, false) }, "settled")
 		f := r.failureTo("update", req.Plan.Raw)
 		f.Aftermath = "The next run plans this update again."
 		diags.Append(f.Diagnostic(err))

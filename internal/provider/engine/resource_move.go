@@ -21,8 +21,10 @@ type MovedState struct {
 	InheritedFrom []string `tfsdk:"inherited_from"`
 }
 
+// InheritedFromAttribute is the attribute of MovedState.
 func InheritedFromAttribute() schema.Attribute {
-	attribute := tfschema.ComputedList("After a `moved` block from another provider's type: the field managers whose hold on the object the next apply releases. Null otherwise.")
+	attribute := tfschema.ComputedList("After a `moved` block from another provider's type: the field managers whose field ownership the " +
+		"next apply ends. Null otherwise.")
 	attribute.PlanModifiers = []planmodifier.List{plannedNull{}}
 	return attribute
 }
@@ -75,7 +77,7 @@ func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req reso
 	r.setIdentity(ctx, resp.TargetState.Raw, resp.TargetIdentity, &resp.Diagnostics)
 }
 
-// MovesFromKind is inherit for a type that stands for one kind. namespace names the argument that
+// MovesFromKind is MoveFrom for a type that stands for one kind. namespace names the argument that
 // holds the object's namespace, if there is one.
 func MovesFromKind(kind kube.Type, namespace string) func(otherstate.Resource) (map[string]string, error) {
 	return func(old otherstate.Resource) (map[string]string, error) {

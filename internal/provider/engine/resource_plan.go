@@ -48,7 +48,8 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	diags := &resp.Diagnostics
 	r.protect(ctx, req, resp)
 	p := &Planning[M]{
-		Change:    Change[M]{r.decodeModel(ctx, req.State, diags), r.decodeModel(ctx, tfsdk.State(req.Plan), diags), r.decodeModel(ctx, tfsdk.State(req.Config), diags)},
+		Change: Change[M]{r.decodeModel(ctx, req.State, diags), r.decodeModel(ctx, tfsdk.State(req.Plan), diags),
+			r.decodeModel(ctx, tfsdk.State(req.Config), diags)},
 		rawConfig: req.Config.Raw, local: r.localArguments(), Outputs: map[string]types.String{},
 	}
 	if diags.HasError() || r.Session == nil {

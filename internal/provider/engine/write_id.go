@@ -16,10 +16,13 @@ type WriteIDModel struct {
 	WriteID types.String `tfsdk:"write_id"`
 }
 
+// WriteIDAttribute is the attribute of WriteIDModel.
 func WriteIDAttribute() schema.Attribute {
-	return tfschema.ComputedString("A new value after each write. It is how a plan shows a change to secret values, and others can use it as a trigger.")
+	return tfschema.ComputedString("A new value after each write. " +
+		"It is how a plan shows a change to secret values, and others can use it as a trigger.")
 }
 
+// RenewWriteID is called before each write.
 func (w *WriteIDModel) RenewWriteID() { w.WriteID = tfschema.StringOrNull(string(uuid.NewUUID())) }
 
 // StaleIfDiffers asks for an update if the cluster's Secret is not as desired. sourceErr is from

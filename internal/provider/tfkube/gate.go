@@ -74,6 +74,7 @@ type gateModel struct {
 // unknown arguments turn out unchanged, as the id of a replaced control plane does.
 type gateResource struct{ engine.Configured }
 
+// NewGateResource is idp_readiness_gate.
 func NewGateResource() resource.Resource { return &gateResource{} }
 
 func (*gateResource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
@@ -90,7 +91,8 @@ func (*gateResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 	triggers := tfschema.StringMap("Any values. The gate runs again when they change.")
 	triggers.PlanModifiers = []planmodifier.Map{mapplanmodifier.RequiresReplace()}
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Blocks an apply until Kubernetes objects are ready, and says why if they are not. It writes nothing, so replacing or destroying it touches no cluster.",
+		MarkdownDescription: "Blocks an apply until Kubernetes objects are ready, and says why if they are not. " +
+			"It writes nothing, so replacing or destroying it touches no cluster.",
 		Attributes: tfschema.Attributes{
 			"id":            tfschema.StableComputedString("A new value each time the gate passes."),
 			"stable_for":    stableForAttribute(),

@@ -30,8 +30,10 @@ type anyObjectModel struct {
 	Values             map[string]string `tfsdk:"values"`
 }
 
+// AnyObjectResource is idp_object.
 func AnyObjectResource() *engine.Definition[anyObjectModel] {
-	yaml := tfschema.RequiredString("One object, as YAML or JSON of at most 3 MiB. A change of layout alone is no diff. Changing its kind, namespace or name forces replacement. Secrets are refused.",
+	yaml := tfschema.RequiredString("One object, as YAML or JSON of at most 3 MiB. A change of layout alone is no diff. "+
+		"Changing its kind, namespace or name forces replacement. Secrets are refused.",
 		func(text string) error {
 			_, err := lifecycle.ParseManifest(text)
 			return err
@@ -39,26 +41,32 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 	yaml.PlanModifiers = []planmodifier.String{sameManifest{}}
 	return engine.ForObject(engine.Definition[anyObjectModel]{
 		Name: "object", Noun: "object",
-		Description: "Any one Kubernetes object, in any named cluster. It plans before its cluster or its CRD exists, and an apply ends when it is ready.",
-		Identity:    []string{"cluster", "api_version", "kind", "namespace", "name"}, IDSeparator: ",", MutableIdentity: true,
+		Description: "Any one Kubernetes object, in any named cluster. " +
+			"It plans before its cluster or its CRD exists, and an apply ends when it is ready.",
+		Identity: []string{"cluster", "api_version", "kind", "namespace", "name"}, IDSeparator: ",", MutableIdentity: true,
 		Volatile:         []string{"values"},
 		OptionalIdentity: []string{"namespace"},
 		Local:            []string{"deletion_protection"},
 		ProtectedBy:      "deletion_protection",
 		Timeout:          20 * time.Minute,
 		Attributes: tfschema.Merged(ruleAttributes(), tfschema.Attributes{
-			"cluster":             tfschema.ForcesReplacement(tfschema.DefaultedString("Where the object is: "+tfschema.ClusterNames, clusters.Kubernetes, clusters.ValidateName)),
-			"yaml":                yaml,
-			"deletion_protection": tfschema.DefaultedBool("Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
-			"wait_for":            tfschema.DefaultedEnum("What a create or update waits for. `ready` is the verdict of a gate on the object.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
-			"api_version":         tfschema.StableComputedString("The object's API version."),
-			"kind":                tfschema.StableComputedString("Its kind."),
-			"namespace":           tfschema.StableComputedString("Its namespace, or null."),
-			"name":                tfschema.StableComputedString("Its name."),
-			"values":              schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The `outputs`, as of the last refresh at which each had a value. A value that is not a string is JSON."},
+			"cluster": tfschema.ForcesReplacement(tfschema.DefaultedString("Where the object is: "+tfschema.ClusterNames,
+				clusters.Kubernetes, clusters.ValidateName)),
+			"yaml": yaml,
+			"deletion_protection": tfschema.DefaultedBool(
+				"Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
+			"wait_for": tfschema.DefaultedEnum("What a create or update waits for. `ready` is the verdict of a gate on the object.",
+				engine.WaitReady, engine.WaitReady, engine.WaitNone),
+			"api_version": tfschema.StableComputedString("The object's API version."),
+			"kind":        tfschema.StableComputedString("Its kind."),
+			"namespace":   tfschema.StableComputedString("Its namespace, or null."),
+			"name":        tfschema.StableComputedString("Its name."),
+			"values": schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The `outputs`, as " +
+				"of the last refresh at which each had a value. A value that is not a string is JSON."},
 		}),
 		Validate: func(a tfschema.Arguments) error {
-			if a.StringValue("wait_for") == engine.WaitNone && (a.Given("outputs") || a.Given("ready_when") || a.Given("failed_when") || a.Given("conditions")) {
+			if a.StringValue("wait_for") == engine.WaitNone &&
+				(a.Given("outputs") || a.Given("ready_when") || a.Given("failed_when") || a.Given("conditions")) {
 				return errors.New(`outputs, conditions, ready_when and failed_when belong to a wait, and wait_for is "none": remove one or the other`)
 			}
 			return nil

@@ -33,18 +33,21 @@ type verdictModel struct {
 
 type readinessDataSource struct{ engine.DataSource }
 
+// NewReadinessDataSource is the idp_readiness data source.
 func NewReadinessDataSource() datasource.DataSource {
 	return &readinessDataSource{engine.DataSource{TypeSuffix: "readiness"}}
 }
 
 func (*readinessDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Looks once at the same targets as a gate. Not being ready is no error here, which suits a `check` block.",
+		MarkdownDescription: "Checks the same targets as a gate, once. Not being ready is no error here, which suits a `check` block.",
 		Blocks:              map[string]schema.Block{"target": targetBlock()},
 		Attributes: map[string]schema.Attribute{
-			"ready":  schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether a gate on these targets would pass now."},
-			"values": schema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "The `outputs` of the targets that are ready."},
-			"objects": engine.ComputedObjects("Each named object and each match of a selector, in the order of the targets. A selector with no match has one entry with no name.", map[string]string{
+			"ready": schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether a gate on these targets would pass now."},
+			"values": schema.MapAttribute{Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "The `outputs` of the targets that are ready."},
+			"objects": engine.ComputedObjects("Each named object and each match of a selector, in the order of the targets. "+
+				"A selector with no match has one entry with no name.", map[string]string{
 				"cluster": "Its cluster.", "kind": "Its kind.", "namespace": "Its namespace, or empty.", "name": "Its name.",
 				"state":   "`ready`, `pending` or `failed`, counting its children.",
 				"message": "Why it is not ready, or empty.",
@@ -66,13 +69,15 @@ func (d *readinessDataSource) Read(ctx context.Context, req datasource.ReadReque
 	view := d.Session.Clusters.Snapshot()
 	for _, target := range targets {
 		tree := target.Check(ctx, view)
-		m.Ready, m.Values = m.Ready && tree.Outcome() == readiness.Ready, tfschema.Merged(m.Values, valuesOf(tree))
+		m.Ready = m.Ready && tree.Outcome() == readiness.Ready
+		m.Values = tfschema.Merged(m.Values, valuesOf(tree))
 		nodes := []*readiness.Node{tree}
 		if target.Name == "" && len(tree.Children) > 0 {
 			nodes = slices.SortedFunc(slices.Values(tree.Children), func(a, b *readiness.Node) int { return cmp.Compare(a.Name(), b.Name()) })
 		}
 		for _, node := range nodes {
-			m.Objects = append(m.Objects, verdictModel{node.Ref.Cluster, node.Ref.Kind, node.Ref.Namespace, node.Ref.Name, node.Outcome().String(), node.Why()})
+			m.Objects = append(m.Objects, verdictModel{node.Ref.Cluster, node.Ref.Kind, node.Ref.Namespace, node.Ref.Name,
+				node.Outcome().String(), node.Why()})
 		}
 	}
 	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)

@@ -9,7 +9,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// ruleModel is the user's own say in what ready means, in a target or an idp_object.
+// ruleModel holds the arguments with which the user defines ready, in a target or an idp_object.
 type ruleModel struct {
 	Conditions map[string]string `tfsdk:"conditions"`
 	ReadyWhen  types.String      `tfsdk:"ready_when"`
@@ -27,9 +27,11 @@ func ruleAttributes() tfschema.Attributes {
 	return tfschema.Attributes{
 		"conditions": tfschema.StringMap("Condition types and the status that each must have, in addition to the rule.",
 			mapvalidator.ValueStringsAre(stringvalidator.OneOf("True", "False", "Unknown"))),
-		"ready_when":  tfschema.OptionalString("CEL over `self` that replaces the built-in rule for the kind. A field that is not there yet means pending.", compiles(readiness.CompileCondition)),
+		"ready_when": tfschema.OptionalString("CEL over `self` that replaces the built-in rule for the kind. "+
+			"A field that is not there yet means pending.", compiles(readiness.CompileCondition)),
 		"failed_when": tfschema.OptionalString("CEL over `self` that ends the wait at once when true.", compiles(readiness.CompileCondition)),
-		"outputs": tfschema.StringMap("Names and CEL over `self`, which fill `values`. The wait goes on until each has a value. Not for a `selector` or a Secret.",
+		"outputs": tfschema.StringMap("Names and CEL over `self`, which fill `values`. The wait goes on until each has a value. "+
+			"Not for a `selector` or a Secret.",
 			mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1), tfschema.Satisfies(compiles(readiness.CompileValue)))),
 	}
 }

@@ -45,6 +45,7 @@ func (m secretNameModel) secret() clusters.Ref {
 	return clusters.Ref{Cluster: m.Cluster.ValueString(), Ref: kube.Secret.Named(m.Namespace.ValueString(), m.Name.ValueString())}
 }
 
+// SecretSyncResource is idp_secret_sync.
 func SecretSyncResource() *engine.Definition[secretSyncModel] {
 	keys := tfschema.StringList("", tfschema.IsDataKey)
 	keys.MarkdownDescription = "The keys to copy. The apply waits until the source has each."
@@ -52,22 +53,27 @@ func SecretSyncResource() *engine.Definition[secretSyncModel] {
 	keys.Validators = append(keys.Validators, listvalidator.SizeAtLeast(1), listvalidator.UniqueValues())
 	return engine.ForObject(engine.Definition[secretSyncModel]{
 		Name: "secret_sync", Noun: "Secret copy",
-		Description: "Copies chosen keys of a Secret to another cluster or namespace. The values never touch state, and a plan shows an update when they have changed.",
-		Identity:    []string{"cluster", "namespace", "name"}, IDSeparator: ",",
+		Description: "Copies chosen keys of a Secret to another cluster or namespace. " +
+			"The values never touch state, and a plan shows an update when they have changed.",
+		Identity: []string{"cluster", "namespace", "name"}, IDSeparator: ",",
 		Volatile: []string{"write_id"},
 		Timeout:  20 * time.Minute,
 		Attributes: tfschema.Attributes{
-			"cluster":          tfschema.ForcesReplacement(tfschema.DefaultedString("Where the copy goes: "+tfschema.ClusterNames, clusters.Kubernetes, clusters.ValidateName)),
-			"namespace":        tfschema.ForcesReplacement(tfschema.RequiredString("The copy's namespace.", tfschema.IsDNSLabel)),
-			"name":             tfschema.ForcesReplacement(tfschema.RequiredString("The copy's name.", tfschema.IsObjectName)),
-			"keys":             keys,
-			"rename":           tfschema.StringMap("Other names in the copy for some of `keys`.", mapvalidator.ValueStringsAre(tfschema.Satisfies(tfschema.IsDataKey))),
+			"cluster": tfschema.ForcesReplacement(tfschema.DefaultedString("Where the copy goes: "+tfschema.ClusterNames,
+				clusters.Kubernetes, clusters.ValidateName)),
+			"namespace": tfschema.ForcesReplacement(tfschema.RequiredString("The copy's namespace.", tfschema.IsDNSLabel)),
+			"name":      tfschema.ForcesReplacement(tfschema.RequiredString("The copy's name.", tfschema.IsObjectName)),
+			"keys":      keys,
+			"rename": tfschema.StringMap("Other names in the copy for some of `keys`.",
+				mapvalidator.ValueStringsAre(tfschema.Satisfies(tfschema.IsDataKey))),
 			"type":             tfschema.ForcesReplacement(tfschema.DefaultedString("The copy's type.", "Opaque")),
 			"labels":           tfschema.LabelsAttribute("Labels of the copy."),
 			"annotations":      tfschema.AnnotationsAttribute("Annotations of the copy."),
 			"create_namespace": tfschema.DefaultedBool("Create the namespace if it is missing. Destroy leaves it.", false),
-			"wait_for":         tfschema.DefaultedEnum("A Secret is ready once it is written, so the two are alike. The source is waited for under both.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
-			"write_id":         engine.WriteIDAttribute(),
+			"wait_for": tfschema.DefaultedEnum(
+				"Both values behave the same: the apply waits for the source, and the copy is usable as soon as it is written.", engine.WaitReady,
+				engine.WaitReady, engine.WaitNone),
+			"write_id": engine.WriteIDAttribute(),
 		},
 		Blocks: tfschema.Blocks{"source": tfschema.SingleBlock("The Secret to copy from. Required.", tfschema.Attributes{
 			"cluster":   tfschema.DefaultedString("Where it is: "+tfschema.ClusterNames, clusters.Kubernetes, clusters.ValidateName),
@@ -145,7 +151,8 @@ func (m *secretSyncModel) FromObject(obj *kube.Object, importing bool) error {
 		m.Keys = slices.Sorted(maps.Keys(kube.Map(obj.Object, "data")))
 		return nil
 	}
-	m.Source = &secretNameModel{tfschema.StringOrNull(copied.From.Cluster), tfschema.StringOrNull(copied.From.Namespace), tfschema.StringOrNull(copied.From.Name)}
+	m.Source = &secretNameModel{tfschema.StringOrNull(copied.From.Cluster), tfschema.StringOrNull(copied.From.Namespace),
+		tfschema.StringOrNull(copied.From.Name)}
 	m.Keys = slices.Sorted(maps.Values(copied.Keys))
 	for key, original := range copied.Keys {
 		if key != original {

@@ -39,15 +39,17 @@ func targetBlock() schema.ListNestedBlock {
 			Attributes: tfschema.Merged(ruleAttributes(), tfschema.Attributes{
 				"ref": schema.ObjectAttribute{
 					Optional: true, AttributeTypes: engine.RefType,
-					MarkdownDescription: "The `ref` of another resource of this provider, in place of `cluster`, `api_version`, `kind`, `namespace` and `name`. Unset by default.",
+					MarkdownDescription: "The `ref` of another resource of this provider, in place of `cluster`, `api_version`, `kind`, `namespace` " +
+						"and `name`. Unset by default.",
 				},
 				"cluster":     tfschema.OptionalString("Where the object is: "+tfschema.ClusterNames+" Defaults to `\"kubernetes\"`.", clusters.ValidateName),
 				"api_version": tfschema.OptionalString("As in a manifest, such as `apps/v1`. Its CRD may appear during the wait.", tfschema.IsAPIVersion),
 				"kind":        tfschema.OptionalString("As in a manifest, such as `Deployment`."),
-				"namespace":   tfschema.OptionalString("Needed with `name` for a namespaced kind. With `selector` it defaults to all namespaces.", tfschema.IsDNSLabel),
-				"name":        tfschema.OptionalString("One object, which may appear during the wait.", tfschema.IsPathSegment),
-				"selector":    tfschema.OptionalString("A label selector, such as `app=web,tier in (a,b)`, in place of `name`.", tfschema.IsSelector),
-				"min_ready":   tfschema.OptionalInt("How many matches of `selector` must be ready. Defaults to all, and at least one.", 1),
+				"namespace": tfschema.OptionalString("Needed with `name` for a namespaced kind. With `selector` it defaults to all namespaces.",
+					tfschema.IsDNSLabel),
+				"name":      tfschema.OptionalString("One object, which may appear during the wait.", tfschema.IsPathSegment),
+				"selector":  tfschema.OptionalString("A label selector, such as `app=web,tier in (a,b)`, in place of `name`.", tfschema.IsSelector),
+				"min_ready": tfschema.OptionalInt("How many matches of `selector` must be ready. Defaults to all, and at least one.", 1),
 			}),
 		},
 	}
@@ -76,7 +78,7 @@ func validateTarget(a tfschema.Arguments) error {
 	return cmp.Or(a.Require("api_version", "kind"), a.ExactlyOneOf("name", "selector"))
 }
 
-func (m targetModel) ClusterName() string {
+func (m targetModel) clusterName() string {
 	if m.Ref != nil {
 		return m.Ref.Cluster.ValueString()
 	}
@@ -84,7 +86,8 @@ func (m targetModel) ClusterName() string {
 }
 
 func (m targetModel) target() (t readiness.Target, err error) {
-	t = cmp.Or(m.Ref, &engine.RefModel{Cluster: tfschema.StringOrNull(m.ClusterName()), APIVersion: m.APIVersion, Kind: m.Kind, Namespace: m.Namespace, Name: m.Name}).AsTarget()
+	t = cmp.Or(m.Ref, &engine.RefModel{Cluster: tfschema.StringOrNull(m.clusterName()), APIVersion: m.APIVersion, Kind: m.Kind,
+		Namespace: m.Namespace, Name: m.Name}).AsTarget()
 	t.Selector, t.MinReady = m.Selector.ValueString(), int(m.MinReady.ValueInt64())
 	if t.Name == "" && t.Selector == "" {
 		return t, errors.New("a target has neither a name nor a selector")
@@ -113,10 +116,10 @@ func targetsOf(registry *clusters.Registry, models []targetModel) ([]readiness.T
 // checkTarget finds, without dialling, a target that the provider's connections cannot serve.
 func checkTarget(registry *clusters.Registry, m targetModel) error {
 	kind := cmp.Or(m.Ref, &engine.RefModel{Kind: m.Kind}).Kind.ValueString()
-	if err := registry.Transport(m.ClusterName()).RequireKind(kind); err != nil && kind != "" {
+	if err := registry.Transport(m.clusterName()).RequireKind(kind); err != nil && kind != "" {
 		return err
 	}
-	return registry.Check(m.ClusterName())
+	return registry.Check(m.clusterName())
 }
 
 func uniqueOutputs(models []targetModel) error {

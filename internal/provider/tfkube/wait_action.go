@@ -18,6 +18,7 @@ type waitActionModel struct {
 
 type waitAction struct{ engine.Action }
 
+// NewWaitAction is the idp_wait action.
 func NewWaitAction() action.Action { return &waitAction{engine.Action{TypeSuffix: "wait"}} }
 
 func (*waitAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {

@@ -1,7 +1,6 @@
 package tfschema
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
@@ -22,8 +20,10 @@ import (
 )
 
 type (
+	// Attributes are those of a resource or a block, by name.
 	Attributes = map[string]schema.Attribute
-	Blocks     = map[string]schema.Block
+	// Blocks are the nested blocks of a resource or a block, by name.
+	Blocks = map[string]schema.Block
 	// StringCheck returns an error that says what to write instead.
 	StringCheck = func(string) error
 )
@@ -40,10 +40,12 @@ func UnsetByDefault(description string) string {
 	return description + " Unset by default."
 }
 
+// OptionalString is null unless it is given.
 func OptionalString(description string, checks ...StringCheck) schema.StringAttribute {
 	return schema.StringAttribute{Optional: true, MarkdownDescription: UnsetByDefault(description), Validators: MapSlice(checks, Satisfies)}
 }
 
+// RequiredString must be given, and must not be empty.
 func RequiredString(description string, checks ...StringCheck) schema.StringAttribute {
 	return schema.StringAttribute{
 		Required: true, MarkdownDescription: description,
@@ -51,6 +53,7 @@ func RequiredString(description string, checks ...StringCheck) schema.StringAttr
 	}
 }
 
+// DefaultedString is value unless it is given.
 func DefaultedString(description, value string, checks ...StringCheck) schema.StringAttribute {
 	attribute := RequiredString(fmt.Sprintf("%s Defaults to `%s`.", description, value), checks...)
 	attribute.Required, attribute.Optional, attribute.Computed = false, true, true
@@ -58,12 +61,14 @@ func DefaultedString(description, value string, checks ...StringCheck) schema.St
 	return attribute
 }
 
+// OptionalEnum is null or one of values.
 func OptionalEnum(description string, values ...string) schema.StringAttribute {
 	attribute := OptionalString(withValues(description, values))
 	attribute.Validators = []validator.String{stringvalidator.OneOf(values...)}
 	return attribute
 }
 
+// DefaultedEnum is one of values, and value unless it is given.
 func DefaultedEnum(description, value string, values ...string) schema.StringAttribute {
 	attribute := DefaultedString(withValues(description, values), value)
 	attribute.Validators = []validator.String{stringvalidator.OneOf(values...)}
@@ -74,44 +79,14 @@ func withValues(description string, values []string) string {
 	return description + " One of `" + strings.Join(values, "`, `") + "`."
 }
 
-// DerivedString defaults to a function of the top-level argument named source.
-func DerivedString(description, source string, derive func(string) string, checks ...StringCheck) schema.StringAttribute {
-	attribute := OptionalString(description, checks...)
-	attribute.Computed = true
-	attribute.PlanModifiers = []planmodifier.String{derivedDefault{source, derive}}
-	return attribute
-}
-
-type derivedDefault struct {
-	source string
-	derive func(string) string
-}
-
-func (d derivedDefault) Description(context.Context) string { return "Defaults from " + d.source + "." }
-
-func (d derivedDefault) MarkdownDescription(ctx context.Context) string { return d.Description(ctx) }
-
-func (d derivedDefault) PlanModifyString(ctx context.Context, req planmodifier.StringRequest, resp *planmodifier.StringResponse) {
-	if !req.ConfigValue.IsNull() {
-		return
-	}
-	// Terraform writes "" as null in a generated configuration, which must still plan nothing.
-	if req.StateValue.Equal(types.StringValue("")) {
-		resp.PlanValue = req.StateValue
-		return
-	}
-	resp.Diagnostics.Append(req.Plan.GetAttribute(ctx, path.Root(d.source), &resp.PlanValue)...)
-	if !resp.PlanValue.IsUnknown() {
-		resp.PlanValue = types.StringValue(d.derive(resp.PlanValue.ValueString()))
-	}
-}
-
+// ForcesReplacement makes a change of the argument replace the resource, and says so in its description.
 func ForcesReplacement(attribute schema.StringAttribute) schema.StringAttribute {
 	attribute.MarkdownDescription += " Changing it forces replacement."
 	attribute.PlanModifiers = append(attribute.PlanModifiers, stringplanmodifier.RequiresReplace())
 	return attribute
 }
 
+// ComputedString is an output that any update may change.
 func ComputedString(description string) schema.StringAttribute {
 	return schema.StringAttribute{Computed: true, MarkdownDescription: description}
 }
@@ -123,6 +98,7 @@ func StableComputedString(description string) schema.StringAttribute {
 	return attribute
 }
 
+// DefaultedBool is value unless it is given.
 func DefaultedBool(description string, value bool) schema.BoolAttribute {
 	return schema.BoolAttribute{
 		Optional: true, Computed: true, Default: booldefault.StaticBool(value),
@@ -130,6 +106,7 @@ func DefaultedBool(description string, value bool) schema.BoolAttribute {
 	}
 }
 
+// StringList is an optional list with no null items.
 func StringList(description string, checks ...StringCheck) schema.ListAttribute {
 	return schema.ListAttribute{
 		Optional: true, ElementType: types.StringType, MarkdownDescription: UnsetByDefault(description),
@@ -137,6 +114,7 @@ func StringList(description string, checks ...StringCheck) schema.ListAttribute 
 	}
 }
 
+// StringMap is an optional map with no null values.
 func StringMap(description string, validators ...validator.Map) schema.MapAttribute {
 	return schema.MapAttribute{
 		Optional: true, ElementType: types.StringType, MarkdownDescription: UnsetByDefault(description),
@@ -144,35 +122,28 @@ func StringMap(description string, validators ...validator.Map) schema.MapAttrib
 	}
 }
 
+// LabelsAttribute accepts what Kubernetes accepts as labels, apart from the provider's own keys.
 func LabelsAttribute(description string) schema.MapAttribute {
 	return StringMap(description+" Labels that others add are kept.",
 		mapvalidator.KeysAre(Satisfies(isMetadataKey)), mapvalidator.ValueStringsAre(Satisfies(isLabelValue)))
 }
 
+// AnnotationsAttribute accepts what Kubernetes accepts as annotations, apart from the provider's own keys.
 func AnnotationsAttribute(description string) schema.MapAttribute {
 	return StringMap(description+" Annotations that others add are kept.", mapvalidator.KeysAre(Satisfies(isMetadataKey)))
 }
 
+// ClusterNames ends the description of each argument that names a cluster.
 const ClusterNames = "`\"kubernetes\"`, `\"spaces\"`, `\"argocd\"`, `\"fleet\"`, the name of a `cluster` block, or a control plane's `id`."
 
+// FailureGraceAttribute is the failure_grace argument of every type that waits.
 func FailureGraceAttribute() schema.StringAttribute {
 	return OptionalString("How long an error that may heal is tolerated before it ends a wait. "+
-		"Defaults to `30s` for errors that nearly always need a person, such as a refused credential or a bad Git path, and to `5m` for the rest.", IsDuration)
+		"Defaults to `30s` for errors that nearly always need a person, such as a refused credential or a bad Git path, and "+
+		"to `5m` for the rest.", IsDuration)
 }
 
-// SingleBlock is a block that may be given once. Its attributes that are Required are so only when it is.
-func SingleBlock(description string, members Attributes, validators ...validator.Object) schema.SingleNestedBlock {
-	var required []string
-	for name, member := range members {
-		if attribute, ok := member.(schema.StringAttribute); ok && attribute.Required {
-			attribute.Required, attribute.Optional = false, true
-			attribute.MarkdownDescription = RequiredNote + attribute.MarkdownDescription
-			members[name], required = attribute, append(required, name)
-		}
-	}
-	return schema.SingleNestedBlock{MarkdownDescription: description, Attributes: members, Validators: append(validators, Requires(required...))}
-}
-
+// Merged returns a new map with the entries of all parts. A later part wins.
 func Merged[M ~map[string]V, V any](parts ...M) M {
 	all := M{}
 	for _, part := range parts {
@@ -181,39 +152,33 @@ func Merged[M ~map[string]V, V any](parts ...M) M {
 	return all
 }
 
-// ListBlock is a block that may be repeated. At least minimum must be given.
-func ListBlock(description string, minimum int, members Attributes, nested Blocks, validators ...validator.Object) schema.ListNestedBlock {
-	list := schema.ListNestedBlock{
-		MarkdownDescription: description,
-		NestedObject:        schema.NestedBlockObject{Attributes: members, Blocks: nested, Validators: validators},
-	}
-	if minimum > 0 {
-		list.Validators = []validator.List{listvalidator.IsRequired(), listvalidator.SizeAtLeast(minimum)}
-	}
-	return list
-}
-
+// Sensitive hides the value in plans.
 func Sensitive(attribute schema.StringAttribute) schema.StringAttribute {
 	attribute.Sensitive = true
 	return attribute
 }
 
+// WriteOnly is a secret argument that Terraform never stores.
 func WriteOnly(description string, checks ...StringCheck) schema.StringAttribute {
 	attribute := Sensitive(OptionalString(description, checks...))
 	attribute.WriteOnly = true
 	return attribute
 }
 
+// OptionalInt is null or at least minimum.
 func OptionalInt(description string, minimum int64) schema.Int64Attribute {
-	return schema.Int64Attribute{Optional: true, MarkdownDescription: UnsetByDefault(description), Validators: []validator.Int64{int64validator.AtLeast(minimum)}}
+	return schema.Int64Attribute{Optional: true, MarkdownDescription: UnsetByDefault(description),
+		Validators: []validator.Int64{int64validator.AtLeast(minimum)}}
 }
 
+// DefaultedInt is at least minimum, and value unless it is given.
 func DefaultedInt(description string, value, minimum int64) schema.Int64Attribute {
 	attribute := OptionalInt(fmt.Sprintf("%s Defaults to `%d`.", description, value), minimum)
 	attribute.Computed, attribute.Default = true, int64default.StaticInt64(value)
 	return attribute
 }
 
+// ComputedList is an output that is a list of strings.
 func ComputedList(description string) schema.ListAttribute {
 	return schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description}
 }

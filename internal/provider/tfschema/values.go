@@ -13,7 +13,7 @@ import (
 )
 
 // Decode fills a model, reading what is unknown as unset. That lets models use plain maps, slices
-// and pointers. A caller that can meet unknown arguments asks knownAt or knownExcept as well.
+// and pointers. A caller that can meet unknown arguments asks KnownAt or KnownExcept as well.
 func Decode[M any](ctx context.Context, from tfsdk.State, model *M) diag.Diagnostics {
 	if from.Raw.IsFullyKnown() {
 		return from.Get(ctx, model)
@@ -37,11 +37,13 @@ func valueAt(root tftypes.Value, at *tftypes.AttributePath) (tftypes.Value, bool
 	return value, ok && err == nil
 }
 
+// KnownAt reports whether the value at a path, and all under it, is known. A path that leads nowhere is known.
 func KnownAt(root tftypes.Value, at *tftypes.AttributePath) bool {
 	value, ok := valueAt(root, at)
 	return !ok || value.IsFullyKnown()
 }
 
+// AttributesOf returns the attributes of an object, without copying them.
 func AttributesOf(object tftypes.Value) map[string]tftypes.Value {
 	var attributes map[string]tftypes.Value
 	_ = object.As(&attributes) // A null or unknown object has none.
@@ -99,7 +101,7 @@ func WithString(object tftypes.Value, name string, value types.String) tftypes.V
 	}, name)
 }
 
-// UnknownValue, given to withAttributes, makes the named attributes "known after apply".
+// UnknownValue is the replacement with which WithAttributes makes the named attributes "known after apply".
 func UnknownValue(_ string, current tftypes.Value) tftypes.Value {
 	return tftypes.NewValue(current.Type(), tftypes.UnknownValue)
 }
@@ -128,6 +130,7 @@ func MapPointer[A, B any](block *A, convert func(A) B) *B {
 	return new(convert(*block))
 }
 
+// MapSlice converts each item. It returns nil for no items.
 func MapSlice[A, B any](items []A, convert func(A) B) []B {
 	var converted []B
 	for _, item := range items {
