@@ -5,35 +5,60 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// Application is the declared part of an Application, or of an ApplicationSet's template.
+// Application is the declared part of an Application, or of an ApplicationSet's template. The tags are the fields of its spec.
 type Application struct {
-	Name                string
-	Labels, Annotations map[string]string
-	Project             string
-	Sources             []Source
-	Destination         Destination
-	Automated           *Automated
-	SyncOptions         []string
-	Retry               *Retry
-	IgnoreDifferences   []IgnoreDifference
+	Name                string            `json:"-"`
+	Labels, Annotations map[string]string `json:"-"`
+
+	Project           string      `json:"project"`
+	Sources           []Source    `json:"sources,omitempty"`
+	Destination       Destination `json:"destination"`
+	SyncPolicy        `json:"syncPolicy,omitzero"`
+	IgnoreDifferences []IgnoreDifference `json:"ignoreDifferences,omitempty"`
 }
 
-// Destination has a Server or a Name.
-type Destination struct{ Server, Name, Namespace string }
+// Destination is where an Application deploys. It has either a Server or a Name.
+type Destination struct {
+	Server    string `json:"server,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+}
 
-// Automated turns on automated sync.
-type Automated struct{ Prune, SelfHeal, AllowEmpty bool }
+// SyncPolicy is when and how an Application is synced.
+type SyncPolicy struct {
+	Automated   *Automated `json:"automated,omitempty"`
+	SyncOptions []string   `json:"syncOptions,omitempty"`
+	Retry       *Retry     `json:"retry,omitempty"`
+}
+
+// IsZero keeps an empty policy out of the manifest.
+func (p SyncPolicy) IsZero() bool { return kube.EncodesEmpty(p) }
+
+// Automated turns on automated sync. Its fields are written even when false, so that turning one on by hand is drift.
+type Automated struct {
+	Prune      bool `json:"prune"`
+	SelfHeal   bool `json:"selfHeal"`
+	AllowEmpty bool `json:"allowEmpty"`
+}
 
 // Retry is how a failed sync is tried again.
 type Retry struct {
-	Limit, Factor         int64
-	Duration, MaxDuration string
+	Limit   int64   `json:"limit"`
+	Backoff Backoff `json:"backoff,omitzero"`
+}
+
+// Backoff is the pause between the attempts of a sync.
+type Backoff struct {
+	Duration    string `json:"duration,omitempty"`
+	Factor      int64  `json:"factor,omitempty"`
+	MaxDuration string `json:"maxDuration,omitempty"`
 }
 
 // IgnoreDifference names fields that do not make an object OutOfSync.
+// Its JSON is also part of the settings record, which is a released format.
 type IgnoreDifference struct {
 	Group                 string   `json:"group,omitempty"`
-	Kind                  string   `json:"kind"`
+	Kind                  string   `json:"kind,omitempty"`
 	Namespace             string   `json:"namespace,omitempty"`
 	Name                  string   `json:"name,omitempty"`
 	JSONPointers          []string `json:"jsonPointers,omitempty"`
@@ -41,78 +66,31 @@ type IgnoreDifference struct {
 	ManagedFieldsManagers []string `json:"managedFieldsManagers,omitempty"`
 }
 
-// Object holds the declared fields only, in the form that Argo CD would normalise them to.
+// Object returns the declared fields only, in the form that Argo CD would normalise them to.
 func (a Application) Object(namespace string) *kube.Object {
 	obj := kinds.Application.Named(namespace, a.Name).New()
 	kube.SetMetadata(obj, a.Labels, a.Annotations)
-	spec := kube.Fields{"project": a.Project, "destination": kube.Fields{}}
-	obj.Object["spec"] = spec
+	spec := kube.Encode(a)
 	if len(a.Sources) == 1 {
-		spec["source"] = a.Sources[0].fields()
-	} else {
-		kube.SetList(spec, kube.MapSlice(a.Sources, Source.fields), "sources")
+		delete(spec, "sources")
+		spec["source"] = kube.Encode(a.Sources[0])
 	}
-	kube.SetNonZero(spec, a.Destination.Server, "destination", "server")
-	kube.SetNonZero(spec, a.Destination.Name, "destination", "name")
-	kube.SetNonZero(spec, a.Destination.Namespace, "destination", "namespace")
-	if auto := a.Automated; auto != nil {
-		// Written even when false, so that turning one on by hand is drift.
-		kube.Set(spec, kube.Fields{"prune": auto.Prune, "selfHeal": auto.SelfHeal, "allowEmpty": auto.AllowEmpty}, "syncPolicy", "automated")
-	}
-	kube.SetList(spec, a.SyncOptions, "syncPolicy", "syncOptions")
-	if retry := a.Retry; retry != nil {
-		kube.Set(spec, retry.Limit, "syncPolicy", "retry", "limit")
-		kube.SetNonZero(spec, retry.Duration, "syncPolicy", "retry", "backoff", "duration")
-		kube.SetNonZero(spec, retry.Factor, "syncPolicy", "retry", "backoff", "factor")
-		kube.SetNonZero(spec, retry.MaxDuration, "syncPolicy", "retry", "backoff", "maxDuration")
-	}
-	kube.SetList(spec, kube.MapSlice(a.IgnoreDifferences, IgnoreDifference.Fields), "ignoreDifferences")
+	obj.Object["spec"] = spec
 	return obj
 }
 
 // ReadApplication is the inverse of Object.
 func ReadApplication(obj *kube.Object) Application {
 	spec := kube.Map(obj.Object, "spec")
-	destination, policy := kube.Map(spec, "destination"), kube.Map(spec, "syncPolicy")
-	a := Application{
-		Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: obj.GetAnnotations(),
-		Project:           kube.String(spec, "project"),
-		Sources:           kube.MapSlice(kube.Maps(spec, "sources"), readSource),
-		Destination:       Destination{kube.String(destination, "server"), kube.String(destination, "name"), kube.String(destination, "namespace")},
-		SyncOptions:       kube.Strings(policy, "syncOptions"),
-		IgnoreDifferences: kube.MapSlice(kube.Maps(spec, "ignoreDifferences"), readIgnoreDifference),
-	}
+	a := kube.Decode[Application](spec)
+	a.Name = obj.GetName()
+	a.Labels = obj.GetLabels()
+	a.Annotations = obj.GetAnnotations()
 	if source := kube.Map(spec, "source"); source != nil && len(a.Sources) == 0 {
-		a.Sources = []Source{readSource(source)}
+		a.Sources = []Source{kube.Decode[Source](source)}
 	}
-	if auto := kube.Map(policy, "automated"); auto != nil && auto["enabled"] != false {
-		a.Automated = &Automated{kube.Bool(auto, "prune"), kube.Bool(auto, "selfHeal"), kube.Bool(auto, "allowEmpty")}
-	}
-	if retry := kube.Map(policy, "retry"); retry != nil {
-		a.Retry = &Retry{
-			Limit: kube.Int(retry, "limit"), Factor: kube.Int(retry, "backoff", "factor"),
-			Duration: kube.String(retry, "backoff", "duration"), MaxDuration: kube.String(retry, "backoff", "maxDuration"),
-		}
+	if kube.Value(spec, "syncPolicy", "automated", "enabled") == false {
+		a.Automated = nil
 	}
 	return a
-}
-
-func (d IgnoreDifference) Fields() kube.Fields {
-	fields := kube.Fields{}
-	kube.SetNonZero(fields, d.Group, "group")
-	kube.SetNonZero(fields, d.Kind, "kind")
-	kube.SetNonZero(fields, d.Namespace, "namespace")
-	kube.SetNonZero(fields, d.Name, "name")
-	kube.SetList(fields, d.JSONPointers, "jsonPointers")
-	kube.SetList(fields, d.JQPathExpressions, "jqPathExpressions")
-	kube.SetList(fields, d.ManagedFieldsManagers, "managedFieldsManagers")
-	return fields
-}
-
-func readIgnoreDifference(f kube.Fields) IgnoreDifference {
-	return IgnoreDifference{
-		Group: kube.String(f, "group"), Kind: kube.String(f, "kind"), Namespace: kube.String(f, "namespace"), Name: kube.String(f, "name"),
-		JSONPointers: kube.Strings(f, "jsonPointers"), JQPathExpressions: kube.Strings(f, "jqPathExpressions"),
-		ManagedFieldsManagers: kube.Strings(f, "managedFieldsManagers"),
-	}
 }

@@ -12,47 +12,48 @@ import (
 )
 
 // ApplicationSet is the declared part of an ApplicationSet whose generators are all cluster generators.
+// The tags are the fields of its spec.
 type ApplicationSet struct {
-	Name                string
-	Labels, Annotations map[string]string
-	GoTemplate          bool
-	GoTemplateOptions   []string
-	Generators          []Generator
-	Template            Application
-	PreserveResources   bool
-	ApplicationsSync    string
+	Name                string            `json:"-"`
+	Labels, Annotations map[string]string `json:"-"`
+	Generators          []Generator       `json:"-"`
+	Template            Application       `json:"-"`
+
+	GoTemplate        bool     `json:"goTemplate"`
+	GoTemplateOptions []string `json:"goTemplateOptions,omitempty"`
+	SetSyncPolicy     `json:"syncPolicy"`
+}
+
+// SetSyncPolicy is what an ApplicationSet may do to its Applications.
+type SetSyncPolicy struct {
+	PreserveResources bool   `json:"preserveResourcesOnDeletion"`
+	ApplicationsSync  string `json:"applicationsSync,omitempty"`
 }
 
 // Generator is a cluster generator. Selector is in kubectl's syntax.
 type Generator struct {
-	Selector string
-	Values   map[string]string
+	Selector string            `json:"-"`
+	Values   map[string]string `json:"values,omitempty"`
 }
 
-// Object holds the declared fields only.
+// Object returns the declared fields only.
 func (s ApplicationSet) Object(namespace string) *kube.Object {
 	obj := kinds.ApplicationSet.Named(namespace, s.Name).New()
 	kube.SetMetadata(obj, s.Labels, s.Annotations)
 	template := s.Template.Object("").Object
-	spec := kube.Fields{
-		"template":   kube.Fields{"metadata": template["metadata"], "spec": template["spec"]},
-		"goTemplate": s.GoTemplate,
-		"syncPolicy": kube.Fields{"preserveResourcesOnDeletion": s.PreserveResources},
-	}
-	obj.Object["spec"] = spec
-	kube.SetList(spec, s.GoTemplateOptions, "goTemplateOptions")
+	spec := kube.Encode(s)
+	spec["template"] = kube.Fields{"metadata": template["metadata"], "spec": template["spec"]}
 	kube.SetList(spec, kube.MapSlice(s.Generators, Generator.fields), "generators")
-	kube.SetNonZero(spec, s.ApplicationsSync, "syncPolicy", "applicationsSync")
+	obj.Object["spec"] = spec
 	return obj
 }
 
 func (g Generator) fields() kube.Fields {
-	generator := kube.Fields{}
-	// The schema has checked the selector.
+	generator := kube.Encode(g)
+	// The schema refuses a selector that SelectorFields cannot convert.
 	if selector, _ := kube.SelectorFields(g.Selector); len(selector) > 0 {
 		generator["selector"] = selector
 	}
-	kube.SetStringMap(generator, g.Values, "values")
 	return kube.Fields{"clusters": generator}
 }
 
@@ -62,19 +63,20 @@ var ErrOtherGenerator = errors.New("it has a generator other than a plain cluste
 // ReadApplicationSet is the inverse of Object. With ErrOtherGenerator it still returns the rest.
 func ReadApplicationSet(obj *kube.Object) (s ApplicationSet, err error) {
 	spec := kube.Map(obj.Object, "spec")
-	s = ApplicationSet{
-		Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: obj.GetAnnotations(),
-		GoTemplate: kube.Bool(spec, "goTemplate"), GoTemplateOptions: kube.Strings(spec, "goTemplateOptions"),
-		Template:          ReadApplication(&kube.Object{Object: kube.Map(spec, "template")}),
-		PreserveResources: kube.Bool(spec, "syncPolicy", "preserveResourcesOnDeletion"), ApplicationsSync: kube.String(spec, "syncPolicy", "applicationsSync"),
-	}
-	for _, generator := range kube.Maps(spec, "generators") {
-		selector, bad := kube.SelectorOf(kube.Map(generator, "clusters", "selector"))
-		if bad != nil || !slices.Equal(slices.Collect(maps.Keys(generator)), []string{"clusters"}) {
+	s = kube.Decode[ApplicationSet](spec)
+	s.Name = obj.GetName()
+	s.Labels = obj.GetLabels()
+	s.Annotations = obj.GetAnnotations()
+	s.Template = ReadApplication(&kube.Object{Object: kube.Map(spec, "template")})
+	for _, fields := range kube.Maps(spec, "generators") {
+		selector, selectorErr := kube.SelectorOf(kube.Map(fields, "clusters", "selector"))
+		if selectorErr != nil || !slices.Equal(slices.Collect(maps.Keys(fields)), []string{"clusters"}) {
 			err = ErrOtherGenerator
 			continue
 		}
-		s.Generators = append(s.Generators, Generator{selector.String(), kube.StringMap(generator, "clusters", "values")})
+		generator := kube.Decode[Generator](kube.Map(fields, "clusters"))
+		generator.Selector = selector.String()
+		s.Generators = append(s.Generators, generator)
 	}
 	return s, err
 }
@@ -87,7 +89,8 @@ var (
 // CheckSyntax finds parameters written for the other template syntax, which Argo CD would leave in
 // place as text or fail on.
 func (s ApplicationSet) CheckSyntax() error {
-	text := fmt.Sprint(s.Template.Object("").Object["metadata"], s.Template.Destination, kube.MapSlice(s.Template.Sources, func(s Source) string { return s.Path + " " + s.Revision }))
+	locations := kube.MapSlice(s.Template.Sources, func(source Source) string { return source.Path + " " + source.Revision })
+	text := fmt.Sprint(s.Template.Object("").Object["metadata"], s.Template.Destination, locations)
 	if found := bareParameter.FindStringSubmatch(text); s.GoTemplate && found != nil {
 		return fmt.Errorf("with go_template, write {{.%s}} in place of %s", found[1], found[0])
 	}

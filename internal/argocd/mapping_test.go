@@ -196,3 +196,10 @@ func TestRepositoryRoundTrip(t *testing.T) {
 		expect(t, repository, ReadRepository(secret))
 	})
 }
+
+func TestHelmParametersAreSortedByName(t *testing.T) {
+	values := map[string]string{"c": "3", "a": "1", "b": ""}
+	expect(t, HelmParameters{{"a", "1"}, {"b", ""}, {"c", "3"}}, NewHelmParameters(values))
+	expect(t, values, NewHelmParameters(values).Map())
+	expect(t, nil, HelmParameters{}.Map())
+}

@@ -14,15 +14,16 @@ import (
 // DefaultNamespace is where Rancher keeps downstream clusters and the GitRepos aimed at them.
 const DefaultNamespace = "fleet-default"
 
-// Cluster is the declared part of a Cluster that the manager registers by itself.
+// Cluster is the declared part of a Cluster whose agent the Fleet manager installs. The tags are the fields of its spec.
 type Cluster struct {
-	Namespace, Name     string
-	Labels, Annotations map[string]string
-	// KubeconfigSecret is empty for the one that we write.
-	KubeconfigSecret        string
-	AgentNamespace          string
-	Paused                  bool
-	RedeployAgentGeneration int64
+	Namespace, Name     string            `json:"-"`
+	Labels, Annotations map[string]string `json:"-"`
+
+	// KubeconfigSecret is empty when the Cluster uses OwnSecret.
+	KubeconfigSecret        string `json:"kubeConfigSecret"`
+	AgentNamespace          string `json:"agentNamespace,omitempty"`
+	Paused                  bool   `json:"paused"`
+	RedeployAgentGeneration int64  `json:"redeployAgentGeneration,omitempty"`
 }
 
 // OwnSecret is the Secret that we write for the Cluster.
@@ -34,22 +35,20 @@ func (c Cluster) OwnSecret() kube.Ref {
 func (c Cluster) Object() *kube.Object {
 	obj := kinds.FleetCluster.Named(c.Namespace, c.Name).New()
 	kube.SetMetadata(obj, c.Labels, c.Annotations)
-	spec := kube.Fields{"kubeConfigSecret": cmp.Or(c.KubeconfigSecret, c.OwnSecret().Name), "paused": c.Paused}
-	obj.Object["spec"] = spec
-	kube.SetNonZero(spec, c.AgentNamespace, "agentNamespace")
-	kube.SetNonZero(spec, c.RedeployAgentGeneration, "redeployAgentGeneration")
+	c.KubeconfigSecret = cmp.Or(c.KubeconfigSecret, c.OwnSecret().Name)
+	obj.Object["spec"] = kube.Encode(c)
 	return obj
 }
 
 // ReadCluster is the inverse of Object.
 func ReadCluster(obj *kube.Object) Cluster {
-	spec := kube.Map(obj.Object, "spec")
-	c := Cluster{
-		Namespace: obj.GetNamespace(), Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: obj.GetAnnotations(),
-		AgentNamespace: kube.String(spec, "agentNamespace"), Paused: kube.Bool(spec, "paused"), RedeployAgentGeneration: kube.Int(spec, "redeployAgentGeneration"),
-	}
-	if name := kube.String(spec, "kubeConfigSecret"); name != c.OwnSecret().Name {
-		c.KubeconfigSecret = name
+	c := kube.Decode[Cluster](kube.Map(obj.Object, "spec"))
+	c.Namespace = obj.GetNamespace()
+	c.Name = obj.GetName()
+	c.Labels = obj.GetLabels()
+	c.Annotations = obj.GetAnnotations()
+	if c.KubeconfigSecret == c.OwnSecret().Name {
+		c.KubeconfigSecret = ""
 	}
 	return c
 }

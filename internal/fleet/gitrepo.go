@@ -8,62 +8,64 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// GitRepo is the declared part of a GitRepo.
+// GitRepo is the declared part of a GitRepo. The tags are the fields of its spec.
 type GitRepo struct {
-	Namespace, Name                 string
-	Labels, Annotations             map[string]string
-	URL, Branch, Revision           string
-	Paths                           []string
-	Targets                         []Target
-	TargetNamespace, ServiceAccount string
-	ClientSecret                    string
-	PollingInterval                 time.Duration
-	Paused, KeepResources           bool
-	CorrectDrift, ForceDrift        bool
-	ForceSyncGeneration             int64
+	Namespace, Name     string            `json:"-"`
+	Labels, Annotations map[string]string `json:"-"`
+	Targets             []Target          `json:"-"`
+	PollingInterval     time.Duration     `json:"-"`
+
+	URL                 string       `json:"repo"`
+	Branch              string       `json:"branch,omitempty"`
+	Revision            string       `json:"revision,omitempty"`
+	Paths               []string     `json:"paths,omitempty"`
+	TargetNamespace     string       `json:"targetNamespace,omitempty"`
+	ServiceAccount      string       `json:"serviceAccount,omitempty"`
+	ClientSecret        string       `json:"clientSecretName,omitempty"`
+	Paused              bool         `json:"paused"`
+	KeepResources       bool         `json:"keepResources"`
+	CorrectDrift        CorrectDrift `json:"correctDrift,omitzero"`
+	ForceSyncGeneration int64        `json:"forceSyncGeneration,omitempty"`
 }
 
-// Target picks clusters. A selector that is set and empty matches all, and one that is nil is no criterion.
+// CorrectDrift is whether Fleet undoes changes that are made in a cluster.
+type CorrectDrift struct {
+	Enabled bool `json:"enabled"`
+	Force   bool `json:"force"`
+}
+
+// IsZero keeps the block out of the manifest unless it is enabled.
+func (c CorrectDrift) IsZero() bool { return !c.Enabled }
+
+// Target selects clusters.
 type Target struct {
-	Name, ClusterName, ClusterGroup       string
-	ClusterSelector, ClusterGroupSelector *string
+	Name         string `json:"name,omitempty"`
+	ClusterName  string `json:"clusterName,omitempty"`
+	ClusterGroup string `json:"clusterGroup,omitempty"`
+	// The selectors are in kubectl's syntax. An empty one matches everything, and a nil one is left out.
+	ClusterSelector, ClusterGroupSelector *string `json:"-"`
 }
 
-// Object holds the declared fields only.
+// Object returns the declared fields only.
 func (r GitRepo) Object() *kube.Object {
 	obj := kinds.GitRepo.Named(r.Namespace, r.Name).New()
 	kube.SetMetadata(obj, r.Labels, r.Annotations)
-	spec := kube.Fields{"repo": r.URL, "paused": r.Paused, "keepResources": r.KeepResources}
-	obj.Object["spec"] = spec
-	for key, value := range map[string]string{
-		"branch": r.Branch, "revision": r.Revision, "targetNamespace": r.TargetNamespace, "serviceAccount": r.ServiceAccount, "clientSecretName": r.ClientSecret,
-	} {
-		kube.SetNonZero(spec, value, key)
-	}
+	spec := kube.Encode(r)
 	if r.PollingInterval != 0 {
-		spec["pollingInterval"] = r.PollingInterval.String() // As Fleet would rewrite it.
+		// Fleet rewrites any other spelling to this one, which would show as drift.
+		spec["pollingInterval"] = r.PollingInterval.String()
 	}
-	if r.CorrectDrift {
-		spec["correctDrift"] = kube.Fields{"enabled": true, "force": r.ForceDrift}
-	}
-	kube.SetNonZero(spec, r.ForceSyncGeneration, "forceSyncGeneration")
-	kube.SetList(spec, r.Paths, "paths")
-	targets := make([]kube.Fields, len(r.Targets))
-	for i, target := range r.Targets {
-		targets[i] = target.fields()
-	}
-	kube.SetList(spec, targets, "targets")
+	kube.SetList(spec, kube.MapSlice(r.Targets, Target.fields), "targets")
+	obj.Object["spec"] = spec
 	return obj
 }
 
 func (t Target) fields() kube.Fields {
-	fields := kube.Fields{}
-	kube.SetNonZero(fields, t.Name, "name")
-	kube.SetNonZero(fields, t.ClusterName, "clusterName")
-	kube.SetNonZero(fields, t.ClusterGroup, "clusterGroup")
+	fields := kube.Encode(t)
 	for key, selector := range map[string]*string{"clusterSelector": t.ClusterSelector, "clusterGroupSelector": t.ClusterGroupSelector} {
 		if selector != nil {
-			fields[key], _ = kube.SelectorFields(*selector) // The schema has checked it.
+			// The schema refuses a selector that SelectorFields cannot convert.
+			fields[key], _ = kube.SelectorFields(*selector)
 		}
 	}
 	return fields
@@ -72,28 +74,31 @@ func (t Target) fields() kube.Fields {
 // ReadGitRepo is the inverse of Object.
 func ReadGitRepo(obj *kube.Object) GitRepo {
 	spec := kube.Map(obj.Object, "spec")
-	r := GitRepo{
-		Namespace: obj.GetNamespace(), Name: obj.GetName(), Labels: obj.GetLabels(), Annotations: obj.GetAnnotations(),
-		URL: kube.String(spec, "repo"), Branch: kube.String(spec, "branch"), Revision: kube.String(spec, "revision"), Paths: kube.Strings(spec, "paths"),
-		TargetNamespace: kube.String(spec, "targetNamespace"), ServiceAccount: kube.String(spec, "serviceAccount"), ClientSecret: kube.String(spec, "clientSecretName"),
-		Paused: kube.Bool(spec, "paused"), KeepResources: kube.Bool(spec, "keepResources"),
-		CorrectDrift: kube.Bool(spec, "correctDrift", "enabled"), ForceDrift: kube.Bool(spec, "correctDrift", "force"),
-		ForceSyncGeneration: kube.Int(spec, "forceSyncGeneration"),
-	}
-	r.PollingInterval, _ = time.ParseDuration(kube.String(spec, "pollingInterval")) // Zero if it is absent.
-	for _, target := range kube.Maps(spec, "targets") {
-		selector := func(key string) *string {
-			if parsed, err := kube.SelectorOf(kube.Map(target, key)); target[key] != nil && err == nil {
-				return new(parsed.String())
-			}
-			return nil
-		}
-		r.Targets = append(r.Targets, Target{
-			Name: kube.String(target, "name"), ClusterName: kube.String(target, "clusterName"), ClusterGroup: kube.String(target, "clusterGroup"),
-			ClusterSelector: selector("clusterSelector"), ClusterGroupSelector: selector("clusterGroupSelector"),
-		})
-	}
+	r := kube.Decode[GitRepo](spec)
+	r.Namespace = obj.GetNamespace()
+	r.Name = obj.GetName()
+	r.Labels = obj.GetLabels()
+	r.Annotations = obj.GetAnnotations()
+	r.Targets = kube.MapSlice(kube.Maps(spec, "targets"), readTarget)
+	// An interval that does not parse reads as absent, and so as drift.
+	r.PollingInterval, _ = time.ParseDuration(kube.String(spec, "pollingInterval"))
 	return r
+}
+
+func readTarget(fields kube.Fields) Target {
+	t := kube.Decode[Target](fields)
+	t.ClusterSelector = readSelector(fields, "clusterSelector")
+	t.ClusterGroupSelector = readSelector(fields, "clusterGroupSelector")
+	return t
+}
+
+// readSelector returns nil for a selector that is absent or not valid.
+func readSelector(target kube.Fields, key string) *string {
+	selector, err := kube.SelectorOf(kube.Map(target, key))
+	if target[key] == nil || err != nil {
+		return nil
+	}
+	return new(selector.String())
 }
 
 // GitCredentials are a user name with a password, or else an SSH key.

@@ -25,27 +25,63 @@ const (
 var Channels = []string{ChannelNone, "Patch", ChannelStable, "Rapid"}
 
 // ControlPlane is the declared part of a ControlPlane object. Zero fields are left to the server.
+// The tags are the fields of its spec.
 type ControlPlane struct {
-	ID                   clusters.PlaneID
-	Labels, Annotations  map[string]string
-	Class                string
-	Crossplane           *Crossplane
-	ConnectionSecretName string
-	RestoreFrom          *RestoreSource
-	HostNamespace        *HostNamespace
+	ID                  clusters.PlaneID  `json:"-"`
+	Labels, Annotations map[string]string `json:"-"`
+
+	Class            string         `json:"class,omitempty"`
+	Crossplane       *Crossplane    `json:"crossplane,omitzero"`
+	ConnectionSecret SecretRef      `json:"writeConnectionSecretToRef,omitzero"`
+	Restore          Restore        `json:"restore,omitzero"`
+	HostNamespace    *HostNamespace `json:"hostNamespace,omitempty"`
 }
 
 // Crossplane is the version and state of the plane's Crossplane.
 type Crossplane struct {
-	Version, Channel string
-	Paused           bool
+	Version     string `json:"version,omitempty"`
+	AutoUpgrade `json:"autoUpgrade,omitzero"`
+	State       string `json:"state"`
+}
+
+// NewCrossplane returns a Crossplane that is either paused or running.
+func NewCrossplane(crossplaneVersion, channel string, paused bool) Crossplane {
+	state := stateRunning
+	if paused {
+		state = statePaused
+	}
+	return Crossplane{Version: crossplaneVersion, AutoUpgrade: AutoUpgrade{channel}, State: state}
+}
+
+// Paused reports whether Crossplane and its providers are scaled to zero.
+func (x Crossplane) Paused() bool { return x.State == statePaused }
+
+// AutoUpgrade is how Spaces upgrades Crossplane.
+type AutoUpgrade struct {
+	Channel string `json:"channel"`
+}
+
+// SecretRef names a Secret in the plane's group.
+type SecretRef struct {
+	Name string `json:"name"`
+}
+
+// Restore is what the plane is created from.
+type Restore struct {
+	Source *RestoreSource `json:"source,omitempty"`
 }
 
 // RestoreSource is a Backup or a BackupSchedule.
-type RestoreSource struct{ Kind, Name string }
+type RestoreSource struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+}
 
 // HostNamespace is where the plane's Pods run.
-type HostNamespace struct{ Name, DeletionPolicy string }
+type HostNamespace struct {
+	Name           string `json:"name"`
+	DeletionPolicy string `json:"deletionPolicy"`
+}
 
 // DefaultConnectionSecretName follows the up CLI. Spaces itself writes no secret unless asked.
 func DefaultConnectionSecretName(plane string) string { return "kubeconfig-" + plane }
@@ -54,51 +90,27 @@ func DefaultConnectionSecretName(plane string) string { return "kubeconfig-" + p
 func (c ControlPlane) Object() *kube.Object {
 	obj := c.ID.Ref().New()
 	kube.SetMetadata(obj, c.Labels, c.Annotations)
-	// The schema's rules read spec.crossplane unguarded, so it is sent even when empty.
-	spec := kube.Fields{"crossplane": kube.Fields{}}
-	obj.Object["spec"] = spec
-	kube.SetNonZero(spec, c.Class, "class")
-	kube.SetNonZero(spec, c.ConnectionSecretName, "writeConnectionSecretToRef", "name")
-	if x := c.Crossplane; x != nil {
-		kube.SetNonZero(spec, x.Version, "crossplane", "version")
-		kube.SetNonZero(spec, x.Channel, "crossplane", "autoUpgrade", "channel")
-		kube.Set(spec, stateRunning, "crossplane", "state")
-		if x.Paused {
-			kube.Set(spec, statePaused, "crossplane", "state")
-		}
+	spec := kube.Encode(c)
+	if c.Crossplane == nil {
+		// The CRD's validation rules fail without spec.crossplane, so it is sent even when empty.
+		spec["crossplane"] = kube.Fields{}
 	}
-	if from := c.RestoreFrom; from != nil {
-		kube.Set(spec, kube.Fields{"kind": from.Kind, "name": from.Name}, "restore", "source")
+	if c.Restore.Source != nil {
 		// The source is atomic and immutable, so it must be sent as the server stores it.
 		kube.Set(spec, kinds.ControlPlane.GroupKind().Group, "restore", "source", "apiGroup")
 	}
-	if host := c.HostNamespace; host != nil {
-		spec["hostNamespace"] = kube.Fields{"name": host.Name, "deletionPolicy": host.DeletionPolicy}
-	}
+	obj.Object["spec"] = spec
 	return obj
 }
 
-// ReadControlPlane is the inverse of Object.
+// ReadControlPlane is the inverse of Object. It fills in the server's defaults for Crossplane's channel and state.
 func ReadControlPlane(obj *kube.Object) ControlPlane {
-	spec := kube.Map(obj.Object, "spec")
-	c := ControlPlane{
-		ID:     clusters.PlaneID{Group: obj.GetNamespace(), Name: obj.GetName()},
-		Labels: obj.GetLabels(), Annotations: obj.GetAnnotations(),
-		Class:                kube.String(spec, "class"),
-		ConnectionSecretName: kube.String(spec, "writeConnectionSecretToRef", "name"),
-	}
-	if x := kube.Map(spec, "crossplane"); len(x) > 0 {
-		c.Crossplane = &Crossplane{
-			Version: kube.String(x, "version"),
-			Channel: cmp.Or(kube.String(x, "autoUpgrade", "channel"), ChannelStable),
-			Paused:  kube.String(x, "state") == statePaused,
-		}
-	}
-	if source := kube.Map(spec, "restore", "source"); source != nil {
-		c.RestoreFrom = &RestoreSource{kube.String(source, "kind"), kube.String(source, "name")}
-	}
-	if host := kube.Map(spec, "hostNamespace"); host != nil {
-		c.HostNamespace = &HostNamespace{kube.String(host, "name"), kube.String(host, "deletionPolicy")}
+	c := kube.Decode[ControlPlane](kube.Map(obj.Object, "spec"))
+	c.ID = clusters.PlaneID{Group: obj.GetNamespace(), Name: obj.GetName()}
+	c.Labels = obj.GetLabels()
+	c.Annotations = obj.GetAnnotations()
+	if x := c.Crossplane; x != nil {
+		*x = NewCrossplane(x.Version, cmp.Or(x.Channel, ChannelStable), x.Paused())
 	}
 	return c
 }
@@ -112,7 +124,7 @@ func ImportControlPlane(live *kube.Object) ControlPlane {
 	}
 	if x := c.Crossplane; x != nil && x.Channel != ChannelNone {
 		x.Version = ""
-		if *x == (Crossplane{Channel: ChannelStable}) {
+		if x.Channel == ChannelStable && !x.Paused() {
 			c.Crossplane = nil
 		}
 	}

@@ -82,7 +82,8 @@ func TestControlPlaneRoundTrip(t *testing.T) {
 	checkProperty(t, func(t *rapid.T) {
 		plane := rapid.Make[ControlPlane]().Draw(t, "plane")
 		if plane.Crossplane != nil {
-			plane.Crossplane.Channel = rapid.SampledFrom(Channels).Draw(t, "channel")
+			channel := rapid.SampledFrom(Channels).Draw(t, "channel")
+			*plane.Crossplane = NewCrossplane(plane.Crossplane.Version, channel, rapid.Bool().Draw(t, "paused"))
 		}
 		expect(t, plane.Object(), ReadControlPlane(plane.Object()).Object())
 	})

@@ -13,12 +13,12 @@ import (
 func Ready(plane *kube.Object, healthy bool) readiness.Check {
 	target := readiness.Target{Ref: clusters.RefOf(clusters.Spaces, plane), UID: plane.GetUID()}
 	declared := ReadControlPlane(plane)
-	if healthy && (declared.Crossplane == nil || !declared.Crossplane.Paused) {
+	if healthy && (declared.Crossplane == nil || !declared.Crossplane.Paused()) {
 		target.Conditions = map[string]string{"Healthy": "True"}
 	}
 	return func(ctx context.Context, view clusters.View) *readiness.Node {
 		node := target.Check(ctx, view)
-		if node.State != readiness.Ready || declared.ConnectionSecretName == "" {
+		if node.State != readiness.Ready || declared.ConnectionSecret.Name == "" {
 			return node
 		}
 		// An identity that may not read Secrets can still manage planes.

@@ -115,7 +115,7 @@ func (s Settings) entries() (map[entryKey]string, error) {
 	for _, ignored := range s.IgnoreDifferences {
 		key := customizationKey("ignoreDifferences", ignored.Group, ignored.Kind)
 		ignored.Group, ignored.Kind = "", ""
-		text, _ := yaml.Marshal(ignored.Fields()) // Lists of strings always encode.
+		text, _ := yaml.Marshal(kube.Encode(ignored)) // Lists of strings always encode.
 		add(entryKey{Key: key}, string(text))
 	}
 	return slots, err

@@ -125,8 +125,11 @@ func (m *applicationSetModel) set() argocd.ApplicationSet {
 		Generators: tfschema.MapSlice(m.Generators, func(g generatorModel) argocd.Generator {
 			return argocd.Generator{Selector: g.Selector.ValueString(), Values: g.Values}
 		}),
-		Template:          cmp.Or(m.Template, &applicationSpecModel{}).application(),
-		PreserveResources: m.PreserveResources.ValueBool(), ApplicationsSync: m.ApplicationsSync.ValueString(),
+		Template: cmp.Or(m.Template, &applicationSpecModel{}).application(),
+		SetSyncPolicy: argocd.SetSyncPolicy{
+			PreserveResources: m.PreserveResources.ValueBool(),
+			ApplicationsSync:  m.ApplicationsSync.ValueString(),
+		},
 	}
 }
 

@@ -87,10 +87,10 @@ func validateSource(a tfschema.Arguments) error {
 func (m sourceModel) source() argocd.Source {
 	return argocd.Source{
 		RepoURL: m.RepoURL.ValueString(), Revision: m.Revision.ValueString(), Path: m.Path.ValueString(), Chart: m.Chart.ValueString(), Ref: m.Ref.ValueString(),
-		Recurse: m.Recurse.ValueBool(), Include: m.Include.ValueString(), Exclude: m.Exclude.ValueString(),
+		Directory: argocd.Directory{Recurse: m.Recurse.ValueBool(), Include: m.Include.ValueString(), Exclude: m.Exclude.ValueString()},
 		Helm: tfschema.MapPointer(m.Helm, func(h helmModel) argocd.Helm {
 			return argocd.Helm{
-				ReleaseName: h.ReleaseName.ValueString(), Values: h.Values.ValueString(), ValueFiles: h.ValueFiles, Parameters: h.Parameters, SkipCRDs: h.SkipCRDs.ValueBool(),
+				ReleaseName: h.ReleaseName.ValueString(), Values: h.Values.ValueString(), ValueFiles: h.ValueFiles, Parameters: argocd.NewHelmParameters(h.Parameters), SkipCRDs: h.SkipCRDs.ValueBool(),
 			}
 		}),
 		Kustomize: tfschema.MapPointer(m.Kustomize, func(k kustomizeModel) argocd.Kustomize {
@@ -107,7 +107,7 @@ func sourceFrom(s argocd.Source) sourceModel {
 		RepoURL: tfschema.StringOrNull(s.RepoURL), Revision: tfschema.StringOrNull(s.Revision), Path: tfschema.StringOrNull(s.Path), Chart: tfschema.StringOrNull(s.Chart), Ref: tfschema.StringOrNull(s.Ref),
 		Recurse: types.BoolValue(s.Recurse), Include: tfschema.StringOrNull(s.Include), Exclude: tfschema.StringOrNull(s.Exclude),
 		Helm: tfschema.MapPointer(s.Helm, func(h argocd.Helm) helmModel {
-			return helmModel{tfschema.StringOrNull(h.ReleaseName), tfschema.StringOrNull(h.Values), h.ValueFiles, h.Parameters, types.BoolValue(h.SkipCRDs)}
+			return helmModel{tfschema.StringOrNull(h.ReleaseName), tfschema.StringOrNull(h.Values), h.ValueFiles, h.Parameters.Map(), types.BoolValue(h.SkipCRDs)}
 		}),
 		Kustomize: tfschema.MapPointer(s.Kustomize, func(k argocd.Kustomize) kustomizeModel {
 			return kustomizeModel{tfschema.StringOrNull(k.NamePrefix), tfschema.StringOrNull(k.NameSuffix), tfschema.StringOrNull(k.Namespace), k.Images, k.CommonLabels, k.CommonAnnotations}

@@ -140,10 +140,15 @@ func ignoredFieldsFrom(d argocd.IgnoreDifference) ignoredFieldsModel {
 func (m applicationSpecModel) application() argocd.Application {
 	a := argocd.Application{
 		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations, Project: m.Project.ValueString(),
-		Sources: tfschema.MapSlice(m.Sources, sourceModel.source), Automated: tfschema.MapPointer(m.Automated, automatedModel.automated), SyncOptions: m.SyncOptions,
-		Retry: tfschema.MapPointer(m.Retry, func(r retryModel) argocd.Retry {
-			return argocd.Retry{Limit: r.Limit.ValueInt64(), Factor: r.Factor.ValueInt64(), Duration: r.Duration.ValueString(), MaxDuration: r.MaxDuration.ValueString()}
-		}),
+		Sources: tfschema.MapSlice(m.Sources, sourceModel.source),
+		SyncPolicy: argocd.SyncPolicy{
+			Automated:   tfschema.MapPointer(m.Automated, automatedModel.automated),
+			SyncOptions: m.SyncOptions,
+			Retry: tfschema.MapPointer(m.Retry, func(r retryModel) argocd.Retry {
+				backoff := argocd.Backoff{Duration: r.Duration.ValueString(), Factor: r.Factor.ValueInt64(), MaxDuration: r.MaxDuration.ValueString()}
+				return argocd.Retry{Limit: r.Limit.ValueInt64(), Backoff: backoff}
+			}),
+		},
 		IgnoreDifferences: tfschema.MapSlice(m.IgnoreDifferences, func(d ignoreDifferenceModel) argocd.IgnoreDifference {
 			ignored := d.ignored()
 			ignored.Namespace, ignored.Name = d.Namespace.ValueString(), d.Name.ValueString()
@@ -163,7 +168,7 @@ func applicationSpecFrom(a argocd.Application) applicationSpecModel {
 		Destination: &destinationModel{tfschema.StringOrNull(a.Destination.Server), tfschema.StringOrNull(a.Destination.Name), tfschema.StringOrNull(a.Destination.Namespace)},
 		Automated:   tfschema.MapPointer(a.Automated, automatedFrom), SyncOptions: a.SyncOptions,
 		Retry: tfschema.MapPointer(a.Retry, func(r argocd.Retry) retryModel {
-			return retryModel{types.Int64Value(r.Limit), tfschema.StringOrNull(r.Duration), tfschema.Int64OrNull(r.Factor), tfschema.StringOrNull(r.MaxDuration)}
+			return retryModel{types.Int64Value(r.Limit), tfschema.StringOrNull(r.Backoff.Duration), tfschema.Int64OrNull(r.Backoff.Factor), tfschema.StringOrNull(r.Backoff.MaxDuration)}
 		}),
 		IgnoreDifferences: tfschema.MapSlice(a.IgnoreDifferences, func(d argocd.IgnoreDifference) ignoreDifferenceModel {
 			return ignoreDifferenceModel{ignoredFieldsFrom(d), tfschema.StringOrNull(d.Namespace), tfschema.StringOrNull(d.Name)}

@@ -166,9 +166,12 @@ func (m *bootstrapModel) manifest(op *engine.Operation, server string) (types.St
 func (m bootstrapApplicationModel) application() argocd.Application {
 	return argocd.Application{
 		Name: m.Name.ValueString(), Project: m.Project.ValueString(),
-		Sources:     []argocd.Source{{RepoURL: m.RepoURL.ValueString(), Path: m.Path.ValueString(), Revision: m.Revision.ValueString(), Recurse: m.Recurse.ValueBool()}},
+		Sources: []argocd.Source{{
+			RepoURL: m.RepoURL.ValueString(), Path: m.Path.ValueString(), Revision: m.Revision.ValueString(),
+			Directory: argocd.Directory{Recurse: m.Recurse.ValueBool()},
+		}},
 		Destination: argocd.Destination{Namespace: m.Namespace.ValueString()},
-		Automated:   new(m.automated()), SyncOptions: m.SyncOptions,
+		SyncPolicy:  argocd.SyncPolicy{Automated: new(m.automated()), SyncOptions: m.SyncOptions},
 	}
 }
 

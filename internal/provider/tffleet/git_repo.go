@@ -101,8 +101,10 @@ func (m *gitRepoModel) ToObject(*engine.Operation) *kube.Object {
 		Targets:         tfschema.MapSlice(m.Targets, fleetTargetModel.target),
 		TargetNamespace: m.TargetNamespace.ValueString(), ServiceAccount: m.ServiceAccount.ValueString(), ClientSecret: m.ClientSecretName.ValueString(),
 		PollingInterval: tfschema.ParseDuration(m.PollingInterval), Paused: m.Paused.ValueBool(), KeepResources: m.KeepResources.ValueBool(),
-		CorrectDrift: m.CorrectDrift != nil, ForceDrift: m.CorrectDrift != nil && m.CorrectDrift.Force.ValueBool(),
 		ForceSyncGeneration: m.ForceSyncGeneration.ValueInt64(),
+	}
+	if m.CorrectDrift != nil {
+		r.CorrectDrift = fleet.CorrectDrift{Enabled: true, Force: m.CorrectDrift.Force.ValueBool()}
 	}
 	if secret := m.secret(m); secret != nil {
 		r.ClientSecret = secret.GetName()
@@ -129,8 +131,8 @@ func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 	}
 	m.Paused, m.KeepResources, m.ForceSyncGeneration = types.BoolValue(r.Paused), types.BoolValue(r.KeepResources), tfschema.Int64OrNull(r.ForceSyncGeneration)
 	m.CorrectDrift = nil
-	if r.CorrectDrift {
-		m.CorrectDrift = &correctDriftModel{types.BoolValue(r.ForceDrift)}
+	if r.CorrectDrift.Enabled {
+		m.CorrectDrift = &correctDriftModel{types.BoolValue(r.CorrectDrift.Force)}
 	}
 	return nil
 }

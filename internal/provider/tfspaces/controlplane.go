@@ -56,13 +56,13 @@ func (m *controlPlaneModel) plane() spaces.ControlPlane {
 	return spaces.ControlPlane{
 		ID:     clusters.PlaneID{Group: m.Group.ValueString(), Name: m.Name.ValueString()},
 		Labels: m.Labels, Annotations: m.Annotations,
-		Class: m.Class.ValueString(), ConnectionSecretName: m.ConnectionSecretName.ValueString(),
+		Class: m.Class.ValueString(), ConnectionSecret: spaces.SecretRef{Name: m.ConnectionSecretName.ValueString()},
 		Crossplane: tfschema.MapPointer(m.Crossplane, func(x crossplaneModel) spaces.Crossplane {
-			return spaces.Crossplane{Version: x.Version.ValueString(), Channel: x.Channel.ValueString(), Paused: x.Paused.ValueBool()}
+			return spaces.NewCrossplane(x.Version.ValueString(), x.Channel.ValueString(), x.Paused.ValueBool())
 		}),
-		RestoreFrom: tfschema.MapPointer(m.RestoreFrom, func(r restoreModel) spaces.RestoreSource {
+		Restore: spaces.Restore{Source: tfschema.MapPointer(m.RestoreFrom, func(r restoreModel) spaces.RestoreSource {
 			return spaces.RestoreSource{Kind: r.Kind.ValueString(), Name: r.Name.ValueString()}
-		}),
+		})},
 		HostNamespace: tfschema.MapPointer(m.HostNamespace, func(h hostNamespaceModel) spaces.HostNamespace {
 			return spaces.HostNamespace{Name: h.Name.ValueString(), DeletionPolicy: h.DeletionPolicy.ValueString()}
 		}),
@@ -79,11 +79,11 @@ func (m *controlPlaneModel) FromObject(obj *kube.Object, importing bool) error {
 		plane.Crossplane.Version = declared.Crossplane.Version // An automatic upgrade is not drift.
 	}
 	m.Labels, m.Annotations = plane.Labels, plane.Annotations
-	m.Class, m.ConnectionSecretName = tfschema.StringOrNull(plane.Class), types.StringValue(plane.ConnectionSecretName)
+	m.Class, m.ConnectionSecretName = tfschema.StringOrNull(plane.Class), types.StringValue(plane.ConnectionSecret.Name)
 	m.Crossplane = tfschema.MapPointer(plane.Crossplane, func(x spaces.Crossplane) crossplaneModel {
-		return crossplaneModel{tfschema.StringOrNull(x.Version), tfschema.StringOrNull(x.Channel), types.BoolValue(x.Paused)}
+		return crossplaneModel{tfschema.StringOrNull(x.Version), tfschema.StringOrNull(x.Channel), types.BoolValue(x.Paused())}
 	})
-	m.RestoreFrom = tfschema.MapPointer(plane.RestoreFrom, func(r spaces.RestoreSource) restoreModel {
+	m.RestoreFrom = tfschema.MapPointer(plane.Restore.Source, func(r spaces.RestoreSource) restoreModel {
 		return restoreModel{tfschema.StringOrNull(r.Kind), tfschema.StringOrNull(r.Name)}
 	})
 	m.HostNamespace = tfschema.MapPointer(plane.HostNamespace, func(h spaces.HostNamespace) hostNamespaceModel {
@@ -121,7 +121,9 @@ func deleteControlPlane(ctx context.Context, op *engine.Operation, m *controlPla
 func planControlPlane(_ context.Context, _ *engine.Operation, p *engine.Planning[controlPlaneModel]) error {
 	if p.Prior != nil {
 		before, after := p.Prior.plane(), p.Planned.plane()
-		p.Replacing = p.Replacing || !reflect.DeepEqual(before.RestoreFrom, after.RestoreFrom) || !reflect.DeepEqual(before.HostNamespace, after.HostNamespace)
+		p.Replacing = p.Replacing ||
+			!reflect.DeepEqual(before.Restore, after.Restore) ||
+			!reflect.DeepEqual(before.HostNamespace, after.HostNamespace)
 	}
 	return nil
 }
