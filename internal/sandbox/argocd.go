@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/bcrypt"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
@@ -51,28 +52,30 @@ func (s *Sandbox) StartArgoCD(ctx context.Context, hub *Cluster) (*ArgoCD, error
 	project := kube.Type{APIVersion: "argoproj.io/v1alpha1", Kind: "AppProject"}.Named(ArgoCDNamespace, "default")
 	setsProbe := loopback(freePort())
 
-	// argocd-server makes the default project, so it comes before the controllers.
-	for _, step := range []struct {
-		launch
-		ready func(context.Context) error
-	}{
-		{launch{name: "redis", program: programs.Redis, args: []string{"--bind", "127.0.0.1", "--port", redisPort, "--save", ""}}, listens(loopback(redisPort))},
-		{component("argocd-repo-server", listeners(repoPort)...), listens(loopback(repoPort))},
-		{component("argocd-server", append(listeners(serverPort), repoServer, "--dex-server="+loopback(freePort()))...), func(ctx context.Context) error {
-			_, err := hub.Get(ctx, project)
-			return errors.Join(err, s.answers(a.URL+"/api/version", "")(ctx))
-		}},
-		{component("argocd-applicationset-controller", "--argocd-repo-server="+loopback(repoPort),
-			"--metrics-addr="+loopback(freePort()), "--probe-addr="+setsProbe, "--webhook-addr="+loopback(freePort())), listens(setsProbe)},
-	} {
-		started, err := s.start(ctx, step.launch)
-		if err != nil {
-			return nil, err
-		}
-		if err := started.await(ctx, step.ready); err != nil {
-			return nil, err
-		}
+	serverReady := func(ctx context.Context) error {
+		_, err := hub.Get(ctx, project)
+		return errors.Join(err, s.answers(a.URL+"/api/version", "")(ctx))
 	}
+	group, starting := errgroup.WithContext(ctx)
+	start := func(l launch, ready func(context.Context) error) {
+		group.Go(func() error {
+			started, err := s.start(starting, l)
+			if err != nil {
+				return err
+			}
+			return started.await(starting, ready)
+		})
+	}
+	start(launch{name: "redis", program: programs.Redis, args: []string{"--bind", "127.0.0.1", "--port", redisPort, "--save", ""}},
+		listens(loopback(redisPort)))
+	start(component("argocd-repo-server", listeners(repoPort)...), listens(loopback(repoPort)))
+	start(component("argocd-server", append(listeners(serverPort), repoServer, "--dex-server="+loopback(freePort()))...), serverReady)
+	start(component("argocd-applicationset-controller", "--argocd-repo-server="+loopback(repoPort),
+		"--metrics-addr="+loopback(freePort()), "--probe-addr="+setsProbe, "--webhook-addr="+loopback(freePort())), listens(setsProbe))
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	// The application controller needs the default project, which argocd-server has made by now.
 	return a, a.ResumeController(ctx)
 }
 

@@ -26,6 +26,8 @@ type Cloud struct {
 	RobotToken string
 	// Exchanges counts the tokens given out, and Expired the requests that came with an old one.
 	Exchanges, Expired atomic.Int32
+	// Leeway is how long after its expiry a token is still accepted. Set it before the first request.
+	Leeway time.Duration
 
 	spaces   *Spaces
 	lifetime time.Duration
@@ -68,7 +70,7 @@ func (c *Cloud) exchange(w http.ResponseWriter, req *http.Request) {
 func (c *Cloud) authenticated(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		stored, _ := c.issued.Load(bearer(req))
-		if expires, issued := stored.(time.Time); !issued || time.Now().After(expires) {
+		if expires, issued := stored.(time.Time); !issued || time.Now().After(expires.Add(c.Leeway)) {
 			c.Expired.Add(1)
 			Refuse(w, http.StatusUnauthorized)
 			return

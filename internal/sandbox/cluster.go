@@ -33,6 +33,10 @@ type Cluster struct {
 
 // StartCluster starts an API server with RBAC.
 func (s *Sandbox) StartCluster(ctx context.Context, name string) (*Cluster, error) {
+	etcdURL, err := s.etcd()
+	if err != nil {
+		return nil, err
+	}
 	dir, err := s.folder(name)
 	if err != nil {
 		return nil, err
@@ -52,12 +56,15 @@ func (s *Sandbox) StartCluster(ctx context.Context, name string) (*Cluster, erro
 		return nil, err
 	}
 	c.apiServer = launch{name: "kube-apiserver-" + name, program: programs.APIServer, args: []string{
-		"--etcd-servers=" + s.etcdURL, "--etcd-prefix=/" + filepath.Base(dir),
+		"--etcd-servers=" + etcdURL, "--etcd-prefix=/" + filepath.Base(dir),
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + port, "--endpoint-reconciler-type=none",
 		"--tls-cert-file=" + s.pki.certFile, "--tls-private-key-file=" + s.pki.keyFile,
 		"--token-auth-file=" + tokens, "--authorization-mode=RBAC",
 		"--service-account-issuer=" + c.URL, "--service-account-key-file=" + s.pki.keyFile, "--service-account-signing-key-file=" + s.pki.keyFile,
 		"--service-cluster-ip-range=10.96.0.0/16", "--disable-admission-plugins=ServiceAccount",
+		// etcd 3.4.16 cannot report a watch's progress. With WatchList on, the API server then refuses
+		// every watch that names no resourceVersion, and some controllers never hear of a change.
+		"--feature-gates=WatchList=false",
 	}}
 	return c, c.Resume(ctx)
 }

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -75,15 +74,28 @@ func (s *Sandbox) start(ctx context.Context, l launch) (*process, error) {
 		return nil, fmt.Errorf("starting %s: %w", l.name, err)
 	}
 	p := &process{name: l.name, log: log.Name(), exited: make(chan struct{})}
+	var stopped atomic.Bool
 	go func() {
-		_ = cmd.Wait() // await reports an early exit, with the log.
+		_ = cmd.Wait() // ProcessState says how it ended.
+		if !stopped.Load() {
+			s.reportCrash(fmt.Errorf("%s died (%s). The end of its log:\n%s", p.name, cmd.ProcessState, p.tail()))
+		}
 		close(p.exited)
 	}()
 	p.stop = sync.OnceFunc(func() {
+		stopped.Store(true)
 		_ = lifeline.Close()
 		<-p.exited
 	})
 	return p, s.onClose(p.stop)
+}
+
+// reportCrash keeps only the first crash, as later ones usually follow from it.
+func (s *Sandbox) reportCrash(err error) {
+	select {
+	case s.crashes <- err:
+	default:
+	}
 }
 
 // await polls until ready succeeds, and fails with the end of the log if the process exits first.
@@ -141,22 +153,3 @@ func listens(address string) func(context.Context) error {
 		return conn.Close()
 	}
 }
-
-var givenPorts sync.Map
-
-// freePort picks below the ephemeral range, where no outgoing connection can take the port before
-// the server binds it, or while the server restarts.
-func freePort() string {
-	for {
-		port := strconv.Itoa(10000 + rand.IntN(20000))
-		if _, given := givenPorts.LoadOrStore(port, true); given {
-			continue
-		}
-		if listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", loopback(port)); err == nil {
-			_ = listener.Close()
-			return port
-		}
-	}
-}
-
-func loopback(port string) string { return "127.0.0.1:" + port }

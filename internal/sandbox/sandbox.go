@@ -28,35 +28,38 @@ const (
 // Sandbox owns a scratch folder and every process that it has started.
 type Sandbox struct {
 	Dir string
-	// Hub, Host, Spaces and ArgoCD are set by StartPlatform.
+	// Hub, Host, Spaces and ArgoCD are set by StartHub and StartHost.
 	Hub, Host *Cluster
 	Spaces    *Spaces
 	ArgoCD    *ArgoCD
 
-	etcdURL string
+	// etcd starts the etcd that all API servers share, once, and returns its URL.
+	etcd    func() (string, error)
 	pki     *authority
+	crashes chan error
 
 	mu       sync.Mutex
 	closed   bool
 	cleanups []func()
 }
 
-// New starts etcd, which all API servers share. Close the result.
+// New makes a sandbox in which no server runs yet. Close the result.
 func New(ctx context.Context) (*Sandbox, error) {
 	dir, err := os.MkdirTemp("", "idp-sandbox-")
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{Dir: dir}
-	if s.pki, err = newAuthority(dir); err == nil {
-		err = s.startEtcd(ctx)
-	}
-	if err != nil {
+	s := &Sandbox{Dir: dir, crashes: make(chan error, 1)}
+	s.etcd = sync.OnceValues(func() (string, error) { return s.startEtcd(ctx) })
+	if s.pki, err = newAuthority(dir); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
+
+// Crashed receives an error, with the end of the log, when a server exits that nobody has stopped.
+func (s *Sandbox) Crashed() <-chan error { return s.crashes }
 
 // ArgoCDProgram is the Argo CD that the environment asks for.
 func ArgoCDProgram() programs.Program {
@@ -83,29 +86,35 @@ func StartPlatform(ctx context.Context) (*Sandbox, error) {
 		return nil, err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		if s.Hub, err = s.StartCluster(ctx, "hub"); err != nil {
-			return err
-		}
-		if s.ArgoCD, err = s.StartArgoCD(ctx, s.Hub); err != nil {
-			return err
-		}
-		return s.Hub.StartControllers(ctx)
-	})
-	group.Go(func() (err error) {
-		if s.Host, err = s.StartCluster(ctx, "spaces"); err != nil {
-			return err
-		}
-		if s.Spaces, err = s.StartSpaces(ctx, s.Host); err != nil {
-			return err
-		}
-		return s.Host.StartControllers(ctx)
-	})
+	group.Go(func() error { return s.StartHub(ctx) })
+	group.Go(func() error { return s.StartHost(ctx) })
 	if err := group.Wait(); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+// StartHub starts the cluster that runs Argo CD.
+func (s *Sandbox) StartHub(ctx context.Context) (err error) {
+	if s.Hub, err = s.StartCluster(ctx, "hub"); err != nil {
+		return err
+	}
+	if s.ArgoCD, err = s.StartArgoCD(ctx, s.Hub); err != nil {
+		return err
+	}
+	return s.Hub.StartControllers(ctx)
+}
+
+// StartHost starts the cluster that runs the Spaces stand-in.
+func (s *Sandbox) StartHost(ctx context.Context) (err error) {
+	if s.Host, err = s.StartCluster(ctx, "spaces"); err != nil {
+		return err
+	}
+	if s.Spaces, err = s.StartSpaces(ctx, s.Host); err != nil {
+		return err
+	}
+	return s.Host.StartControllers(ctx)
 }
 
 var errClosed = errors.New("the sandbox is closed")
@@ -140,16 +149,16 @@ func (s *Sandbox) folder(name string) (string, error) {
 	return os.MkdirTemp(s.Dir, filepath.Base(name)+"-")
 }
 
-func (s *Sandbox) startEtcd(ctx context.Context) error {
-	s.etcdURL = "http://" + loopback(freePort())
+func (s *Sandbox) startEtcd(ctx context.Context) (string, error) {
+	url := "http://" + loopback(freePort())
 	peer := "http://" + loopback(freePort())
 	etcd, err := s.start(ctx, launch{name: "etcd", program: programs.Etcd, args: []string{
 		"--data-dir", filepath.Join(s.Dir, "etcd"), "--unsafe-no-fsync",
-		"--listen-client-urls", s.etcdURL, "--advertise-client-urls", s.etcdURL,
+		"--listen-client-urls", url, "--advertise-client-urls", url,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default=" + peer,
 	}})
 	if err != nil {
-		return fmt.Errorf("starting etcd: %w", err)
+		return "", fmt.Errorf("starting etcd: %w", err)
 	}
-	return etcd.await(ctx, s.answers(s.etcdURL+"/health", ""))
+	return url, etcd.await(ctx, s.answers(url+"/health", ""))
 }

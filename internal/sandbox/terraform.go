@@ -22,30 +22,77 @@ const LocalVersion = "0.1.0"
 // Install builds the provider into a filesystem mirror, for Terraform and for OpenTofu.
 func Install(ctx context.Context, mirror string) error { return InstallAs(ctx, mirror, "idp", ".") }
 
-// InstallAs builds any provider in the checkout into a mirror, as idp-bridge/<name>.
+// InstallAs builds any provider in the checkout into a mirror, as idp-bridge/<name>. It is static, as a release is.
 func InstallAs(ctx context.Context, mirror, name, pkg string) error {
-	binary := func(host string) string {
-		return filepath.Join(mirror, host, "idp-bridge", name, LocalVersion, runtime.GOOS+"_"+runtime.GOARCH, "terraform-provider-"+name+"_v"+LocalVersion)
+	built := mirrored(mirror, terraformRegistry, name)
+	if err := goBuild(ctx, []string{"CGO_ENABLED=0"}, "-trimpath", "-o", built, pkg); err != nil {
+		return err
 	}
-	built, linked := binary("registry.terraform.io"), binary("registry.opentofu.org")
-	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags", "-s -w -X main.version="+LocalVersion, "-o", built, pkg)
-	build.Dir, build.Env = programs.Root(), append(os.Environ(), "CGO_ENABLED=0") // Static, as a release is.
+	return linkForOpenTofu(mirror, name)
+}
+
+const terraformRegistry = "registry.terraform.io"
+
+// mirrored is the path of a provider's program in a filesystem mirror.
+func mirrored(mirror, registry, name string) string {
+	platform := runtime.GOOS + "_" + runtime.GOARCH
+	return filepath.Join(mirror, registry, "idp-bridge", name, LocalVersion, platform, "terraform-provider-"+name+"_v"+LocalVersion)
+}
+
+func goBuild(ctx context.Context, env []string, args ...string) error {
+	build := exec.CommandContext(ctx, "go", append([]string{"build", "-ldflags", "-s -w -X main.version=" + LocalVersion}, args...)...)
+	build.Dir = programs.Root()
+	build.Env = append(os.Environ(), env...)
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the provider: %w\n%s", err, out)
 	}
+	return nil
+}
+
+func linkForOpenTofu(mirror, name string) error {
+	linked := mirrored(mirror, "registry.opentofu.org", name)
 	if err := errors.Join(os.MkdirAll(filepath.Dir(linked), 0o750), os.RemoveAll(linked)); err != nil {
 		return err
 	}
-	return os.Link(built, linked)
+	return os.Link(mirrored(mirror, terraformRegistry, name), linked)
 }
 
 // InstallProvider builds the provider into the sandbox, and returns the variables under which a
 // CLI finds it there and looks nowhere else.
 func (s *Sandbox) InstallProvider(ctx context.Context) ([]string, error) {
+	if err := Install(ctx, s.Mirror()); err != nil {
+		return nil, err
+	}
+	return s.useMirror()
+}
+
+// InstallTestProvider is InstallProvider with the compiler flags of go test, so that no package is
+// compiled twice. The program stays in the checkout, and Go links it again only after a change.
+func (s *Sandbox) InstallTestProvider(ctx context.Context) ([]string, error) {
+	built := filepath.Join(programs.Root(), "provider.test")
+	if err := goBuild(ctx, nil, "-buildvcs=false", "-o", built, "."); err != nil {
+		return nil, err
+	}
+	// A copy keeps this run apart from the next build.
+	program, err := os.ReadFile(built)
+	if err != nil {
+		return nil, err
+	}
+	installed := mirrored(s.Mirror(), terraformRegistry, "idp")
+	if err := errors.Join(
+		os.MkdirAll(filepath.Dir(installed), 0o750),
+		os.WriteFile(installed, program, 0o700),
+		linkForOpenTofu(s.Mirror(), "idp"),
+	); err != nil {
+		return nil, err
+	}
+	return s.useMirror()
+}
+
+func (s *Sandbox) useMirror() ([]string, error) {
 	config := filepath.Join(s.Dir, "terraformrc")
 	settings := fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", s.Mirror())
-	return []string{"TF_CLI_CONFIG_FILE=" + config, "CHECKPOINT_DISABLE=1"},
-		errors.Join(Install(ctx, s.Mirror()), os.WriteFile(config, []byte(settings), 0o600))
+	return []string{"TF_CLI_CONFIG_FILE=" + config, "CHECKPOINT_DISABLE=1"}, os.WriteFile(config, []byte(settings), 0o600)
 }
 
 // Mirror is the folder that InstallProvider fills.
@@ -68,6 +115,18 @@ func (s *Sandbox) NewWorkspace(ctx context.Context, cli programs.Program, env []
 	dir, err := s.folder("workspace")
 	// No HOME and no PATH, as on a hosted worker: the provider must need neither.
 	return &Workspace{Dir: dir, CLI: path, Env: append(slices.Clone(env), "TF_IN_AUTOMATION=1", "TF_INPUT=0")}, err
+}
+
+// LinkProvider does what terraform init would for a configuration with no module and no other
+// provider. Its lock file has no checksum, which spares every later command hashing the program.
+func (w *Workspace) LinkProvider(mirror string) error {
+	const lock = "provider \"" + terraformRegistry + "/idp-bridge/idp\" {\n  version = \"" + LocalVersion + "\"\n}\n"
+	link := filepath.Dir(mirrored(filepath.Join(w.Dir, ".terraform", "providers"), terraformRegistry, "idp"))
+	return errors.Join(
+		os.MkdirAll(filepath.Dir(link), 0o750),
+		os.Symlink(filepath.Dir(mirrored(mirror, terraformRegistry, "idp")), link),
+		WriteFiles(w.Dir, map[string]string{".terraform.lock.hcl": lock}),
+	)
 }
 
 // CopyExample copies a folder under examples into the workspace.

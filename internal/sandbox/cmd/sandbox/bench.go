@@ -25,6 +25,7 @@ func bench(ctx context.Context, only []string) error {
 		return err
 	}
 	defer s.Close()
+	go interruptOnCrash(s)
 	b := &benchmark{Sandbox: s}
 	steps := []func() error{
 		func() (err error) { s.Host, err = s.StartCluster(ctx, "spaces"); return err },

@@ -27,6 +27,7 @@ func startQuickstart(ctx context.Context) (*quickstart, error) {
 	if err != nil {
 		return nil, err
 	}
+	go interruptOnCrash(s)
 	q := &quickstart{Sandbox: s}
 	err = inOrder(
 		func() (err error) { q.providerEnv, err = s.InstallProvider(ctx); return err },

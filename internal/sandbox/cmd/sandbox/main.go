@@ -42,3 +42,9 @@ func run() error {
 	}
 	return commands[os.Args[1]](ctx, os.Args[2:])
 }
+
+// interruptOnCrash reports a server that has died, and ends the command as a signal from the user would.
+func interruptOnCrash(s *sandbox.Sandbox) {
+	fmt.Fprintln(os.Stderr, "sandbox:", <-s.Crashed())
+	_ = syscall.Kill(os.Getpid(), syscall.SIGTERM) // A process may always signal itself.
+}
