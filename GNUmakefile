@@ -1,6 +1,6 @@
 SANDBOX := go run ./internal/sandbox/cmd/sandbox
-# The acceptance tests mostly wait, so more of them run at once than there are cores.
-TEST := go test -count=1 -parallel=6 -timeout=30m
+# The acceptance tests mostly wait, so more of them run at once than there are cores. make lint runs vet.
+TEST := go test -vet=off -count=1 -parallel=8 -timeout=30m
 
 .PHONY: help demo demo-migration test test-unit test-acceptance test-all test-faults bench sandbox-up sandbox-down install snapshot lint docs check-docs
 
@@ -16,7 +16,7 @@ demo-migration: ## Hand one of three control planes over to Git, against real se
 test: test-unit test-acceptance ## Run the unit and acceptance tests. RUN=<regexp> picks some
 
 test-unit: ## Run the tests that start no server, with the race detector
-	go test -race -run="$$RUN" $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v /internal/acceptance)
+	go test -vet=off -race -run="$$RUN" $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v /internal/acceptance)
 
 test-acceptance: ## Run the tests that drive Terraform against real servers
 	$(TEST) -run="$$RUN" ./internal/acceptance
@@ -26,7 +26,7 @@ test-all: test ## Also test with real Crossplane, Argo CD 3.2, other CLIs and th
 	IDP_ARGOCD=3 $(SANDBOX) fetch
 	IDP_ARGOCD=3 $(TEST) ./internal/acceptance
 
-test-faults: ## Inject each fault at each request of the main job and of a hand-over (half an hour)
+test-faults: ## Inject each fault at each request of the main job, a hand-over and a destroy
 	@$(SANDBOX) fetch
 	IDP_FAULTS=all $(TEST) -timeout=4h -v -run='^TestFaults' ./internal/acceptance
 

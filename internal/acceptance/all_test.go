@@ -74,6 +74,7 @@ var clis = map[string]programs.Program{"Terraform 1.5.7": programs.OldestTerrafo
 // TestAllAsAHostedWorker plans as an identity that may only read, revokes it, and applies the saved plan as another.
 // No workspace has HOME or PATH.
 func TestAllAsAHostedWorker(t *testing.T) {
+	t.Parallel()
 	for name, cli := range clis {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -86,10 +87,10 @@ func TestAllAsAHostedWorker(t *testing.T) {
 			for round, labels := range []string{"", `labels = { a = "1" }`} {
 				planner := fmt.Sprint("planner", round)
 				w.Env = append(w.Env, "KUBE_TOKEN="+w.identity(platform.Hub, planner, []string{"get", "list"}, map[string]string{"spaces.yaml": w.group, "hub.yaml": "argocd"}))
-				w.config(theMainJob(labels, "")).run("plan", "-out=saved")
+				w.config(theMainJob(labels, "")).run("plan", "-out="+planFile)
 				w.remove(platform.Hub, kube.Type{APIVersion: "v1", Kind: "ServiceAccount"}.Named(w.group, planner))
 				w.Env = append(w.Env, "KUBE_TOKEN="+platform.Hub.Token)
-				w.start("apply", "saved").exits(0, "Apply complete")
+				w.start("apply", planFile).exits(0, "Apply complete")
 			}
 			w.equal("the deployed value", w.valueIn(inside, "settings"), "one")
 			w.planIsEmpty()
@@ -99,6 +100,7 @@ func TestAllAsAHostedWorker(t *testing.T) {
 }
 
 func TestAllCLIs(t *testing.T) {
+	t.Parallel()
 	for name, cli := range clis {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -106,7 +108,7 @@ func TestAllCLIs(t *testing.T) {
 			w.commit(bootstrapFiles("one"))
 			config := theMainJob("%s", "")
 			w.behave(sandbox.Behaviour{Stuck: true})
-			w.config(config, `timeouts { create = "6s" }`).fails("apply", "Run apply again to resume")
+			w.config(config, "").interruptAt("apply", "Ready=False (Creating)").exits(1, "Run apply again to resume")
 			w.behave(sandbox.Behaviour{})
 			w.config(config, "").apply("3 added")
 			w.config(config, `labels = { a = "1" }`).apply("2 changed")

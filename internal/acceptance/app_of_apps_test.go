@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -32,7 +31,7 @@ func TestAppOfApps(t *testing.T) {
 		w.Dir = filepath.Join(root, topology.name)
 		w.run("init")
 		w.apply("4 added")
-		w.equal("the Applications", w.output("applications"), "[bootstrap-default-team-a]")
+		w.equal("the Applications", w.output("applications"), []any{"bootstrap-default-team-a"})
 		w.expectWaveOrder(topology.spaces.API("default/team-a"), "bootstrap-default-team-a")
 		w.planIsEmpty()
 		if topology.host == platform.Hub {
@@ -53,7 +52,7 @@ func (w *world) expectWaveOrder(inside *sandbox.Cluster, application string) {
 	for _, obj := range must(inside.SyncedObjects(w.Context(), w.get(platform.Hub, w.app(application))))(w) {
 		order = append(order, obj.GetKind())
 	}
-	w.equal("the order in which the plane got its objects", order, "[Namespace RoleBinding ConfigMap]")
+	w.equal("the order in which the plane got its objects", order, []string{"Namespace", "RoleBinding", "ConfigMap"})
 }
 
 // waveWaitsForAControlPlane needs our health checks in the hub's argocd-cm.
@@ -68,7 +67,12 @@ func (w *world) waveWaitsForAControlPlane() {
 		message := kube.String(w.get(platform.Hub, w.app("GROUP-waves")).Object, "status", "operationState", "message")
 		return strings.Contains(message, "waiting for healthy state of spaces.upbound.io/ControlPlane/slow")
 	})
-	time.Sleep(2 * time.Second) // Time for the next wave to start, if it wrongly would.
+	// A refresh makes Argo CD judge the plane once more, and start the next wave if it wrongly would.
+	w.edit(platform.Hub, w.app("GROUP-waves"), `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`)
+	w.eventually("Argo CD has refreshed", func() bool {
+		return kube.Annotation(w.get(platform.Hub, w.app("GROUP-waves")), "argocd.argoproj.io/refresh") == ""
+	})
+	w.equal("the sync's phase", kube.String(w.get(platform.Hub, w.app("GROUP-waves")).Object, "status", "operationState", "phase"), "Running")
 	w.expectExists(platform.Hub, w.configMap("after"), false)
 	spacesOnHub.Behave(w.group, sandbox.Behaviour{API: sandbox.NoAPI})
 	w.eventually("the next wave is synced", func() bool { return w.exists(platform.Hub, w.configMap("after")) })

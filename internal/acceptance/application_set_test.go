@@ -80,7 +80,8 @@ func TestApplicationSetLife(t *testing.T) {
 func TestApplicationSetMinimumAndResume(t *testing.T) {
 	overBothTransports(t, func(w *world) {
 		w.config(applicationSet("go_template = true", "")).fails("plan", "write {{.nameNormalized}} in place of {{nameNormalized}}")
-		w.config(applicationSet("min_applications = 1\n"+`timeouts { create = "10s" }`, "")).fails("apply", "has generated 0 of at least 1 Applications")
+		const tooFew = "has generated 0 of at least 1 Applications"
+		w.config(applicationSet("min_applications = 1", "")).interruptAt("apply", tooFew).exits(1, tooFew)
 		uid := w.get(platform.Hub, w.set()).GetUID()
 		w.config(applicationSet("", "")).apply("1 added")
 		w.equal("the UID", w.get(platform.Hub, w.set()).GetUID(), uid)
@@ -100,13 +101,13 @@ func TestBootstrapWithApplicationSets(t *testing.T) {
 				`output "applications" { value = argocd_bootstrap.prod.applications }`)
 		}
 		const named = `application_sets = ["GROUP"]` + "\n"
-		run := declare("one", named+`failure_grace = "1s"`).start("apply")
+		run := declare("one", named).startLogged("apply")
 		w.eventually("the plane is registered", func() bool { return len(w.registrations("GROUP/prod")) == 1 })
 		w.foreignSet()
-		run.exits(1, "ApplicationSet argocd/GROUP", "does not select this cluster", `"world in (GROUP)"`)
+		run.await("does not select this cluster").interrupt().exits(1, "ApplicationSet argocd/GROUP", "does not select this cluster", `"world in (GROUP)"`)
 
 		declare("one", named+selected).apply("1 added")
-		w.equal("the Applications", w.output("applications"), "["+generatedApp+"]")
+		w.equal("the Applications", w.output("applications"), []any{generatedApp})
 		w.equal("the deployed value", w.deployed(), "one")
 		if !w.rest {
 			// A set that selects the cluster is waited for although it is not named.
@@ -136,6 +137,7 @@ func TestBootstrapReportsASetThatFailsInPart(t *testing.T) {
 	w := newWorld(t)
 	w.commit(bootstrapFiles("one"))
 	w.setWith(`{matrix: {generators: [`+worldGenerator+`, {list: {elements: [{suffix: ""}, {suffix: "-Not_A_Name"}]}}]}}`, "set-{{nameNormalized}}{{suffix}}", "{{server}}")
-	w.config(controlPlane("")+bootstrap(selected+"application_sets = [\"GROUP\"]\nfailure_grace = \"2s\"")).fails("apply", "ApplicationSet argocd/GROUP failed")
-	w.remove(platform.Hub, w.set())
+	config := controlPlane("") + bootstrap(selected+`application_sets = ["GROUP"]`+"\nfailure_grace = %q")
+	w.config(config, "1h").interruptAt("apply", "Not_A_Name").exits(1)
+	w.config(config, "0s").fails("apply", "ApplicationSet argocd/GROUP failed")
 }

@@ -74,7 +74,7 @@ func TestApplicationLife(t *testing.T) {
 				Config: updated, ConfigPlanChecks: expectAction(address, plancheck.ResourceActionUpdate),
 				PostApplyFunc: func() {
 					w.equal("the deployed value", w.onHub("a"), "2")
-					w.equal("the labels", w.get(platform.Hub, w.app("GROUP")).GetLabels(), "map[tier:gold]")
+					w.equal("the labels", w.get(platform.Hub, w.app("GROUP")).GetLabels(), map[string]string{"tier": "gold"})
 				},
 			},
 			resource.TestStep{ResourceName: address, ImportState: true, ImportStateVerify: true},
@@ -96,7 +96,8 @@ func TestApplicationTreeAtTheCurrentRevision(t *testing.T) {
 	overBothTransports(t, func(w *world) {
 		w.commit(map[string]string{"apps/child.yaml": childApplicationYAML("GROUP-child", "child")})
 		declare := func(more string) *world { return w.config(hubApplication(automated+more, `path = "apps"`)) }
-		declare(`failure_grace = "2s"`).fails("apply", "└ Application argocd/GROUP-child: ComparisonError", "app path does not exist", "Run apply again to resume")
+		declare("").interruptAt("apply", "GROUP-child: ComparisonError", "app path does not exist").exits(1,
+			"└ Application argocd/GROUP-child: ComparisonError", "app path does not exist", "Run apply again to resume")
 		uid := w.get(platform.Hub, w.app("GROUP")).GetUID()
 
 		w.commit(map[string]string{"child/a.yaml": configMapYAML("a", "1")})
@@ -117,6 +118,7 @@ func TestApplicationTreeAtTheCurrentRevision(t *testing.T) {
 func TestSyncTriggersAndAction(t *testing.T) {
 	overBothTransports(t, func(w *world) {
 		w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1"), "app/b.yaml": configMapYAML("b", "1")})
+		w.config(hubApplication(`failure_grace = "1h"`, `path = "app"`)).interruptAt("apply", "OutOfSync").exits(1)
 		w.config(hubApplication(`failure_grace = "0s"`, `path = "app"`)).fails("apply", "OutOfSync", "Nothing will sync it")
 		config := hubApplication(`sync_triggers = { v = %q }`, `path = "app"`) + `
 		action "idp_argocd_sync" "this" {
@@ -197,6 +199,6 @@ func TestApplicationKeepsAnotherManagersParameters(t *testing.T) {
 	w.planIsEmpty()
 	w.config(config, "2").apply("1 changed")
 	live := w.get(platform.Hub, w.app("GROUP"))
-	w.equal("the parameters", kube.Value(live.Object, "spec", "source", "helm", "parameters"), "[map[name:tag value:v9]]")
-	w.equal("the finalizers", live.GetFinalizers(), "[example.com/x]")
+	w.equal("the parameters", kube.Value(live.Object, "spec", "source", "helm", "parameters"), []any{kube.Fields{"name": "tag", "value": "v9"}})
+	w.equal("the finalizers", live.GetFinalizers(), []string{"example.com/x"})
 }

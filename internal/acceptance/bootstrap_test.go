@@ -92,7 +92,7 @@ func testBootstrapLife(w *world) {
 			Config: updated, ConfigPlanChecks: isUpdate,
 			PostApplyFunc: func() {
 				w.equal("the deployed value, as soon as apply returns", w.deployed(), "two")
-				w.equal("the labels", w.registration("GROUP/prod").GetLabels(), "map[argocd.argoproj.io/secret-type:cluster tier:gold]")
+				w.equal("the labels", w.registration("GROUP/prod").GetLabels(), map[string]string{"argocd.argoproj.io/secret-type": "cluster", "tier": "gold"})
 			},
 		},
 		resource.TestStep{ResourceName: address, ImportState: true, ImportStateVerify: true},
@@ -121,18 +121,19 @@ func testBootstrapLife(w *world) {
 func TestFailedBootstrapIsResumed(t *testing.T) {
 	w := newWorld(t)
 	w.commit(map[string]string{"README.md": "The bootstrap folder is still missing."})
-	w.config(controlPlane("")+bootstrap(`failure_grace = "1s"`+"\n"+application(""))).fails("apply",
+	withGrace := controlPlane("") + bootstrap("failure_grace = %q\n"+application(""))
+	w.config(withGrace, "1h").interruptAt("apply", "app path does not exist").exits(1, "Interrupted", "Run apply again to resume")
+	w.config(withGrace, "0s").fails("apply",
 		"Application argocd/"+bootstrapApp+" failed", "ComparisonError", "app path does not exist", "Run apply again to resume")
 	w.expectResources(1)
 	secret, app := w.registration("GROUP/prod"), w.get(platform.Hub, w.app(bootstrapApp))
 
 	// A Deployment never becomes healthy here, as no controller serves it.
 	w.commit(map[string]string{"bootstrap/web.yaml": deploymentYAML})
-	w.config(controlPlane("")+bootstrap(`timeouts { create = "10s" }`+"\n"+application(""))).fails("apply", "is not ready after")
-	watches := len(w.toHub.Requests("WATCH", "applications"))
-	run := w.config(controlPlane("") + bootstrap(application(""))).start("apply")
-	w.eventually("the wait has begun", func() bool { return len(w.toHub.Requests("WATCH", "applications")) > watches })
-	run.interrupt().exits(1, "Interrupted")
+	w.timesOut(func(timeout string) *running {
+		return w.config(controlPlane("")+bootstrap("timeouts { create = %q }\n"+application("")), timeout).start("apply")
+	}, "Application argocd/"+bootstrapApp+" is not ready after")
+	w.config(controlPlane("")+bootstrap(application(""))).interruptAt("apply", "Deployment GROUP/web").exits(1, "Interrupted")
 
 	w.commit(map[string]string{"bootstrap/web.yaml": "", "bootstrap/settings.yaml": configMapYAML("settings", "one")})
 	w.config(controlPlane("") + bootstrap(`name = "GROUP-edited"`+"\n"+application("prune = true"))).apply("1 added")
@@ -183,11 +184,12 @@ func TestHubWithoutArgoCD(t *testing.T) {
 		}
 		next.ServeHTTP(rw, req)
 	})
-	config := controlPlane("") + bootstrap(`timeouts { create = %q }`)
-	w.config(config, "5s").fails("apply", "does not serve the API argoproj.io/v1alpha1", "Install Argo CD on the hub")
+	const notServed = "does not serve the API argoproj.io/v1alpha1"
+	w.config(controlPlane("") + bootstrap(""))
+	w.interruptAt("apply", notServed).exits(1, notServed, "Install Argo CD on the hub")
 
 	asked := len(w.toHub.Requests("argoproj.io"))
-	run := w.config(config, "2m").start("apply")
+	run := w.start("apply")
 	w.eventually("the provider asks again", func() bool { return len(w.toHub.Requests("argoproj.io")) > asked+1 })
 	installed.Store(true)
 	run.exits(0, "1 added")
@@ -201,7 +203,7 @@ func TestApplicationThatArgoCDIgnores(t *testing.T) {
 	w.noRequest(w.toHub, "PATCH")
 
 	w.put(platform.Hub, `{apiVersion: v1, kind: ConfigMap, metadata: {name: argocd-cm, namespace: GROUP}}`)
-	w.config(controlPlane("")+bootstrap(`timeouts { create = "6s" }`+"\n"+application(""))).fails("apply",
+	w.config(controlPlane("")+bootstrap(application(""))).interruptAt("apply", "Argo CD has not reconciled it").exits(1,
 		"Argo CD has not reconciled it", "argocd-application-controller")
 }
 

@@ -1,19 +1,23 @@
 package acceptance
 
 import (
-	"bytes"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/plancheck"
+	"github.com/hashicorp/terraform-plugin-testing/terraform"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
 )
 
 // Tests drive Terraform in two ways. steps uses terraform-plugin-testing, for a type's ordinary life.
@@ -28,18 +32,47 @@ func (w *world) withProvider(config string) string {
 func (w *world) steps(steps ...resource.TestStep) {
 	w.Helper()
 	for i := range steps {
-		if steps[i].Config != "" {
-			steps[i].Config = w.withProvider(steps[i].Config)
+		step := &steps[i]
+		if step.Config != "" {
+			step.Config = w.withProvider(step.Config)
+		}
+		if step.ImportState {
+			w.checkImportForLeaks(step)
 		}
 	}
+	filesChecked := 0
 	resource.UnitTest(w.T, resource.TestCase{
+		WorkingDir: must(os.MkdirTemp(w.Dir, "steps-"))(w),
 		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
+			// This is called before each Terraform command, so it sees what the one before has written.
 			"idp": func() (tfprotov6.ProviderServer, error) {
+				filesChecked += w.noLeakOnDisk()
 				return provider.NewServer("test"), nil
 			},
 		},
 		Steps: steps,
 	})
+	if filesChecked == 0 {
+		w.Error("no state was checked for credentials")
+	}
+}
+
+// checkImportForLeaks is needed because an import step runs in a folder of its own.
+func (w *world) checkImportForLeaks(step *resource.TestStep) {
+	if step.ImportStateKind != resource.ImportCommandWithID {
+		step.ImportPlanChecks.PreApply = append(step.ImportPlanChecks.PreApply, noLeakInPlan{w})
+		return
+	}
+	ownCheck := step.ImportStateCheck
+	step.ImportStateCheck = func(states []*terraform.InstanceState) error {
+		for _, state := range states {
+			w.noLeak("imported state", fmt.Sprint(state.Attributes))
+		}
+		if ownCheck == nil {
+			return nil
+		}
+		return ownCheck(states)
+	}
 }
 
 func expectAction(address string, action plancheck.ResourceActionType) resource.ConfigPlanChecks {
@@ -53,19 +86,35 @@ func (w *world) config(config string, args ...any) *world {
 		config = fmt.Sprintf(config, args...)
 	}
 	w.file("main.tf", requiredProviders+w.withProvider(config))
-	if !w.initialised {
-		w.initialised = true
+	if w.initialised {
+		return w
+	}
+	w.initialised = true
+	if w.needsInit(config) {
 		w.run("init")
+	} else {
+		w.ok(w.LinkProvider(platform.Mirror()))
 	}
 	return w
 }
 
+// needsInit is true for a module, for another CLI, and for a test that installs providers from elsewhere.
+func (w *world) needsInit(config string) bool {
+	installation := func(env []string) []string {
+		return slices.DeleteFunc(slices.Clone(env), func(variable string) bool { return !strings.HasPrefix(variable, "TF_CLI_") })
+	}
+	return strings.Contains(config, `module "`) ||
+		w.CLI != must(programs.Terraform.Path(w.Context()))(w) ||
+		!slices.Equal(installation(w.Env), installation(must(providerEnv())(w)))
+}
+
 // running is a run of the CLI.
 type running struct {
-	w      *world
-	cmd    *exec.Cmd
-	output bytes.Buffer
-	done   chan struct{}
+	w   *world
+	cmd *exec.Cmd
+	// output and log are paths, so that a test can read them during the run. Only startLogged sets log.
+	output, log string
+	done        chan struct{}
 }
 
 func (w *world) start(command string, args ...string) *running {
@@ -75,52 +124,78 @@ func (w *world) start(command string, args ...string) *running {
 		arguments = append(arguments, "-auto-approve")
 	}
 	for _, arg := range args {
+		if strings.HasPrefix(arg, "-out=") && arg != "-out="+planFile {
+			w.Fatalf("save the plan as %s, which is checked for credentials", planFile)
+		}
 		arguments = append(arguments, w.expand(arg))
 	}
-	r := &running{w: w, cmd: w.Command(w.Context(), arguments...), done: make(chan struct{})}
-	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
+	w.ok(untilCrash.Err())
+	output := must(os.CreateTemp(platform.Dir, "output-"))(w)
+	defer output.Close()
+	r := &running{w: w, cmd: w.Command(w.Context(), arguments...), output: output.Name(), done: make(chan struct{})}
+	r.cmd.Stdout, r.cmd.Stderr = output, output
 	w.ok(r.cmd.Start())
+	forget := context.AfterFunc(untilCrash, func() { _ = r.cmd.Cancel() })
 	go func() {
 		_ = r.cmd.Wait() // exits reads the code.
+		forget()
 		close(r.done)
 	}()
 	return r
 }
 
+// printed is the output so far.
+func (r *running) printed() string {
+	r.w.Helper()
+	return string(must(os.ReadFile(r.output))(r.w))
+}
+
 func (r *running) interrupt() *running {
-	r.w.ok(r.cmd.Process.Signal(os.Interrupt))
+	r.w.Helper()
+	if err := r.cmd.Process.Signal(os.Interrupt); !errors.Is(err, os.ErrProcessDone) {
+		r.w.ok(err)
+	}
 	return r
+}
+
+func (r *running) ended() bool {
+	select {
+	case <-r.done:
+		return true
+	default:
+		return false
+	}
 }
 
 func (r *running) stillWaiting() {
 	r.w.Helper()
-	select {
-	case <-r.done:
-		r.w.Fatalf("the run ended too early:\n%s", &r.output)
-	default:
+	if r.ended() {
+		r.w.Fatalf("the run ended too early:\n%s", r.printed())
 	}
 }
 
-// exits waits for the run to end with that code, having printed each of phrases and no credential.
-func (r *running) exits(code int, phrases ...string) {
+// wait returns the exit code, having checked that the run has printed and stored no credential.
+func (r *running) wait() int {
 	r.w.Helper()
 	<-r.done
-	output := r.output.String()
-	r.w.noLeak("output", output)
-	if got := r.cmd.ProcessState.ExitCode(); got != code {
-		r.w.Fatalf("%s exited with %d, want %d:\n%s", r.cmd.Args[1:], got, code, output)
-	}
-	r.w.contains(output, phrases...)
+	r.w.noLeak("output", r.printed())
+	r.w.noLeakOnDisk()
+	return r.cmd.ProcessState.ExitCode()
 }
 
-// contains ignores how Terraform has wrapped the lines.
+// exits waits for the run to end with that code, having printed each of phrases.
+func (r *running) exits(code int, phrases ...string) {
+	r.w.Helper()
+	if got := r.wait(); got != code {
+		r.w.Fatalf("%s exited with %d, want %d:\n%s", r.cmd.Args[1:], got, code, r.printed())
+	}
+	r.w.contains(r.printed(), phrases...)
+}
+
 func (w *world) contains(output string, phrases ...string) {
 	w.Helper()
-	unwrapped := strings.Join(strings.Fields(output), " ")
-	for _, phrase := range phrases {
-		if !strings.Contains(unwrapped, w.expand(phrase)) {
-			w.Fatalf("missing %q in:\n%s", w.expand(phrase), output)
-		}
+	if missing := w.missing(output, phrases); len(missing) > 0 {
+		w.Fatalf("missing %q in:\n%s", missing, output)
 	}
 }
 

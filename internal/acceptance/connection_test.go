@@ -26,7 +26,7 @@ func TestNoAmbientFallback(t *testing.T) {
 	w.Env = append(w.Env, "KUBE_CONFIG_PATH="+kubeconfig)
 	w.provider = "spaces {\n kubernetes {}\n}\n"
 	w.config(controlPlane("")).fails("apply", "does not say where the cluster is")
-	w.noRequest(w.toHost)
+	w.noRequestAtAll(w.toHost)
 
 	w.provider = ""
 	w.config(controlPlane("")).apply("1 added")
@@ -51,8 +51,8 @@ func TestUnknownConnection(t *testing.T) {
 	    target { ref = spaces_control_plane.prod.ref }
 	  }`
 	w.config(config, 1).planHas("4 to add")
-	w.noRequest(w.toHost)
-	w.noRequest(w.toHub)
+	w.noRequestAtAll(w.toHost)
+	w.noRequestAtAll(w.toHub)
 	w.apply("4 added")
 
 	before := len(w.toHost.Requests()) + len(w.toHub.Requests())
@@ -79,6 +79,7 @@ func (w *world) admitOnly(token string) *atomic.Value {
 }
 
 func TestSavedPlanOutlivesItsToken(t *testing.T) {
+	t.Parallel()
 	const first, second = sandbox.Marker + "A", sandbox.Marker + "B"
 	const plugin = `read token < token; printf '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"%s"}}' "$token"`
 	for name, credential := range map[string]string{
@@ -98,9 +99,9 @@ func TestSavedPlanOutlivesItsToken(t *testing.T) {
 			w.file("plugin.sh", plugin)
 			w.provider = fmt.Sprintf("kubernetes {\n host = %q\n cluster_ca_certificate = %q\n %s\n}\n", w.toHost.URL, platform.CA(), credential)
 			use(first)
-			w.config(controlPlane("")).run("plan", "-out=plan")
+			w.config(controlPlane("")).run("plan", "-out="+planFile)
 			use(second)
-			w.start("apply", "plan").exits(0, "1 added")
+			w.start("apply", planFile).exits(0, "1 added")
 		})
 	}
 }
@@ -151,9 +152,9 @@ func TestNoCredentialInLogsOrPlans(t *testing.T) {
 	w.Env = append(w.Env, "TF_LOG=TRACE", "TF_LOG_PATH="+log)
 	w.apply()
 	w.rotate()
-	w.run("plan", "-out=plan")
-	w.start("show", "-json", "plan").exits(0, "credentials_digest")
-	w.run("apply", "plan")
+	w.run("plan", "-out="+planFile)
+	w.start("show", "-json", planFile).exits(0, "credentials_digest")
+	w.run("apply", planFile)
 	w.start("show", "-json").exits(0, "credentials_digest")
 	w.run("destroy")
 
@@ -190,7 +191,7 @@ func TestClusterCredentialsAndFromSecret(t *testing.T) {
 	` + anyObject("a", configMapYAML("a", "1"), "provider = idp.inside") + anyObject("b", configMapYAML("b", "1"), "provider = idp.inside\ncluster = \"text\"")).apply("4 added")
 	w.rotate()
 	w.planIsEmpty()
-	w.noRequest(w.toPlane)
+	w.noRequestAtAll(w.toPlane)
 	w.run("destroy")
 
 	w.provider = strings.Replace(w.provider, `cluster   = "spaces"`, `cluster = "copy"`, 1)

@@ -52,7 +52,7 @@ func TestControlPlaneLife(t *testing.T) {
 			Config: updated, ConfigPlanChecks: expectAction(address, plancheck.ResourceActionUpdate),
 			PostApplyFunc: func() {
 				live := w.get(platform.Host, ref)
-				w.equal("the labels", live.GetLabels(), "map[tier:gold]")
+				w.equal("the labels", live.GetLabels(), map[string]string{"tier": "gold"})
 				w.equal("settled", lifecycle.Settled(live), true)
 			},
 		},
@@ -60,7 +60,9 @@ func TestControlPlaneLife(t *testing.T) {
 		resource.TestStep{
 			PreConfig: func() { w.edit(platform.Host, ref, `{metadata: {labels: {tier: lead}}}`) },
 			Config:    updated, ConfigPlanChecks: expectAction(address, plancheck.ResourceActionUpdate),
-			PostApplyFunc: func() { w.equal("the labels", w.get(platform.Host, ref).GetLabels(), "map[tier:gold]") },
+			PostApplyFunc: func() {
+				w.equal("the labels", w.get(platform.Host, ref).GetLabels(), map[string]string{"tier": "gold"})
+			},
 		},
 		resource.TestStep{
 			PreConfig: func() { w.remove(platform.Host, ref) },
@@ -81,7 +83,7 @@ func TestControlPlaneKeepsWhatOthersAdd(t *testing.T) {
 	}
 	w.config(controlPlane(`labels = { a = "2" }`)).apply("1 changed")
 	live := w.get(platform.Host, ref)
-	w.equal("the labels", live.GetLabels(), "map[a:2 theirs:x]")
+	w.equal("the labels", live.GetLabels(), map[string]string{"a": "2", "theirs": "x"})
 	w.equal("the class", kube.String(live.Object, "spec", "class"), "small")
 	w.equal("the finalizers", live.GetFinalizers(), []string{sandbox.SpacesFinalizer})
 
@@ -123,8 +125,8 @@ func TestControlPlaneWaits(t *testing.T) {
 	w.config(controlPlane("")).apply()
 	w.expectExists(platform.Host, kube.Secret.Named(w.group, "kubeconfig-prod"), true)
 
-	w.config(controlPlane(`wait_for = "healthy"` + "\n" + `timeouts { update = "5s" }`))
-	w.fails("apply", "Healthy=False (UnhealthyControlPlane)", "Crossplane has no ready replica")
+	w.config(controlPlane(`wait_for = "healthy"`))
+	w.interruptAt("apply", "Healthy=False").exits(1, "Healthy=False (UnhealthyControlPlane)", "Crossplane has no ready replica")
 
 	// A paused plane is never Healthy, so that wait is for the pause.
 	w.config(controlPlane(`wait_for = "healthy"` + "\n" + `crossplane { paused = true }`)).apply()
@@ -203,14 +205,14 @@ func TestImportThenMoveBetweenTypeNames(t *testing.T) {
 	// The plan says that the label goes, so it must, although another manager wrote it.
 	w.config(moved, `{ a = "1" }`).apply("1 changed")
 	live := w.get(platform.Host, w.prod())
-	w.equal("the labels", live.GetLabels(), "map[a:1]")
+	w.equal("the labels", live.GetLabels(), map[string]string{"a": "1"})
 	w.equal("the UID", live.GetUID(), uid)
 
 	w.config(controlPlane("")).start("import", "spaces_control_plane.prod", "prod").exits(1, "<group>/<name>")
 }
 
 func TestMistakesFailAtValidate(t *testing.T) {
-	w := newWorld(t)
+	w := newOfflineWorld(t)
 	w.config(`
 resource "idp_spaces_control_plane" "a" {
   name   = "Prod"

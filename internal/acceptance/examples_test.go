@@ -96,6 +96,7 @@ func TestExampleHCPWithUpboundCloud(t *testing.T) {
 }
 
 func TestModules(t *testing.T) {
+	t.Parallel()
 	modules := must(os.ReadDir(filepath.Join(programs.Root(), "examples", "modules")))(t)
 	for _, module := range modules {
 		t.Run(module.Name(), func(t *testing.T) {

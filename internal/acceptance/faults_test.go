@@ -1,11 +1,13 @@
 package acceptance
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -18,8 +20,12 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
 )
 
-// faultsVariable is "all", or how many cases to draw. The draw is seeded.
-const faultsVariable = "IDP_FAULTS"
+const (
+	// faultsVariable is "all", or how many cases to draw.
+	faultsVariable = "IDP_FAULTS"
+	// seedVariable is any text that seeds the draw. The default is the commit, so each commit draws other cases.
+	seedVariable = "IDP_FAULT_SEED"
+)
 
 type fault struct {
 	name   string
@@ -64,10 +70,12 @@ var faults = []fault{
 	}},
 }
 
-// scenario sets a world up for the apply that gets the fault, and returns the check of what a re-run leads to.
+// scenario sets a world up for the run that gets the fault, and returns the check of what a re-run leads to.
 type scenario struct {
 	name string
-	// requests is a little more than such an apply sends. Polling makes the number vary.
+	// command is apply or destroy.
+	command string
+	// requests is a little more than such a run sends. Polling makes the number vary.
 	requests int
 	setUp    func(*world) (check func())
 }
@@ -78,6 +86,8 @@ func mainJob(w *world, credentials string) func() {
 	return func() {
 		w.expectResources(3)
 		w.equal("the deployed value", w.deployed(), "one")
+		w.noRequest(w.toHost, "DELETE")
+		w.noRequest(w.toHub, "DELETE")
 		for _, obj := range []*kube.Object{w.get(platform.Host, w.prod()), w.registration("GROUP/prod"), w.get(platform.Hub, w.app(bootstrapApp))} {
 			w.equal("whether "+obj.GetKind()+" is settled", lifecycle.Settled(obj), true)
 		}
@@ -85,8 +95,8 @@ func mainJob(w *world, credentials string) func() {
 }
 
 var scenarios = []scenario{
-	{"main job", 42, func(w *world) func() { return mainJob(w, "") }},
-	{"main job on Cloud and REST", 60, func(w *world) func() {
+	{"main job", "apply", 42, func(w *world) func() { return mainJob(w, "") }},
+	{"main job on Cloud and REST", "apply", 60, func(w *world) func() {
 		w.useREST("")
 		cloud := w.useCloud(time.Hour)
 		w.toHost = platform.NewProxy(cloud.URL)
@@ -94,7 +104,7 @@ var scenarios = []scenario{
 		return mainJob(w, fmt.Sprintf("server = %q\ncredentials {\n source = \"upbound_token\"\n token_wo = file(%q)\n}\n",
 			strings.Replace(platform.Spaces.Endpoint(w.group+"/prod"), platform.Spaces.RouterURL, cloud.URL, 1), w.file("robot", cloud.RobotToken)))
 	}},
-	{"hand-over", 10, func(w *world) func() {
+	{"hand-over", "apply", 10, func(w *world) func() {
 		declare := func(managedBy string) *world {
 			return w.config(anyObject("this", configMapYAML("a", "1"), `cluster = "argocd"`+"\n"+`managed_by = "`+managedBy+`"`))
 		}
@@ -106,17 +116,46 @@ var scenarios = []scenario{
 			w.expectResources(1)
 			w.equal("the UID", w.get(platform.Hub, w.configMap("a")).GetUID(), uid)
 			w.expectManager(platform.Hub, w.configMap("a"), kube.FieldManager, false)
+			w.noRequest(w.toHub, "DELETE")
+			w.noRequestAtAll(w.toHost)
+		}
+	}},
+	{"destroy of the main job", "destroy", 30, func(w *world) func() {
+		mainJob(w, "")
+		w.apply()
+		return func() {
+			w.expectResources(0)
+			w.expectExists(platform.Host, w.prod(), false)
+			w.expectExists(platform.Hub, w.app(bootstrapApp), false)
+			w.equal("the registrations", len(w.registrations("GROUP/prod")), 0)
+			w.equal("the workload that destroy keeps", w.deployed(), "one")
 		}
 	}},
 }
 
+// trial is one fault at one request of a scenario. The first request is 1.
+type trial struct {
+	scenario
+	fault fault
+	at    int
+}
+
+func faultSeed(t *testing.T) string {
+	t.Helper()
+	if seed := os.Getenv(seedVariable); seed != "" {
+		return seed
+	}
+	commit, err := exec.CommandContext(t.Context(), "git", "rev-parse", "--short=12", "HEAD").Output()
+	if err != nil {
+		return "no-commit" // The source came from an archive.
+	}
+	return strings.TrimSpace(string(commit))
+}
+
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	type trial struct {
-		scenario
-		fault fault
-		at    int
-	}
+	seed := faultSeed(t)
+	t.Logf("To draw these cases again, set %s=%s", seedVariable, seed)
 	var trials []trial
 	for _, s := range scenarios {
 		for _, f := range faults {
@@ -125,7 +164,8 @@ func TestFaults(t *testing.T) {
 			}
 		}
 	}
-	rand.New(rand.NewPCG(1, 3)).Shuffle(len(trials), func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })
+	random := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(seed))))
+	random.Shuffle(len(trials), func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })
 	if wanted := os.Getenv(faultsVariable); wanted == "" {
 		trials = trials[:6]
 	} else if wanted != "all" {
@@ -133,24 +173,28 @@ func TestFaults(t *testing.T) {
 	}
 	for _, trial := range trials {
 		t.Run(fmt.Sprintf("%s/%s at %d", trial.name, trial.fault.name, trial.at), func(t *testing.T) {
-			w := newWorld(t)
-			check := trial.setUp(w)
-			w.applyWithFault(trial.fault, trial.at)
-			w.apply()
-			check()
-			w.noRequest(w.toHost, "DELETE")
-			w.noRequest(w.toHub, "DELETE")
-			// Or Argo CD would go on watching a thousand clusters.
-			w.ok(platform.Hub.Remove(t.Context(), w.app(bootstrapApp)))
-			for _, secret := range w.registrations("GROUP/prod") {
-				w.ok(platform.Hub.Remove(t.Context(), kube.RefOf(secret)))
+			t.Parallel()
+			// A run can end before the request that was drawn. The fault then moves to one that the run did send.
+			for at := trial.at; ; {
+				w := newSerialWorld(t)
+				check := trial.setUp(w)
+				sent := w.runWithFault(trial.command, trial.fault, at)
+				if sent >= at {
+					w.run(trial.command)
+					check()
+					return
+				}
+				if sent == 0 {
+					t.Fatal("the run sent no request, so no fault could fire")
+				}
+				at = (at-1)%sent + 1
 			}
 		})
 	}
 }
 
-// applyWithFault may end in any way, so long as it shows no credential.
-func (w *world) applyWithFault(f fault, at int) {
+// runWithFault may end in any way, so long as it leaks no credential. It returns the number of requests.
+func (w *world) runWithFault(command string, f fault, at int) int {
 	var sent atomic.Int32
 	var cli atomic.Pointer[os.Process]
 	for _, proxy := range []*sandbox.Proxy{w.toHost, w.toHub} {
@@ -164,11 +208,11 @@ func (w *world) applyWithFault(f fault, at int) {
 			}
 		})
 	}
-	run := w.start("apply")
+	run := w.start(command)
 	cli.Store(run.cmd.Process)
-	<-run.done
-	w.noLeak("output", run.output.String())
-	w.Logf("%d requests, exit code %d", sent.Load(), run.cmd.ProcessState.ExitCode())
+	code := run.wait()
+	w.Logf("%d requests, exit code %d", sent.Load(), code)
+	return int(sent.Load())
 }
 
 // TestControllerRestartsDuringAWait stops a part of the shared Argo CD, so it runs alone, before the others.

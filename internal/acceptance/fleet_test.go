@@ -41,7 +41,7 @@ func TestFleet(t *testing.T) {
 	}
 	declare("master", `cluster_selector = "env=prod"`, `failure_grace = "0s"`).fails("apply", "GitRepo GROUP/apps failed", "couldn't find remote ref")
 	// Fleet calls this Ready.
-	declare("main", `cluster_selector = "env=none"`, `timeouts { create = "6s" }`).fails("apply", "0 of 0 deployments ready")
+	declare("main", `cluster_selector = "env=none"`, "").interruptAt("apply", "0 of 0 deployments ready").exits(1, "0 of 0 deployments ready")
 	declare("main", "all_clusters = true", "").apply("1 added")
 	w.planIsEmpty()
 
@@ -59,7 +59,7 @@ func TestFleet(t *testing.T) {
 	cluster := kinds.FleetCluster.Named(w.group, "prod")
 	w.edit(plane, cluster, `{spec: {paused: true}}`)
 	w.apply("0 added, 1 changed")
-	w.equal("the id that Fleet wrote", kube.String(w.get(plane, cluster).Object, "spec", "clientID"), w.get(plane, cluster).GetUID())
+	w.equal("the id that Fleet wrote", kube.String(w.get(plane, cluster).Object, "spec", "clientID"), string(w.get(plane, cluster).GetUID()))
 
 	w.start("plan", "-replace=spaces_control_plane.prod").exits(0, "idp_fleet_cluster.this must be replaced")
 

@@ -4,12 +4,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
@@ -76,10 +73,10 @@ func TestGateExplainsATimeoutAndRunsAgain(t *testing.T) {
 	w.put(plane, `{apiVersion: v1, kind: Event, metadata: {name: full, namespace: GROUP}, type: Warning, reason: NoCapacity, message: the zone is full,
   involvedObject: {kind: Widget, namespace: GROUP, name: db, uid: `+string(uid)+`}}`)
 	explanation := []string{"Widget GROUP/db is not ready after", "Ready=False (Creating) for", "waiting for a disk", `cluster "kubernetes"`}
-	w.config(gate(widgetTarget(`name = "db"`), "5s")).fails("apply", append(explanation, "Warning NoCapacity: the zone is full")...)
+	w.gateTimesOut(widgetTarget(`name = "db"`), append(explanation, "Warning NoCapacity: the zone is full")...)
 
 	w.toPlane.Intercept(refuse(http.StatusForbidden, "/events"))
-	w.fails("apply", explanation...)
+	w.gateTimesOut(widgetTarget(`name = "db"`), explanation...)
 	w.expectResources(0)
 
 	watches := len(w.toPlane.Requests("WATCH"))
@@ -113,18 +110,16 @@ func TestGateSurvivesABadWatch(t *testing.T) {
 			next.ServeHTTP(rw, req)
 		}
 	})
-	log := filepath.Join(w.Dir, "info.log")
-	w.config(gate(widgetTarget(`name = "db"`), "2m"))
-	w.Env = append(w.Env, "TF_LOG_PROVIDER=INFO", "TF_LOG_PATH="+log)
-	run := w.start("apply")
+	run := w.config(gate(widgetTarget(`name = "db"`), "2m")).startLogged("apply")
 	w.eventually("the faults are over", func() bool { return watches.Load() > 5 })
 	run.stillWaiting()
 	w.widget("db", isReady)
 	run.exits(0)
-	if sent := w.toPlane.Requests(); len(sent) > 16 {
-		t.Errorf("%d requests for five faults: %q", len(sent), sent)
+	// A watch may cost one list. The others are discovery in the plan and in the apply, the first read and the last.
+	if sent := w.toPlane.Requests(); len(sent) > 2*int(watches.Load())+4 {
+		t.Errorf("%d requests for %d watches: %q", len(sent), watches.Load(), sent)
 	}
-	w.equal("how often the unchanged verdict was logged", strings.Count(string(must(os.ReadFile(log))(t)), "Ready=False (Creating)"), 1)
+	w.equal("how often the unchanged verdict was logged", strings.Count(run.logged(), "Ready=False (Creating)"), 1)
 }
 
 func TestGatePollsWithOnlyGet(t *testing.T) {
@@ -166,7 +161,7 @@ func TestGateWaitsForAKindAndAnObjectInSeveralClusters(t *testing.T) {
 	w := newWorld(t)
 	late := target("GROUP.example.com/v1", "Gadget", `name = "x"`+"\n"+`ready_when = "self.status.phase == 'Running'"`+"\n"+`outputs = { ip = "self.status.ip" }`)
 	both := late + target("v1", "ConfigMap", `name = "flag"`+"\n"+`cluster = "argocd"`)
-	w.config(gate(both, "5s")).fails("apply", "The set of 2 targets is not ready", "does not serve the API GROUP.example.com/v1", "ConfigMap GROUP/flag in argocd: not found")
+	w.gateTimesOut(both, "The set of 2 targets is not ready", "does not serve the API GROUP.example.com/v1", "ConfigMap GROUP/flag in argocd: not found")
 
 	run := w.config(gate(both, "2m") + `output "ip" { value = idp_readiness_gate.this.values.ip }`).start("apply")
 	w.put(platform.Hub, configMapYAML("flag", "x"))
@@ -191,19 +186,19 @@ func TestGateMistakesFailWithoutWaiting(t *testing.T) {
 	} {
 		w.config(gate(body, "30m")).fails("apply", says)
 	}
-	w.config(gate(widgetTarget(`name = "db"`), "4s")).fails("apply", "no Ready condition", "ready_when")
+	w.gateTimesOut(widgetTarget(`name = "db"`), "no Ready condition", "ready_when")
 }
 
 func TestGateQuorum(t *testing.T) {
 	w := newWorld(t)
 	const selector = `selector = "app=web"` + "\n"
-	w.config(gate(widgetTarget(selector), "4s")).fails("apply", "nothing matches")
+	w.gateTimesOut(widgetTarget(selector), "nothing matches")
 	for _, name := range []string{"a", "b", "c"} {
 		w.widget(name, isReady)
 	}
 	w.widget("d", isCreating)
 	w.widget("e", isCreating)
-	w.config(gate(widgetTarget(selector), "5s")).fails("apply", "3 of 5 ready, 5 needed", "├ Widget GROUP/d: Ready=False", "└ Widget GROUP/e: Ready=False")
+	w.gateTimesOut(widgetTarget(selector), "3 of 5 ready, 5 needed", "├ Widget GROUP/d: Ready=False", "└ Widget GROUP/e: Ready=False")
 
 	w.widget("e", `{conditions: [{type: Stalled, status: "True", reason: BadImage}]}`)
 	w.config(gate(widgetTarget(selector+"min_ready = 3"), "1m")).apply()
@@ -216,19 +211,11 @@ func TestGateGraceAndStability(t *testing.T) {
 	w.widget("db", degraded)
 	w.config(gate(widgetTarget(`name = "db"`)+`failure_grace = "1s"`, "30m")).fails("apply", "Widget GROUP/db failed", "a replica is down")
 
-	watches := len(w.toPlane.Requests("WATCH"))
-	run := w.config(gate(widgetTarget(`name = "db"`)+`stable_for = "2s"`, "2m")).start("apply")
-	w.eventually("the wait has begun", func() bool { return len(w.toPlane.Requests("WATCH")) > watches })
+	run := w.config(gate(widgetTarget(`name = "db"`)+`stable_for = "20m"`, "30m")).startLogged("apply").await("a replica is down")
 	w.widget("db", isReady)
-	w.widget("db", degraded)
-	time.Sleep(2500 * time.Millisecond) // Longer than stable_for since the moment of readiness.
-	run.stillWaiting()
-	readyAt := time.Now()
-	w.widget("db", isReady)
-	run.exits(0)
-	if held := time.Since(readyAt); held < 2*time.Second {
-		t.Errorf("the gate passed after %s of stability", held)
-	}
+	run.await("Widget GROUP/db: ready").interrupt().exits(1, "has not stayed so for stable_for (20m)")
+
+	w.config(gate(widgetTarget(`name = "db"`)+`stable_for = "1s"`, "30m")).apply("1 added")
 }
 
 func TestReadinessDataSource(t *testing.T) {
@@ -248,8 +235,10 @@ spec: {group: GROUP.example.com, scope: Namespaced, names: {kind: Rule, plural: 
 	output "ready" { value = data.idp_readiness.this.ready }
 	output "objects" { value = [for o in data.idp_readiness.this.objects : "${o.cluster} ${o.name} ${o.state} ${o.message};"] }`).apply()
 	w.equal("ready", w.output("ready"), false)
-	w.equal("objects", w.output("objects"),
-		"[kubernetes a ready ; kubernetes b pending Ready=False (Creating): waiting for a disk; kubernetes missing pending not found; kubernetes statusless ready ;]")
+	w.equal("objects", w.output("objects"), []any{
+		"kubernetes a ready ;", "kubernetes b pending Ready=False (Creating): waiting for a disk;",
+		"kubernetes missing pending not found;", "kubernetes statusless ready ;",
+	})
 	w.noRequest(w.toPlane, "WATCH")
 }
 
@@ -267,7 +256,9 @@ func TestWaitActionStreamsProgress(t *testing.T) {
 	w.widget("db", isReady)
 	run.exits(0, "Widget GROUP/db: Ready=False (Creating): waiting for a disk", "Widget GROUP/db: ready")
 
-	w.config(config, widgetTarget(`name = "none"`), "4s").start("apply", "-invoke=action.idp_wait.db").exits(1, "Widget GROUP/none is not ready after")
+	w.timesOut(func(timeout string) *running {
+		return w.config(config, widgetTarget(`name = "none"`), timeout).start("apply", "-invoke=action.idp_wait.db")
+	}, "Widget GROUP/none is not ready after")
 }
 
 func TestPlanWarnsOfAKindThatIsNotServed(t *testing.T) {

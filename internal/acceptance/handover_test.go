@@ -20,6 +20,7 @@ func TestMigration(t *testing.T) {
 	if err := platform.RunMigration(t.Context(), w.Workspace, w.group, &story); err != nil {
 		t.Fatalf("%v\n%s", err, &story)
 	}
+	w.noLeakOnDisk()
 }
 
 // gitSyncs has an Application outside Terraform sync the folder git to the hub, and waits until it has.
@@ -51,13 +52,15 @@ func (w *world) expectManager(cluster *sandbox.Cluster, ref kube.Ref, manager st
 func testHandOver(w *world, syncOptions string) {
 	w.commit(bootstrapFiles("one"))
 	ref := w.app("GROUP")
-	declare := func(managedBy string) *world {
-		return w.config(hubApplication(automated+`labels = { a = "1", b = "2" }`+"\n"+`failure_grace = "1s"`+"\nmanaged_by = %q", `path = "bootstrap"`)+
-			`output "manifest" { value = idp_argocd_application.this.manifest }`, managedBy)
+	// Only a run that must fail is given no grace: any other could meet an error of Argo CD's that soon passes.
+	declare := func(managedBy string, more ...string) *world {
+		return w.config(hubApplication(automated+`labels = { a = "1", b = "2" }`+"\nmanaged_by = %q\n%s", `path = "bootstrap"`)+
+			`output "manifest" { value = idp_argocd_application.this.manifest }`, managedBy, strings.Join(more, "\n"))
 	}
 	declare("terraform").apply()
 	manifest, uid := fmt.Sprint(w.output("manifest")), w.get(platform.Hub, ref).GetUID()
-	declare("gitops").fails("apply", "The hand-over of Application argocd/GROUP failed", "is not tracked by Argo CD or Fleet")
+	declare("gitops", `failure_grace = "0s"`).fails("apply",
+		"The hand-over of Application argocd/GROUP failed", "is not tracked by Argo CD or Fleet")
 
 	withoutB := strings.Replace(manifest, "    b: \"2\"\n", "", 1)
 	w.gitSyncs(withoutB, syncOptions)
@@ -66,7 +69,7 @@ func testHandOver(w *world, syncOptions string) {
 
 	w.gitSyncs(manifest+"  revisionHistoryLimit: 5\n", syncOptions)
 	declare("terraform").start("plan").exits(0, "Application argocd/GROUP has two owners")
-	spec := fmt.Sprint(w.get(platform.Hub, ref).Object["spec"])
+	spec := w.get(platform.Hub, ref).Object["spec"]
 	declare("gitops").apply("1 changed")
 	w.expectManager(platform.Hub, ref, kube.FieldManager, false)
 	w.equal("the spec", w.get(platform.Hub, ref).Object["spec"], spec)
@@ -155,7 +158,7 @@ func TestHandOverToFleet(t *testing.T) {
 	w.expectManager(plane, w.configMap("a"), kube.FieldManager, false)
 	w.config(anyObject("this", configMapYAML("a", "2"), `managed_by = "gitops"`)).apply("This edit will not reach ConfigMap GROUP/a")
 	w.run("destroy")
-	w.equal("the data", w.get(plane, w.configMap("a")).Object["data"], "map[other:x value:1]")
+	w.equal("the data", w.get(plane, w.configMap("a")).Object["data"], kube.Fields{"other": "x", "value": "1"})
 }
 
 func TestHandOverHoldsIfTheWaitAfterItFails(t *testing.T) {

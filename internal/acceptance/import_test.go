@@ -49,7 +49,7 @@ func TestListControlPlanes(t *testing.T) {
 	w.put(platform.Host, planeYAML+"\n---\n"+strings.NewReplacer("prod", "dev", `"1"`, `"2"`).Replace(planeYAML))
 	w.config(`data "idp_spaces_control_planes" "all" { group = "GROUP" }
 	output "planes" { value = [for p in data.idp_spaces_control_planes.all.control_planes : "${p.id} ${p.labels.a}"] }`).apply()
-	w.equal("the planes", w.output("planes"), "[GROUP/dev 2 GROUP/prod 1]")
+	w.equal("the planes", w.output("planes"), []any{"GROUP/dev 2", "GROUP/prod 1"})
 
 	w.file("planes.tfquery.hcl", w.expand(`list "spaces_control_plane" "found" {
 	  provider = idp

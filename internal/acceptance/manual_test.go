@@ -59,7 +59,7 @@ func TestManualCoversEveryType(t *testing.T) {
 
 // TestManualExamplesValidate covers the snippets that the manual shows. The others are run by tests of their own.
 func TestManualExamplesValidate(t *testing.T) {
-	w := newWorld(t)
+	w := newOfflineWorld(t)
 	examples := os.DirFS(filepath.Join(programs.Root(), "examples"))
 	root := string(must(fs.ReadFile(examples, "provider/provider.tf"))(t))
 	for _, kind := range []string{"resources", "data-sources", "ephemeral-resources", "actions", "functions"} {

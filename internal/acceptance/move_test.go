@@ -52,6 +52,7 @@ const (
 )
 
 func TestMoveFromManifests(t *testing.T) {
+	t.Parallel()
 	for typeName, manager := range map[string]string{"kubernetes_manifest": "Terraform", "kubectl_manifest": "kubectl"} {
 		t.Run(typeName, func(t *testing.T) {
 			w := newWorld(t)
@@ -64,6 +65,7 @@ func TestMoveFromManifests(t *testing.T) {
 }
 
 func TestMoveFromClusterSecrets(t *testing.T) {
+	t.Parallel()
 	for typeName, manager := range map[string]string{"kubernetes_secret": "HashiCorp", "kubernetes_secret_v1": "HashiCorp", "argocd_cluster": "argocd-server"} {
 		t.Run(typeName, func(t *testing.T) {
 			w := newWorld(t)
@@ -87,6 +89,7 @@ func TestMoveFromClusterSecrets(t *testing.T) {
 }
 
 func TestMoveFromTheArgoCDProvider(t *testing.T) {
+	t.Parallel()
 	for typeName, config := range map[string]string{
 		"argocd_application":     hubApplication(`wait_for = "none"`, `path = "."`),
 		"argocd_application_set": applicationSet("", ""),
@@ -112,6 +115,8 @@ func TestMoveFromTheArgoCDProvider(t *testing.T) {
 }
 
 func TestMoveFromManifestsOfOtherKinds(t *testing.T) {
+	t.Parallel()
+	needServers(t)
 	const fleet = "{apiVersion: fleet.cattle.io/v1alpha1, metadata: {name: x, namespace: GROUP}, kind: "
 	const inFleet = "namespace = \"GROUP\"\nname = \"x\"\n"
 	for typeName, c := range map[string]struct {

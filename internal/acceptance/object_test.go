@@ -25,14 +25,16 @@ func TestObjectLife(t *testing.T) {
 		resource.TestStep{Config: anyObject("this", configMapYAML("a", "1")+"  dropped: x\n", "")},
 		resource.TestStep{
 			Config: updated, ConfigPlanChecks: expectAction(address, plancheck.ResourceActionUpdate),
-			PostApplyFunc: func() { w.equal("the data", w.get(plane, ref).Object["data"], "map[value:2]") },
+			PostApplyFunc: func() { w.equal("the data", w.get(plane, ref).Object["data"], kube.Fields{"value": "2"}) },
 		},
 		resource.TestStep{Config: anyObject("this", reformatted, ""), ConfigPlanChecks: expectAction(address, plancheck.ResourceActionNoop)},
 		resource.TestStep{ResourceName: address, ImportState: true, ImportStateVerify: true, ImportStateVerifyIgnore: []string{"yaml"}},
 		resource.TestStep{
 			PreConfig: func() { w.edit(plane, ref, `{data: {value: drifted, theirs: x}}`) },
 			Config:    updated, ConfigPlanChecks: expectAction(address, plancheck.ResourceActionUpdate),
-			PostApplyFunc: func() { w.equal("the data", w.get(plane, ref).Object["data"], "map[theirs:x value:2]") },
+			PostApplyFunc: func() {
+				w.equal("the data", w.get(plane, ref).Object["data"], kube.Fields{"theirs": "x", "value": "2"})
+			},
 		},
 		resource.TestStep{PreConfig: func() { w.remove(plane, ref) }, Config: updated, ConfigPlanChecks: expectAction(address, plancheck.ResourceActionCreate)},
 		resource.TestStep{Config: anyObject("this", configMapYAML("b", "2"), ""), ConfigPlanChecks: expectAction(address, plancheck.ResourceActionReplace)},
@@ -52,7 +54,9 @@ func TestObjectInAPlaneOfTheSameApply(t *testing.T) {
 			anyObject("gadget", gadget, inPlane+`outputs = { ip = "self.status.ip" }`+"\n"+fmt.Sprintf("timeouts { create = %q }", timeout)) +
 			`output "ip" { value = idp_object.gadget.values.ip }`)
 	}
-	declare("10s").fails("apply", "Gadget GROUP/x is not ready", "Run apply again to resume")
+	declare("30m").startLogged("apply").await("Gadget GROUP/x: no status yet").
+		awaitOutput("idp_object.crd: Creation complete", "idp_object.web: Creation complete").
+		interrupt().exits(1, "Gadget GROUP/x is not ready", "Run apply again to resume")
 	ref := kube.Type{APIVersion: w.group + ".example.com/v1", Kind: "Gadget"}.Named(w.group, "x")
 	w.edit(plane, ref, `{status: {ip: 192.0.2.1, conditions: [{type: Ready, status: "True"}]}}`, "status")
 	declare("1m").apply("1 added")
@@ -139,7 +143,7 @@ func TestImportedObjectKeepsWhatOthersWrote(t *testing.T) {
 			"import {\n to = idp_object.this\n id = \"kubernetes,v1,ConfigMap,GROUP,a\"\n}")
 	}
 	declare("stray").apply("1 imported, 1 added, 1 changed")
-	w.equal("the data", w.get(plane, w.configMap("a")).Object["data"], "map[theirs:x value:2]")
+	w.equal("the data", w.get(plane, w.configMap("a")).Object["data"], kube.Fields{"theirs": "x", "value": "2"})
 	w.planIsEmpty()
 	declare("other").apply("0 added, 1 changed, 0 destroyed")
 	w.importsWithGeneratedConfig(`idp_object { api_version = "v1", kind = "ConfigMap", namespace = "GROUP", name = "a" }`)

@@ -70,7 +70,7 @@ func (w *world) restrict(cluster *sandbox.Cluster, proxy *sandbox.Proxy, kubecon
 	return func() {
 		mu.Lock()
 		defer mu.Unlock()
-		w.equal("the unused rights in "+file, slices.Sorted(maps.Keys(unused)), "[]")
+		w.equal("the unused rights in "+file, slices.Sorted(maps.Keys(unused)), []string{})
 	}
 }
 

@@ -1,8 +1,10 @@
 package acceptance
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -34,13 +36,16 @@ func refuse(code int, parts ...string) sandbox.Interceptor {
 }
 
 func TestFailedCreateIsResumed(t *testing.T) {
-	const short = `timeouts { create = "6s" }`
+	t.Parallel()
 	for name, fail := range map[string]func(*world){
 		"timeout": func(w *world) {
-			w.config(controlPlane(`labels = { old = "1" }`+"\n"+short)+dependent).fails("apply",
+			apply := func(timeout string) *running {
+				return w.config(controlPlane(`labels = { old = "1" }`+"\ntimeouts { create = %q }")+dependent, timeout).start("apply")
+			}
+			w.timesOut(apply,
 				"ControlPlane GROUP/prod is not ready after", "Ready=False (Creating) for", "waiting for the API server",
 				`cluster "spaces"`, "kubectl -n GROUP describe controlplane.spaces.upbound.io prod", "Run apply again to resume", "destroy cannot remove it")
-			w.fails("apply", "is not ready after")
+			w.timesOut(apply, "is not ready after")
 		},
 		"server errors": func(w *world) {
 			var written atomic.Bool
@@ -52,7 +57,7 @@ func TestFailedCreateIsResumed(t *testing.T) {
 				written.Store(sandbox.Verb(req) == http.MethodPatch)
 				next.ServeHTTP(rw, req)
 			})
-			w.config(controlPlane(short)+dependent).fails("apply", "cannot be read", "Internal Server Error")
+			w.config(controlPlane("")+dependent).interruptAt("apply", "cannot be read").exits(1, "cannot be read", "Internal Server Error")
 			w.toHost.Intercept(nil)
 		},
 		"interrupt": func(w *world) {
@@ -66,7 +71,8 @@ func TestFailedCreateIsResumed(t *testing.T) {
 			w.ok(cmd.Start())
 			w.awaitRequest(w.toHost, "WATCH")
 			w.ok(syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL))
-			w.equal("how Terraform ended", cmd.Wait(), "signal: killed")
+			w.equal("how Terraform ended", fmt.Sprint(cmd.Wait()), "signal: killed")
+			w.noLeakOnDisk()
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -81,7 +87,7 @@ func TestFailedCreateIsResumed(t *testing.T) {
 			w.config(controlPlane(`labels = { edited = "1" }`) + dependent).apply("2 added")
 			after := w.get(platform.Host, w.prod())
 			w.equal("the UID", after.GetUID(), before.GetUID())
-			w.equal("the labels", after.GetLabels(), "map[edited:1]")
+			w.equal("the labels", after.GetLabels(), map[string]string{"edited": "1"})
 			w.equal("settled", lifecycle.Settled(after), true)
 			w.noRequest(w.toHost, "DELETE")
 		})
@@ -92,7 +98,7 @@ func TestOnlyTheOwnerResumes(t *testing.T) {
 	w := newWorld(t)
 	w.behave(sandbox.Behaviour{Stuck: true})
 	w.Env = append(w.Env, "TFC_WORKSPACE_SLUG=acme/first")
-	w.config(controlPlane(`timeouts { create = "5s" }`)).fails("apply", "is not ready")
+	w.config(controlPlane("")).interruptAt("apply", "Ready=False (Creating)").exits(1, "is not ready")
 	w.equal("the mark", kube.Annotation(w.get(platform.Host, w.prod()), "idp-bridge.io/unfinished-create"), "acme/first")
 
 	w.behave(sandbox.Behaviour{})
@@ -128,7 +134,7 @@ func TestCreateLosesARace(t *testing.T) {
 		next.ServeHTTP(rw, req)
 	})
 	w.config(controlPlane(`labels = { ours = "1" }`)).fails("apply", "already exists")
-	w.equal("the winner's labels", w.get(platform.Host, w.prod()).GetLabels(), "map[]")
+	w.equal("the winner's labels", w.get(platform.Host, w.prod()).GetLabels(), map[string]string{})
 }
 
 func TestLostRepliesAreHarmless(t *testing.T) {
@@ -152,9 +158,10 @@ func TestFailedUpdateNeverTurnsGreenByItself(t *testing.T) {
 	w := newWorld(t)
 	w.config(controlPlane("")).apply()
 	w.behave(sandbox.Behaviour{Stuck: true})
-	changed := controlPlane(`class = "small"` + "\n" + `timeouts { update = "5s" }`)
 	// Ready is still True, from before the update.
-	w.config(changed).fails("apply", "status is about generation", "plans this update again")
+	w.timesOut(func(timeout string) *running {
+		return w.config(controlPlane(`class = "small"`+"\ntimeouts { update = %q }"), timeout).start("apply")
+	}, "status is about generation", "plans this update again")
 
 	w.start("plan", "-refresh=false", "-detailed-exitcode").exits(2, "settled = false -> true")
 	w.behave(sandbox.Behaviour{})
@@ -191,9 +198,10 @@ func TestOnlyProofRemovesFromState(t *testing.T) {
 
 func TestStuckDeleteNamesTheFinalizer(t *testing.T) {
 	w := newWorld(t)
-	w.config(controlPlane(`timeouts { delete = "5s" }`)).apply()
+	w.config(controlPlane("")).apply()
 	w.behave(sandbox.Behaviour{StuckDeleting: true})
-	w.fails("destroy", "is not gone after", "held by finalizer "+sandbox.SpacesFinalizer, "waiting for the host namespace", "It stays in state")
+	w.interruptAt("destroy", "waiting for the host namespace").exits(1,
+		"is not gone", "held by finalizer "+sandbox.SpacesFinalizer, "waiting for the host namespace", "It stays in state")
 	w.expectResources(1)
 	w.equal("the finalizers", w.get(platform.Host, w.prod()).GetFinalizers(), []string{sandbox.SpacesFinalizer})
 
@@ -214,7 +222,7 @@ func TestAPIWithoutApplyOrWatch(t *testing.T) {
 	w.config(controlPlane(`labels = { a = "1", b = "1" }`)).apply()
 	w.edit(platform.Host, w.prod(), `{metadata: {labels: {theirs: "1"}}}`)
 	w.config(controlPlane(`labels = { a = "2" }`)).apply()
-	w.equal("the labels", w.get(platform.Host, w.prod()).GetLabels(), "map[a:2 theirs:1]")
+	w.equal("the labels", w.get(platform.Host, w.prod()).GetLabels(), map[string]string{"a": "2", "theirs": "1"})
 	w.planIsEmpty()
 	w.run("destroy")
 }
@@ -228,8 +236,8 @@ func TestTwoWorkspacesRaceForOneName(t *testing.T) {
 		each.config(strings.Replace(controlPlane(""), "GROUP", w.group, 1))
 	}
 	runs := []*running{w.start("apply"), rival.start("apply")}
-	<-runs[0].done
-	<-runs[1].done
-	w.equal("how many of the two succeeded", 2-runs[0].cmd.ProcessState.ExitCode()-runs[1].cmd.ProcessState.ExitCode(), 1)
+	codes := []int{runs[0].wait(), runs[1].wait()}
+	slices.Sort(codes)
+	w.equal("the exit codes", codes, []int{0, 1})
 	w.equal("the resources in both states", len(w.state().Resources)+len(rival.state().Resources), 1)
 }

@@ -11,6 +11,7 @@ import (
 )
 
 func TestExternalRegistration(t *testing.T) {
+	t.Parallel()
 	for name, mode := range map[string]sandbox.PluginMode{"by name": sandbox.PluginByName, "by UID": sandbox.PluginByUID} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -23,7 +24,8 @@ func TestExternalRegistration(t *testing.T) {
 				return w.config(strings.Replace(controlPlane(""), `name                = "prod"`, `name = "GROUP"`, 1) + bootstrap(more+"\n"+application("")))
 			}
 			const external = `registration = "external"` + "\n"
-			declare(external+`timeouts { create = "6s" }`).fails("apply", "no cluster Secret on the hub has this name or URL", "argocd-plugin")
+			const unregistered = "no cluster Secret on the hub has this name or URL"
+			declare(external).interruptAt("apply", unregistered).exits(1, unregistered, "argocd-plugin")
 
 			w.behave(sandbox.Behaviour{Plugin: mode})
 			declare(external).apply("1 added")
@@ -62,7 +64,7 @@ func TestRegistrationMovesToThePlugin(t *testing.T) {
 	w.equal("the registrations", len(w.registrations("GROUP/prod")), 2)
 
 	declare(selected, `registration = "external"`).apply()
-	w.equal("the Secret that is left", w.registration("GROUP/prod").GetName(), w.get(platform.Host, w.prod()).GetUID())
+	w.equal("the Secret that is left", w.registration("GROUP/prod").GetName(), string(w.get(platform.Host, w.prod()).GetUID()))
 	w.equal("the UIDs of both Applications and the workload", uids(), before)
 	w.planIsEmpty()
 }
@@ -109,12 +111,12 @@ func TestServiceAccountAndExecCredentials(t *testing.T) {
 func TestRegistrationWaitsUntilThePlaneAnswers(t *testing.T) {
 	w := newWorld(t)
 	w.behave(sandbox.Behaviour{SecretAfter: time.Second, APIAfter: time.Hour})
-	config := controlPlane(`wait_for = "none"`) + bootstrap(`timeouts { create = %q }`)
-	w.config(config, "7s").fails("apply", "The API of cluster GROUP/prod is not ready", "unable to handle the request")
+	w.config(controlPlane(`wait_for = "none"`) + bootstrap(""))
+	w.interruptAt("apply", "unable to handle the request").exits(1, "the API of cluster GROUP/prod is not ready", "unable to handle the request")
 	w.equal("the registrations", len(w.registrations("GROUP/prod")), 0)
 
 	w.behave(sandbox.Behaviour{})
-	w.config(config, "2m").apply()
+	w.apply()
 	w.equal("the server", kube.SecretValue(w.registration("GROUP/prod"), "server"), platform.Spaces.Endpoint(w.group+"/prod"))
 
 	w.remove(platform.Hub, kube.RefOf(w.registration("GROUP/prod")))

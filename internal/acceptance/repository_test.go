@@ -23,10 +23,10 @@ func TestRepositoryCredentials(t *testing.T) {
 		  password_wo         = file("git-password")
 		  credentials_version = %q
 		}`
-		config := repository + hubApplication(automated+`failure_grace = "1s"`+"\n"+`annotations = { write = idp_argocd_repository.this.write_id }`,
+		config := repository + hubApplication(automated+`annotations = { write = idp_argocd_repository.this.write_id }`,
 			`path = "app"`+"\nrepo_url = idp_argocd_repository.this.url")
 		w.file("git-password", sandbox.Marker+"wrong")
-		w.config(config, url, "1").fails("apply", "authentication required")
+		w.config(config, url, "1").interruptAt("apply", "authentication required").exits(1, "authentication required")
 
 		w.file("git-password", sandbox.Marker+"1\n")
 		w.apply()

@@ -15,7 +15,7 @@ func (w *world) putSecret(cluster *sandbox.Cluster, name, data string) {
 
 func TestSecretSync(t *testing.T) {
 	w := newWorld(t)
-	declare := func(keys, timeout string) *world {
+	declare := func(keys string) *world {
 		return w.config(`resource "idp_secret_sync" "this" {
 		  cluster          = "argocd"
 		  namespace        = "GROUP-app"
@@ -27,8 +27,7 @@ func TestSecretSync(t *testing.T) {
 		    namespace = "GROUP"
 		    name      = "db"
 		  }
-		  timeouts { create = %q }
-		}`, keys, timeout)
+		}`, keys)
 	}
 	ref := kube.Secret.Named(w.group+"-app", "db")
 	copied := func() string {
@@ -36,22 +35,22 @@ func TestSecretSync(t *testing.T) {
 		return fmt.Sprint(len(kube.Map(secret.Object, "data")), " ", kube.SecretValue(secret, "DB_PASSWORD"))
 	}
 	w.putSecret(plane, "db", "user: "+sandbox.Marker)
-	declare(`["password", "user"]`, "5s").fails("apply", `has no value for "password" yet; its keys are ["user"]`)
+	declare(`["password", "user"]`).interruptAt("apply", "has no value for").exits(1, `has no value for "password" yet; its keys are ["user"]`)
 
 	const whole = "user: u, other: x, password: " + sandbox.Marker
 	w.putSecret(plane, "db", whole+"1")
-	declare(`["password", "user"]`, "1m").apply()
+	declare(`["password", "user"]`).apply()
 	w.equal("the copy", copied(), "2 "+sandbox.Marker+"1")
 	w.planIsEmpty()
 
 	w.putSecret(plane, "db", whole+"2")
 	w.apply("write_id", "1 changed")
 	w.equal("the copy", copied(), "2 "+sandbox.Marker+"2")
-	declare(`["password"]`, "1m").apply("1 changed")
+	declare(`["password"]`).apply("1 changed")
 	w.equal("the copy", copied(), "1 "+sandbox.Marker+"2")
 
 	w.importsWithGeneratedConfig("idp_secret_sync argocd,GROUP-app,db")
-	declare(`["password"]`, "1m").run("destroy")
+	declare(`["password"]`).run("destroy")
 	w.expectExists(platform.Hub, ref, false)
 	w.expectExists(platform.Hub, kube.Namespace.Named("", ref.Namespace), true)
 }

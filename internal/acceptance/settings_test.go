@@ -79,5 +79,5 @@ func TestSettingsOfAnotherWorkspaceAreNotTakenOver(t *testing.T) {
 	w.importsWithGeneratedConfig(`idp_argocd_settings { name = "default" }`)
 	w.discardState()
 	w.config(config, "second").fails("apply", `already has other settings called "default"`)
-	w.equal("the data", w.get(platform.Hub, w.configMap("argocd-cm")).Object["data"], "map[first:1]")
+	w.equal("the data", w.get(platform.Hub, w.configMap("argocd-cm")).Object["data"], kube.Fields{"first": "1"})
 }

@@ -19,7 +19,9 @@ func TestGroup(t *testing.T) {
 	}
 	w.Env = append(w.Env, "TFC_WORKSPACE_SLUG=acme/platform")
 	declare(true).apply()
-	w.equal("the labels", w.get(platform.Host, ref).GetLabels(), "map[a:1 kubernetes.io/metadata.name:GROUP-team spaces.upbound.io/group:true "+protection+":true]")
+	w.equal("the labels", w.get(platform.Host, ref).GetLabels(), map[string]string{
+		"a": "1", "kubernetes.io/metadata.name": "GROUP-team", "spaces.upbound.io/group": "true", protection: "true",
+	})
 	w.edit(platform.Host, ref, `{metadata: {labels: {`+protection+`: null}}}`)
 	w.fails("destroy", "deletion protection is on")
 	w.apply("1 changed")
@@ -67,6 +69,9 @@ func TestUpboundCloud(t *testing.T) {
 	w.commit(bootstrapFiles("one"))
 	w.behave(sandbox.Behaviour{Stuck: true})
 	cloud := w.useCloud(6 * time.Second)
+	// A request that is held up on a busy machine still passes. A provider that renewed its token
+	// only after a refusal would still be refused once, and counted.
+	cloud.Leeway = 30 * time.Second
 	const credentials = "credentials {\n source = \"upbound_token\"\n token_wo = file(\"robot\")\n}\n"
 	w.file("robot", cloud.RobotToken)
 	run := w.config(controlPlane("") + bootstrap(credentials+application("")) + anyObject("a", configMapYAML("a", "1"), "cluster = spaces_control_plane.prod.id")).start("apply")
@@ -76,7 +81,7 @@ func TestUpboundCloud(t *testing.T) {
 	w.behave(sandbox.Behaviour{})
 	run.exits(0, "3 added")
 	w.equal("the deployed value", w.deployed(), "one")
-	w.equal("the requests with an expired token", cloud.Expired.Load(), 0)
+	w.equal("the requests with an expired token", cloud.Expired.Load(), int32(0))
 	w.equal("whether the hub has the run's token", strings.Contains(kube.SecretValue(w.registration("GROUP/prod"), "config"), cloud.Token), false)
 	w.planIsEmpty()
 

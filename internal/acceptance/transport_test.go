@@ -44,7 +44,7 @@ func TestRESTRefusesAtPlanWhatItCannotDo(t *testing.T) {
 	}
 	`+gate(target("v1", "ConfigMap", `name = "x"`+"\n"+`cluster = "argocd"`), "1m")+applicationSet("", `project = "{{name}}"`)).
 		fails("plan", "The ConfigMap argocd-cm is out of reach", "A credential template is out of reach", "A ConfigMap is out of reach", "project is a parameter")
-	w.noRequest(w.toHub)
+	w.noRequestAtAll(w.toHub)
 }
 
 func TestRESTConnection(t *testing.T) {
@@ -72,7 +72,7 @@ func TestRESTConnection(t *testing.T) {
 	})
 	config := hubApplication(`sync_triggers = { v = "1" }`, `path = "bootstrap"`)
 	w.config(config).apply()
-	w.equal("the syncs, although the first reply was lost", syncs.Load(), 1)
+	w.equal("the syncs, although the first reply was lost", syncs.Load(), int32(1))
 	w.equal("the logins, with one expired session", len(w.toHub.Requests("/session")), 2)
 
 	// An account that may not read must not take an Application for deleted.

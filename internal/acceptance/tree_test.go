@@ -113,5 +113,5 @@ func TestAFailingDestinationHidesNoChild(t *testing.T) {
 	w := newWorld(t)
 	w.stagedApp("root", w.toPlane.URL, "Healthy", tracked("example.com", "v1", "Widget", "db"))
 	w.toPlane.Intercept(refuseAll(http.StatusServiceUnavailable))
-	w.config(gate(rootTarget, "6s")).fails("apply", "Widget GROUP/db in kubernetes: cannot be read")
+	w.gateTimesOut(rootTarget, "Widget GROUP/db in kubernetes: cannot be read")
 }

@@ -40,10 +40,12 @@ func TestSecondDestroyWaitsForGeneratedWorkloads(t *testing.T) {
 	w := newWorld(t)
 	w.commit(bootstrapFiles("one"))
 	w.setWith(worldGenerator, "set-{{nameNormalized}}", "{{server}}")
-	w.config(controlPlane("") + bootstrap(selected+"on_destroy = \"delete_workloads\"\ntimeouts { delete = \"6s\" }")).apply()
+	w.config(controlPlane("") + bootstrap(selected+"on_destroy = \"delete_workloads\"\ntimeouts { delete = \"2s\" }")).apply()
 	w.edit(plane, w.configMap("settings"), `{metadata: {finalizers: [example.com/hold]}}`)
-	w.fails("destroy", generatedApp+" is not gone")
-	w.fails("destroy", generatedApp+" is not gone")
+	// A destroy takes its timeout from the state, so every try has the same one.
+	destroy := func(string) *running { return w.start("destroy") }
+	w.timesOut(destroy, generatedApp+" is not gone after")
+	w.timesOut(destroy, generatedApp+" is not gone after")
 	w.noRequest(w.toHub, "DELETE")
 	w.edit(plane, w.configMap("settings"), `{metadata: {finalizers: null}}`)
 }
@@ -53,10 +55,11 @@ func TestDestroyOrder(t *testing.T) {
 	w.commit(bootstrapFiles("one"))
 	w.put(platform.Hub, `{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: GROUP, namespace: argocd},
   spec: {sourceRepos: ["*"], destinations: [{server: "*", namespace: "*"}]}}`)
-	w.config(controlPlane("") + bootstrap(`on_destroy = "delete_workloads"`+"\n"+`timeouts { delete = "8s" }`+"\n"+application(`project = "GROUP"`))).apply()
+	w.config(controlPlane("") + bootstrap(`on_destroy = "delete_workloads"`+"\n"+application(`project = "GROUP"`))).apply()
 
 	w.edit(plane, w.configMap("settings"), `{metadata: {finalizers: [example.com/hold]}}`)
-	w.fails("destroy", "Application argocd/"+bootstrapApp+" is not gone", "held by finalizer resources-finalizer.argocd.argoproj.io")
+	w.interruptAt("destroy", "held by finalizer resources-finalizer").exits(1,
+		"Application argocd/"+bootstrapApp+" is not gone", "held by finalizer resources-finalizer.argocd.argoproj.io")
 	w.expectResources(2)
 	w.noRequest(w.toHub, "DELETE", "secrets")
 	w.noRequest(w.toHost, "DELETE")

@@ -2,14 +2,16 @@ package acceptance
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -20,6 +22,8 @@ import (
 
 // patience bounds a wait for something that must happen. It says nothing about speed.
 const patience = 2 * time.Minute
+
+const pollInterval = 50 * time.Millisecond
 
 var worlds atomic.Int32
 
@@ -48,13 +52,28 @@ func newWorld(t *testing.T) *world {
 
 func newSerialWorld(t *testing.T) *world {
 	t.Helper()
-	return newNamedWorld(t, fmt.Sprintf("g%04d", worlds.Add(1)))
+	return newNamedWorld(t, nextGroup())
+}
+
+func nextGroup() string { return fmt.Sprintf("g%04d", worlds.Add(1)) }
+
+// newOfflineWorld has a workspace and no cluster, so it does not wait for the servers.
+func newOfflineWorld(t *testing.T) *world {
+	t.Helper()
+	t.Parallel()
+	return newWorkspace(t, nextGroup())
+}
+
+func newWorkspace(t *testing.T, group string) *world {
+	t.Helper()
+	workspace := must(platform.NewWorkspace(t.Context(), programs.Terraform, must(providerEnv())(t)))(t)
+	return &world{T: t, Workspace: workspace, group: group}
 }
 
 func newNamedWorld(t *testing.T, group string) *world {
 	t.Helper()
-	w := &world{T: t, group: group}
-	w.Workspace = must(platform.NewWorkspace(t.Context(), programs.Terraform, providerEnv))(t)
+	needServers(t)
+	w := newWorkspace(t, group)
 	connect := func(cluster *sandbox.Cluster, name string) (*sandbox.Proxy, string) {
 		w.put(cluster, `{apiVersion: v1, kind: Namespace, metadata: {name: GROUP}}`)
 		proxy := platform.NewProxy(cluster.URL)
@@ -66,7 +85,7 @@ func newNamedWorld(t *testing.T, group string) *world {
 	w.toPlane, shared = connect(plane, "plane")
 	w.provider = shared + "spaces {\n" + host + "}\nargocd {\n" + hub + "}\n"
 	w.behave(sandbox.Behaviour{})
-	t.Cleanup(func() { w.noLeak("state", w.stateText()) })
+	t.Cleanup(w.removeLeftovers)
 	return w
 }
 
@@ -164,7 +183,7 @@ func (w *world) remove(cluster *sandbox.Cluster, ref kube.Ref) {
 
 func (w *world) eventually(what string, holds func() bool) {
 	w.Helper()
-	if wait.PollUntilContextTimeout(w.Context(), 50*time.Millisecond, patience, true, func(context.Context) (bool, error) { return holds(), nil }) != nil {
+	if wait.PollUntilContextTimeout(w.Context(), pollInterval, patience, true, func(context.Context) (bool, error) { return holds(), nil }) != nil {
 		w.Fatalf("gave up waiting until %s", what)
 	}
 }
@@ -175,33 +194,54 @@ func (w *world) awaitRequest(proxy *sandbox.Proxy, parts ...string) {
 	w.eventually(fmt.Sprint("there is a request ", parts), func() bool { return len(proxy.Requests(parts...)) > 0 })
 }
 
-func (w *world) noRequest(proxy *sandbox.Proxy, parts ...string) {
+// noRequestAtAll fails if the provider has used a proxy.
+func (w *world) noRequestAtAll(proxy *sandbox.Proxy) {
 	w.Helper()
-	if sent := proxy.Requests(parts...); len(sent) > 0 {
-		w.Errorf("unwanted requests: %q", sent)
-	}
+	w.equal("the requests", proxy.Requests(), []string{})
 }
 
+var verbs = []string{"GET", "WATCH", "POST", "PUT", "PATCH", "DELETE", "DRYRUN"}
+
+// noRequest fails if a proxy has seen that verb with a path that contains each of parts. So that a
+// typo or the wrong proxy cannot pass, some request with another verb must have had such a path.
+func (w *world) noRequest(proxy *sandbox.Proxy, verb string, parts ...string) {
+	w.Helper()
+	if !slices.Contains(verbs, verb) {
+		w.Fatalf("%q is not one of %q", verb, verbs)
+	}
+	if len(proxy.Requests(parts...)) == 0 {
+		w.Errorf("the proxy has seen no request at all for %q, so the lack of a %s proves nothing", parts, verb)
+	}
+	w.equal("the unwanted requests", proxy.Requests(append(parts, verb+" /")...), []string{})
+}
+
+// equal compares types as well as values, except that an empty map or slice equals a nil one.
 func (w *world) equal(what string, got, want any) {
 	w.Helper()
-	if fmt.Sprint(got) != w.expand(fmt.Sprint(want)) {
-		w.Errorf("%s is %v, want %s", what, got, w.expand(fmt.Sprint(want)))
+	if diff := cmp.Diff(w.expandValue(want), got, cmpopts.EquateEmpty()); diff != "" {
+		w.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
 
-// noLeak looks for the sandbox's marker, raw and at each alignment of base64.
-func (w *world) noLeak(where, text string) {
-	w.Helper()
-	forms := []string{sandbox.Marker}
-	for shift := range 3 {
-		encoded := base64.RawStdEncoding.EncodeToString([]byte("xx"[:shift] + sandbox.Marker))
-		forms = append(forms, encoded[3:len(encoded)-1])
-	}
-	for _, form := range forms {
-		if at := strings.Index(text, form); at >= 0 {
-			w.Errorf("a credential is in the %s: %s", where, text[max(0, at-200):min(len(text), at+50)])
+// expandValue is expand for a string, and for the strings in a list or among a map's values.
+func (w *world) expandValue(value any) any {
+	switch value := value.(type) {
+	case string:
+		return w.expand(value)
+	case []any:
+		expanded := make([]any, len(value))
+		for i, item := range value {
+			expanded[i] = w.expandValue(item)
 		}
+		return expanded
+	case map[string]string:
+		expanded := map[string]string{}
+		for key, item := range value {
+			expanded[key] = w.expand(item)
+		}
+		return expanded
 	}
+	return value
 }
 
 // prod is the plane that controlPlane declares.
