@@ -45,7 +45,7 @@ func (w *world) steps(steps ...resource.TestStep) {
 		WorkingDir: must(os.MkdirTemp(w.Dir, "steps-"))(w),
 		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
 			// This is called before each Terraform command, so it sees what the one before has written.
-			"idp": func() (tfprotov6.ProviderServer, error) {
+			"idp": func() (tfprotov6.ProviderServer, error) { //nolint:unparam // The library sets the signature.
 				filesChecked += w.noLeakOnDisk()
 				return provider.NewServer("test"), nil
 			},

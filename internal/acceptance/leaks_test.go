@@ -79,11 +79,14 @@ func terraformFiles(dir string) (map[string]string, error) {
 }
 
 func readPlan(path string, files map[string]string) error {
-	archive, err := zip.OpenReader(path)
+	zipped, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	defer archive.Close()
+	archive, err := zip.NewReader(bytes.NewReader(zipped), int64(len(zipped)))
+	if err != nil {
+		return err
+	}
 	for _, member := range archive.File {
 		content, err := fs.ReadFile(archive, member.Name)
 		if err != nil {

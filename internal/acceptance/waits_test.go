@@ -11,7 +11,7 @@ import (
 // something. These helpers end a wait without that race.
 
 // startLogged is start with the provider's log, which has a line for each change of a verdict.
-func (w *world) startLogged(command string, args ...string) *running {
+func (w *world) startLogged(command string) *running {
 	w.Helper()
 	log := w.file("provider.log", "\n") // Terraform appends, so the last run's lines must go.
 	env := w.Env
@@ -19,7 +19,7 @@ func (w *world) startLogged(command string, args ...string) *running {
 	// The SDK would log the plan's warnings, which can have the same words as a verdict.
 	w.Env = append(w.Env, "TF_LOG_SDK=OFF", "TF_LOG_SDK_PROTO=OFF", "TF_LOG_SDK_FRAMEWORK=OFF")
 	defer func() { w.Env = env }()
-	r := w.start(command, args...)
+	r := w.start(command)
 	r.log = log
 	return r
 }
