@@ -28,7 +28,7 @@ type Registration struct {
 	Shard               *int64
 }
 
-// Secret holds the declared fields only.
+// Secret returns the declared fields only.
 func (r Registration) Secret(ref kube.Ref) *kube.Object {
 	secret := ref.New()
 	kube.SetMetadata(secret, r.Labels, r.Annotations)
@@ -61,7 +61,7 @@ func ReadRegistration(secret *kube.Object) Registration {
 	return r
 }
 
-// userAnnotations also leaves out the one that Argo CD's API puts on the Secrets that it makes.
+// userAnnotations leaves out the annotations of tools, including the one that Argo CD's API puts on the Secrets that it makes.
 func userAnnotations(secret *kube.Object) map[string]string {
 	annotations := secret.GetAnnotations()
 	if annotations["managed-by"] == "argocd.argoproj.io" {
@@ -75,7 +75,7 @@ func ServerOf(secret *kube.Object) string {
 	return strings.TrimRight(kube.SecretValue(secret, "server"), "/")
 }
 
-// SecretRef names the cluster Secret called name. An API that names Secrets itself goes by server.
+// SecretRef refers to the cluster Secret called name. Argo CD's API chooses the name itself, from server.
 func (h Hub) SecretRef(name, server string) clusters.Ref {
 	if !h.Transport().Can(StoredSecrets) {
 		name = RESTSecretName(server)
@@ -125,19 +125,22 @@ func (h Hub) SameNameOrURL(ctx context.Context, view clusters.View, name, server
 		return nil, fmt.Errorf("listing the cluster Secrets in namespace %q of the hub: %w", h.Namespace, err)
 	}
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
-	encodedName, servers := encode(name), []string{encode(server), encode(server + "/")}
-	var alike []*kube.Object
+	encodedName := encode(name)
+	servers := []string{encode(server), encode(server + "/")}
+	var matches []*kube.Object
 	for _, secret := range secrets {
 		data := kube.Map(secret.Object, "data")
-		if (data["name"] == encodedName || (server != "" && slices.Contains(servers, kube.String(data, "server")))) && !slices.Contains(own, secret.GetName()) {
-			alike = append(alike, secret)
+		sameName := data["name"] == encodedName
+		sameURL := server != "" && slices.Contains(servers, kube.String(data, "server"))
+		if (sameName || sameURL) && !slices.Contains(own, secret.GetName()) {
+			matches = append(matches, secret)
 		}
 	}
-	return sortedByName(alike), nil
+	return sortedByName(matches), nil
 }
 
-// CurrentSameNameOrURL asks a watch that all registrations share, so that each does not list every
-// Secret. What it finds, or fails on, is confirmed with the server.
+// CurrentSameNameOrURL is SameNameOrURL on a shared watch, which saves each registration from listing every Secret.
+// The watch may lag, so a match or an error is confirmed with the server.
 func (h Hub) CurrentSameNameOrURL(ctx context.Context, name, server string, own ...string) ([]*kube.Object, error) {
 	watched, subscription := h.Clusters.Watch()
 	defer subscription.Close()

@@ -3,7 +3,6 @@ package argocd
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -27,7 +26,7 @@ type Repository struct {
 	GitHubURL                       string
 }
 
-// RepositoryCredentials is the rest.
+// RepositoryCredentials is the secret part of a repository Secret.
 type RepositoryCredentials struct {
 	Password, SSHPrivateKey, GitHubAppKey, ClientCertificate, ClientKey string
 }
@@ -39,7 +38,7 @@ func (r Repository) secretType() string {
 	return RepositoryType
 }
 
-// Secret holds the declared fields, without credentials.
+// Secret returns the declared fields, without credentials.
 func (r Repository) Secret(namespace string) *kube.Object {
 	secret := kube.Secret.Named(namespace, r.Name).New()
 	secret.SetLabels(map[string]string{kinds.SecretTypeLabel: r.secretType()})
@@ -89,7 +88,7 @@ func (c RepositoryCredentials) values() map[string]string {
 	}
 }
 
-// AddTo completes a repository's Secret. It also writes the name that Helm knows the repository by.
+// AddTo writes the credentials to a repository's Secret. It also writes the name that Helm knows the repository by.
 func (c RepositoryCredentials) AddTo(secret *kube.Object) {
 	kube.SetSecretValue(secret, "name", secret.GetName())
 	for key, value := range c.values() {
@@ -108,15 +107,18 @@ func (c RepositoryCredentials) DifferFrom(live *kube.Object) bool {
 	return false
 }
 
-// RefuseDuplicateRepository exists because Argo CD picks at random between two Secrets for one URL and project.
+// RefuseDuplicateRepository fails if another Secret has r's URL and project, as Argo CD would pick one of them at random.
 func (h Hub) RefuseDuplicateRepository(ctx context.Context, r Repository) error {
 	secrets, err := h.list(ctx, h.Clusters.Snapshot(), kube.Query{Type: kube.Secret, Labels: kinds.SecretTypeLabel + "=" + r.secretType()})
-	normalised := func(url string) string { return strings.TrimSuffix(strings.ToLower(url), ".git") }
-	if i := slices.IndexFunc(secrets, func(secret *kube.Object) bool {
-		other := ReadRepository(secret)
-		return other.Name != r.Name && other.Project == r.Project && normalised(other.URL) == normalised(r.URL)
-	}); i >= 0 {
-		return fmt.Errorf("the hub already has %s, as %q: import it under that name, or delete it", r.URL, secrets[i].GetName())
+	if err != nil {
+		return err
 	}
-	return err
+	normalised := func(url string) string { return strings.TrimSuffix(strings.ToLower(url), ".git") }
+	for _, secret := range secrets {
+		other := ReadRepository(secret)
+		if other.Name != r.Name && other.Project == r.Project && normalised(other.URL) == normalised(r.URL) {
+			return fmt.Errorf("the hub already has %s, as %q: import it under that name, or delete it", r.URL, other.Name)
+		}
+	}
+	return nil
 }

@@ -26,12 +26,12 @@ type Cluster struct {
 	RedeployAgentGeneration int64  `json:"redeployAgentGeneration,omitempty"`
 }
 
-// OwnSecret is the Secret that we write for the Cluster.
+// OwnSecret is the kubeconfig Secret that the provider writes for the Cluster.
 func (c Cluster) OwnSecret() kube.Ref {
 	return kube.Secret.Named(c.Namespace, c.Name+"-fleet-kubeconfig")
 }
 
-// Object holds the declared fields only. Fleet adds spec.clientID.
+// Object returns the declared fields only. Fleet adds spec.clientID.
 func (c Cluster) Object() *kube.Object {
 	obj := kinds.FleetCluster.Named(c.Namespace, c.Name).New()
 	kube.SetMetadata(obj, c.Labels, c.Annotations)
@@ -63,8 +63,8 @@ func (c Cluster) Secret(kubeconfig, managerURL, managerCA string) *kube.Object {
 	return secret
 }
 
-// Registered is the Check that a Cluster's agent has checked in. It does not ask for Ready, which
-// one broken application would withhold.
+// Registered is the Check that a Cluster's agent has checked in. It does not require the Ready condition,
+// which is false while any application on the cluster is broken.
 func Registered(cluster *kube.Object) readiness.Check {
 	return func(ctx context.Context, view clusters.View) *readiness.Node {
 		ref := clusters.RefOf(clusters.Fleet, cluster)
@@ -74,7 +74,8 @@ func Registered(cluster *kube.Object) readiness.Check {
 			return node
 		}
 		node.Verdict = readiness.FleetAgentSeen(live)
-		wanted, deployed := kube.Int(live.Object, "spec", "redeployAgentGeneration"), kube.Int(live.Object, "status", "agentDeployedGeneration")
+		wanted := kube.Int(live.Object, "spec", "redeployAgentGeneration")
+		deployed := kube.Int(live.Object, "status", "agentDeployedGeneration")
 		if node.State == readiness.Ready && wanted != deployed {
 			node.Verdict = readiness.Waiting("its agent has not been deployed again yet", "")
 		}

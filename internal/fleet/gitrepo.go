@@ -104,7 +104,7 @@ func readSelector(target kube.Fields, key string) *string {
 // GitCredentials are a user name with a password, or else an SSH key.
 type GitCredentials struct{ Username, Password, SSHPrivateKey, KnownHosts string }
 
-// Secret is named after its type, which cannot change.
+// Secret returns the credentials as a Secret. A Secret's type is immutable, so each type has its own name.
 func (c GitCredentials) Secret(namespace, repo string) *kube.Object {
 	if c.Username != "" {
 		secret := kube.Secret.Named(namespace, repo+"-basic-auth").New()

@@ -35,7 +35,7 @@ func (i *inspection) spacesDestination(ctx context.Context) error {
 	if err := i.hub.Clusters.Check(clusters.Spaces); err != nil || i.view.Same(ctx, clusters.Spaces, clusters.ArgoCD) {
 		return err
 	}
-	// Over REST we cannot tell whether the hub is the host, so a sync that works clears it.
+	// Over Argo CD's API we cannot tell whether Spaces runs on the hub, so objects that are Synced are not reported.
 	return i.eachApplication(ctx, func(app *kube.Object, server string) {
 		if server == kinds.InClusterServer && slices.ContainsFunc(kube.Maps(app.Object, "status", "resources"), func(r kube.Fields) bool {
 			return kube.String(r, "group") == kinds.ControlPlane.GroupKind().Group && kube.String(r, "status") != "Synced"
@@ -57,7 +57,8 @@ func (i *inspection) missingProjects(ctx context.Context) error {
 		return slices.ContainsFunc(projects, func(project *kube.Object) bool { return project.GetName() == name })
 	}
 	if !exists("default") {
-		i.report(Warning, "Create it, or name another project. Only argocd-server creates it, so a core install has none.", `There is no AppProject "default".`)
+		i.report(Warning, "Create it, or name another project. Only argocd-server creates it, so a core install has none.",
+			`There is no AppProject "default".`)
 	}
 	return i.eachApplication(ctx, func(app *kube.Object, _ string) {
 		if project := cmp.Or(kube.String(app.Object, "spec", "project"), "default"); !exists(project) {
@@ -66,7 +67,8 @@ func (i *inspection) missingProjects(ctx context.Context) error {
 	})
 }
 
-// rbacCeiling sees only what an Application's status shows: it does not read Git.
+// rbacCeiling finds manifests that need more rights in a control plane than Argo CD has.
+// It reads only the status of Applications, and not Git.
 func (i *inspection) rbacCeiling(ctx context.Context) error {
 	return i.eachApplication(ctx, func(app *kube.Object, server string) {
 		if _, isPlane := clusters.PlaneAt(server); !isPlane {
@@ -74,8 +76,10 @@ func (i *inspection) rbacCeiling(ctx context.Context) error {
 		}
 		for _, r := range kube.Maps(app.Object, "status", "resources") {
 			if kube.String(r, "kind") == "AddOn" && strings.HasSuffix(kube.String(r, "group"), "upbound.io") {
-				i.report(Warning, "Check that the Space has controlPlanes.uxp.enableAddons on, and that the AddOn needs no more than controlplane-admin has.",
-					"Application %s installs AddOn %s, whose roles may exceed what the bootstrap identity can grant.", app.GetName(), kube.String(r, "name"))
+				i.report(Warning, "Check that the Space has controlPlanes.uxp.enableAddons on, and that the AddOn needs no more than "+
+					"controlplane-admin has.",
+					"Application %s installs AddOn %s, whose roles may exceed what the bootstrap identity can grant.",
+					app.GetName(), kube.String(r, "name"))
 			}
 		}
 		for _, r := range kube.Maps(app.Object, "status", "operationState", "syncResult", "resources") {

@@ -7,14 +7,17 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 )
 
-// need is some verbs on one resource.
-type need struct{ group, resource, verbs string }
+// permission is a space-separated list of verbs on one resource.
+type permission struct{ group, resource, verbs string }
 
 const writeVerbs = "get list watch create patch delete"
 
 func (i *inspection) spacesPermissions(ctx context.Context) error {
 	for _, group := range i.Groups {
-		if err := i.require(ctx, clusters.Spaces, group, need{"spaces.upbound.io", "controlplanes", writeVerbs}, need{"", "secrets", "get"}); err != nil {
+		err := i.require(ctx, clusters.Spaces, group,
+			permission{"spaces.upbound.io", "controlplanes", writeVerbs},
+			permission{"", "secrets", "get"})
+		if err != nil {
 			return err
 		}
 	}
@@ -24,21 +27,26 @@ func (i *inspection) spacesPermissions(ctx context.Context) error {
 func (i *inspection) hubPermissions(ctx context.Context) error {
 	if !i.hub.Transport().Can(clusters.KubernetesRBAC) {
 		const verbs = "get create update delete"
-		return i.require(ctx, clusters.ArgoCD, i.hub.Namespace, need{"", "clusters", verbs}, need{"", "applications", verbs + " sync"}, need{"", "applicationsets", "get"})
+		return i.require(ctx, clusters.ArgoCD, i.hub.Namespace,
+			permission{"", "clusters", verbs},
+			permission{"", "applications", verbs + " sync"},
+			permission{"", "applicationsets", "get"})
 	}
 	return i.require(ctx, clusters.ArgoCD, i.hub.Namespace,
-		need{"", "secrets", writeVerbs}, need{"argoproj.io", "applications", writeVerbs}, need{"argoproj.io", "applicationsets", "get list watch patch"})
+		permission{"", "secrets", writeVerbs},
+		permission{"argoproj.io", "applications", writeVerbs},
+		permission{"argoproj.io", "applicationsets", "get list watch patch"})
 }
 
-func (i *inspection) require(ctx context.Context, cluster, namespace string, needs ...need) error {
+func (i *inspection) require(ctx context.Context, cluster, namespace string, needs ...permission) error {
 	store, err := i.view.Store(ctx, cluster)
 	if err != nil {
 		return err
 	}
-	for _, n := range needs {
+	for _, need := range needs {
 		var lacking []string
-		for verb := range strings.FieldsSeq(n.verbs) {
-			allowed, err := store.Allowed(ctx, verb, n.group, n.resource, namespace)
+		for verb := range strings.FieldsSeq(need.verbs) {
+			allowed, err := store.Allowed(ctx, verb, need.group, need.resource, namespace)
 			if err != nil {
 				return err
 			}
@@ -48,7 +56,7 @@ func (i *inspection) require(ctx context.Context, cluster, namespace string, nee
 		}
 		if len(lacking) > 0 {
 			i.report(Error, "Grant these to the provider's identity. An identity that only plans needs only to read.",
-				"In cluster %q, namespace %s, the provider may not %s %s.", cluster, namespace, strings.Join(lacking, ", "), n.resource)
+				"In cluster %q, namespace %s, the provider may not %s %s.", cluster, namespace, strings.Join(lacking, ", "), need.resource)
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-// Package preflight looks for the known traps in a Space and a hub. It only reads.
+// Package preflight looks for known misconfigurations in a Space and a hub. It only reads.
 package preflight
 
 import (
@@ -23,16 +23,16 @@ const (
 	Unchecked Severity = "unchecked"
 )
 
-// Finding is one trap, or one check that could not be made.
+// Finding is one problem, or one check that could not be made.
 type Finding struct {
 	Check           string
 	Severity        Severity
 	Message, Remedy string
 }
 
-// Options narrow or inform the checks.
+// Options are the inputs of the checks.
 type Options struct {
-	// Groups are those that the run will manage planes in.
+	// Groups are the Spaces groups whose control planes and permissions are checked.
 	Groups []string
 	// ArgoCDVersion replaces the one read from the hub.
 	ArgoCDVersion string
@@ -82,10 +82,12 @@ func (i *inspection) report(severity Severity, remedy, format string, args ...an
 }
 
 func (i *inspection) couldNotCheck(err error) {
-	severity, remedy := Unchecked, "Check this by hand."
+	severity := Unchecked
+	remedy := "Check this by hand."
 	switch class := kube.Classify(err); {
 	case class == kube.Transient || class == kube.Untrusted || class == kube.NotYet || errors.Is(err, clusters.ErrUnusable):
-		severity, remedy = Error, "Mend the connection." // An apply would meet the same.
+		severity = Error
+		remedy = "Fix the connection." // An apply would fail in the same way.
 	case class == kube.Forbidden:
 		remedy = "Grant the permission, or check this by hand."
 	}

@@ -43,7 +43,9 @@ func (i *inspection) version(ctx context.Context) (*version.Version, error) {
 	}
 	for _, kind := range []string{"StatefulSet", "Deployment"} {
 		workloads, err := i.view.List(ctx, clusters.ArgoCD, kube.Query{
-			Type: kube.Type{APIVersion: "apps/v1", Kind: kind}, Namespace: i.hub.Namespace, Labels: "app.kubernetes.io/component=application-controller",
+			Type:      kube.Type{APIVersion: "apps/v1", Kind: kind},
+			Namespace: i.hub.Namespace,
+			Labels:    "app.kubernetes.io/component=application-controller",
 		})
 		if err != nil {
 			return nil, err
@@ -79,7 +81,7 @@ func (i *inspection) podExclusion(ctx context.Context) error {
 	if !slices.ContainsFunc(exclusions, func(e settings.Exclusion) bool { return covers(e.APIGroups, "") && covers(e.Kinds, "Pod") }) {
 		severity := Error
 		if running.Minor() == 1 {
-			severity = Warning // It has the same code, and no one has reported the crash.
+			severity = Warning // 3.1 has the faulty code too, but no crash has been reported for it.
 		}
 		i.report(severity, "Add a resource_exclusion for kind Pod in idp_argocd_settings, or upgrade to 3.5.",
 			"The application controller of Argo CD %s can crash on the Pods of a control plane, which stalls every Application.", running)
@@ -90,13 +92,16 @@ func (i *inspection) podExclusion(ctx context.Context) error {
 func (i *inspection) hubSettings(ctx context.Context) error {
 	data, err := i.settings(ctx)
 	if kube.Classify(err) == kube.Gone {
-		i.report(Error, kinds.ArgoCDNamespaceHint, "Argo CD is not in namespace %q, which has no %s.", i.hub.Namespace, argocd.SettingsConfigMap)
+		i.report(Error, kinds.ArgoCDNamespaceHint, "Argo CD is not in namespace %q, which has no %s.",
+			i.hub.Namespace, argocd.SettingsConfigMap)
 		return nil
 	} else if err != nil {
 		return err
 	}
 	tracking := data[settings.TrackingMethodKey]
-	if running, err := i.version(ctx); tracking == "" && err == nil && running.Major() >= 3 {
+	// Argo CD 3 tracks by annotation by default. podExclusion reports a version that cannot be read.
+	running, err := i.version(ctx)
+	if tracking == "" && err == nil && running.Major() >= 3 {
 		tracking = "annotation"
 	}
 	if !strings.HasPrefix(tracking, "annotation") {

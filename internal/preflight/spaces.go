@@ -18,10 +18,12 @@ func (i *inspection) connectionSecrets(ctx context.Context) error {
 			switch ref := kube.Map(plane.Object, "spec", "writeConnectionSecretToRef"); {
 			case ref == nil:
 				i.report(Warning, "Set connection_secret_name, or spec.writeConnectionSecretToRef in its manifest.",
-					"Control plane %s/%s has no connection secret, which the Spaces plugin and the default credentials of argocd_bootstrap need.", group, plane.GetName())
+					"Control plane %s/%s has no connection secret, which the Spaces plugin and the default credentials of argocd_bootstrap need.",
+					group, plane.GetName())
 			case kube.String(ref, "namespace") != "" && kube.String(ref, "namespace") != group:
 				i.report(Error, "Remove spec.writeConnectionSecretToRef.namespace.",
-					"Control plane %s/%s asks for its connection secret in namespace %s, and Spaces supports only the plane's own.", group, plane.GetName(), kube.String(ref, "namespace"))
+					"Control plane %s/%s asks for its connection secret in namespace %s, and Spaces supports only the plane's own.",
+					group, plane.GetName(), kube.String(ref, "namespace"))
 			}
 		}
 	}

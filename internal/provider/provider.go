@@ -51,7 +51,7 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 		tfspaces.GroupResource().Resources(),
 		tfkube.AnyObjectResource().Resources(),
 		tfkube.SecretSyncResource().Resources(),
-		tffleet.FleetClusterResource().Resources(),
+		tffleet.ClusterResource().Resources(),
 		tffleet.GitRepoResource().Resources(),
 	)
 }
@@ -65,7 +65,7 @@ func (idpProvider) Actions(context.Context) []func() action.Action {
 }
 
 func (idpProvider) Functions(context.Context) []func() function.Function {
-	return []func() function.Function{func() function.Function { return tfargocd.NormalizeName{} }}
+	return []func() function.Function{tfargocd.NewNormalizeNameFunction}
 }
 
 func (idpProvider) ListResources(context.Context) []func() list.ListResource {

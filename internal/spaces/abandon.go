@@ -15,40 +15,41 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-const optIn = "set abandon_managed_resources = true and apply"
+const abandonHint = "set abandon_managed_resources = true and apply"
 
 // RefuseToAbandon fails if a control plane holds Crossplane managed resources, whose cloud
-// resources would outlive it with nothing to manage them. It waits for those that are on their way out.
+// resources would outlive it with nothing to manage them. It waits for those that are being deleted.
 func RefuseToAbandon(ctx context.Context, m lifecycle.Manager, plane *kube.Object) error {
 	if plane.GetDeletionTimestamp() != nil || !readiness.WasEverReady(plane) {
 		return nil
 	}
 	id := clusters.PlaneID{Group: plane.GetNamespace(), Name: plane.GetName()}.String()
-	held, err := managedResources(ctx, m.Clusters, id)
+	resources, err := managedResources(ctx, m.Clusters, id)
 	if err != nil {
-		return fmt.Errorf("it may hold managed resources, and that cannot be checked: %w. To delete it all the same, %s", err, optIn)
+		return fmt.Errorf("it may hold managed resources, and that cannot be checked: %w. To delete it all the same, %s", err, abandonHint)
 	}
-	if len(held) == 0 {
+	if len(resources) == 0 {
 		return nil
 	}
-	// One with an owner may be about to go, if its composite has just been deleted.
-	if !slices.ContainsFunc(held, func(obj *kube.Object) bool {
+	// Wait only if each resource is being deleted or has an owner, as that owner may have just been deleted.
+	if !slices.ContainsFunc(resources, func(obj *kube.Object) bool {
 		return obj.GetDeletionTimestamp() == nil && len(obj.GetOwnerReferences()) == 0
 	}) {
-		err := m.Waiter.UntilGone(ctx, allGoing(id, held))
+		err := m.Waiter.UntilGone(ctx, allGone(id, resources))
 		if failure, ended := errors.AsType[*readiness.NotReadyError](err); !ended || failure.Cause != nil {
 			return err
 		}
 	}
 	var examples []string
-	for _, obj := range held[:min(len(held), 3)] {
+	for _, obj := range resources[:min(len(resources), 3)] {
 		examples = append(examples, kube.RefOf(obj).String())
 	}
-	return fmt.Errorf("it still holds managed resources (%d, such as %s), and deleting it would abandon what they manage. Delete them first, or %s",
-		len(held), strings.Join(examples, ", "), optIn)
+	return fmt.Errorf(
+		"it still holds managed resources (%d, such as %s), and deleting it would abandon what they manage. Delete them first, or %s",
+		len(resources), strings.Join(examples, ", "), abandonHint)
 }
 
-func allGoing(cluster string, objects []*kube.Object) readiness.Check {
+func allGone(cluster string, objects []*kube.Object) readiness.Check {
 	return func(ctx context.Context, view clusters.View) *readiness.Node {
 		nodes := make([]*readiness.Node, len(objects))
 		for i, obj := range objects {
@@ -61,7 +62,7 @@ func allGoing(cluster string, objects []*kube.Object) readiness.Check {
 	}
 }
 
-// managedResources leaves out those that only observe.
+// managedResources lists a cluster's managed resources, without those whose only management policy is Observe.
 func managedResources(ctx context.Context, registry *clusters.Registry, cluster string) ([]*kube.Object, error) {
 	store, err := registry.Store(ctx, cluster)
 	if err != nil {

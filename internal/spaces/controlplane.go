@@ -83,10 +83,10 @@ type HostNamespace struct {
 	DeletionPolicy string `json:"deletionPolicy"`
 }
 
-// DefaultConnectionSecretName follows the up CLI. Spaces itself writes no secret unless asked.
+// DefaultConnectionSecretName is the name that the up CLI uses. Spaces itself writes no secret unless asked.
 func DefaultConnectionSecretName(plane string) string { return "kubeconfig-" + plane }
 
-// Object holds the declared fields only.
+// Object returns the declared fields only.
 func (c ControlPlane) Object() *kube.Object {
 	obj := c.ID.Ref().New()
 	kube.SetMetadata(obj, c.Labels, c.Annotations)
@@ -118,7 +118,8 @@ func ReadControlPlane(obj *kube.Object) ControlPlane {
 // ImportControlPlane returns what a person would have declared to get live.
 func ImportControlPlane(live *kube.Object) ControlPlane {
 	c := ReadControlPlane(live)
-	c.Labels, c.Annotations = lifecycle.UserMetadata(c.Labels), lifecycle.UserMetadata(c.Annotations)
+	c.Labels = lifecycle.UserMetadata(c.Labels)
+	c.Annotations = lifecycle.UserMetadata(c.Annotations)
 	if c.Class == defaultClass {
 		c.Class = ""
 	}
@@ -131,7 +132,7 @@ func ImportControlPlane(live *kube.Object) ControlPlane {
 	return c
 }
 
-// Pinned reports whether the version is the user's to keep. Under any other channel Spaces rewrites it.
+// Pinned reports whether automatic upgrades are off. While they are on, Spaces rewrites the version.
 func (c ControlPlane) Pinned() bool {
 	return c.Crossplane != nil && c.Crossplane.Channel == ChannelNone
 }
@@ -147,7 +148,9 @@ func KeepUpgradedVersion(desired, previous, live *kube.Object) {
 	if live == nil || Version(live) == "" || ReadControlPlane(desired).Pinned() {
 		return
 	}
-	if Version(desired) == "" || (previous != nil && Version(desired) == Version(previous)) || (previous == nil && isOlder(Version(desired), Version(live))) {
+	unchanged := previous != nil && Version(desired) == Version(previous)
+	upgradedSinceCreate := previous == nil && isOlder(Version(desired), Version(live))
+	if Version(desired) == "" || unchanged || upgradedSinceCreate {
 		kube.Set(desired.Object, Version(live), "spec", "crossplane", "version")
 	}
 }
@@ -158,8 +161,8 @@ func isOlder(a, b string) bool {
 	return errA == nil && errB == nil && first.LessThan(second)
 }
 
-// KeepRestore lets a restore be dropped from the configuration once it has served: the server
-// refuses its removal, and it says nothing about the plane as it is now.
+// KeepRestore copies the live restore source to desired if that has none. The server refuses to remove
+// the field, and users should be able to drop it from the configuration after the restore.
 func KeepRestore(desired, live *kube.Object) {
 	if live == nil || kube.Map(desired.Object, "spec", "restore") != nil {
 		return

@@ -22,7 +22,7 @@ type Group struct {
 	Protected bool
 }
 
-// Object holds the declared fields only. An unprotected group leaves the label to Spaces, which
+// Object returns the declared fields only. An unprotected group leaves the label to Spaces, which
 // sets it while the group holds a control plane.
 func (g Group) Object() *kube.Object {
 	obj := kube.Namespace.Named("", g.Name).New()
@@ -37,7 +37,9 @@ func (g Group) Object() *kube.Object {
 // ReadGroup is the inverse of Object. isGroup is false for a namespace that lacks a group's label.
 func ReadGroup(obj *kube.Object) (g Group, isGroup bool) {
 	labels := obj.GetLabels()
-	g.Name, g.Protected, isGroup = obj.GetName(), labels[protectionLabel] == "true", labels[groupLabel] == "true"
+	g.Name = obj.GetName()
+	g.Protected = labels[protectionLabel] == "true"
+	isGroup = labels[groupLabel] == "true"
 	delete(labels, groupLabel)
 	delete(labels, protectionLabel)
 	g.Labels = lifecycle.UserMetadata(labels)
@@ -45,7 +47,7 @@ func ReadGroup(obj *kube.Object) (g Group, isGroup bool) {
 }
 
 // DeleteGroup refuses a group that holds control planes. Spaces guards only its own API, and
-// deleting the namespace on the host would take them along.
+// deleting the namespace on the host would delete them too.
 func DeleteGroup(ctx context.Context, m lifecycle.Manager, group *kube.Object) error {
 	planes, err := List(ctx, m.Clusters.Snapshot(), group.GetName(), "")
 	if err != nil {
@@ -60,7 +62,8 @@ func DeleteGroup(ctx context.Context, m lifecycle.Manager, group *kube.Object) e
 	}
 	if group.GetLabels()[protectionLabel] == "true" {
 		// Spaces may leave the label on after the last plane has gone.
-		if _, err := m.Patch(ctx, clusters.Spaces, group, kube.Fields{"metadata": kube.Fields{"labels": kube.Fields{protectionLabel: "false"}}}); err != nil {
+		unprotect := kube.Fields{"metadata": kube.Fields{"labels": kube.Fields{protectionLabel: "false"}}}
+		if _, err := m.Patch(ctx, clusters.Spaces, group, unprotect); err != nil {
 			return err
 		}
 	}

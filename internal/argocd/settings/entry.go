@@ -11,7 +11,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 )
 
-// present is the value of a slot that is an item of a list.
+// present is the value of an entry that is an item of a list.
 const present = "present"
 
 // entryKey is the smallest thing in argocd-cm that can be owned: a key, or one item of the YAML in a shared key.
@@ -21,9 +21,9 @@ type entryKey struct {
 	Item string `json:"item,omitempty"`
 }
 
-func (s entryKey) String() string { return strings.TrimSpace(s.Key + " " + s.Item) }
+func (k entryKey) String() string { return strings.TrimSpace(k.Key + " " + k.Item) }
 
-// canonical is JSON with sorted keys.
+// canonical returns value as JSON with sorted keys, so that equal values give equal text.
 func canonical(value any) string {
 	var plain any
 	text, err := json.Marshal(value)
@@ -31,7 +31,7 @@ func canonical(value any) string {
 		text, err = json.Marshal(plain)
 	}
 	if err != nil {
-		return "" // Such YAML equals nothing that we write.
+		return "" // YAML that JSON cannot hold never equals an entry of ours.
 	}
 	return string(text)
 }
@@ -44,36 +44,37 @@ func canonicalNode(node *yaml.Node) string {
 	return canonical(value)
 }
 
-// locate parses a shared key, keeping its comments. at is the index of the slot's first node, or -1.
-func (s entryKey) locate(data map[string]string) (root *yaml.Node, at int, err error) {
+// locate parses a shared key, keeping its comments. at is the index of the entry's first node, or -1.
+func (k entryKey) locate(data map[string]string) (root *yaml.Node, at int, err error) {
 	root = &yaml.Node{Kind: yaml.MappingNode}
-	if s.Key == ExclusionsKey {
+	if k.Key == ExclusionsKey {
 		root.Kind = yaml.SequenceNode
 	}
 	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(data[s.Key]), &document); err != nil {
-		return nil, 0, fmt.Errorf("the value of %s in %s is not valid YAML: %w", s.Key, argocd.SettingsConfigMap, err)
+	if err := yaml.Unmarshal([]byte(data[k.Key]), &document); err != nil {
+		return nil, 0, fmt.Errorf("the value of %s in %s is not valid YAML: %w", k.Key, argocd.SettingsConfigMap, err)
 	}
 	if len(document.Content) > 0 && document.Content[0].Tag != "!!null" {
 		if document.Content[0].Kind != root.Kind {
-			return nil, 0, fmt.Errorf("the value of %s in %s does not have the shape that Argo CD expects: mend it first", s.Key, argocd.SettingsConfigMap)
+			return nil, 0, fmt.Errorf(
+				"the value of %s in %s does not have the shape that Argo CD expects: fix it first", k.Key, argocd.SettingsConfigMap)
 		}
 		root = document.Content[0]
 	}
 	return root, slices.IndexFunc(root.Content, func(node *yaml.Node) bool {
 		if root.Kind == yaml.SequenceNode {
-			return canonicalNode(node) == s.Item
+			return canonicalNode(node) == k.Item
 		}
-		return node.Kind == yaml.ScalarNode && node.Value == s.Item
+		return node.Kind == yaml.ScalarNode && node.Value == k.Item
 	}), nil
 }
 
-// get returns "" for a slot that is not there.
-func (s entryKey) get(data map[string]string) (string, error) {
-	if s.Item == "" {
-		return data[s.Key], nil
+// get returns "" for an entry that is not there.
+func (k entryKey) get(data map[string]string) (string, error) {
+	if k.Item == "" {
+		return data[k.Key], nil
 	}
-	root, at, err := s.locate(data)
+	root, at, err := k.locate(data)
 	switch {
 	case err != nil || at < 0:
 		return "", err
@@ -83,39 +84,43 @@ func (s entryKey) get(data map[string]string) (string, error) {
 	return canonicalNode(root.Content[at+1]), nil
 }
 
-// set removes the slot if value is "". It leaves the text alone if nothing changes.
-func (s entryKey) set(data map[string]string, value string) error {
-	if current, err := s.get(data); err != nil || current == value {
+// set removes the entry if value is "". It leaves the text alone if nothing changes.
+func (k entryKey) set(data map[string]string, value string) error {
+	if current, err := k.get(data); err != nil || current == value {
 		return err
 	}
-	if s.Item != "" {
+	if k.Item != "" {
 		var err error
-		if value, err = s.rewritten(data, value); err != nil {
+		if value, err = k.rewritten(data, value); err != nil {
 			return err
 		}
 	}
-	if data[s.Key] = value; value == "" {
-		delete(data, s.Key)
+	if value == "" {
+		delete(data, k.Key)
+	} else {
+		data[k.Key] = value
 	}
 	return nil
 }
 
-func (s entryKey) rewritten(data map[string]string, value string) (string, error) {
-	root, at, err := s.locate(data)
+// rewritten returns the text of a shared key with this entry set to value, or removed if value is "".
+func (k entryKey) rewritten(data map[string]string, value string) (string, error) {
+	root, at, err := k.locate(data)
 	if err != nil {
 		return "", err
 	}
-	width, added := 1, []string{s.Item}
+	// An item of a list is one YAML node. An item of a map is two: its key and its value.
+	added := []string{k.Item}
 	if root.Kind == yaml.MappingNode {
-		width, added = 2, []string{canonical(s.Item), value}
+		added = []string{canonical(k.Item), value}
 	}
 	if at >= 0 {
-		root.Content = slices.Delete(root.Content, at, at+width)
+		root.Content = slices.Delete(root.Content, at, at+len(added))
+	}
+	if value == "" {
+		added = nil
 	}
 	for _, text := range added {
-		if value == "" {
-			break
-		}
 		var plain any
 		node := &yaml.Node{}
 		if err := json.Unmarshal([]byte(text), &plain); err != nil {

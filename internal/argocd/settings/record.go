@@ -26,156 +26,190 @@ type ownershipRecord struct {
 	Originals map[string]string `json:"originals,omitempty"`
 }
 
-// ownedEntry is a slot that we have set, and what destroy puts back.
+// ownedEntry is an entry that the provider has set, with the value that destroy restores.
 type ownedEntry struct {
 	entryKey
 	Previous string `json:"previous,omitempty"`
 }
 
 func recordsOf(configMap *kube.Object) (map[string]ownershipRecord, error) {
-	ledgers := map[string]ownershipRecord{}
+	records := map[string]ownershipRecord{}
 	for key, text := range configMap.GetAnnotations() {
 		if name, ours := strings.CutPrefix(key, recordPrefix); ours {
-			var l ownershipRecord
-			if err := json.Unmarshal([]byte(text), &l); err != nil {
+			var record ownershipRecord
+			if err := json.Unmarshal([]byte(text), &record); err != nil {
 				return nil, fmt.Errorf("the annotation %s on %s is damaged, so remove it: %w", key, argocd.SettingsConfigMap, err)
 			}
-			ledgers[name] = l
+			records[name] = record
 		}
 	}
-	return ledgers, nil
+	return records, nil
 }
 
-// ReadSettings returns what the settings called name declared, or nil if there are none, and the
-// names of those entries of wanted that argocd-cm has now. A nil wanted stands for the declared ones.
-func ReadSettings(ctx context.Context, hub argocd.Hub, name string, wanted *Settings) (declared *Settings, inEffect []string, err error) {
+// Read returns what the settings called name declared, or nil if the hub has no such settings. It also names
+// the entries of wanted that argocd-cm has now. If wanted is nil, it checks the declared entries.
+func Read(ctx context.Context, hub argocd.Hub, name string, wanted *Settings) (declared *Settings, inEffect []string, err error) {
 	live, err := hub.Lifecycle.Read(ctx, hub.SettingsRef(), "")
 	if err != nil || live == nil {
 		return nil, nil, err
 	}
-	ledgers, err := recordsOf(live)
-	l, found := ledgers[name]
+	records, err := recordsOf(live)
+	record, found := records[name]
 	if err != nil || !found {
 		return nil, nil, err
 	}
-	slots, err := cmp.Or(wanted, &l.Declared).entries()
+	entries, err := cmp.Or(wanted, &record.Declared).entries()
 	data := kube.StringMap(live.Object, "data")
-	return &l.Declared, namesOf(slots, func(at entryKey, value string) bool {
-		current, _ := at.get(data) // What cannot be parsed is not in effect, and the update says why.
-		return current == value
-	}), err
+	maps.DeleteFunc(entries, func(key entryKey, value string) bool {
+		// An entry in YAML that does not parse is not in effect. The update that follows reports the error.
+		current, err := key.get(data)
+		return err != nil || current != value
+	})
+	return &record.Declared, namesOf(entries), err
 }
 
-// WriteSettings makes s the entries that name holds, and gives back those that it no longer has.
-func WriteSettings(ctx context.Context, hub argocd.Hub, name string, s Settings, creating bool) error {
+// Write sets the entries of s as the settings called name, and restores the entries that they no longer declare.
+func Write(ctx context.Context, hub argocd.Hub, name string, s Settings, creating bool) error {
 	if creating && !hub.Lifecycle.ReserveOnce("argocd settings "+name) {
 		return fmt.Errorf("another resource in this configuration also has the settings called %q: give one of them another name", name)
 	}
 	if _, err := hub.Lifecycle.Await(ctx, hub.SettingsRef()); err != nil {
 		return err
 	}
-	return editSettings(ctx, hub, name, &s, creating)
+	return edit(ctx, hub, name, &s, creating)
 }
 
-// RemoveSettings gives back every entry that name holds.
-func RemoveSettings(ctx context.Context, hub argocd.Hub, name string) error {
+// Remove restores every entry that the settings called name own, and removes their record.
+func Remove(ctx context.Context, hub argocd.Hub, name string) error {
 	hub.Lifecycle.Reservations.FreeAll("argocd settings " + name)
-	return editSettings(ctx, hub, name, nil, false)
+	return edit(ctx, hub, name, nil, false)
 }
 
-func editSettings(ctx context.Context, hub argocd.Hub, name string, s *Settings, creating bool) error {
+// edit patches argocd-cm. A nil s removes the settings.
+func edit(ctx context.Context, hub argocd.Hub, name string, s *Settings, creating bool) error {
 	var refusal error
 	err := hub.Lifecycle.Edit(ctx, hub.SettingsRef(), "", func(live *kube.Object) kube.Fields {
 		var patch kube.Fields
-		patch, refusal = settingsPatch(hub, live, name, s, creating)
+		patch, refusal = patchFor(live, hub.Lifecycle.Owner, name, s, creating)
 		return patch
 	})
 	return cmp.Or(refusal, err)
 }
 
-func settingsPatch(hub argocd.Hub, live *kube.Object, name string, s *Settings, creating bool) (kube.Fields, error) {
-	ledgers, err := recordsOf(live)
+func patchFor(live *kube.Object, owner, name string, s *Settings, creating bool) (kube.Fields, error) {
+	records, err := recordsOf(live)
 	if err != nil {
 		return nil, err
 	}
-	old, exists := ledgers[name]
-	// A create finds its own ledger after a lost reply.
-	if creating && exists && (old.Owner != hub.Lifecycle.Owner || canonical(old.Declared) != canonical(s)) {
-		return nil, fmt.Errorf("this hub already has other settings called %q: choose another name, or import them with that name as the id", name)
+	old, exists := records[name]
+	// A create whose reply was lost finds its own record on the next attempt, which is not a conflict.
+	if creating && exists && (old.Owner != owner || canonical(old.Declared) != canonical(s)) {
+		return nil, fmt.Errorf(
+			"this hub already has other settings called %q: choose another name, or import them with that name as the id", name)
 	}
-	delete(ledgers, name)
+	delete(records, name)
 	before := kube.StringMap(live.Object, "data")
 	data := map[string]string{}
 	maps.Copy(data, before)
 
-	next, err := old.replace(data, *cmp.Or(s, &Settings{}), ledgers)
+	next, err := old.replace(data, *cmp.Or(s, &Settings{}), records)
 	if err != nil {
 		return nil, err
 	}
-	patch := kube.Fields{}
-	kube.Set(patch, nil, "metadata", "annotations", recordPrefix+name)
-	if next.Owner = hub.Lifecycle.Owner; s != nil {
+	next.Owner = owner
+	patch := dataPatch(before, data)
+	if s == nil {
+		kube.Set(patch, nil, "metadata", "annotations", recordPrefix+name)
+	} else {
 		kube.Set(patch, canonical(next), "metadata", "annotations", recordPrefix+name)
-	}
-	for key := range before {
-		if _, kept := data[key]; !kept {
-			kube.Set(patch, nil, "data", key)
-		}
-	}
-	for key, value := range data {
-		if before[key] != value {
-			kube.Set(patch, value, "data", key)
-		}
 	}
 	return patch, nil
 }
 
-// replace changes data from what l holds to what s declares, and returns the new ledger.
-func (l ownershipRecord) replace(data map[string]string, s Settings, others map[string]ownershipRecord) (ownershipRecord, error) {
+// dataPatch is the merge patch that changes a ConfigMap's data from before to after.
+func dataPatch(before, after map[string]string) kube.Fields {
+	patch := kube.Fields{}
+	for key := range before {
+		if _, kept := after[key]; !kept {
+			kube.Set(patch, nil, "data", key)
+		}
+	}
+	for key, value := range after {
+		if before[key] != value {
+			kube.Set(patch, value, "data", key)
+		}
+	}
+	return patch
+}
+
+// replace changes data from the entries that r owns to those that s declares, and returns the new record.
+// After an error data is partly changed, and must not be written.
+func (r ownershipRecord) replace(data map[string]string, s Settings, others map[string]ownershipRecord) (ownershipRecord, error) {
 	wanted, err := s.entries()
 	if err != nil {
 		return ownershipRecord{}, err
 	}
+	if err := r.restoreUnwanted(data, wanted); err != nil {
+		return ownershipRecord{}, err
+	}
 	next := ownershipRecord{Declared: s, Originals: map[string]string{}}
-	for _, h := range l.Owned {
-		if _, kept := wanted[h.entryKey]; !kept {
-			err = cmp.Or(err, h.set(data, h.Previous))
+	maps.Copy(next.Originals, r.Originals)
+	for _, key := range slices.SortedFunc(maps.Keys(wanted), func(a, b entryKey) int { return cmp.Compare(a.String(), b.String()) }) {
+		if _, saved := next.Originals[key.Key]; !saved && key.Item != "" {
+			next.Originals[key.Key] = data[key.Key]
+		}
+		entry, owned := r.find(key)
+		if !owned {
+			if entry, err = acquire(data, key, wanted[key], s.Overwrite, others); err != nil {
+				return ownershipRecord{}, err
+			}
+		}
+		if err := key.set(data, wanted[key]); err != nil {
+			return ownershipRecord{}, err
+		}
+		next.Owned = append(next.Owned, entry)
+	}
+	return next, nil
+}
+
+// restoreUnwanted gives each owned entry that is not wanted its previous value.
+func (r ownershipRecord) restoreUnwanted(data map[string]string, wanted map[entryKey]string) error {
+	for _, entry := range r.Owned {
+		if _, kept := wanted[entry.entryKey]; kept {
+			continue
+		}
+		if err := entry.set(data, entry.Previous); err != nil {
+			return err
 		}
 	}
-	for key, original := range l.Originals {
-		if next.Originals[key] = original; original != "" && sameYAML(data[key], original) {
+	// A shared key that has its original content again also gets its original layout back.
+	for key, original := range r.Originals {
+		if original != "" && sameYAML(data[key], original) {
 			data[key] = original
 		}
 	}
-	for _, at := range slices.SortedFunc(maps.Keys(wanted), func(a, b entryKey) int { return cmp.Compare(a.String(), b.String()) }) {
-		if _, saved := next.Originals[at.Key]; !saved && at.Item != "" {
-			next.Originals[at.Key] = data[at.Key]
-		}
-		h, refusal := l.take(data, at, wanted[at], s.Overwrite, others)
-		next.Owned, err = append(next.Owned, h), cmp.Or(err, refusal, at.set(data, wanted[at]))
-	}
-	return next, err
+	return nil
 }
 
-func (l ownershipRecord) holds(at entryKey) (ownedEntry, bool) {
-	if i := slices.IndexFunc(l.Owned, func(h ownedEntry) bool { return h.entryKey == at }); i >= 0 {
-		return l.Owned[i], true
+func (r ownershipRecord) find(key entryKey) (ownedEntry, bool) {
+	if i := slices.IndexFunc(r.Owned, func(entry ownedEntry) bool { return entry.entryKey == key }); i >= 0 {
+		return r.Owned[i], true
 	}
 	return ownedEntry{}, false
 }
 
-func (l ownershipRecord) take(data map[string]string, at entryKey, value string, overwrite bool, others map[string]ownershipRecord) (ownedEntry, error) {
-	if h, ours := l.holds(at); ours {
-		return h, nil
-	}
+// acquire checks that an entry may be set to value, and notes the value that it has now.
+func acquire(data map[string]string, key entryKey, value string, overwrite bool, others map[string]ownershipRecord) (ownedEntry, error) {
 	for name, other := range others {
-		if _, theirs := other.holds(at); theirs {
-			return ownedEntry{}, fmt.Errorf("the settings called %q already hold %s: set it in one place", name, at)
+		if _, theirs := other.find(key); theirs {
+			return ownedEntry{}, fmt.Errorf("the settings called %q already hold %s: set it in one place", name, key)
 		}
 	}
-	current, err := at.get(data)
+	current, err := key.get(data)
 	if err == nil && current != "" && current != value && !overwrite {
-		err = fmt.Errorf("%s already has another value for %s: remove it there, or set overwrite = true, with which destroy puts it back", argocd.SettingsConfigMap, at)
+		err = fmt.Errorf(
+			"%s already has another value for %s: remove it there, or set overwrite = true, with which destroy puts it back",
+			argocd.SettingsConfigMap, key)
 	}
-	return ownedEntry{at, current}, err
+	return ownedEntry{key, current}, err
 }

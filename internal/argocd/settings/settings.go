@@ -36,7 +36,7 @@ var (
 	applicationLua string
 )
 
-// Settings is one resource's share of argocd-cm. Its JSON is kept on the ConfigMap, as a released format.
+// Settings is the part of argocd-cm that one resource declares. Its JSON is kept on the ConfigMap, as a released format.
 type Settings struct {
 	TrackingMethod      string                    `json:"trackingMethod,omitempty"`
 	RespectRBAC         string                    `json:"respectRBAC,omitempty"`
@@ -82,16 +82,16 @@ func (s Settings) healthChecks() []HealthCheck {
 	return checks
 }
 
-// entries returns each thing that the settings put in argocd-cm, with its value.
+// entries returns each entry that the settings put in argocd-cm, with its value.
 func (s Settings) entries() (map[entryKey]string, error) {
-	slots := map[entryKey]string{}
+	entries := map[entryKey]string{}
 	var err error
 	add := func(at entryKey, value string) {
-		if _, twice := slots[at]; twice {
+		if _, twice := entries[at]; twice {
 			err = fmt.Errorf("%s is set twice: remove one", at)
 		}
 		if value != "" {
-			slots[at] = value
+			entries[at] = value
 		}
 	}
 	for key, value := range s.Entries {
@@ -114,29 +114,28 @@ func (s Settings) entries() (map[entryKey]string, error) {
 	}
 	for _, ignored := range s.IgnoreDifferences {
 		key := customizationKey("ignoreDifferences", ignored.Group, ignored.Kind)
-		ignored.Group, ignored.Kind = "", ""
+		ignored.Group = ""
+		ignored.Kind = ""
 		text, _ := yaml.Marshal(kube.Encode(ignored)) // Lists of strings always encode.
 		add(entryKey{Key: key}, string(text))
 	}
-	return slots, err
+	return entries, err
 }
 
 func customizationKey(what, group, kind string) string {
 	return "resource.customizations." + what + "." + strings.TrimPrefix(group+"_"+kind, "_")
 }
 
-// Names names each thing that the settings put in argocd-cm.
+// Names lists each entry that the settings put in argocd-cm.
 func (s Settings) Names() ([]string, error) {
-	slots, err := s.entries()
-	return namesOf(slots, func(entryKey, string) bool { return true }), err
+	entries, err := s.entries()
+	return namesOf(entries), err
 }
 
-func namesOf(slots map[entryKey]string, keep func(entryKey, string) bool) []string {
+func namesOf(entries map[entryKey]string) []string {
 	names := []string{}
-	for at, value := range slots {
-		if keep(at, value) {
-			names = append(names, at.String())
-		}
+	for key := range entries {
+		names = append(names, key.String())
 	}
 	slices.Sort(names)
 	return names

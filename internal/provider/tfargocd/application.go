@@ -26,28 +26,33 @@ type applicationModel struct {
 	Revisions    []string          `tfsdk:"revisions"`
 }
 
+// ApplicationResource defines idp_argocd_application.
 func ApplicationResource() *engine.Definition[applicationModel] {
 	return engine.ForObject(engine.Definition[applicationModel]{
 		Name: "argocd_application", Noun: "Application",
-		Description: "An Argo CD Application. An apply ends when it and every Application under it are Synced and Healthy at the current revision.",
-		Identity:    []string{"name"},
-		Volatile:    []string{"revisions"},
-		MoveFrom:    engine.MovesFromKind(kinds.Application, ""),
-		Local:       []string{"on_destroy"},
-		Timeout:     20 * time.Minute,
+		Description: "An Argo CD Application. An apply ends when it and every Application under it are Synced and Healthy at the " +
+			"current revision.",
+		Identity: []string{"name"},
+		Volatile: []string{"revisions"},
+		MoveFrom: engine.MovesFromKind(kinds.Application, ""),
+		Local:    []string{"on_destroy"},
+		Timeout:  20 * time.Minute,
 		Attributes: tfschema.Merged(applicationSpecAttributes(), tfschema.Attributes{
-			"name":          tfschema.ForcesReplacement(tfschema.RequiredString("The Application's name, in Argo CD's namespace.", tfschema.IsObjectName)),
-			"labels":        tfschema.LabelsAttribute("Labels of the Application."),
-			"annotations":   tfschema.AnnotationsAttribute("Annotations of the Application."),
-			"sync_triggers": tfschema.StringMap("Any values. A sync starts when they change. If they are set and there is no `automated` block, one starts on create too."),
-			"wait_for":      tfschema.DefaultedEnum("What a create or update waits for.", engine.WaitSynced, engine.WaitSynced, engine.WaitNone),
-			"on_destroy":    onDestroyAttribute(""),
-			"revisions":     tfschema.ComputedList("The commit or chart version that Argo CD last compared, for each source."),
+			"name": tfschema.ForcesReplacement(tfschema.RequiredString(
+				"The Application's name, in Argo CD's namespace.", tfschema.IsObjectName)),
+			"labels":      tfschema.LabelsAttribute("Labels of the Application."),
+			"annotations": tfschema.AnnotationsAttribute("Annotations of the Application."),
+			"sync_triggers": tfschema.StringMap(
+				"Any values. A sync starts when they change. If they are set and there is no `automated` block, one starts on create too."),
+			"wait_for":   tfschema.DefaultedEnum("What a create or update waits for.", engine.WaitSynced, engine.WaitSynced, engine.WaitNone),
+			"on_destroy": onDestroyAttribute(""),
+			"revisions":  tfschema.ComputedList("The commit or chart version that Argo CD last compared, for each source."),
 		}),
 		Blocks: applicationSpecBlocks(true),
 		Validate: func(a tfschema.Arguments) error {
 			if a.StringValue("managed_by") == engine.ByGitOps && a.Given("sync_triggers") {
-				return errors.New(`a sync is a write, and with managed_by = "gitops" there are none: remove sync_triggers, and use the idp_argocd_sync action`)
+				return errors.New(
+					`a sync is a write, and with managed_by = "gitops" there are none: remove sync_triggers, and use the idp_argocd_sync action`)
 			}
 			return nil
 		},
@@ -77,7 +82,7 @@ func prepareApplication(_ context.Context, op *engine.Operation, c engine.Change
 	m := c.Planned
 	syncs := m.Automated == nil
 	if c.Prior != nil {
-		// State has the new triggers even after their sync has failed, so an unsettled one syncs too.
+		// State has the new triggers even after their sync has failed, so an Application that is not settled is synced again.
 		syncs = !maps.Equal(c.Prior.SyncTriggers, m.SyncTriggers) || !c.Prior.Settled.ValueBool()
 	}
 	if !syncs || len(m.SyncTriggers) == 0 {

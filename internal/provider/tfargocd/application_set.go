@@ -39,8 +39,10 @@ type generatorModel struct {
 	Values   map[string]string `tfsdk:"values"`
 }
 
+// ApplicationSetResource defines idp_argocd_application_set.
 func ApplicationSetResource() *engine.Definition[applicationSetModel] {
-	template := tfschema.SingleBlock("The Application to make for each cluster. Its strings may hold parameters such as `{{nameNormalized}}` and `{{server}}`. Required.",
+	template := tfschema.SingleBlock(
+		"The Application to make for each cluster. Its strings may hold parameters such as `{{nameNormalized}}` and `{{server}}`. Required.",
 		tfschema.Merged(applicationSpecAttributes(), tfschema.Attributes{
 			"name":        tfschema.RequiredString("Its name, which must differ for each cluster."),
 			"labels":      tfschema.StringMap("Its labels."),
@@ -54,21 +56,32 @@ func ApplicationSetResource() *engine.Definition[applicationSetModel] {
 		MoveFrom:    engine.MovesFromKind(kinds.ApplicationSet, ""),
 		Timeout:     20 * time.Minute,
 		Attributes: tfschema.Attributes{
-			"name":                           tfschema.ForcesReplacement(tfschema.RequiredString("The ApplicationSet's name, in Argo CD's namespace.", tfschema.IsObjectName)),
-			"labels":                         tfschema.LabelsAttribute("Labels of the ApplicationSet."),
-			"annotations":                    tfschema.AnnotationsAttribute("Annotations of the ApplicationSet."),
-			"go_template":                    tfschema.DefaultedBool("Read parameters as Go templates, `{{.name}}`, and not as `{{name}}`.", false),
-			"go_template_options":            tfschema.StringList("Such as `missingkey=error`."),
-			"preserve_resources_on_deletion": tfschema.DefaultedBool("Keep the workloads when a generated Application goes, because its cluster is no longer selected or this resource is destroyed.", true),
-			"applications_sync":              tfschema.OptionalEnum("What the set may do to its Applications. Defaults to the controller's policy.", "create-only", "create-update", "create-delete", "sync"),
-			"min_applications":               tfschema.OptionalInt("How many Applications a wait needs. Defaults to none, so that clusters can be registered afterwards.", 0),
-			"wait_for":                       tfschema.DefaultedEnum("What a create or update waits for. `synced` covers every generated Application.", engine.WaitSynced, engine.WaitSynced, engine.WaitNone),
+			"name": tfschema.ForcesReplacement(tfschema.RequiredString(
+				"The ApplicationSet's name, in Argo CD's namespace.", tfschema.IsObjectName)),
+			"labels":      tfschema.LabelsAttribute("Labels of the ApplicationSet."),
+			"annotations": tfschema.AnnotationsAttribute("Annotations of the ApplicationSet."),
+			"go_template": tfschema.DefaultedBool(
+				"Read parameters as Go templates, `{{.name}}`, and not as `{{name}}`.", false),
+			"go_template_options": tfschema.StringList("Such as `missingkey=error`."),
+			"preserve_resources_on_deletion": tfschema.DefaultedBool(
+				"Keep the workloads when a generated Application goes, because its cluster is no longer selected or this resource is destroyed.",
+				true),
+			"applications_sync": tfschema.OptionalEnum(
+				"What the set may do to its Applications. Defaults to the controller's policy.",
+				"create-only", "create-update", "create-delete", "sync"),
+			"min_applications": tfschema.OptionalInt(
+				"How many Applications a wait needs. Defaults to none, so that clusters can be registered afterwards.", 0),
+			"wait_for": tfschema.DefaultedEnum(
+				"What a create or update waits for. `synced` covers every generated Application.",
+				engine.WaitSynced, engine.WaitSynced, engine.WaitNone),
 		},
 		Blocks: tfschema.Blocks{
 			"template": template,
 			"cluster_generator": tfschema.ListBlock("Which clusters get an Application. Give at least one.", 1, tfschema.Attributes{
-				"selector": tfschema.OptionalString("A label selector on the cluster Secrets, such as `environment=prod`. Without one, every cluster matches, the hub included.", tfschema.IsManifestSelector),
-				"values":   tfschema.StringMap("More parameters, as `{{values.<key>}}`."),
+				"selector": tfschema.OptionalString(
+					"A label selector on the cluster Secrets, such as `environment=prod`. Without one, every cluster matches, the hub included.",
+					tfschema.IsManifestSelector),
+				"values": tfschema.StringMap("More parameters, as `{{values.<key>}}`."),
 			}, nil),
 		},
 		Plan: planApplicationSet,
@@ -139,21 +152,26 @@ func (m *applicationSetModel) ToObject(op *engine.Operation) *kube.Object {
 
 func (m *applicationSetModel) FromObject(obj *kube.Object, importing bool) error {
 	set, err := argocd.ReadApplicationSet(obj)
-	// After drift it is no error: the model lacks that generator, so the plan shows an update that restores ours.
+	// A generator that the model cannot hold fails only an import. On a refresh it is left out of the model,
+	// so the plan shows an update that restores the declared generators.
 	if importing && err != nil {
 		return err
 	}
 	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
-	m.GoTemplate, m.GoTemplateOptions = types.BoolValue(set.GoTemplate), set.GoTemplateOptions
+	m.GoTemplate = types.BoolValue(set.GoTemplate)
+	m.GoTemplateOptions = set.GoTemplateOptions
 	m.Generators = tfschema.MapSlice(set.Generators, func(g argocd.Generator) generatorModel {
 		return generatorModel{tfschema.StringOrNull(g.Selector), g.Values}
 	})
 	m.Template = new(applicationSpecFrom(set.Template))
-	m.PreserveResources, m.ApplicationsSync = types.BoolValue(set.PreserveResources), tfschema.StringOrNull(set.ApplicationsSync)
+	m.PreserveResources = types.BoolValue(set.PreserveResources)
+	m.ApplicationsSync = tfschema.StringOrNull(set.ApplicationsSync)
 	return nil
 }
 
-func awaitApplicationSet(ctx context.Context, op *engine.Operation, m *applicationSetModel, applied lifecycle.Applied) (readiness.Result, error) {
+func awaitApplicationSet(
+	ctx context.Context, op *engine.Operation, m *applicationSetModel, applied lifecycle.Applied,
+) (readiness.Result, error) {
 	return hubOf(op).AwaitApplicationSet(ctx, applied, int(m.MinApplications.ValueInt64()))
 }
 

@@ -1,7 +1,6 @@
 package tfargocd
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -43,7 +42,8 @@ type kustomizeModel struct {
 
 func sourceBlock(minimum int) schema.Block {
 	return tfschema.ListBlock("Where the manifests come from. Give one, or several to combine.", minimum, tfschema.Attributes{
-		"repo_url": tfschema.RequiredString("A Git or Helm repository. A Helm chart in an OCI registry has no `oci://`.", tfschema.IsRepositoryURL),
+		"repo_url": tfschema.RequiredString(
+			"A Git or Helm repository. A Helm chart in an OCI registry has no `oci://`.", tfschema.IsRepositoryURL),
 		"revision": tfschema.OptionalString("A branch, tag or commit, or a chart's version. For Git it defaults to `HEAD`."),
 		"path":     tfschema.OptionalString("A folder in Git: `.` for the root."),
 		"chart":    tfschema.OptionalString("A chart's name, in place of `path`."),
@@ -52,13 +52,14 @@ func sourceBlock(minimum int) schema.Block {
 		"include":  tfschema.OptionalString("A glob of plain manifests to read. Defaults to all."),
 		"exclude":  tfschema.OptionalString("A glob of plain manifests to leave out. Defaults to none."),
 	}, tfschema.Blocks{
-		"helm": tfschema.SingleBlock("How to render a chart. These values are stored in state and in the Application, so keep secrets out.", tfschema.Attributes{
-			"release_name": tfschema.OptionalString("Defaults to the Application's name."),
-			"values":       tfschema.OptionalString("Values, as YAML."),
-			"value_files":  tfschema.StringList("Files of values."),
-			"parameters":   tfschema.StringMap("Values as for `--set`."),
-			"skip_crds":    tfschema.DefaultedBool("Leave out the chart's CRDs.", false),
-		}),
+		"helm": tfschema.SingleBlock(
+			"How to render a chart. These values are stored in state and in the Application, so keep secrets out.", tfschema.Attributes{
+				"release_name": tfschema.OptionalString("Defaults to the Application's name."),
+				"values":       tfschema.OptionalString("Values, as YAML."),
+				"value_files":  tfschema.StringList("Files of values."),
+				"parameters":   tfschema.StringMap("Values as for `--set`."),
+				"skip_crds":    tfschema.DefaultedBool("Leave out the chart's CRDs.", false),
+			}),
 		"kustomize": tfschema.SingleBlock("What to lay over a kustomization.", tfschema.Attributes{
 			"name_prefix":        tfschema.OptionalString("Put before each name."),
 			"name_suffix":        tfschema.OptionalString("Put after each name."),
@@ -77,20 +78,32 @@ func validateSource(a tfschema.Arguments) error {
 	case a.Given("chart") && a.Absent("revision"):
 		return errors.New("a chart needs its version as revision")
 	}
-	err := a.AtMostOneOf("path", "chart")
-	for _, plain := range []string{"recurse", "include", "exclude"} {
-		err = cmp.Or(err, a.AtMostOneOf("helm", "kustomize", plain))
+	if err := a.AtMostOneOf("path", "chart"); err != nil {
+		return err
 	}
-	return err
+	for _, plain := range []string{"recurse", "include", "exclude"} {
+		if err := a.AtMostOneOf("helm", "kustomize", plain); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (m sourceModel) source() argocd.Source {
 	return argocd.Source{
-		RepoURL: m.RepoURL.ValueString(), Revision: m.Revision.ValueString(), Path: m.Path.ValueString(), Chart: m.Chart.ValueString(), Ref: m.Ref.ValueString(),
+		RepoURL:   m.RepoURL.ValueString(),
+		Revision:  m.Revision.ValueString(),
+		Path:      m.Path.ValueString(),
+		Chart:     m.Chart.ValueString(),
+		Ref:       m.Ref.ValueString(),
 		Directory: argocd.Directory{Recurse: m.Recurse.ValueBool(), Include: m.Include.ValueString(), Exclude: m.Exclude.ValueString()},
 		Helm: tfschema.MapPointer(m.Helm, func(h helmModel) argocd.Helm {
 			return argocd.Helm{
-				ReleaseName: h.ReleaseName.ValueString(), Values: h.Values.ValueString(), ValueFiles: h.ValueFiles, Parameters: argocd.NewHelmParameters(h.Parameters), SkipCRDs: h.SkipCRDs.ValueBool(),
+				ReleaseName: h.ReleaseName.ValueString(),
+				Values:      h.Values.ValueString(),
+				ValueFiles:  h.ValueFiles,
+				Parameters:  argocd.NewHelmParameters(h.Parameters),
+				SkipCRDs:    h.SkipCRDs.ValueBool(),
 			}
 		}),
 		Kustomize: tfschema.MapPointer(m.Kustomize, func(k kustomizeModel) argocd.Kustomize {
@@ -104,13 +117,32 @@ func (m sourceModel) source() argocd.Source {
 
 func sourceFrom(s argocd.Source) sourceModel {
 	return sourceModel{
-		RepoURL: tfschema.StringOrNull(s.RepoURL), Revision: tfschema.StringOrNull(s.Revision), Path: tfschema.StringOrNull(s.Path), Chart: tfschema.StringOrNull(s.Chart), Ref: tfschema.StringOrNull(s.Ref),
-		Recurse: types.BoolValue(s.Recurse), Include: tfschema.StringOrNull(s.Include), Exclude: tfschema.StringOrNull(s.Exclude),
+		RepoURL:  tfschema.StringOrNull(s.RepoURL),
+		Revision: tfschema.StringOrNull(s.Revision),
+		Path:     tfschema.StringOrNull(s.Path),
+		Chart:    tfschema.StringOrNull(s.Chart),
+		Ref:      tfschema.StringOrNull(s.Ref),
+		Recurse:  types.BoolValue(s.Recurse),
+		Include:  tfschema.StringOrNull(s.Include),
+		Exclude:  tfschema.StringOrNull(s.Exclude),
 		Helm: tfschema.MapPointer(s.Helm, func(h argocd.Helm) helmModel {
-			return helmModel{tfschema.StringOrNull(h.ReleaseName), tfschema.StringOrNull(h.Values), h.ValueFiles, h.Parameters.Map(), types.BoolValue(h.SkipCRDs)}
+			return helmModel{
+				tfschema.StringOrNull(h.ReleaseName),
+				tfschema.StringOrNull(h.Values),
+				h.ValueFiles,
+				h.Parameters.Map(),
+				types.BoolValue(h.SkipCRDs),
+			}
 		}),
 		Kustomize: tfschema.MapPointer(s.Kustomize, func(k argocd.Kustomize) kustomizeModel {
-			return kustomizeModel{tfschema.StringOrNull(k.NamePrefix), tfschema.StringOrNull(k.NameSuffix), tfschema.StringOrNull(k.Namespace), k.Images, k.CommonLabels, k.CommonAnnotations}
+			return kustomizeModel{
+				tfschema.StringOrNull(k.NamePrefix),
+				tfschema.StringOrNull(k.NameSuffix),
+				tfschema.StringOrNull(k.Namespace),
+				k.Images,
+				k.CommonLabels,
+				k.CommonAnnotations,
+			}
 		}),
 	}
 }

@@ -90,31 +90,37 @@ func ignoredFieldsAttributes(kind string) tfschema.Attributes {
 	}
 }
 
-// applicationSpecBlocks marks nothing as required if the blocks are inside one that may be absent.
+// applicationSpecBlocks returns the blocks of applicationSpecModel. Pass false for required when they are
+// nested in a block that may be absent.
 func applicationSpecBlocks(required bool) tfschema.Blocks {
 	destination := tfschema.SingleBlock("Where to deploy. Required.", tfschema.Attributes{
-		"server":    tfschema.OptionalString("A registered cluster's URL, such as the `server` of an `argocd_bootstrap`, or `https://kubernetes.default.svc` for the hub."),
+		"server": tfschema.OptionalString(
+			"A registered cluster's URL, such as the `server` of an `argocd_bootstrap`, or `https://kubernetes.default.svc` for the hub."),
 		"name":      tfschema.OptionalString("A registered cluster's name, in place of `server`."),
 		"namespace": tfschema.OptionalString("Namespace for manifests that name none. Defaults to none."),
 	}, tfschema.BlockSatisfies(func(a tfschema.Arguments) error { return a.ExactlyOneOf("server", "name") }))
 	minimum := 0
 	if required {
-		minimum, destination.Validators = 1, append(destination.Validators, objectvalidator.IsRequired())
+		minimum = 1
+		destination.Validators = append(destination.Validators, objectvalidator.IsRequired())
 	}
 	return tfschema.Blocks{
 		"source":      sourceBlock(minimum),
 		"destination": destination,
-		"automated":   tfschema.SingleBlock("Sync whenever the source changes. Without this block, something has to start each sync.", automatedAttributes()),
-		"retry": tfschema.SingleBlock("How a failed sync is tried again. Without this block, an automated sync is tried five more times.", tfschema.Attributes{
-			"limit":                tfschema.DefaultedInt("How many more times. `-1` never stops.", 5, -1),
-			"backoff_duration":     tfschema.OptionalString("The first pause. Defaults to Argo CD's `5s`.", tfschema.IsDuration),
-			"backoff_factor":       tfschema.OptionalInt("What each pause is multiplied by. Defaults to Argo CD's `2`.", 1),
-			"backoff_max_duration": tfschema.OptionalString("The longest pause. Defaults to Argo CD's `3m`.", tfschema.IsDuration),
-		}),
-		"ignore_difference": tfschema.ListBlock("Fields that do not make an object OutOfSync.", 0, tfschema.Merged(ignoredFieldsAttributes("The kind, or `*`."), tfschema.Attributes{
-			"namespace": tfschema.OptionalString("Only objects in this namespace. Defaults to all."),
-			"name":      tfschema.OptionalString("Only objects of this name. Defaults to all."),
-		}), nil),
+		"automated": tfschema.SingleBlock(
+			"Sync whenever the source changes. Without this block, something has to start each sync.", automatedAttributes()),
+		"retry": tfschema.SingleBlock(
+			"How a failed sync is tried again. Without this block, an automated sync is tried five more times.", tfschema.Attributes{
+				"limit":                tfschema.DefaultedInt("How many more times. `-1` never stops.", 5, -1),
+				"backoff_duration":     tfschema.OptionalString("The first pause. Defaults to Argo CD's `5s`.", tfschema.IsDuration),
+				"backoff_factor":       tfschema.OptionalInt("What each pause is multiplied by. Defaults to Argo CD's `2`.", 1),
+				"backoff_max_duration": tfschema.OptionalString("The longest pause. Defaults to Argo CD's `3m`.", tfschema.IsDuration),
+			}),
+		"ignore_difference": tfschema.ListBlock(
+			"Fields that do not make an object OutOfSync.", 0, tfschema.Merged(ignoredFieldsAttributes("The kind, or `*`."), tfschema.Attributes{
+				"namespace": tfschema.OptionalString("Only objects in this namespace. Defaults to all."),
+				"name":      tfschema.OptionalString("Only objects of this name. Defaults to all."),
+			}), nil),
 	}
 }
 
@@ -134,7 +140,13 @@ func (m ignoredFieldsModel) ignored() argocd.IgnoreDifference {
 }
 
 func ignoredFieldsFrom(d argocd.IgnoreDifference) ignoredFieldsModel {
-	return ignoredFieldsModel{tfschema.StringOrNull(d.Group), tfschema.StringOrNull(d.Kind), d.JSONPointers, d.JQPathExpressions, d.ManagedFieldsManagers}
+	return ignoredFieldsModel{
+		tfschema.StringOrNull(d.Group),
+		tfschema.StringOrNull(d.Kind),
+		d.JSONPointers,
+		d.JQPathExpressions,
+		d.ManagedFieldsManagers,
+	}
 }
 
 func (m applicationSpecModel) application() argocd.Application {
@@ -145,13 +157,18 @@ func (m applicationSpecModel) application() argocd.Application {
 			Automated:   tfschema.MapPointer(m.Automated, automatedModel.automated),
 			SyncOptions: m.SyncOptions,
 			Retry: tfschema.MapPointer(m.Retry, func(r retryModel) argocd.Retry {
-				backoff := argocd.Backoff{Duration: r.Duration.ValueString(), Factor: r.Factor.ValueInt64(), MaxDuration: r.MaxDuration.ValueString()}
+				backoff := argocd.Backoff{
+					Duration:    r.Duration.ValueString(),
+					Factor:      r.Factor.ValueInt64(),
+					MaxDuration: r.MaxDuration.ValueString(),
+				}
 				return argocd.Retry{Limit: r.Limit.ValueInt64(), Backoff: backoff}
 			}),
 		},
 		IgnoreDifferences: tfschema.MapSlice(m.IgnoreDifferences, func(d ignoreDifferenceModel) argocd.IgnoreDifference {
 			ignored := d.ignored()
-			ignored.Namespace, ignored.Name = d.Namespace.ValueString(), d.Name.ValueString()
+			ignored.Namespace = d.Namespace.ValueString()
+			ignored.Name = d.Name.ValueString()
 			return ignored
 		}),
 	}
@@ -164,11 +181,20 @@ func (m applicationSpecModel) application() argocd.Application {
 func applicationSpecFrom(a argocd.Application) applicationSpecModel {
 	return applicationSpecModel{
 		Name: tfschema.StringOrNull(a.Name), Labels: a.Labels, Annotations: a.Annotations, Project: tfschema.StringOrNull(a.Project),
-		Sources:     tfschema.MapSlice(a.Sources, sourceFrom),
-		Destination: &destinationModel{tfschema.StringOrNull(a.Destination.Server), tfschema.StringOrNull(a.Destination.Name), tfschema.StringOrNull(a.Destination.Namespace)},
-		Automated:   tfschema.MapPointer(a.Automated, automatedFrom), SyncOptions: a.SyncOptions,
+		Sources: tfschema.MapSlice(a.Sources, sourceFrom),
+		Destination: &destinationModel{
+			tfschema.StringOrNull(a.Destination.Server),
+			tfschema.StringOrNull(a.Destination.Name),
+			tfschema.StringOrNull(a.Destination.Namespace),
+		},
+		Automated: tfschema.MapPointer(a.Automated, automatedFrom), SyncOptions: a.SyncOptions,
 		Retry: tfschema.MapPointer(a.Retry, func(r argocd.Retry) retryModel {
-			return retryModel{types.Int64Value(r.Limit), tfschema.StringOrNull(r.Backoff.Duration), tfschema.Int64OrNull(r.Backoff.Factor), tfschema.StringOrNull(r.Backoff.MaxDuration)}
+			return retryModel{
+				types.Int64Value(r.Limit),
+				tfschema.StringOrNull(r.Backoff.Duration),
+				tfschema.Int64OrNull(r.Backoff.Factor),
+				tfschema.StringOrNull(r.Backoff.MaxDuration),
+			}
 		}),
 		IgnoreDifferences: tfschema.MapSlice(a.IgnoreDifferences, func(d argocd.IgnoreDifference) ignoreDifferenceModel {
 			return ignoreDifferenceModel{ignoredFieldsFrom(d), tfschema.StringOrNull(d.Namespace), tfschema.StringOrNull(d.Name)}

@@ -22,7 +22,8 @@ func registrarOf(op *engine.Operation) bootstrap.Registrar { return bootstrap.Ne
 func writeBootstrap(ctx context.Context, op *engine.Operation, c engine.Change[bootstrapModel]) (engine.Pending, error) {
 	m := c.Planned
 	spec := m.spec(op, c.Config)
-	registered, err := registrarOf(op).Register(ctx, spec, tfschema.MapPointer(c.Prior, func(prior bootstrapModel) bootstrap.State { return prior.state() }))
+	priorState := tfschema.MapPointer(c.Prior, func(prior bootstrapModel) bootstrap.State { return prior.state() })
+	registered, err := registrarOf(op).Register(ctx, spec, priorState)
 	pending := engine.Pending{Written: registered.Written}
 	if err != nil {
 		return pending, err
@@ -94,8 +95,10 @@ func moveFromClusterSecret(old otherstate.Resource) (map[string]string, error) {
 func destroyBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapModel) error {
 	appsKept, err := registrarOf(op).Unregister(ctx, m.state())
 	if len(appsKept) > 0 {
-		op.Diags.AddWarning("Some workloads stay in cluster "+m.Cluster.ValueString(), "These Applications come from ApplicationSets that select a cluster whatever its labels, "+
-			"so Argo CD cannot be made to delete their workloads: "+strings.Join(appsKept, ", ")+". Give those sets a selector that needs a label.")
+		op.Diags.AddWarning("Some workloads stay in cluster "+m.Cluster.ValueString(),
+			"These Applications come from ApplicationSets that select a cluster whatever its labels, "+
+				"so Argo CD cannot be made to delete their workloads: "+strings.Join(appsKept, ", ")+". Give those sets a selector that "+
+				"needs a label.")
 	}
 	return err
 }

@@ -122,8 +122,13 @@ func (m *bootstrapModel) state() bootstrap.State {
 
 func (m *bootstrapModel) fromRegistration(secret *kube.Object) {
 	r := argocd.ReadRegistration(secret)
-	m.Name, m.Labels, m.Annotations, m.Project = tfschema.StringOrNull(r.Name), r.Labels, r.Annotations, tfschema.StringOrNull(r.Project)
-	m.Namespaces, m.ClusterResources, m.Shard = r.Namespaces, types.BoolValue(r.ClusterResources), types.Int64PointerValue(r.Shard)
+	m.Name = tfschema.StringOrNull(r.Name)
+	m.Labels = r.Labels
+	m.Annotations = r.Annotations
+	m.Project = tfschema.StringOrNull(r.Project)
+	m.Namespaces = r.Namespaces
+	m.ClusterResources = types.BoolValue(r.ClusterResources)
+	m.Shard = types.Int64PointerValue(r.Shard)
 }
 
 // record sets the outputs that follow from the hub's objects.
@@ -179,9 +184,15 @@ func bootstrapApplicationFrom(obj *kube.Object) *bootstrapApplicationModel {
 	app := argocd.ReadApplication(obj)
 	source := append(app.Sources, argocd.Source{})[0]
 	m := &bootstrapApplicationModel{
-		ManagedBy: tfschema.StringOrNull(engine.ByTerraform),
-		Name:      tfschema.StringOrNull(app.Name), RepoURL: tfschema.StringOrNull(source.RepoURL), Path: tfschema.StringOrNull(source.Path), Revision: tfschema.StringOrNull(source.Revision), Recurse: types.BoolValue(source.Recurse),
-		Project: tfschema.StringOrNull(app.Project), Namespace: tfschema.StringOrNull(app.Destination.Namespace), SyncOptions: app.SyncOptions,
+		ManagedBy:   tfschema.StringOrNull(engine.ByTerraform),
+		Name:        tfschema.StringOrNull(app.Name),
+		RepoURL:     tfschema.StringOrNull(source.RepoURL),
+		Path:        tfschema.StringOrNull(source.Path),
+		Revision:    tfschema.StringOrNull(source.Revision),
+		Recurse:     types.BoolValue(source.Recurse),
+		Project:     tfschema.StringOrNull(app.Project),
+		Namespace:   tfschema.StringOrNull(app.Destination.Namespace),
+		SyncOptions: app.SyncOptions,
 	}
 	if app.Automated != nil {
 		m.automatedModel = automatedFrom(*app.Automated)

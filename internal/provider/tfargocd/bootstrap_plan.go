@@ -17,7 +17,8 @@ import (
 )
 
 func planBootstrap(ctx context.Context, op *engine.Operation, p *engine.Planning[bootstrapModel]) error {
-	m, prior := p.Planned, p.Prior
+	m := p.Planned
+	prior := p.Prior
 	spec := m.spec(op, p.Config)
 	if p.Known("cluster", "credentials", "registration") && p.Connected && !spec.External {
 		if err := checkCredentials(op, spec); err != nil {
@@ -36,7 +37,9 @@ func planBootstrap(ctx context.Context, op *engine.Operation, p *engine.Planning
 		}
 		if m.Application != nil && prior.Application != nil {
 			subject := "Application " + prior.Application.Name.ValueString()
-			if err := engine.PlanOwnership(op, clusters.ArgoCD, subject, prior.Application.ManagedBy, m.Application.ManagedBy, prior.ApplicationTrackedBy); err != nil {
+			err := engine.PlanOwnership(op, clusters.ArgoCD, subject,
+				prior.Application.ManagedBy, m.Application.ManagedBy, prior.ApplicationTrackedBy)
+			if err != nil {
 				return err
 			}
 		}
@@ -61,16 +64,21 @@ func checkCredentials(op *engine.Operation, b bootstrap.Spec) error {
 	isPlane := clusters.IsPlane(b.Cluster)
 	switch {
 	case source == bootstrap.FromConnectionSecret && !op.Clusters.IsDerived(b.Cluster):
-		return fmt.Errorf("only a control plane, or a cluster block with from_secret, has a connection secret, and %q is neither: use the credentials source %q or %q",
+		return fmt.Errorf(
+			"only a control plane, or a cluster block with from_secret, has a connection secret, and %q is neither: use the credentials "+
+				"source %q or %q",
 			b.Cluster, bootstrap.FromServiceAccount, bootstrap.FromExec)
 	case cloud != nil && isPlane && (source == "" || source == bootstrap.FromConnectionSecret):
-		return fmt.Errorf("a control plane in Upbound Cloud has no connection secret: add credentials { source = %q, token_wo = ... }", bootstrap.FromUpboundToken)
+		return fmt.Errorf(
+			"a control plane in Upbound Cloud has no connection secret: add credentials { source = %q, token_wo = ... }",
+			bootstrap.FromUpboundToken)
 	case cloud != nil && b.Cluster == clusters.Spaces:
 		return errors.New("a Space in Upbound Cloud has no watch, so Argo CD cannot deploy to it: register its control planes instead")
 	case source != bootstrap.FromUpboundToken:
 		return nil
 	case cloud == nil || !isPlane:
-		return fmt.Errorf("the credentials source %q is for a control plane in Upbound Cloud, which the provider reaches through its upbound block", source)
+		return fmt.Errorf(
+			"the credentials source %q is for a control plane in Upbound Cloud, which the provider reaches through its upbound block", source)
 	case b.Credentials.Exec.Env["UP_TOKEN"] == kube.CleanText(cloud.Token):
 		return errors.New("token_wo is the token of this Terraform run, and the hub would keep it: give Argo CD a robot token of its own")
 	}
@@ -79,7 +87,8 @@ func checkCredentials(op *engine.Operation, b bootstrap.Spec) error {
 
 // planRegistration plans the update of a registration, and finds a credential that has rotated.
 func planRegistration(ctx context.Context, op *engine.Operation, p *engine.Planning[bootstrapModel], spec bootstrap.Spec) error {
-	m, prior := p.Planned, p.Prior
+	m := p.Planned
+	prior := p.Prior
 	// In any update the framework makes every output unknown. secret_name and server seldom change, and
 	// other resources depend on them, so they keep their values unless the address may change.
 	derivesServer := p.Config.Server.IsNull() && p.Known("server")

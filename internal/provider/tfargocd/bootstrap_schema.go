@@ -22,13 +22,16 @@ const (
 )
 
 func onDestroyAttribute(more string) schema.StringAttribute {
-	return tfschema.DefaultedEnum("What becomes of the deployed objects when this resource is destroyed."+more, keepWorkloads, keepWorkloads, deleteWorkloads)
+	return tfschema.DefaultedEnum("What becomes of the deployed objects when this resource is destroyed."+more,
+		keepWorkloads, keepWorkloads, deleteWorkloads)
 }
 
+// BootstrapResource defines idp_argocd_bootstrap.
 func BootstrapResource() *engine.Definition[bootstrapModel] {
 	return &engine.Definition[bootstrapModel]{
 		Name: "argocd_bootstrap", Bare: true, Noun: "cluster registration",
-		Description: "Waits until a cluster is usable, registers it with Argo CD, and waits until what Argo CD deploys to it is Synced and Healthy. " +
+		Description: "Waits until a cluster is usable, registers it with Argo CD, and waits until what Argo CD deploys to it is Synced " +
+			"and Healthy. " +
 			"Its names are `idp_argocd_bootstrap`, and `argocd_bootstrap` with `provider = idp`.",
 		Identity: []string{"cluster"},
 		Volatile: []string{"applications", "credentials_digest", "secret_uid", "application_uid", "application_tracked_by"},
@@ -36,25 +39,36 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 		Local:   []string{"on_destroy"},
 		Timeout: 20 * time.Minute,
 		Attributes: tfschema.Attributes{
-			"cluster":           tfschema.RequiredString("The cluster to register: "+tfschema.ClusterNames+" Changing it forces replacement.", clusters.ValidateName),
-			"name":              tfschema.DerivedString("What Argo CD calls the cluster. Defaults to `cluster`.", "cluster", func(cluster string) string { return cluster }),
+			"cluster": tfschema.RequiredString("The cluster to register: "+tfschema.ClusterNames+" Changing it forces replacement.",
+				clusters.ValidateName),
+			"name": tfschema.DerivedString(
+				"What Argo CD calls the cluster. Defaults to `cluster`.", "cluster", func(cluster string) string { return cluster }),
 			"labels":            tfschema.LabelsAttribute("Labels of the cluster Secret, which ApplicationSets select on."),
 			"annotations":       tfschema.AnnotationsAttribute("Annotations of the cluster Secret, which ApplicationSets can read."),
 			"project":           tfschema.OptionalString("An AppProject to scope the cluster to. Defaults to none.", tfschema.IsObjectName),
 			"namespaces":        tfschema.StringList("The only namespaces that Argo CD may use. Defaults to all.", tfschema.IsDNSLabel),
 			"cluster_resources": tfschema.DefaultedBool("With `namespaces`, let Argo CD manage cluster-scoped objects too.", false),
-			"shard":             tfschema.OptionalInt("The application controller shard that serves the cluster. Defaults to Argo CD's choice.", 0),
+			"shard": tfschema.OptionalInt(
+				"The application controller shard that serves the cluster. Defaults to Argo CD's choice.", 0),
 			"server": schema.StringAttribute{
 				Optional: true, Computed: true, Validators: []validator.String{tfschema.Satisfies(tfschema.IsServer)},
-				MarkdownDescription: "URL at which Argo CD reaches the cluster. Defaults to the one that the provider uses, or `https://kubernetes.default.svc` for the hub itself.",
+				MarkdownDescription: "URL at which Argo CD reaches the cluster. " +
+					"Defaults to the one that the provider uses, or `https://kubernetes.default.svc` for the hub itself.",
 			},
-			"ca_certificate": tfschema.OptionalString("CA bundle that Argo CD checks `server` against, as PEM. Defaults to the one that the provider uses.", tfschema.IsPEM),
-			"registration": tfschema.DefaultedEnum("Who writes the cluster Secret. `external` waits for one with this `name` or URL from the Spaces plugin or anything else, and ignores the arguments that describe the Secret.",
+			"ca_certificate": tfschema.OptionalString(
+				"CA bundle that Argo CD checks `server` against, as PEM. Defaults to the one that the provider uses.", tfschema.IsPEM),
+			"registration": tfschema.DefaultedEnum(
+				"Who writes the cluster Secret. `external` waits for one with this `name` or URL from the Spaces plugin or anything else, "+
+					"and ignores the arguments that describe the Secret.",
 				registrationProvider, registrationProvider, registrationExternal),
-			"application_sets": tfschema.StringList("ApplicationSets that must generate an Application for this cluster. Name those that may not exist yet.", tfschema.IsObjectName),
-			"wait_for": tfschema.DefaultedEnum("`synced` waits for the bootstrap Application and for those that ApplicationSets generate for this cluster, with their children. `registered` waits for the Secret alone.",
+			"application_sets": tfschema.StringList(
+				"ApplicationSets that must generate an Application for this cluster. Name those that may not exist yet.", tfschema.IsObjectName),
+			"wait_for": tfschema.DefaultedEnum(
+				"`synced` waits for the bootstrap Application and for those that ApplicationSets generate for this cluster, with their "+
+					"children. `registered` waits for the Secret alone.",
 				engine.WaitSynced, engine.WaitSynced, engine.WaitRegistered),
-			"on_destroy": onDestroyAttribute(" With `keep_workloads`, a change of labels or name that would make an ApplicationSet delete workloads is refused."),
+			"on_destroy": onDestroyAttribute(
+				" With `keep_workloads`, a change of labels or name that would make an ApplicationSet delete workloads is refused."),
 
 			"secret_name":            tfschema.ComputedString("Name of the cluster Secret."),
 			"inherited_from":         engine.InheritedFromAttribute(),
@@ -62,8 +76,10 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 			"application_tracked_by": engine.TrackedByAttribute("the bootstrap Application"),
 			"secret_uid":             tfschema.ComputedString("UID of the cluster Secret."),
 			"application_uid":        tfschema.ComputedString("UID of the bootstrap Application."),
-			"credentials_digest":     tfschema.ComputedString("A SHA-256 digest of the registered URL, CA and credential. A plan shows it changing when any of them has rotated."),
-			"applications":           tfschema.ComputedList("Names of the bootstrap Application and of the generated Applications that the last apply waited for."),
+			"credentials_digest": tfschema.ComputedString(
+				"A SHA-256 digest of the registered URL, CA and credential. A plan shows it changing when any of them has rotated."),
+			"applications": tfschema.ComputedList(
+				"Names of the bootstrap Application and of the generated Applications that the last apply waited for."),
 		},
 		Blocks:   tfschema.Blocks{"credentials": credentialsBlock(), "application": bootstrapApplicationBlock()},
 		Validate: validateBootstrap,
@@ -89,16 +105,24 @@ func validateBootstrap(a tfschema.Arguments) error {
 
 func credentialsBlock() schema.Block {
 	b := tfschema.SingleBlock("What Argo CD logs in with. It is never the credential of the Terraform run. "+
-		"Without this block it is `connection_secret` for a control plane, nothing for the hub itself, and `service_account` for any other cluster.", tfschema.Attributes{
-		"source": tfschema.OptionalEnum(tfschema.RequiredNote+"`connection_secret` copies the credential of a control plane or a `from_secret` cluster. `service_account` makes one as `argocd cluster add` does. `exec` runs a plugin in Argo CD's Pods. `upbound_token` has Argo CD run `up` with `token_wo`.",
-			bootstrap.FromConnectionSecret, bootstrap.FromServiceAccount, bootstrap.FromExec, bootstrap.FromUpboundToken),
-		"token_wo":                  tfschema.WriteOnly("For `upbound_token`: a robot token for Argo CD alone. Needs Terraform or OpenTofu 1.11."),
-		"service_account_name":      tfschema.OptionalString("For `service_account`. An existing account is used and never deleted. Defaults to `argocd-manager`.", tfschema.IsDNSLabel),
-		"service_account_namespace": tfschema.OptionalString("For `service_account`. Defaults to `kube-system`.", tfschema.IsDNSLabel),
-		"cluster_role":              tfschema.OptionalString("For `service_account`: an existing ClusterRole to bind, such as `controlplane-admin`. Defaults to a new role with all rights."),
-	}, tfschema.Requires("source"), tfschema.BlockSatisfies(validateCredentials))
+		"Without this block it is `connection_secret` for a control plane, nothing for the hub itself, and `service_account` for any "+
+		"other cluster.",
+		tfschema.Attributes{
+			"source": tfschema.OptionalEnum(tfschema.RequiredNote+"`connection_secret` copies the credential of a control plane or a "+
+				"`from_secret` cluster. `service_account` makes one as `argocd cluster add` does. `exec` runs a plugin in Argo CD's Pods. "+
+				"`upbound_token` has Argo CD run `up` with `token_wo`.",
+				bootstrap.FromConnectionSecret, bootstrap.FromServiceAccount, bootstrap.FromExec, bootstrap.FromUpboundToken),
+			"token_wo": tfschema.WriteOnly(
+				"For `upbound_token`: a robot token for Argo CD alone. Needs Terraform or OpenTofu 1.11."),
+			"service_account_name": tfschema.OptionalString(
+				"For `service_account`. An existing account is used and never deleted. Defaults to `argocd-manager`.", tfschema.IsDNSLabel),
+			"service_account_namespace": tfschema.OptionalString("For `service_account`. Defaults to `kube-system`.", tfschema.IsDNSLabel),
+			"cluster_role": tfschema.OptionalString(
+				"For `service_account`: an existing ClusterRole to bind, such as `controlplane-admin`. Defaults to a new role with all rights."),
+		}, tfschema.Requires("source"), tfschema.BlockSatisfies(validateCredentials))
 	secretEnv := tfschema.StringMap("Variables that are secret. They go to the hub and never to state. Needs Terraform 1.11.")
-	secretEnv.WriteOnly, secretEnv.Sensitive = true, true
+	secretEnv.WriteOnly = true
+	secretEnv.Sensitive = true
 	b.Blocks = tfschema.Blocks{"exec": tfschema.SingleBlock("For `exec`. The program must be in Argo CD's image.", tfschema.Attributes{
 		"command":     tfschema.RequiredString("The program."),
 		"args":        tfschema.StringList("Its arguments."),
@@ -129,15 +153,18 @@ func validateCredentials(a tfschema.Arguments) error {
 }
 
 func bootstrapApplicationBlock() schema.Block {
-	return tfschema.SingleBlock("An Application that syncs a Git folder into this cluster, automatically.", tfschema.Merged(automatedAttributes(), tfschema.Attributes{
-		"name":         tfschema.DerivedString("Its name. Defaults to the cluster's, normalised, followed by `-bootstrap`.", "cluster", bootstrap.DefaultApplicationName, tfschema.IsObjectName),
-		"managed_by":   engine.ManagedByAttribute(),
-		"repo_url":     tfschema.RequiredString("The Git repository.", tfschema.IsRepositoryURL),
-		"path":         tfschema.DefaultedString("The folder in it.", "."),
-		"revision":     tfschema.DefaultedString("A branch, tag or commit.", "HEAD"),
-		"recurse":      tfschema.DefaultedBool("Read plain manifests from subfolders too.", false),
-		"project":      tfschema.DefaultedString("Its AppProject.", "default", tfschema.IsObjectName),
-		"namespace":    tfschema.OptionalString("Namespace for manifests that name none. Defaults to none.", tfschema.IsDNSLabel),
-		"sync_options": syncOptionsAttribute(),
-	}))
+	return tfschema.SingleBlock(
+		"An Application that syncs a Git folder into this cluster, automatically.", tfschema.Merged(automatedAttributes(), tfschema.Attributes{
+			"name": tfschema.DerivedString(
+				"Its name. Defaults to the cluster's, normalised, followed by `-bootstrap`.",
+				"cluster", bootstrap.DefaultApplicationName, tfschema.IsObjectName),
+			"managed_by":   engine.ManagedByAttribute(),
+			"repo_url":     tfschema.RequiredString("The Git repository.", tfschema.IsRepositoryURL),
+			"path":         tfschema.DefaultedString("The folder in it.", "."),
+			"revision":     tfschema.DefaultedString("A branch, tag or commit.", "HEAD"),
+			"recurse":      tfschema.DefaultedBool("Read plain manifests from subfolders too.", false),
+			"project":      tfschema.DefaultedString("Its AppProject.", "default", tfschema.IsObjectName),
+			"namespace":    tfschema.OptionalString("Namespace for manifests that name none. Defaults to none.", tfschema.IsDNSLabel),
+			"sync_options": syncOptionsAttribute(),
+		}))
 }

@@ -45,20 +45,27 @@ type gitHubAppModel struct {
 	PrivateKey     types.String `tfsdk:"private_key_wo"`
 }
 
+// RepositoryResource defines idp_argocd_repository.
 func RepositoryResource() *engine.Definition[repositoryModel] {
-	template := tfschema.DefaultedBool("Make these the credentials of every repository whose URL starts with `url`. Changing it forces replacement.", false)
+	template := tfschema.DefaultedBool(
+		"Make these the credentials of every repository whose URL starts with `url`. Changing it forces replacement.", false)
 	template.PlanModifiers = append(template.PlanModifiers, boolplanmodifier.RequiresReplace())
 	return engine.ForObject(engine.Definition[repositoryModel]{
 		Name: "argocd_repository", Noun: "repository",
-		Description: "A Git, Helm or OCI repository that Argo CD may read. Its credentials are write-only, which needs Terraform or OpenTofu 1.11.",
-		Identity:    []string{"name"},
-		Volatile:    []string{"write_id"},
-		Timeout:     5 * time.Minute,
+		Description: "A Git, Helm or OCI repository that Argo CD may read. " +
+			"Its credentials are write-only, which needs Terraform or OpenTofu 1.11.",
+		Identity: []string{"name"},
+		Volatile: []string{"write_id"},
+		Timeout:  5 * time.Minute,
 		Attributes: tfschema.Attributes{
-			"name":                  tfschema.ForcesReplacement(tfschema.RequiredString("The name of the repository and of its Secret.", tfschema.IsObjectName)),
-			"url":                   tfschema.ForcesReplacement(tfschema.RequiredString("The URL, as Applications give it.", tfschema.IsRepositoryURL)),
-			"type":                  tfschema.DefaultedEnum("`oci` needs Argo CD 3.1. For a Helm chart in an OCI registry use `helm` with `enable_oci`.", "git", "git", "helm", "oci"),
-			"project":               tfschema.ForcesReplacement(tfschema.OptionalString("The only AppProject that may use it. Defaults to all.", tfschema.IsObjectName)),
+			"name": tfschema.ForcesReplacement(tfschema.RequiredString(
+				"The name of the repository and of its Secret.", tfschema.IsObjectName)),
+			"url": tfschema.ForcesReplacement(tfschema.RequiredString(
+				"The URL, as Applications give it.", tfschema.IsRepositoryURL)),
+			"type": tfschema.DefaultedEnum(
+				"`oci` needs Argo CD 3.1. For a Helm chart in an OCI registry use `helm` with `enable_oci`.", "git", "git", "helm", "oci"),
+			"project": tfschema.ForcesReplacement(tfschema.OptionalString(
+				"The only AppProject that may use it. Defaults to all.", tfschema.IsObjectName)),
 			"credential_template":   template,
 			"insecure":              tfschema.DefaultedBool("Accept any server certificate or host key.", false),
 			"enable_oci":            tfschema.DefaultedBool("The Helm repository is an OCI registry.", false),
@@ -69,9 +76,12 @@ func RepositoryResource() *engine.Definition[repositoryModel] {
 			"ssh_private_key_wo":    tfschema.WriteOnly("For SSH. Host keys belong in Argo CD's `argocd-ssh-known-hosts-cm`.", tfschema.IsPEM),
 			"client_certificate_wo": tfschema.WriteOnly("A TLS client certificate.", tfschema.IsPEM),
 			"client_key_wo":         tfschema.WriteOnly("Its key.", tfschema.IsPEM),
-			"credentials_version": tfschema.OptionalString("Any value. Changing it writes the credentials again. Only the REST transport needs it: " +
+			"credentials_version": tfschema.OptionalString("Any value. Changing it writes the credentials again. " +
+				"Only the REST transport needs it: " +
 				"through Kubernetes, a plan compares them with the Secret and shows a rotation by itself."),
-			"wait_for": tfschema.DefaultedEnum("A Secret has no status, so there is nothing to wait for: a wrong credential shows on the Applications that use it.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
+			"wait_for": tfschema.DefaultedEnum(
+				"A Secret has no status, so there is nothing to wait for: a wrong credential shows on the Applications that use it.",
+				engine.WaitReady, engine.WaitReady, engine.WaitNone),
 			"write_id": engine.WriteIDAttribute(),
 		},
 		Blocks: tfschema.Blocks{"github_app": tfschema.SingleBlock("A GitHub App to log in as.", tfschema.Attributes{
@@ -92,7 +102,8 @@ func RepositoryResource() *engine.Definition[repositoryModel] {
 func validateRepository(a tfschema.Arguments) error {
 	switch url := a.StringValue("url"); {
 	case a.Given("password_wo") && a.Absent("username"):
-		return errors.New(`Argo CD ignores a password that has no username: set one, such as "git" for a token`) //nolint:staticcheck // A name.
+		return errors.New(
+			`Argo CD ignores a password that has no username: set one, such as "git" for a token`) //nolint:staticcheck // Argo CD is a proper noun.
 	case a.Given("client_certificate_wo") && a.Absent("client_key_wo"), a.Given("client_key_wo") && a.Absent("client_certificate_wo"):
 		return errors.New("client_certificate_wo and client_key_wo go together: set both")
 	case a.Given("ssh_private_key_wo") && strings.HasPrefix(url, "http"):
@@ -131,14 +142,18 @@ func (*repositoryModel) ClusterName() string { return clusters.ArgoCD }
 func (m *repositoryModel) repository() argocd.Repository {
 	app := cmp.Or(m.GitHubApp, &gitHubAppModel{})
 	return argocd.Repository{
-		Name: m.Name.ValueString(), URL: m.URL.ValueString(), Type: m.Type.ValueString(), Project: m.Project.ValueString(), Template: m.Template.ValueBool(),
+		Name:     m.Name.ValueString(),
+		URL:      m.URL.ValueString(),
+		Type:     m.Type.ValueString(),
+		Project:  m.Project.ValueString(),
+		Template: m.Template.ValueBool(),
 		Insecure: m.Insecure.ValueBool(), EnableOCI: m.EnableOCI.ValueBool(), EnableLFS: m.EnableLFS.ValueBool(),
 		Proxy: m.Proxy.ValueString(), Username: m.Username.ValueString(),
 		GitHubAppID: app.ID.ValueInt64(), GitHubInstallation: app.InstallationID.ValueInt64(), GitHubURL: app.EnterpriseURL.ValueString(),
 	}
 }
 
-// credentials are only in the model that is read from the configuration.
+// credentials returns the write-only values, which only a model read from the configuration has.
 func (m *repositoryModel) credentials() argocd.RepositoryCredentials {
 	return argocd.RepositoryCredentials{
 		Password: m.Password.ValueString(), SSHPrivateKey: m.SSHPrivateKey.ValueString(),
@@ -160,11 +175,22 @@ func (m *repositoryModel) FromObject(obj *kube.Object, importing bool) error {
 	if importing && (r.URL == "" || tfschema.IsRepositoryURL(r.URL) != nil || tfschema.IsRepositoryURL(r.Proxy) != nil) {
 		return errors.New("that Secret has no url, or has a URL with a credential in it, which would be stored in state")
 	}
-	m.URL, m.Type, m.Project, m.Template = tfschema.StringOrNull(r.URL), tfschema.StringOrNull(cmp.Or(r.Type, "git")), tfschema.StringOrNull(r.Project), types.BoolValue(r.Template)
-	m.Insecure, m.EnableOCI, m.EnableLFS = types.BoolValue(r.Insecure), types.BoolValue(r.EnableOCI), types.BoolValue(r.EnableLFS)
-	m.Proxy, m.Username, m.GitHubApp = tfschema.StringOrNull(r.Proxy), tfschema.StringOrNull(r.Username), nil
+	m.URL = tfschema.StringOrNull(r.URL)
+	m.Type = tfschema.StringOrNull(cmp.Or(r.Type, "git"))
+	m.Project = tfschema.StringOrNull(r.Project)
+	m.Template = types.BoolValue(r.Template)
+	m.Insecure = types.BoolValue(r.Insecure)
+	m.EnableOCI = types.BoolValue(r.EnableOCI)
+	m.EnableLFS = types.BoolValue(r.EnableLFS)
+	m.Proxy = tfschema.StringOrNull(r.Proxy)
+	m.Username = tfschema.StringOrNull(r.Username)
+	m.GitHubApp = nil
 	if r.GitHubAppID != 0 {
-		m.GitHubApp = &gitHubAppModel{ID: tfschema.Int64OrNull(r.GitHubAppID), InstallationID: tfschema.Int64OrNull(r.GitHubInstallation), EnterpriseURL: tfschema.StringOrNull(r.GitHubURL)}
+		m.GitHubApp = &gitHubAppModel{
+			ID:             tfschema.Int64OrNull(r.GitHubAppID),
+			InstallationID: tfschema.Int64OrNull(r.GitHubInstallation),
+			EnterpriseURL:  tfschema.StringOrNull(r.GitHubURL),
+		}
 	}
 	return nil
 }

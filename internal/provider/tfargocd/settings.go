@@ -45,9 +45,11 @@ type exclusionModel struct {
 	Clusters  []string `tfsdk:"clusters"`
 }
 
+// SettingsResource defines idp_argocd_settings.
 func SettingsResource() *engine.Definition[settingsModel] {
 	builtin := tfschema.StringList("Health checks that come with the provider, under which an object with no status is Progressing: " +
-		"`control_plane`, `crossplane` (packages, XRDs and managed resources) and `application` (child Applications, so that sync waves wait for them).")
+		"`control_plane`, `crossplane` (packages, XRDs and managed resources) and `application` (child Applications, so that sync " +
+		"waves wait for them).")
 	builtin.Validators = append(builtin.Validators, listvalidator.ValueStringsAre(stringvalidator.OneOf(settings.BuiltinHealthChecks...)))
 	return &engine.Definition[settingsModel]{
 		Name: "argocd_settings", Noun: "Argo CD settings",
@@ -56,15 +58,22 @@ func SettingsResource() *engine.Definition[settingsModel] {
 		Volatile:    []string{"in_effect"},
 		Timeout:     5 * time.Minute,
 		Attributes: tfschema.Attributes{
-			"name":                  tfschema.ForcesReplacement(tfschema.DefaultedString("Tells these settings from others on the same hub.", "default", isSettingsName)),
-			"tracking_method":       tfschema.OptionalEnum("How Argo CD marks what it manages. Upbound asks for `annotation`. Left alone by default.", "annotation", "annotation+label", "label"),
-			"respect_rbac":          tfschema.OptionalEnum("Stop watching kinds that Argo CD may not list. Upbound asks for `normal`. Left alone by default.", "normal", "strict"),
+			"name": tfschema.ForcesReplacement(tfschema.DefaultedString(
+				"Tells these settings from others on the same hub.", "default", isSettingsName)),
+			"tracking_method": tfschema.OptionalEnum(
+				"How Argo CD marks what it manages. Upbound asks for `annotation`. Left alone by default.",
+				"annotation", "annotation+label", "label"),
+			"respect_rbac": tfschema.OptionalEnum(
+				"Stop watching kinds that Argo CD may not list. Upbound asks for `normal`. Left alone by default.", "normal", "strict"),
 			"builtin_health_checks": builtin,
 			"composite_groups":      tfschema.StringList("API groups of your composites and claims, which get the Crossplane health check."),
 			"entries": tfschema.StringMap("Any other keys of `argocd-cm`. They are stored in state.",
 				mapvalidator.KeysAre(tfschema.Satisfies(isSettingsKey)), mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1))),
-			"overwrite": tfschema.DefaultedBool("Replace an entry that someone else has set to another value, and put it back on destroy. Otherwise that is an error.", false),
-			"in_effect": tfschema.ComputedList("The declared entries that `argocd-cm` holds now. One that has been changed or removed drops out, and the next apply puts it back."),
+			"overwrite": tfschema.DefaultedBool(
+				"Replace an entry that someone else has set to another value, and put it back on destroy. Otherwise that is an error.", false),
+			"in_effect": tfschema.ComputedList(
+				"The declared entries that `argocd-cm` holds now. " +
+					"One that has been changed or removed drops out, and the next apply puts it back."),
 		},
 		Blocks: tfschema.Blocks{
 			"health_check": tfschema.ListBlock("A health check of your own.", 0, tfschema.Attributes{
@@ -77,18 +86,19 @@ func SettingsResource() *engine.Definition[settingsModel] {
 				"kinds":      tfschema.StringList(tfschema.RequiredNote + "Kinds, or `*`."),
 				"clusters":   tfschema.StringList("Globs of cluster URLs. Defaults to all."),
 			}, nil, tfschema.Requires("kinds")),
-			"ignore_difference": tfschema.ListBlock("Fields of a kind that never make an object OutOfSync.", 0, ignoredFieldsAttributes("The kind, or `all` with no group."), nil),
+			"ignore_difference": tfschema.ListBlock(
+				"Fields of a kind that never make an object OutOfSync.", 0, ignoredFieldsAttributes("The kind, or `all` with no group."), nil),
 		},
 		Needs: func(*settingsModel) []string { return []string{clusters.ArgoCD} },
 		Plan:  planSettings, Write: writeSettings, Refresh: refreshSettings,
 		Destroy: func(ctx context.Context, op *engine.Operation, m *settingsModel) error {
-			return settings.RemoveSettings(ctx, hubOf(op), m.Name.ValueString())
+			return settings.Remove(ctx, hubOf(op), m.Name.ValueString())
 		},
 	}
 }
 
 func isSettingsName(name string) error {
-	const longest = 50 // It ends the key of an annotation.
+	const longest = 50 // The name is part of an annotation's key, whose length is limited.
 	if len(name) > longest {
 		return fmt.Errorf("the name may have at most %d characters", longest)
 	}
@@ -132,7 +142,7 @@ func writeSettings(ctx context.Context, op *engine.Operation, c engine.Change[se
 	if m.InEffect, err = m.settings().Names(); err != nil {
 		return engine.Pending{}, err
 	}
-	return engine.Pending{}, settings.WriteSettings(ctx, hubOf(op), m.Name.ValueString(), m.settings(), c.Prior == nil)
+	return engine.Pending{}, settings.Write(ctx, hubOf(op), m.Name.ValueString(), m.settings(), c.Prior == nil)
 }
 
 func refreshSettings(ctx context.Context, op *engine.Operation, m *settingsModel) (bool, error) {
@@ -140,14 +150,18 @@ func refreshSettings(ctx context.Context, op *engine.Operation, m *settingsModel
 	if m.Imported() {
 		wanted = nil
 	}
-	s, inEffect, err := settings.ReadSettings(ctx, hubOf(op), m.Name.ValueString(), wanted)
+	s, inEffect, err := settings.Read(ctx, hubOf(op), m.Name.ValueString(), wanted)
 	if err != nil || s == nil {
 		return false, err
 	}
 	m.InEffect = inEffect
 	if m.Imported() {
-		m.TrackingMethod, m.RespectRBAC, m.Overwrite = tfschema.StringOrNull(s.TrackingMethod), tfschema.StringOrNull(s.RespectRBAC), types.BoolValue(s.Overwrite)
-		m.BuiltinHealthChecks, m.CompositeGroups, m.Entries = s.BuiltinHealthChecks, s.CompositeGroups, s.Entries
+		m.TrackingMethod = tfschema.StringOrNull(s.TrackingMethod)
+		m.RespectRBAC = tfschema.StringOrNull(s.RespectRBAC)
+		m.Overwrite = types.BoolValue(s.Overwrite)
+		m.BuiltinHealthChecks = s.BuiltinHealthChecks
+		m.CompositeGroups = s.CompositeGroups
+		m.Entries = s.Entries
 		m.HealthChecks = tfschema.MapSlice(s.HealthChecks, func(h settings.HealthCheck) healthCheckModel {
 			return healthCheckModel{tfschema.StringOrNull(h.Group), tfschema.StringOrNull(h.Kind), tfschema.StringOrNull(h.Lua)}
 		})

@@ -24,14 +24,19 @@ type syncActionModel struct {
 
 type syncAction struct{ engine.Action }
 
+// NewSyncAction returns the action idp_argocd_sync.
 func NewSyncAction() action.Action { return &syncAction{engine.Action{TypeSuffix: "argocd_sync"}} }
 
 func (*syncAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Syncs an Argo CD Application, prints its progress, and waits until its whole tree is Synced and Healthy. Needs Terraform 1.14.",
+		MarkdownDescription: "Syncs an Argo CD Application, prints its progress, and waits until its whole tree is Synced and Healthy. " +
+			"Needs Terraform 1.14.",
 		Attributes: map[string]schema.Attribute{
-			"application":   tfschema.RequiredString("The Application's name.", tfschema.IsObjectName),
-			"prune":         schema.BoolAttribute{Optional: true, MarkdownDescription: "Delete objects that are no longer in Git. Defaults to what its automated sync does."},
+			"application": tfschema.RequiredString("The Application's name.", tfschema.IsObjectName),
+			"prune": schema.BoolAttribute{
+				Optional:            true,
+				MarkdownDescription: "Delete objects that are no longer in Git. Defaults to what its automated sync does.",
+			},
 			"failure_grace": tfschema.FailureGraceAttribute(),
 		},
 		Blocks: map[string]schema.Block{"timeouts": engine.ActionTimeouts(ctx)},
@@ -42,7 +47,8 @@ func (a *syncAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	var m syncActionModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
 	timeout, problems := m.Timeouts.Invoke(ctx, engine.DefaultWaitTimeout)
-	if resp.Diagnostics.Append(problems...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(problems...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)

@@ -33,7 +33,8 @@ func (*fleetModel) ClusterName() string { return clusters.Fleet }
 
 func fleetAttributes(kind string) tfschema.Attributes {
 	return tfschema.Attributes{
-		"namespace":   tfschema.ForcesReplacement(tfschema.DefaultedString("A namespace of the Fleet manager. A GitRepo reaches only the Clusters in its own.", fleet.DefaultNamespace, tfschema.IsDNSLabel)),
+		"namespace": tfschema.ForcesReplacement(tfschema.DefaultedString(
+			"A namespace of the Fleet manager. A GitRepo reaches only the Clusters in its own.", fleet.DefaultNamespace, tfschema.IsDNSLabel)),
 		"name":        tfschema.ForcesReplacement(tfschema.RequiredString("The "+kind+"'s name.", tfschema.IsDNSLabel)),
 		"labels":      tfschema.LabelsAttribute("Labels of the " + kind + "."),
 		"annotations": tfschema.AnnotationsAttribute("Annotations of the " + kind + "."),
@@ -52,24 +53,34 @@ type fleetClusterModel struct {
 	RedeployAgentGeneration types.Int64  `tfsdk:"redeploy_agent_generation"`
 }
 
-func FleetClusterResource() *engine.Definition[fleetClusterModel] {
+// ClusterResource defines idp_fleet_cluster.
+func ClusterResource() *engine.Definition[fleetClusterModel] {
 	return engine.ForObject(engine.Definition[fleetClusterModel]{
 		Name: "fleet_cluster", Noun: "Fleet cluster",
-		Description:      "Registers a cluster with Rancher Fleet: the manager installs its agent there, and an apply ends when that agent has checked in. The cluster must run Pods.",
+		Description: "Registers a cluster with Rancher Fleet: the manager installs its agent there, and an apply ends when that " +
+			"agent has checked in. The cluster must run Pods.",
 		Identity:         []string{"namespace", "name"},
 		Volatile:         []string{"write_id"},
 		OptionalIdentity: []string{"namespace"},
 		Timeout:          20 * time.Minute,
 		MoveFrom:         engine.MovesFromKind(kinds.FleetCluster, "namespace"),
 		Attributes: tfschema.Merged(fleetAttributes("Cluster"), tfschema.Attributes{
-			"cluster": tfschema.OptionalString("The cluster to register: a `cluster` block with `from_secret`, or a control plane's `id`. Its own kubeconfig is given to the manager, and again when it rotates. Changing it forces replacement.",
+			"cluster": tfschema.OptionalString(
+				"The cluster to register: a `cluster` block with `from_secret`, or a control plane's `id`. "+
+					"Its own kubeconfig is given to the manager, and again when it rotates. Changing it forces replacement.",
 				clusters.ValidateName),
-			"kubeconfig_secret":         tfschema.OptionalString("In place of `cluster`: a Secret in `namespace` with a kubeconfig under the key `value`.", tfschema.IsObjectName),
-			"manager_url":               tfschema.OptionalString("With `cluster`: where the agent reaches the manager's API. Defaults to `apiServerURL` in Fleet's configuration.", tfschema.IsServer),
-			"manager_ca_certificate":    tfschema.OptionalString("With `manager_url`: its CA bundle, as PEM.", tfschema.IsPEM),
-			"agent_namespace":           tfschema.OptionalString("Where the agent runs. Defaults to Fleet's `cattle-fleet-system`.", tfschema.IsDNSLabel),
+			"kubeconfig_secret": tfschema.OptionalString(
+				"In place of `cluster`: a Secret in `namespace` with a kubeconfig under the key `value`.", tfschema.IsObjectName),
+			"manager_url": tfschema.OptionalString(
+				"With `cluster`: where the agent reaches the manager's API. Defaults to `apiServerURL` in Fleet's configuration.",
+				tfschema.IsServer),
+			"manager_ca_certificate": tfschema.OptionalString("With `manager_url`: its CA bundle, as PEM.", tfschema.IsPEM),
+			"agent_namespace": tfschema.OptionalString(
+				"Where the agent runs. Defaults to Fleet's `cattle-fleet-system`.", tfschema.IsDNSLabel),
 			"redeploy_agent_generation": tfschema.OptionalInt("Raise it to install the agent again, as after a change of `manager_url`.", 1),
-			"wait_for":                  tfschema.DefaultedEnum("`registered` waits for the agent. `ready` also waits for every Bundle that targets the cluster.", engine.WaitRegistered, engine.WaitRegistered, engine.WaitReady, engine.WaitNone),
+			"wait_for": tfschema.DefaultedEnum(
+				"`registered` waits for the agent. `ready` also waits for every Bundle that targets the cluster.",
+				engine.WaitRegistered, engine.WaitRegistered, engine.WaitReady, engine.WaitNone),
 		}),
 		Validate: func(a tfschema.Arguments) error {
 			if a.Given("kubeconfig_secret") && (a.Given("manager_url") || a.Given("manager_ca_certificate")) {
@@ -87,7 +98,8 @@ func FleetClusterResource() *engine.Definition[fleetClusterModel] {
 }
 
 func planFleetCluster(ctx context.Context, op *engine.Operation, p *engine.Planning[fleetClusterModel]) error {
-	m, name := p.Planned, p.Planned.Cluster.ValueString()
+	m := p.Planned
+	name := p.Planned.Cluster.ValueString()
 	// An agent that has checked in from the old cluster would make the new one look registered.
 	if p.Prior != nil && !p.Prior.Cluster.IsNull() && (!p.Known("cluster") || (name != "" && !m.Cluster.Equal(p.Prior.Cluster))) {
 		p.ReplacedBy = "cluster"
@@ -101,7 +113,10 @@ func planFleetCluster(ctx context.Context, op *engine.Operation, p *engine.Plann
 	case err != nil:
 		return err
 	case !op.Clusters.IsDerived(name):
-		return fmt.Errorf("the only credential for cluster %q is the run's own, which Fleet must not get: use a cluster block with from_secret, or kubeconfig_secret", name)
+		return fmt.Errorf(
+			"the only credential for cluster %q is the run's own, which Fleet must not get: use a cluster block with from_secret, or "+
+				"kubeconfig_secret",
+			name)
 	case p.Prior == nil || !p.Connected || engine.InGit(m.ManagedBy) || !p.AllKnown():
 		return nil
 	}
@@ -119,7 +134,7 @@ func (m *fleetClusterModel) fleetCluster() fleet.Cluster {
 
 func (m *fleetClusterModel) secret(ctx context.Context, op *engine.Operation) (*kube.Object, error) {
 	kubeconfig, err := op.Clusters.Snapshot().OwnKubeconfig(ctx, m.Cluster.ValueString())
-	ca, _ := kube.CleanPEM("", m.ManagerCA.ValueString()) // Empty if it is not set.
+	ca, _ := kube.CleanPEM("", m.ManagerCA.ValueString()) // The schema has checked it, so this fails only when it is not set.
 	return m.fleetCluster().Secret(kubeconfig, m.ManagerURL.ValueString(), string(ca)), err
 }
 
@@ -130,12 +145,14 @@ func (m *fleetClusterModel) ToObject(*engine.Operation) *kube.Object {
 func (m *fleetClusterModel) FromObject(obj *kube.Object, importing bool) error {
 	c := fleet.ReadCluster(obj)
 	if importing {
-		// Nothing on the manager says what this configuration calls the cluster.
+		// An import cannot tell the name of the cluster block, so it declares the Secret instead.
 		c.KubeconfigSecret = kube.String(obj.Object, "spec", "kubeConfigSecret")
 	}
 	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
-	m.KubeconfigSecret, m.AgentNamespace = tfschema.StringOrNull(c.KubeconfigSecret), tfschema.StringOrNull(c.AgentNamespace)
-	m.Paused, m.RedeployAgentGeneration = types.BoolValue(c.Paused), tfschema.Int64OrNull(c.RedeployAgentGeneration)
+	m.KubeconfigSecret = tfschema.StringOrNull(c.KubeconfigSecret)
+	m.AgentNamespace = tfschema.StringOrNull(c.AgentNamespace)
+	m.Paused = types.BoolValue(c.Paused)
+	m.RedeployAgentGeneration = tfschema.Int64OrNull(c.RedeployAgentGeneration)
 	return nil
 }
 
@@ -155,7 +172,9 @@ func prepareFleetCluster(ctx context.Context, op *engine.Operation, c engine.Cha
 	}}, err
 }
 
-func awaitFleetCluster(ctx context.Context, op *engine.Operation, m *fleetClusterModel, applied lifecycle.Applied) (readiness.Result, error) {
+func awaitFleetCluster(
+	ctx context.Context, op *engine.Operation, m *fleetClusterModel, applied lifecycle.Applied,
+) (readiness.Result, error) {
 	registered, err := op.Waiter.Until(ctx, fleet.Registered(applied.Object))
 	if err != nil || m.WaitFor.ValueString() == engine.WaitRegistered {
 		return registered, err

@@ -43,7 +43,8 @@ type fleetTargetModel struct {
 func (m fleetTargetModel) target() fleet.Target {
 	t := fleet.Target{
 		Name: m.Name.ValueString(), ClusterName: m.ClusterName.ValueString(), ClusterGroup: m.ClusterGroup.ValueString(),
-		ClusterSelector: tfschema.StringOrNull(m.ClusterSelector.ValueString()).ValueStringPointer(), ClusterGroupSelector: m.ClusterGroupSelector.ValueStringPointer(),
+		ClusterSelector:      tfschema.StringOrNull(m.ClusterSelector.ValueString()).ValueStringPointer(),
+		ClusterGroupSelector: m.ClusterGroupSelector.ValueStringPointer(),
 	}
 	if m.AllClusters.ValueBool() {
 		t.ClusterSelector = new("")
@@ -54,8 +55,10 @@ func (m fleetTargetModel) target() fleet.Target {
 func fleetTargetFrom(t fleet.Target) fleetTargetModel {
 	selector := types.StringPointerValue(t.ClusterSelector)
 	return fleetTargetModel{
-		Name: tfschema.StringOrNull(t.Name), ClusterName: tfschema.StringOrNull(t.ClusterName), ClusterGroup: tfschema.StringOrNull(t.ClusterGroup),
-		AllClusters: types.BoolValue(selector.Equal(types.StringValue(""))), ClusterSelector: tfschema.StringOrNull(selector.ValueString()),
+		Name:         tfschema.StringOrNull(t.Name),
+		ClusterName:  tfschema.StringOrNull(t.ClusterName),
+		ClusterGroup: tfschema.StringOrNull(t.ClusterGroup),
+		AllClusters:  types.BoolValue(selector.Equal(types.StringValue(""))), ClusterSelector: tfschema.StringOrNull(selector.ValueString()),
 		ClusterGroupSelector: types.StringPointerValue(t.ClusterGroupSelector),
 	}
 }
@@ -71,14 +74,18 @@ type correctDriftModel struct {
 	Force types.Bool `tfsdk:"force"`
 }
 
-// secret is nil without a credentials block. Only a model read from the configuration fills it whole.
+// secret returns the Secret for the credentials block of config, or nil if it has none.
+// The write-only values are in it only if config was read from the configuration.
 func (m *gitRepoModel) secret(config *gitRepoModel) *kube.Object {
 	c := config.Credentials
 	if c == nil {
 		return nil
 	}
 	return fleet.GitCredentials{
-		Username: c.Username.ValueString(), Password: c.Password.ValueString(), SSHPrivateKey: c.SSHPrivateKey.ValueString(), KnownHosts: c.KnownHosts.ValueString(),
+		Username:      c.Username.ValueString(),
+		Password:      c.Password.ValueString(),
+		SSHPrivateKey: c.SSHPrivateKey.ValueString(),
+		KnownHosts:    c.KnownHosts.ValueString(),
 	}.Secret(m.Namespace.ValueString(), m.Name.ValueString())
 }
 
@@ -99,7 +106,9 @@ func (m *gitRepoModel) ToObject(*engine.Operation) *kube.Object {
 		Namespace: m.Namespace.ValueString(), Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
 		URL: m.RepoURL.ValueString(), Branch: m.Branch.ValueString(), Revision: m.Revision.ValueString(), Paths: m.Paths,
 		Targets:         tfschema.MapSlice(m.Targets, fleetTargetModel.target),
-		TargetNamespace: m.TargetNamespace.ValueString(), ServiceAccount: m.ServiceAccount.ValueString(), ClientSecret: m.ClientSecretName.ValueString(),
+		TargetNamespace: m.TargetNamespace.ValueString(),
+		ServiceAccount:  m.ServiceAccount.ValueString(),
+		ClientSecret:    m.ClientSecretName.ValueString(),
 		PollingInterval: tfschema.ParseDuration(m.PollingInterval), Paused: m.Paused.ValueBool(), KeepResources: m.KeepResources.ValueBool(),
 		ForceSyncGeneration: m.ForceSyncGeneration.ValueInt64(),
 	}
@@ -118,9 +127,13 @@ func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 		return err
 	}
 	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
-	m.RepoURL, m.Branch, m.Revision, m.Paths = tfschema.StringOrNull(r.URL), tfschema.StringOrNull(r.Branch), tfschema.StringOrNull(r.Revision), r.Paths
+	m.RepoURL = tfschema.StringOrNull(r.URL)
+	m.Branch = tfschema.StringOrNull(r.Branch)
+	m.Revision = tfschema.StringOrNull(r.Revision)
+	m.Paths = r.Paths
 	m.Targets = tfschema.MapSlice(r.Targets, fleetTargetFrom)
-	m.TargetNamespace, m.ServiceAccount = tfschema.StringOrNull(r.TargetNamespace), tfschema.StringOrNull(r.ServiceAccount)
+	m.TargetNamespace = tfschema.StringOrNull(r.TargetNamespace)
+	m.ServiceAccount = tfschema.StringOrNull(r.ServiceAccount)
 	if own := m.secret(m); own == nil {
 		m.ClientSecretName = tfschema.StringOrNull(r.ClientSecret)
 	} else if own.GetName() != r.ClientSecret {
@@ -129,7 +142,9 @@ func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 	if r.PollingInterval != tfschema.ParseDuration(m.PollingInterval) {
 		m.PollingInterval = tfschema.StringOrNull(kube.String(obj.Object, "spec", "pollingInterval"))
 	}
-	m.Paused, m.KeepResources, m.ForceSyncGeneration = types.BoolValue(r.Paused), types.BoolValue(r.KeepResources), tfschema.Int64OrNull(r.ForceSyncGeneration)
+	m.Paused = types.BoolValue(r.Paused)
+	m.KeepResources = types.BoolValue(r.KeepResources)
+	m.ForceSyncGeneration = tfschema.Int64OrNull(r.ForceSyncGeneration)
 	m.CorrectDrift = nil
 	if r.CorrectDrift.Enabled {
 		m.CorrectDrift = &correctDriftModel{types.BoolValue(r.CorrectDrift.Force)}

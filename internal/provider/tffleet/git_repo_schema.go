@@ -9,6 +9,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
+// GitRepoResource defines idp_fleet_git_repo.
 func GitRepoResource() *engine.Definition[gitRepoModel] {
 	return engine.ForObject(engine.Definition[gitRepoModel]{
 		Name: "fleet_git_repo", Noun: "GitRepo",
@@ -19,44 +20,52 @@ func GitRepoResource() *engine.Definition[gitRepoModel] {
 		Timeout:          20 * time.Minute,
 		MoveFrom:         engine.MovesFromKind(kinds.GitRepo, "namespace"),
 		Attributes: tfschema.Merged(fleetAttributes("GitRepo"), tfschema.Attributes{
-			"repo_url":              tfschema.RequiredString("The Git repository.", tfschema.IsRepositoryURL),
-			"branch":                tfschema.OptionalString("The branch to follow. Defaults to Fleet's `master`."),
-			"revision":              tfschema.OptionalString("A commit or tag, in place of `branch`."),
-			"paths":                 tfschema.StringList("The folders to deploy. Defaults to the root."),
-			"target_namespace":      tfschema.OptionalString("Force every object into this namespace. Defaults to none.", tfschema.IsDNSLabel),
-			"service_account":       tfschema.OptionalString("The downstream service account to deploy as. Defaults to the agent's."),
-			"client_secret_name":    tfschema.OptionalString("An existing Secret with the Git credentials, in place of a `credentials` block.", tfschema.IsObjectName),
+			"repo_url":         tfschema.RequiredString("The Git repository.", tfschema.IsRepositoryURL),
+			"branch":           tfschema.OptionalString("The branch to follow. Defaults to Fleet's `master`."),
+			"revision":         tfschema.OptionalString("A commit or tag, in place of `branch`."),
+			"paths":            tfschema.StringList("The folders to deploy. Defaults to the root."),
+			"target_namespace": tfschema.OptionalString("Force every object into this namespace. Defaults to none.", tfschema.IsDNSLabel),
+			"service_account":  tfschema.OptionalString("The downstream service account to deploy as. Defaults to the agent's."),
+			"client_secret_name": tfschema.OptionalString(
+				"An existing Secret with the Git credentials, in place of a `credentials` block.", tfschema.IsObjectName),
 			"polling_interval":      tfschema.OptionalString("How often Fleet looks at Git. Defaults to Fleet's `15s`.", tfschema.IsDuration),
 			"keep_resources":        tfschema.DefaultedBool("Keep the workloads when this resource is destroyed.", true),
 			"force_sync_generation": tfschema.OptionalInt("Raise it to deploy again.", 1),
-			"wait_for":              tfschema.DefaultedEnum("What a create or update waits for.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
-			"commit":                tfschema.ComputedString("The commit that Fleet last fetched."),
+			"wait_for": tfschema.DefaultedEnum(
+				"What a create or update waits for.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
+			"commit": tfschema.ComputedString("The commit that Fleet last fetched."),
 		}),
 		Blocks: tfschema.Blocks{
-			"target": tfschema.ListBlock("Which clusters to deploy to. The criteria of one target must all hold. Without any, Fleet uses the ClusterGroup `default`.", 0, tfschema.Attributes{
-				"name":                   tfschema.OptionalString("A name for the target."),
-				"cluster_name":           tfschema.OptionalString("One Cluster."),
-				"cluster_group":          tfschema.OptionalString("One ClusterGroup."),
-				"cluster_selector":       tfschema.OptionalString("A label selector on Clusters.", tfschema.IsManifestSelector),
-				"all_clusters":           tfschema.DefaultedBool("Every Cluster in the namespace, in place of `cluster_selector`.", false),
-				"cluster_group_selector": tfschema.OptionalString("A label selector on ClusterGroups. `\"\"` matches all.", tfschema.IsManifestSelector),
-			}, nil, tfschema.BlockSatisfies(func(a tfschema.Arguments) error {
-				if a.Absent("cluster_name") && a.Absent("cluster_group") && a.Absent("cluster_selector") && a.Absent("all_clusters") && a["cluster_group_selector"].IsNull() {
-					return errors.New(`a target with no criterion matches no cluster: write all_clusters = true for all`)
-				}
-				return a.AtMostOneOf("all_clusters", "cluster_selector")
-			})),
-			"credentials": tfschema.SingleBlock("Git credentials, which go to a Secret beside the GitRepo and never to state. Needs Terraform or OpenTofu 1.11.", tfschema.Attributes{
-				"username":           tfschema.OptionalString("For HTTPS."),
-				"password_wo":        tfschema.WriteOnly("Its password or token."),
-				"ssh_private_key_wo": tfschema.WriteOnly("For SSH, in place of the two above.", tfschema.IsPEM),
-				"known_hosts":        tfschema.OptionalString("For SSH: the host keys to accept."),
-			}, tfschema.BlockSatisfies(func(a tfschema.Arguments) error {
-				if a.Given("password_wo") {
-					return errors.Join(a.Require("username"), a.AtMostOneOf("password_wo", "ssh_private_key_wo"))
-				}
-				return errors.Join(a.ExactlyOneOf("password_wo", "ssh_private_key_wo"), a.AtMostOneOf("username", "ssh_private_key_wo"))
-			})),
+			"target": tfschema.ListBlock(
+				"Which clusters to deploy to. The criteria of one target must all hold. Without any, Fleet uses the ClusterGroup `default`.",
+				0, tfschema.Attributes{
+					"name":             tfschema.OptionalString("A name for the target."),
+					"cluster_name":     tfschema.OptionalString("One Cluster."),
+					"cluster_group":    tfschema.OptionalString("One ClusterGroup."),
+					"cluster_selector": tfschema.OptionalString("A label selector on Clusters.", tfschema.IsManifestSelector),
+					"all_clusters":     tfschema.DefaultedBool("Every Cluster in the namespace, in place of `cluster_selector`.", false),
+					"cluster_group_selector": tfschema.OptionalString(
+						"A label selector on ClusterGroups. `\"\"` matches all.", tfschema.IsManifestSelector),
+				}, nil, tfschema.BlockSatisfies(func(a tfschema.Arguments) error {
+					if a.Absent("cluster_name") && a.Absent("cluster_group") && a.Absent("cluster_selector") &&
+						a.Absent("all_clusters") && a["cluster_group_selector"].IsNull() {
+						return errors.New(`a target with no criterion matches no cluster: write all_clusters = true for all`)
+					}
+					return a.AtMostOneOf("all_clusters", "cluster_selector")
+				})),
+			"credentials": tfschema.SingleBlock(
+				"Git credentials, which go to a Secret beside the GitRepo and never to state. Needs Terraform or OpenTofu 1.11.",
+				tfschema.Attributes{
+					"username":           tfschema.OptionalString("For HTTPS."),
+					"password_wo":        tfschema.WriteOnly("Its password or token."),
+					"ssh_private_key_wo": tfschema.WriteOnly("For SSH, in place of the two above.", tfschema.IsPEM),
+					"known_hosts":        tfschema.OptionalString("For SSH: the host keys to accept."),
+				}, tfschema.BlockSatisfies(func(a tfschema.Arguments) error {
+					if a.Given("password_wo") {
+						return errors.Join(a.Require("username"), a.AtMostOneOf("password_wo", "ssh_private_key_wo"))
+					}
+					return errors.Join(a.ExactlyOneOf("password_wo", "ssh_private_key_wo"), a.AtMostOneOf("username", "ssh_private_key_wo"))
+				})),
 			"correct_drift": tfschema.SingleBlock("Undo changes that are made in the clusters.", tfschema.Attributes{
 				"force": tfschema.DefaultedBool("Recreate objects that cannot be patched.", false),
 			}),

@@ -78,8 +78,10 @@ func (m *controlPlaneModel) FromObject(obj *kube.Object, importing bool) error {
 	} else if declared := m.plane(); declared.Crossplane != nil && plane.Crossplane != nil && !declared.Pinned() {
 		plane.Crossplane.Version = declared.Crossplane.Version // An automatic upgrade is not drift.
 	}
-	m.Labels, m.Annotations = plane.Labels, plane.Annotations
-	m.Class, m.ConnectionSecretName = tfschema.StringOrNull(plane.Class), types.StringValue(plane.ConnectionSecret.Name)
+	m.Labels = plane.Labels
+	m.Annotations = plane.Annotations
+	m.Class = tfschema.StringOrNull(plane.Class)
+	m.ConnectionSecretName = types.StringValue(plane.ConnectionSecret.Name)
 	m.Crossplane = tfschema.MapPointer(plane.Crossplane, func(x spaces.Crossplane) crossplaneModel {
 		return crossplaneModel{tfschema.StringOrNull(x.Version), tfschema.StringOrNull(x.Channel), types.BoolValue(x.Paused())}
 	})
@@ -97,7 +99,9 @@ func keepServerChoices(desired, previous, live *kube.Object) {
 	spaces.KeepRestore(desired, live)
 }
 
-func awaitControlPlane(ctx context.Context, op *engine.Operation, m *controlPlaneModel, applied lifecycle.Applied) (readiness.Result, error) {
+func awaitControlPlane(
+	ctx context.Context, op *engine.Operation, m *controlPlaneModel, applied lifecycle.Applied,
+) (readiness.Result, error) {
 	return op.Waiter.Until(ctx, spaces.Ready(applied.Object, m.WaitFor.ValueString() == waitHealthy))
 }
 
@@ -117,7 +121,7 @@ func deleteControlPlane(ctx context.Context, op *engine.Operation, m *controlPla
 	return op.Lifecycle.Delete(ctx, clusters.Spaces, live)
 }
 
-// planControlPlane tells of the replacements that do not show in the id.
+// planControlPlane marks the plan as a replacement when restore_from or host_namespace changes, which the id does not show.
 func planControlPlane(_ context.Context, _ *engine.Operation, p *engine.Planning[controlPlaneModel]) error {
 	if p.Prior != nil {
 		before, after := p.Prior.plane(), p.Planned.plane()

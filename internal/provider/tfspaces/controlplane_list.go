@@ -33,11 +33,13 @@ func (m planeQueryModel) find(ctx context.Context, s *engine.Session, diags *dia
 	return planes
 }
 
+// ControlPlaneQuery defines how `terraform query` lists control planes.
 func ControlPlaneQuery() engine.Query {
 	return engine.Query{
 		Schema: listschema.Schema{
-			MarkdownDescription: "Finds control planes for `terraform query`, which can write their import blocks and configuration. Needs Terraform 1.14.",
-			Attributes:          map[string]listschema.Attribute{"group": groupFilter, "selector": selectorFilter},
+			MarkdownDescription: "Finds control planes for `terraform query`, which can write their import blocks and configuration. " +
+				"Needs Terraform 1.14.",
+			Attributes: map[string]listschema.Attribute{"group": groupFilter, "selector": selectorFilter},
 		},
 		Find: func(ctx context.Context, s *engine.Session, config tfsdk.Config, diags *diag.Diagnostics) [][]string {
 			var query planeQueryModel

@@ -32,6 +32,7 @@ type listedPlaneModel struct {
 
 type controlPlanesDataSource struct{ engine.DataSource }
 
+// NewControlPlanesDataSource returns the data source idp_spaces_control_planes.
 func NewControlPlanesDataSource() datasource.DataSource {
 	return &controlPlanesDataSource{engine.DataSource{TypeSuffix: "spaces_control_planes"}}
 }
@@ -41,9 +42,17 @@ func (*controlPlanesDataSource) Schema(_ context.Context, _ datasource.SchemaReq
 		"id": "`<group>/<name>`.", "group": "Its group.", "name": "Its name.", "crossplane_version": "The Crossplane version in its spec.",
 	})
 	members := planes.NestedObject.Attributes
-	members["labels"] = dataschema.MapAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: "Its labels, without those that tools keep for themselves."}
+	members["labels"] = dataschema.MapAttribute{
+		Computed:            true,
+		ElementType:         types.StringType,
+		MarkdownDescription: "Its labels, without those that tools keep for themselves.",
+	}
 	members["ready"] = dataschema.BoolAttribute{Computed: true, MarkdownDescription: "Whether it is ready now."}
-	members["ref"] = dataschema.ObjectAttribute{Computed: true, AttributeTypes: engine.RefType, MarkdownDescription: "For the `ref` of a gate's target."}
+	members["ref"] = dataschema.ObjectAttribute{
+		Computed:            true,
+		AttributeTypes:      engine.RefType,
+		MarkdownDescription: "For the `ref` of a gate's target.",
+	}
 	resp.Schema = dataschema.Schema{
 		MarkdownDescription: "Lists control planes by group and label.",
 		Attributes:          map[string]dataschema.Attribute{"group": groupFilter, "selector": selectorFilter, "control_planes": planes},
@@ -52,7 +61,8 @@ func (*controlPlanesDataSource) Schema(_ context.Context, _ datasource.SchemaReq
 
 func (d *controlPlanesDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	var m controlPlanesModel
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	m.ControlPlanes = []listedPlaneModel{}
@@ -60,7 +70,9 @@ func (d *controlPlanesDataSource) Read(ctx context.Context, req datasource.ReadR
 		id := clusters.PlaneID{Group: plane.GetNamespace(), Name: plane.GetName()}
 		m.ControlPlanes = append(m.ControlPlanes, listedPlaneModel{
 			ID: id.String(), Group: id.Group, Name: id.Name, Labels: tfschema.Merged(lifecycle.UserMetadata(plane.GetLabels())),
-			CrossplaneVersion: spaces.Version(plane), Ready: readiness.Judge(plane).State == readiness.Ready, Ref: engine.RefTo(clusters.Spaces, plane),
+			CrossplaneVersion: spaces.Version(plane),
+			Ready:             readiness.Judge(plane).State == readiness.Ready,
+			Ref:               engine.RefTo(clusters.Spaces, plane),
 		})
 	}
 	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)

@@ -20,6 +20,7 @@ type groupModel struct {
 	DeletionProtection types.Bool        `tfsdk:"deletion_protection"`
 }
 
+// GroupResource defines idp_spaces_group.
 func GroupResource() *engine.Definition[groupModel] {
 	return engine.ForObject(engine.Definition[groupModel]{
 		Name: "spaces_group", Noun: "group",
@@ -30,10 +31,13 @@ func GroupResource() *engine.Definition[groupModel] {
 		Timeout:     5 * time.Minute,
 		MoveFrom:    engine.MovesFromKind(kube.Namespace, ""),
 		Attributes: tfschema.Attributes{
-			"name":                tfschema.ForcesReplacement(tfschema.RequiredString("The group's name.", tfschema.IsDNSLabel)),
-			"labels":              tfschema.LabelsAttribute("Labels of the group."),
-			"deletion_protection": tfschema.DefaultedBool("Refuse any plan that would destroy or replace the group, and set the label by which Spaces refuses too. Turn it off in an apply of its own.", true),
-			"wait_for":            tfschema.DefaultedEnum("What a create or update waits for.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
+			"name":   tfschema.ForcesReplacement(tfschema.RequiredString("The group's name.", tfschema.IsDNSLabel)),
+			"labels": tfschema.LabelsAttribute("Labels of the group."),
+			"deletion_protection": tfschema.DefaultedBool(
+				"Refuse any plan that would destroy or replace the group, and set the label by which Spaces refuses too. "+
+					"Turn it off in an apply of its own.",
+				true),
+			"wait_for": tfschema.DefaultedEnum("What a create or update waits for.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
 		},
 	}, engine.Object[groupModel]{
 		Delete: deleteGroup,
