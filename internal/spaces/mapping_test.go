@@ -72,7 +72,10 @@ func TestControlPlaneManifest(t *testing.T) {
 
 func TestImportLeavesOutWhatTheServerChose(t *testing.T) {
 	checkRewrites(t, func(live *kube.Object) *kube.Object { return ImportControlPlane(live).Object() }, map[string]rewriteCase{
-		"defaults":                       {`{class: default, crossplane: {version: 2.1.0, autoUpgrade: {channel: Stable}, state: Running}}`, `{crossplane: {}}`},
+		"defaults": {
+			`{class: default, crossplane: {version: 2.1.0, autoUpgrade: {channel: Stable}, state: Running}}`,
+			`{crossplane: {}}`,
+		},
 		"a pause is the user's":          {live: `{crossplane: {autoUpgrade: {channel: Stable}, state: Paused}}`},
 		"a pinned version is the user's": {live: `{crossplane: {version: 2.1.0, autoUpgrade: {channel: None}, state: Running}}`},
 	})

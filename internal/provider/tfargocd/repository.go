@@ -102,8 +102,8 @@ func RepositoryResource() *engine.Definition[repositoryModel] {
 func validateRepository(a tfschema.Arguments) error {
 	switch url := a.StringValue("url"); {
 	case a.Given("password_wo") && a.Absent("username"):
-		return errors.New(
-			`Argo CD ignores a password that has no username: set one, such as "git" for a token`) //nolint:staticcheck // Argo CD is a proper noun.
+		//nolint:staticcheck // Argo CD is a proper noun.
+		return errors.New(`Argo CD ignores a password that has no username: set one, such as "git" for a token`)
 	case a.Given("client_certificate_wo") && a.Absent("client_key_wo"), a.Given("client_key_wo") && a.Absent("client_certificate_wo"):
 		return errors.New("client_certificate_wo and client_key_wo go together: set both")
 	case a.Given("ssh_private_key_wo") && strings.HasPrefix(url, "http"):
