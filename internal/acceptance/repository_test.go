@@ -26,7 +26,13 @@ func TestRepositoryCredentials(t *testing.T) {
 		config := repository + hubApplication(automated+`annotations = { write = idp_argocd_repository.this.write_id }`,
 			`path = "app"`+"\nrepo_url = idp_argocd_repository.this.url")
 		w.file("git-password", sandbox.Marker+"wrong")
-		w.config(config, url, "1").interruptAt("apply", "authentication required").exits(1, "authentication required")
+		const refused = "authentication required"
+		w.config(config, url, "1")
+		if w.rest {
+			w.fails("apply", refused) // Argo CD's API tries the password before it stores it, so no wait begins.
+		} else {
+			w.interruptAt("apply", refused).exits(1, refused)
+		}
 
 		w.file("git-password", sandbox.Marker+"1\n")
 		w.apply()
