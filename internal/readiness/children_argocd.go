@@ -49,7 +49,8 @@ func applicationChildren(w *walk, app *Node) {
 // destination returns the provider's name for the cluster that app deploys to, or "" if it has none.
 func (w *walk) destination(app *Node) string {
 	destination := kube.Map(app.Object.Object, "spec", "destination")
-	server, name := kube.String(destination, "server"), kube.String(destination, "name")
+	server := kube.String(destination, "server")
+	name := kube.String(destination, "name")
 	if server == "" && name != kinds.InClusterName {
 		// Without the right to list Secrets the destination stays unknown, which only costs detail.
 		secrets, _ := w.view.List(w.ctx, app.Ref.Cluster, kinds.ClusterSecrets(app.Ref.Namespace))
@@ -84,6 +85,7 @@ func applicationSetChildren(w *walk, set *Node) {
 	// Under an Application, a set that matches nothing is fine: the registrations it will select
 	// may themselves be waiting for that Application.
 	if set.State == Ready && generated == 0 && set.parent == nil && !w.allowEmptySet {
-		set.Verdict = waitingf("has generated no Applications").WithHint("Check that its generators match something, such as the labels of a registered cluster.")
+		set.Verdict = waitingf("has generated no Applications").
+			WithHint("Check that its generators match something, such as the labels of a registered cluster.")
 	}
 }

@@ -18,7 +18,7 @@ const (
 	clusterScopedHome = "default" // where Kubernetes records Events about cluster-scoped objects
 )
 
-// addEvents adds recent warnings to the deepest objects at fault. Events are a courtesy, so errors
+// addEvents adds recent warnings to the deepest objects at fault. Events only add detail, so errors
 // reading them are ignored.
 func addEvents(ctx context.Context, view clusters.View, tree *Node) {
 	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(context.WithoutCancel(ctx)), eventBudget)

@@ -20,7 +20,7 @@ const (
 
 // NotReadyError is a wait that ended without success.
 type NotReadyError struct {
-	// Tree is the last complete look. It is nil if there was none.
+	// Tree is the result of the last complete poll. It is nil if there was none.
 	Tree *Node
 	// Cause is the context's error after a timeout or an interrupt, and nil after a failure.
 	Cause  error

@@ -8,7 +8,7 @@ import (
 
 const recheckPause = 250 * time.Millisecond
 
-// history is what a wait remembers from one look to the next.
+// history is what a wait remembers from one poll to the next.
 type history struct {
 	waiter     Waiter
 	nodes      map[string]memory

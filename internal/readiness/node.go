@@ -28,7 +28,7 @@ type Node struct {
 	explainOnly bool
 	// skipped marks a child that would count if we were allowed to read it.
 	skipped bool
-	// recheckSoon asks the wait to look again soon, whether or not anything changes.
+	// recheckSoon asks the wait to poll again soon, whether or not anything changes.
 	recheckSoon bool
 	events      []string
 }

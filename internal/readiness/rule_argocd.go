@@ -63,7 +63,8 @@ func judgeComparison(app *kube.Object) Verdict {
 }
 
 func comparedToSpec(app *kube.Object) bool {
-	spec, compared := kube.Map(app.Object, "spec"), kube.Map(app.Object, "status", "sync", "comparedTo")
+	spec := kube.Map(app.Object, "spec")
+	compared := kube.Map(app.Object, "status", "sync", "comparedTo")
 	hydrated := spec["sourceHydrator"] != nil
 	return len(compared) > 0 && (hydrated || sameSources(spec, compared)) &&
 		equivalent(spec["destination"], compared["destination"]) &&
@@ -110,7 +111,8 @@ func withoutEmpty(value any) any {
 
 func judgeOperation(app *kube.Object) (Verdict, bool) {
 	state := kube.Map(app.Object, "status", "operationState")
-	phase, message := kube.String(state, "phase"), kube.String(state, "message")
+	phase := kube.String(state, "phase")
+	message := kube.String(state, "message")
 	switch {
 	case phase == "Running" || phase == "Terminating":
 		verdict := Verdict{Reason: "sync " + phase, Message: message, Since: timeOf(state, "startedAt")}
@@ -122,7 +124,7 @@ func judgeOperation(app *kube.Object) (Verdict, bool) {
 		return waitingf("a sync is requested"), true
 	case SyncFailed(app):
 		return Verdict{Reason: "sync " + phase, Message: message, Since: timeOf(state, "finishedAt")}.Terminal().
-			WithHint("Argo CD will not try this revision again by itself: push a fix, or mend the cause and sync again."), true
+			WithHint("Argo CD will not try this revision again by itself: push a fix, or correct the cause and sync again."), true
 	case timeOf(app.Object, "status", "reconciledAt").Before(timeOf(state, "finishedAt")):
 		return waitingf("not compared since the last sync"), true
 	}
@@ -132,7 +134,8 @@ func judgeOperation(app *kube.Object) (Verdict, bool) {
 // SyncFailed reports whether the last sync failed and was for the current source and revision.
 // The record of an older failure stays on an Application until the next sync.
 func SyncFailed(app *kube.Object) bool {
-	state, sync := kube.Map(app.Object, "status", "operationState"), kube.Map(app.Object, "status", "sync")
+	state := kube.Map(app.Object, "status", "operationState")
+	sync := kube.Map(app.Object, "status", "sync")
 	result := kube.Map(state, "syncResult")
 	phase := kube.String(state, "phase")
 	return (phase == "Failed" || phase == "Error") && sameSources(kube.Map(app.Object, "spec"), result) &&
@@ -140,7 +143,8 @@ func SyncFailed(app *kube.Object) bool {
 }
 
 func judgeSyncAndHealth(app *kube.Object) Verdict {
-	status, automated := kube.Map(app.Object, "status"), kube.Map(app.Object, "spec", "syncPolicy", "automated")
+	status := kube.Map(app.Object, "status")
+	automated := kube.Map(app.Object, "spec", "syncPolicy", "automated")
 	sync, health := cmp.Or(kube.String(status, "sync", "status"), "Unknown"), cmp.Or(kube.String(status, "health", "status"), "Unknown")
 	unhealthy := Verdict{Reason: health, Message: kube.String(status, "health", "message"), Since: timeOf(status, "health", "lastTransitionTime")}
 	switch {

@@ -64,7 +64,8 @@ func isComposed(obj *kube.Object) bool {
 // judgeReconciled serves managed resources, composites and claims. Ready=True alone is not enough:
 // it survives a failed update.
 func judgeReconciled(obj *kube.Object) Verdict {
-	synced, async := conditionOf(obj, "Synced"), conditionOf(obj, "LastAsyncOperation")
+	synced := conditionOf(obj, "Synced")
+	async := conditionOf(obj, "LastAsyncOperation")
 	switch {
 	case kube.Annotation(obj, "crossplane.io/paused") == "true":
 		return waitingf("paused").Terminal().WithHint("Remove the annotation crossplane.io/paused.")
@@ -72,7 +73,8 @@ func judgeReconciled(obj *kube.Object) Verdict {
 		// Not terminal: removing the annotation does not raise the generation, so this may be left over.
 		return synced.verdict().FailAfter(ShortGrace).WithHint("Check that spec.managementPolicies is not empty.")
 	case synced.is(isFalse) && strings.Contains(synced.message, "cannot determine creation result"):
-		return synced.verdict().Terminal().WithHint("Check whether the external resource exists, then remove the annotation crossplane.io/external-create-pending.")
+		return synced.verdict().Terminal().
+			WithHint("Check whether the external resource exists, then remove the annotation crossplane.io/external-create-pending.")
 	case synced.is(isFalse) && strings.Contains(synced.message, "cannot resolve references"):
 		return synced.verdict() // Routine for as long as the referenced resource takes to build.
 	case synced.is(isFalse):
@@ -83,7 +85,7 @@ func judgeReconciled(obj *kube.Object) Verdict {
 	if running, ok := firstWith(obj, isFalse, "AsyncOperation"); ok {
 		return running.verdict()
 	}
-	// Provider code sets Ready, and an old stamp can linger on it. Synced's stamp is the reliable one.
+	// Provider code sets Ready, and may leave an old observedGeneration on it. Only Synced's is reliable.
 	if ready := conditionOf(obj, "Ready"); ready.status != isTrue || (ready.stale && !IsManagedResource(obj)) {
 		return ready.verdict()
 	}
@@ -107,8 +109,10 @@ func compositionChildren(w *walk, parent *Node) {
 }
 
 func judgePackage(obj *kube.Object) Verdict {
-	installed, healthy := conditionOf(obj, "Installed"), conditionOf(obj, "Healthy")
-	wanted, current := kube.String(obj.Object, "spec", "package"), kube.String(obj.Object, "status", "currentIdentifier")
+	installed := conditionOf(obj, "Installed")
+	healthy := conditionOf(obj, "Healthy")
+	wanted := kube.String(obj.Object, "spec", "package")
+	current := kube.String(obj.Object, "status", "currentIdentifier")
 	switch {
 	case installed.is(isFalse) && installed.reason == "InactivePackageRevision" && kube.String(obj.Object, "spec", "revisionActivationPolicy") == "Manual":
 		return installed.verdict().WithHint("Activation is manual: set the revision's spec.desiredState to Active.")

@@ -80,15 +80,18 @@ func judgeBundle(bundle *kube.Object) Verdict {
 
 // judgeFleetSummary counts, because Fleet's Ready=True only says that nothing is listed as unready.
 func judgeFleetSummary(obj *kube.Object) Verdict {
-	summary, ready := kube.Map(obj.Object, "status", "summary"), conditionOf(obj, "Ready")
-	have, want := kube.Int(summary, "ready"), kube.Int(summary, "desiredReady")
+	summary := kube.Map(obj.Object, "status", "summary")
+	ready := conditionOf(obj, "Ready")
+	have := kube.Int(summary, "ready")
+	want := kube.Int(summary, "desiredReady")
 	counted := waitingf("%d of %d deployments ready", have, want)
 	counted.Message = ready.message
 	switch {
 	case kube.Int(summary, "errApplied") > 0:
 		return counted.FailAfter(LongGrace)
 	case want <= 0:
-		return counted.WithHint("Nothing is deployed: check that its paths hold manifests and that its targets match a Cluster in the same namespace.")
+		return counted.
+			WithHint("Nothing is deployed: check that its paths hold manifests and that its targets match a Cluster in the same namespace.")
 	case have != want:
 		return counted
 	}
@@ -96,7 +99,8 @@ func judgeFleetSummary(obj *kube.Object) Verdict {
 }
 
 func judgeBundleDeployment(obj *kube.Object) Verdict {
-	spec, status := kube.Map(obj.Object, "spec"), kube.Map(obj.Object, "status")
+	spec := kube.Map(obj.Object, "spec")
+	status := kube.Map(obj.Object, "status")
 	wanted := kube.String(spec, "deploymentID")
 	message := cmp.Or(conditionOf(obj, "Deployed").message, conditionOf(obj, "Installed").message, conditionOf(obj, "Monitored").message, conditionOf(obj, "Ready").message)
 	applied := wanted != "" && kube.String(status, "appliedDeploymentID") == wanted
@@ -135,7 +139,8 @@ func judgeFleetCluster(cluster *kube.Object) Verdict {
 }
 
 func judgeClusterGroup(group *kube.Object) Verdict {
-	total, unready := kube.Int(group.Object, "status", "clusterCount"), kube.Int(group.Object, "status", "nonReadyClusterCount")
+	total := kube.Int(group.Object, "status", "clusterCount")
+	unready := kube.Int(group.Object, "status", "nonReadyClusterCount")
 	if total <= 0 || unready != 0 {
 		return waitingf("%d of %d clusters ready", total-unready, total)
 	}

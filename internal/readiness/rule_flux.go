@@ -18,7 +18,8 @@ func fluxRule(group, kind string, obj *kube.Object) rule {
 }
 
 func judgeFlux(obj *kube.Object) Verdict {
-	ready, busy := conditionOf(obj, "Ready"), conditionOf(obj, "Reconciling")
+	ready := conditionOf(obj, "Ready")
+	busy := conditionOf(obj, "Reconciling")
 	stalled, isStalled := firstWith(obj, isTrue, "Stalled")
 	switch {
 	case kube.Bool(obj.Object, "spec", "suspend"):

@@ -25,7 +25,7 @@ func olmRule(group, kind string, _ *kube.Object) rule {
 	return rule{}
 }
 
-// judgeSubscription is half of the answer: installedCSV is set as soon as that CSV exists, in any phase.
+// judgeSubscription is not enough without the CSV, because installedCSV is set as soon as that CSV exists, in any phase.
 func judgeSubscription(sub *kube.Object) Verdict {
 	if failure, ok := firstWith(sub, isTrue, "InstallPlanFailed", "BundleUnpackFailed"); ok {
 		return failure.verdict().Terminal()
@@ -34,7 +34,8 @@ func judgeSubscription(sub *kube.Object) Verdict {
 		return trouble.verdict().FailAfter(LongGrace)
 	}
 	status := kube.Map(sub.Object, "status")
-	installed, state := kube.String(status, "installedCSV"), kube.String(status, "state")
+	installed := kube.String(status, "installedCSV")
+	state := kube.String(status, "state")
 	plan, planPending := firstWith(sub, isTrue, "InstallPlanPending")
 	needsApproval := planPending && plan.reason == "RequiresApproval"
 	// These two also linger on a Subscription that works.

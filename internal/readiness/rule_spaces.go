@@ -27,11 +27,13 @@ func controlPlaneConditions(obj *kube.Object) Verdict {
 	if len(kube.Map(obj.Object, "status")) == 0 {
 		return waitingf("no status yet").WithHint("Check that the Spaces controller is running on the host cluster.")
 	}
-	restored, provisioned := conditionOf(obj, "Restored"), conditionOf(obj, "ControlPlaneProvisioned")
+	restored := conditionOf(obj, "Restored")
+	provisioned := conditionOf(obj, "ControlPlaneProvisioned")
 	// Errors come first, as status.observedGeneration moves only when a generation has settled.
 	switch synced := conditionOf(obj, "Synced"); {
 	case restored.status == isFalse && restored.reason == "Failed":
-		return restored.verdict().Terminal().WithHint("A restore cannot be repeated in place: delete this control plane, mend the backup and apply again.")
+		return restored.verdict().Terminal().
+			WithHint("A restore cannot be repeated in place: delete this control plane, fix the backup and apply again.")
 	case provisioned.is(isFalse) && provisioned.reason == "ProvisioningError":
 		return provisioned.verdict().FailAfter(LongGrace)
 	case synced.is(isFalse):

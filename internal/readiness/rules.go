@@ -12,7 +12,7 @@ type rule struct {
 	// children adds the objects that this one depends on. It may be nil.
 	children func(*walk, *Node)
 	// alwaysCounts marks kinds whose verdict counts even where their parent calls itself ready, because
-	// the parent (Argo CD without a health check, or a Composition) may not be looking.
+	// the parent (Argo CD without a health check, or a Composition) may not check them.
 	alwaysCounts bool
 }
 
@@ -29,7 +29,7 @@ func ruleFor(obj *kube.Object) rule {
 	return rule{judge: judgeConditions}
 }
 
-// Judge applies the built-in rule for the object's kind, without following its children.
+// Judge applies the built-in rule for the object's kind, without reading its children.
 func Judge(obj *kube.Object) Verdict {
 	if obj.GetDeletionTimestamp() != nil {
 		return beingDeleted(obj)

@@ -59,7 +59,7 @@ func Waiting(reason, message string) Verdict { return Verdict{Reason: reason, Me
 
 func waitingf(format string, args ...any) Verdict { return Waiting(fmt.Sprintf(format, args...), "") }
 
-// Terminal turns v into a failure that waiting cannot mend.
+// Terminal turns v into a failure that waiting cannot fix.
 func (v Verdict) Terminal() Verdict {
 	v.State, v.Grace = Failed, 0
 	return v

@@ -79,7 +79,7 @@ func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, unmet st
 			nudge(pollCtx, tree)
 		}
 		if ctx.Err() != nil {
-			return false, time.Time{} // What it saw is our own cancellation.
+			return false, time.Time{} // The tree shows only errors that the cancellation caused.
 		}
 		last, lastView = tree, view
 		return history.record(tree, time.Now())
@@ -92,7 +92,7 @@ func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, unmet st
 			if done, wake = poll(w.Clusters.Snapshot()); done {
 				break
 			}
-			// No event has to follow a disagreement, so poll again soon.
+			// The watch and the server disagree, and there may be no further event, so poll again soon.
 			wake = earliest(wake, time.Now().Add(backoff.Next()))
 		}
 		sleep(ctx, subscription.Changed(), wake)

@@ -15,12 +15,12 @@ const maxDepth = 16
 type weight int
 
 const (
-	// optional children count only if their kind's rule is decisive. Otherwise they explain.
+	// optional children count only if their kind's rule sets alwaysCounts. Otherwise they only appear in explanations.
 	optional weight = iota + 1
 	required
 )
 
-// walk follows one target to the objects it depends on.
+// walk builds the tree of the objects that one target depends on.
 type walk struct {
 	ctx  context.Context //nolint:containedctx // A walk lives for one call, and every step of it reads.
 	view clusters.View
@@ -28,29 +28,29 @@ type walk struct {
 	servers       map[string]string
 	allowEmptySet bool
 	seen          map[clusters.Ref]weight
-	// unreachable holds the clusters that failed us once, so that each costs one timeout.
+	// unreachable holds the clusters that did not answer. They are not asked again, so each costs one timeout.
 	unreachable map[string]bool
 }
 
-// judge applies the built-in rule to a node that has an object, and follows its children.
+// judge applies the built-in rule to a node that has an object, and adds its children.
 func (w *walk) judge(node *Node) {
 	node.Verdict = Judge(node.Object)
 	if node.noEvidence && node.Object.Object["status"] == nil && w.hasNoStatusByDesign(node) {
 		node.Verdict = ReadyVerdict()
 	}
-	follow := ruleFor(node.Object).children
-	if follow == nil || node.Object.GetDeletionTimestamp() != nil {
+	addChildren := ruleFor(node.Object).children
+	if addChildren == nil || node.Object.GetDeletionTimestamp() != nil {
 		return
 	}
 	if node.depth() >= maxDepth {
 		node.Verdict = waitingf("is nested more than %d levels deep", maxDepth).Terminal().WithHint("Gate on an object nearer the leaves.")
 		return
 	}
-	follow(w, node)
+	addChildren(w, node)
 	if node.State == Ready {
 		return
 	}
-	// A parent that is still working may be about to mend or remove a failed child.
+	// A parent that is still working may be about to fix or remove a failed child.
 	for below := range node.All() {
 		if below != node && below.State == Failed {
 			below.Verdict = below.FailAfter(ShortGrace)
@@ -121,7 +121,7 @@ func (w *walk) addOptional(parent *Node, ref clusters.Ref) bool {
 	}
 	node, class := unreadable(Read(ref, nil, err), err), kube.Classify(err)
 	answered := class == kube.Gone || class == kube.NotYet || class == kube.Forbidden
-	// A blip must not hide a child that counts. But a cluster that has never answered us may be one
+	// A short outage must not hide a child that counts. But a cluster that has never answered us may be one
 	// that only Argo CD can reach.
 	reached := ref.Cluster == parent.Ref.Cluster || slices.Contains(slices.Collect(maps.Values(w.servers)), ref.Cluster) || !kube.IsUnreachable(err)
 	node.explainOnly = class != kube.Transient || !reached
