@@ -30,40 +30,42 @@ func judgeData(ctx context.Context, view clusters.View) *readiness.Node {
 	return node
 }
 
+func seconds(n int) time.Duration { return time.Duration(n) * time.Second }
+
 // The times are seconds on synctest's clock, so they are exact.
 func TestWhenAWaitEnds(t *testing.T) {
 	const timeout = 100
 	for name, c := range map[string]struct {
-		states                        map[time.Duration]string
-		stableFor, lag, interrupt, at time.Duration
+		states                        map[int]string
+		stableFor, lag, interrupt, at int
 		ready                         bool
 		cause                         error
 	}{
-		"an event ends it":           {states: map[time.Duration]string{7: "ready"}, at: 7, ready: true},
-		"an error fails after grace": {states: map[time.Duration]string{5: "error"}, at: 35},
-		"grace restarts":             {states: map[time.Duration]string{5: "error", 20: "busy", 25: "error"}, at: 55},
-		"stable_for restarts":        {states: map[time.Duration]string{1: "ready", 5: "busy", 8: "ready"}, stableFor: 10, at: 18, ready: true},
+		"an event ends it":           {states: map[int]string{7: "ready"}, at: 7, ready: true},
+		"an error fails after grace": {states: map[int]string{5: "error"}, at: 35},
+		"grace restarts":             {states: map[int]string{5: "error", 20: "busy", 25: "error"}, at: 55},
+		"stable_for restarts":        {states: map[int]string{1: "ready", 5: "busy", 8: "ready"}, stableFor: 10, at: 18, ready: true},
 		"an interrupt is no timeout": {interrupt: 3, at: 3, cause: context.Canceled},
 		"the server overrules a lagging watch": {
-			states: map[time.Duration]string{1: "ready", 2: "busy"}, lag: 10, at: timeout, cause: context.DeadlineExceeded,
+			states: map[int]string{1: "ready", 2: "busy"}, lag: 10, at: timeout, cause: context.DeadlineExceeded,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			kubetest.Run(t, func(t *testing.T) {
 				registry, store := clusterstest.New(t)
-				store.WatchLag = c.lag * time.Second
+				store.WatchLag = seconds(c.lag)
 				store.PutAs(kubetest.OtherManager, polled.New())
 				for at, state := range c.states {
-					time.AfterFunc(at*time.Second, func() { store.Edit(polled.Ref, "data: {state: "+state+"}") })
+					time.AfterFunc(seconds(at), func() { store.Edit(polled.Ref, "data: {state: "+state+"}") })
 				}
 				ctx, cancel := context.WithTimeout(t.Context(), timeout*time.Second)
 				defer cancel()
 				if c.interrupt > 0 {
-					time.AfterFunc(c.interrupt*time.Second, cancel)
+					time.AfterFunc(seconds(c.interrupt), cancel)
 				}
 				start := time.Now()
-				_, err := readiness.Waiter{Clusters: registry, StableFor: c.stableFor * time.Second}.Until(ctx, judgeData)
-				if ended := time.Since(start); ended != c.at*time.Second || (err == nil) != c.ready || !errors.Is(errors.Unwrap(err), c.cause) {
+				_, err := readiness.Waiter{Clusters: registry, StableFor: seconds(c.stableFor)}.Until(ctx, judgeData)
+				if ended := time.Since(start); ended != seconds(c.at) || (err == nil) != c.ready || !errors.Is(errors.Unwrap(err), c.cause) {
 					t.Errorf("ended after %s with %v, want %+v", ended, err, c)
 				}
 			})
