@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -98,9 +100,9 @@ func (c RepositoryCredentials) AddTo(secret *kube.Object) {
 
 // DifferFrom reports whether live lacks a credential that is given, or holds one that we wrote and that is no longer given.
 func (c RepositoryCredentials) DifferFrom(live *kube.Object) bool {
-	ours := kube.Map(kube.FieldsOwnedBy(live, func(manager string) bool { return manager == kube.FieldManager }), "f:data")
+	ours := kube.FieldsOwnedBy(live, kube.FieldManager)
 	for key, value := range c.values() {
-		if value != kube.SecretValue(live, key) && (value != "" || ours["f:"+key] != nil) {
+		if value != kube.SecretValue(live, key) && (value != "" || ours.Has(fieldpath.MakePathOrDie("data", key))) {
 			return true
 		}
 	}

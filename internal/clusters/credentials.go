@@ -10,7 +10,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// Credentials is how the provider itself reaches a cluster now, with no file or plugin left to consult.
+// Credentials is how the provider reaches a cluster at this moment. Every value is inline: none names a file or a plugin.
 type Credentials struct {
 	Endpoint
 	Token                        string
@@ -18,7 +18,7 @@ type Credentials struct {
 	Kubeconfig                   string
 }
 
-// Credentials may run a credential plugin or exchange a token.
+// Credentials returns the current credentials for a cluster. It may run a credential plugin or exchange a token.
 func (v View) Credentials(ctx context.Context, name string) (Credentials, error) {
 	found, err := v.cluster(ctx, name)
 	if err != nil {
@@ -35,7 +35,9 @@ func (v View) Credentials(ctx context.Context, name string) (Credentials, error)
 		return Credentials{}, fmt.Errorf("the connection to cluster %q has neither a token nor a client certificate to pass on", name)
 	}
 	kubeconfig, err := clientcmd.Write(api.Config{
-		Clusters:       map[string]*api.Cluster{name: {Server: c.Server, CertificateAuthorityData: c.CACertificate, InsecureSkipTLSVerify: c.Insecure, TLSServerName: c.ServerName}},
+		Clusters: map[string]*api.Cluster{name: {
+			Server: c.Server, CertificateAuthorityData: c.CACertificate, InsecureSkipTLSVerify: c.Insecure, TLSServerName: c.ServerName,
+		}},
 		AuthInfos:      map[string]*api.AuthInfo{name: {Token: c.Token, ClientCertificateData: c.ClientCertificate, ClientKeyData: c.ClientKey}},
 		Contexts:       map[string]*api.Context{name: {Cluster: name, AuthInfo: name}},
 		CurrentContext: name,

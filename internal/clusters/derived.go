@@ -16,7 +16,8 @@ type SecretKey struct {
 	Key string
 }
 
-// IsDerived reports whether a cluster may still be starting up when we first learn how to reach it.
+// IsDerived reports whether a cluster's connection is read from another cluster. Such a cluster may
+// still be starting when its connection first appears.
 func (r *Registry) IsDerived(name string) bool {
 	return IsPlane(name) || r.config.Sources[name].FromSecret != nil
 }
@@ -40,7 +41,8 @@ func (v View) OwnKubeconfig(ctx context.Context, name string) (string, error) {
 	}
 	id, err := ParsePlaneID(name)
 	if err != nil {
-		return "", fmt.Errorf("cluster %q has no kubeconfig of its own: only a control plane, or a cluster block with from_secret, has one", name)
+		return "", fmt.Errorf("cluster %q has no kubeconfig of its own: "+
+			"only a control plane, or a cluster block with from_secret, has one", name)
 	}
 	plane, err := v.controlPlane(ctx, id)
 	if err != nil {
@@ -49,6 +51,7 @@ func (v View) OwnKubeconfig(ctx context.Context, name string) (string, error) {
 	return v.ConnectionSecret(ctx, plane)
 }
 
+// derivedConnection also returns a version: opaque text that changes whenever the connection does.
 func (v View) derivedConnection(ctx context.Context, name string) (connection kube.Connection, version string, err error) {
 	if id, err := ParsePlaneID(name); err == nil {
 		plane, err := v.controlPlane(ctx, id)
@@ -57,12 +60,15 @@ func (v View) derivedConnection(ctx context.Context, name string) (connection ku
 		}
 		return v.PlaneConnection(ctx, plane)
 	}
-	if version, err = v.OwnKubeconfig(ctx, name); err == nil {
-		connection, err = kube.ConnectionFromKubeconfig(version)
+	kubeconfig, err := v.OwnKubeconfig(ctx, name)
+	if err != nil {
+		return connection, "", err
 	}
-	return connection, version, err
+	connection, err = kube.ConnectionFromKubeconfig(kubeconfig)
+	return connection, kubeconfig, err
 }
 
+// derived reuses the cluster's client until its connection changes, because watches are shared per client.
 func (v View) derived(ctx context.Context, name string) (*cluster, error) {
 	connection, version, err := v.derivedConnection(ctx, name)
 	if err != nil {
@@ -78,6 +84,7 @@ func (v View) derived(ctx context.Context, name string) (*cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the connection to cluster %q %w: %w", name, ErrUnusable, err)
 	}
-	connected.version, r.derived[name] = version, connected
+	connected.version = version
+	r.derived[name] = connected
 	return connected, nil
 }

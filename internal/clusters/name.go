@@ -29,7 +29,8 @@ func ValidateName(name string) error {
 		return err
 	}
 	if name == "" || strings.TrimSpace(name) != name || strings.Contains(name, ",") {
-		return fmt.Errorf(`%q is not a cluster's name: use "kubernetes", "spaces", "argocd", a cluster block's name or a control plane's id`, name)
+		return fmt.Errorf(`%q is not a cluster's name: `+
+			`use "kubernetes", "spaces", "argocd", a cluster block's name or a control plane's id`, name)
 	}
 	return nil
 }

@@ -40,14 +40,16 @@ func (v View) controlPlane(ctx context.Context, id PlaneID) (*kube.Object, error
 // ConnectionSecret returns the kubeconfig that Spaces has written for a ControlPlane.
 func (v View) ConnectionSecret(ctx context.Context, plane *kube.Object) (string, error) {
 	id := PlaneID{plane.GetNamespace(), plane.GetName()}
-	named := kube.Map(plane.Object, "spec", "writeConnectionSecretToRef")
-	switch name := kube.String(named, "name"); {
+	secretRef := kube.Map(plane.Object, "spec", "writeConnectionSecretToRef")
+	switch name := kube.String(secretRef, "name"); {
 	case v.registry.Cloud() != nil:
 		return "", fmt.Errorf("control plane %s %w, as it is in Upbound Cloud", id, ErrNoConnectionSecret)
 	case name == "":
-		return "", fmt.Errorf("control plane %s %w: set connection_secret_name, or spec.writeConnectionSecretToRef in its manifest", id, ErrNoConnectionSecret)
+		return "", fmt.Errorf("control plane %s %w: "+
+			"set connection_secret_name, or spec.writeConnectionSecretToRef in its manifest", id, ErrNoConnectionSecret)
 	default:
-		return v.kubeconfigIn(ctx, SecretKey{Ref{Spaces, kube.Secret.Named(cmp.Or(kube.String(named, "namespace"), id.Group), name)}, "kubeconfig"})
+		namespace := cmp.Or(kube.String(secretRef, "namespace"), id.Group)
+		return v.kubeconfigIn(ctx, SecretKey{Ref: Ref{Spaces, kube.Secret.Named(namespace, name)}, Key: "kubeconfig"})
 	}
 }
 
@@ -70,14 +72,17 @@ func (v View) PlaneConnection(ctx context.Context, plane *kube.Object) (connecti
 		published, ingressErr := v.Get(ctx, Ref{Spaces, kube.ConfigMap.Named("upbound-system", "ingress-public")})
 		if kube.Classify(ingressErr) == kube.Transient {
 			return connection, "", ingressErr
-		} else if ingressErr != nil {
+		}
+		if ingressErr != nil {
 			return connection, "", fmt.Errorf("%w; and the router's address is not known either: %s", err, ingressErr.Error())
 		}
-		host, ca = kube.String(published.Object, "data", "ingress-host"), kube.String(published.Object, "data", "ingress-ca")
+		host = kube.String(published.Object, "data", "ingress-host")
+		ca = kube.String(published.Object, "data", "ingress-ca")
 	}
 	if host, err = kube.CleanServer(host); err != nil {
 		return connection, "", err
 	}
-	server := fmt.Sprintf("%s/apis/%s/namespaces/%s/controlplanes/%s/k8s", host, kinds.ControlPlane.APIVersion, plane.GetNamespace(), plane.GetName())
+	server := fmt.Sprintf("%s/apis/%s/namespaces/%s/controlplanes/%s/k8s",
+		host, kinds.ControlPlane.APIVersion, plane.GetNamespace(), plane.GetName())
 	return space.Connection.Rerouted(server, ca), server + ca, nil
 }

@@ -39,7 +39,7 @@ type Config struct {
 	Transports map[string]Transport
 	// HubNamespace is where Argo CD runs.
 	HubNamespace string
-	// Cloud is set when the Space is in Upbound Cloud, which reaches its planes with its own credential.
+	// Cloud is set when the Space is in Upbound Cloud, where control planes are reached with the Space's credential.
 	Cloud *CloudAccount
 }
 
@@ -56,7 +56,7 @@ type Registry struct {
 	derived map[string]*cluster
 }
 
-// Endpoint is where a cluster is and how to recognise it. It holds no credential.
+// Endpoint is a cluster's address and how to check its certificate. It holds no credential.
 type Endpoint struct {
 	Server        string
 	CACertificate []byte
@@ -73,7 +73,7 @@ type cluster struct {
 	version string
 }
 
-// NewRegistry reads no file and dials nothing.
+// NewRegistry returns a registry for config. It reads no file and dials nothing.
 func NewRegistry(config Config) *Registry {
 	r := &Registry{config: config, direct: map[string]func() (*cluster, error){}, derived: map[string]*cluster{}}
 	for name, source := range config.Sources {
@@ -123,6 +123,7 @@ func connect(connection kube.Connection) (*cluster, error) {
 // Check reports whether a name can be used, without dialling. It returns ErrUnknown when only
 // apply can tell.
 func (r *Registry) Check(name string) error {
+	// Follow from_secret to a direct connection. A chain with more steps than there are sources is a cycle.
 	for range len(r.config.Sources) + 1 {
 		if IsPlane(name) {
 			name = Spaces
@@ -138,7 +139,7 @@ func (r *Registry) Check(name string) error {
 }
 
 func (r *Registry) spaces() Source {
-	served, _ := r.source(Spaces) // If there is none, reading the ControlPlane has said so.
+	served, _ := r.source(Spaces) // Callers have already read a ControlPlane, which fails without this connection.
 	return r.config.Sources[served]
 }
 
@@ -178,9 +179,14 @@ func (e *NotConfiguredError) Error() string {
 		if len(e.Configured) > 0 {
 			hint = fmt.Sprintf("set cluster to one of %q or to a control plane's id, or ", e.Configured)
 		}
-		return fmt.Sprintf(`the provider has no "kubernetes" connection: %sadd kubernetes { config_path = "..." } to the provider block, or set KUBE_CONFIG_PATH or KUBE_HOST. %s`, hint, noFallback)
+		return fmt.Sprintf(`the provider has no "kubernetes" connection: %s`+
+			`add kubernetes { config_path = "..." } to the provider block, `+
+			`or set KUBE_CONFIG_PATH or KUBE_HOST. %s`, hint, noFallback)
 	case slices.Contains(Reserved, e.Name):
-		return fmt.Sprintf(`the provider has no connection for %[1]q: add %[1]s { kubernetes { config_path = "..." } } to the provider block, or a top-level kubernetes block if one cluster runs everything. %[2]s`, e.Name, noFallback)
+		return fmt.Sprintf(`the provider has no connection for %[1]q: `+
+			`add %[1]s { kubernetes { config_path = "..." } } to the provider block, `+
+			`or a top-level kubernetes block if one cluster runs everything. %[2]s`, e.Name, noFallback)
 	}
-	return fmt.Sprintf(`the provider has no cluster named %q: add a cluster block with that name, use one of %q, or name a control plane as "<group>/<name>"`, e.Name, e.Configured)
+	return fmt.Sprintf(`the provider has no cluster named %q: add a cluster block with that name, `+
+		`use one of %q, or name a control plane as "<group>/<name>"`, e.Name, e.Configured)
 }

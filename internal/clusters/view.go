@@ -12,7 +12,7 @@ type View struct {
 	reader   kube.Reader
 }
 
-// Snapshot returns a View that asks the servers, and for each thing only once.
+// Snapshot returns a View that reads from the servers and remembers each result.
 func (r *Registry) Snapshot() View { return View{r, &kube.Snapshot{}} }
 
 // Watch returns a View that answers from shared watches. Close the subscription.

@@ -9,10 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"math"
 
 	"k8s.io/apimachinery/pkg/labels"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -25,7 +27,7 @@ func (Tracker) AppliedFields(ctx context.Context, view clusters.View, cluster st
 	case trackedByFleet(live):
 		applied, err = releasedByHelm(ctx, view, cluster, live)
 	case appliedServerSide(live):
-		applied, _ = fromFieldSet(kube.FieldsOwnedBy(live, isArgoCD)).(kube.Fields)
+		applied, _ = fromFieldSet(kube.FieldsOwnedBy(live, argoCDManager)).(kube.Fields)
 	case utiljson.Unmarshal([]byte(kube.Annotation(live, kube.LastAppliedAnnotation)), &applied) != nil:
 		err = errors.New("it has no record of what was applied, as after a sync with Replace=true")
 	}
@@ -36,26 +38,31 @@ func (Tracker) AppliedFields(ctx context.Context, view clusters.View, cluster st
 	return applied, err
 }
 
-// fromFieldSet turns managedFields' notation into plain objects and lists.
-func fromFieldSet(set kube.Fields) any {
+// fromFieldSet turns a set of owned fields into plain objects and lists. managedFields records no
+// values except those that identify list items, so every other leaf is a lifecycle.Atomic.
+func fromFieldSet(set *fieldpath.Set) any {
+	var elements fieldpath.PathElementSet
+	set.Members.Iterate(elements.Insert)
+	set.Children.Iterate(elements.Insert)
+
 	fields := kube.Fields{}
 	var items []any
-	for key, below := range set {
-		nested, _ := below.(kube.Fields)
-		prefix, rest, _ := strings.Cut(key, ":")
-		switch prefix {
-		case "f":
-			fields[rest] = fromFieldSet(nested)
-		case "k", "v":
-			var item any
-			_ = utiljson.Unmarshal([]byte(rest), &item) // The server wrote it.
-			owned, _ := fromFieldSet(nested).(kube.Fields)
-			if keys, isObject := item.(kube.Fields); isObject {
-				item = kube.MergePatch(owned, keys)
+	elements.Iterate(func(element fieldpath.PathElement) {
+		below := fromFieldSet(set.WithPrefix(element))
+		switch {
+		case element.FieldName != nil:
+			fields[*element.FieldName] = below
+		case element.Key != nil:
+			keys := kube.Fields{}
+			for _, key := range *element.Key {
+				keys[key.Name] = unstructuredValue(key.Value)
 			}
-			items = append(items, item)
+			owned, _ := below.(kube.Fields)
+			items = append(items, kube.MergePatch(owned, keys))
+		case element.Value != nil:
+			items = append(items, unstructuredValue(*element.Value))
 		}
-	}
+	})
 	switch {
 	case items != nil:
 		return items
@@ -65,8 +72,16 @@ func fromFieldSet(set kube.Fields) any {
 	return lifecycle.Atomic{}
 }
 
-// releasedByHelm reads the object from the Helm release that Fleet's agent made. managedFields would
-// not do: Helm comes to own only the fields whose values it changes.
+// unstructuredValue makes whole numbers int64, as they are in objects. fieldpath parses every number as a float.
+func unstructuredValue(v value.Value) any {
+	if v.IsFloat() && v.AsFloat() == math.Trunc(v.AsFloat()) {
+		return int64(v.AsFloat())
+	}
+	return v.Unstructured()
+}
+
+// releasedByHelm reads the object from the Helm release that Fleet's agent made. managedFields is
+// not enough, because Helm takes ownership only of the fields whose values it changes.
 func releasedByHelm(ctx context.Context, view clusters.View, cluster string, live *kube.Object) (kube.Fields, error) {
 	const maxRelease = 64 << 20
 	name := kube.Annotation(live, helmNameAnnotation)
@@ -76,7 +91,8 @@ func releasedByHelm(ctx context.Context, view clusters.View, cluster string, liv
 	})
 	if err != nil {
 		return nil, err
-	} else if len(secrets) != 1 {
+	}
+	if len(secrets) != 1 {
 		return nil, fmt.Errorf("its Helm release %s has %d deployed revisions", name, len(secrets))
 	}
 	var release struct {
@@ -90,7 +106,8 @@ func releasedByHelm(ctx context.Context, view clusters.View, cluster string, liv
 	// The error is dropped because it could quote a Secret in the release.
 	objects, _ := kube.ParseDocuments(release.Manifest)
 	for _, obj := range objects {
-		if obj.GetKind() == live.GetKind() && obj.GetName() == live.GetName() && (obj.GetNamespace() == "" || obj.GetNamespace() == live.GetNamespace()) {
+		sameNamespace := obj.GetNamespace() == "" || obj.GetNamespace() == live.GetNamespace()
+		if obj.GetKind() == live.GetKind() && obj.GetName() == live.GetName() && sameNamespace {
 			return obj.Object, nil
 		}
 	}

@@ -42,9 +42,9 @@ func parseTrackingID(text string) (id trackingID, ok bool) {
 	return id, id.app != "" && hasKind && hasName
 }
 
-// names is false for an id that was copied from another object, which Argo CD disregards. For a
-// cluster-scoped object the id holds the Application's destination namespace.
-func (id trackingID) names(obj *kube.Object) bool {
+// identifies reports whether the id is obj's own. Argo CD disregards one that was copied from another
+// object. The namespace of a cluster-scoped object is not compared: its id holds the Application's destination.
+func (id trackingID) identifies(obj *kube.Object) bool {
 	return id.group == obj.GroupVersionKind().Group && id.kind == obj.GetKind() && id.name == obj.GetName() &&
 		(obj.GetNamespace() == "" || id.namespace == obj.GetNamespace())
 }
@@ -53,63 +53,72 @@ func trackedByFleet(obj *kube.Object) bool {
 	return kube.Annotation(obj, fleetIDAnnotation) != "" && kube.Annotation(obj, helmNameAnnotation) != ""
 }
 
-// TrackedBy names the GitOps tool that the object's own marks show to have applied it, or is "".
+// TrackedBy names the GitOps tool that applied obj, going by its annotations and managedFields. It returns "" if none did.
 func (Tracker) TrackedBy(obj *kube.Object) string {
 	switch id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); {
-	case ok && id.names(obj):
+	case ok && id.identifies(obj):
 		return "Argo CD Application " + id.app
 	case trackedByFleet(obj):
 		return "Fleet release " + kube.Annotation(obj, helmNameAnnotation)
-	case !ok && len(kube.FieldsOwnedBy(obj, isArgoCD)) > 0 && kube.Annotation(obj, kube.LastAppliedAnnotation) != "", !ok && appliedServerSide(obj):
-		return "Argo CD" // A label, or nothing at all on a CRD, cannot tell which Application.
+	case !ok && (appliedClientSide(obj) || appliedServerSide(obj)):
+		return "Argo CD" // Without a tracking id, the object does not say which Application applied it.
 	}
 	return ""
 }
 
-func isArgoCD(manager string) bool { return manager == argoCDManager }
+func hasArgoCDFields(obj *kube.Object) bool { return !kube.FieldsOwnedBy(obj, argoCDManager).Empty() }
+
+func appliedClientSide(obj *kube.Object) bool {
+	return hasArgoCDFields(obj) && kube.Annotation(obj, kube.LastAppliedAnnotation) != ""
+}
 
 func appliedServerSide(obj *kube.Object) bool {
 	return slices.ContainsFunc(kube.Maps(obj.Object, "metadata", "managedFields"), func(entry kube.Fields) bool {
-		return isArgoCD(kube.String(entry, "manager")) && kube.String(entry, "operation") == "Apply"
+		return kube.String(entry, "manager") == argoCDManager && kube.String(entry, "operation") == "Apply"
 	})
 }
 
-// JudgeTracking is ready on proof that Argo CD or Fleet tracks obj.
+// JudgeTracking returns a ready verdict if there is proof that Argo CD or Fleet tracks obj.
 func (t Tracker) JudgeTracking(ctx context.Context, view clusters.View, obj *kube.Object) readiness.Verdict {
-	const commit = "Commit its manifest to a folder that an Application or a GitRepo syncs, and let that sync. " +
+	const hint = "Commit its manifest to a folder that an Application or a GitRepo syncs, and let that sync. " +
 		"Argo CD polls Git every three minutes, unless the Application is refreshed."
 	annotation := kube.Annotation(obj, trackingIDAnnotation)
 	id, hasID := parseTrackingID(annotation)
-	if (hasID && id.names(obj)) || trackedByFleet(obj) {
+	if (hasID && id.identifies(obj)) || trackedByFleet(obj) {
 		return readiness.ReadyVerdict()
 	}
 	// Helm charts set Argo CD's label too, so a label counts only if that Application lists the object.
 	var err error
-	if len(kube.FieldsOwnedBy(obj, isArgoCD)) > 0 {
+	if hasArgoCDFields(obj) {
 		var apps []*kube.Object
 		apps, err = view.List(ctx, clusters.ArgoCD, kube.Query{Type: kinds.Application, Namespace: t.HubNamespace})
-		if slices.ContainsFunc(apps, func(app *kube.Object) bool { return labelledFor(obj, app) && lists(app, obj) }) {
+		if slices.ContainsFunc(apps, func(app *kube.Object) bool { return labelledFor(obj, app) && listsResource(app, obj) }) {
 			return readiness.ReadyVerdict()
 		}
 	}
 	if hasID {
-		return readiness.Waiting("is tracked by a copied id", fmt.Sprintf("%q is another object's, and Argo CD disregards it", annotation)).WithHint(commit)
+		detail := fmt.Sprintf("%q is another object's, and Argo CD disregards it", annotation)
+		return readiness.Waiting("is tracked by a copied id", detail).WithHint(hint)
 	}
 	verdict := readiness.Waiting("is not tracked by Argo CD or Fleet", "")
 	if err != nil {
 		verdict.Message = "tracking by label could not be checked: " + err.Error()
 	}
-	return verdict.WithHint(commit)
+	return verdict.WithHint(hint)
 }
 
-// labelledFor accepts any key, as the hub can choose its own. Argo CD puts no mark at all on a CRD.
+// labelledFor reports whether any label of obj names app, as Argo CD's tracking label is configurable.
+// A CRD always passes, because Argo CD does not label CRDs.
 func labelledFor(obj, app *kube.Object) bool {
 	return obj.GetKind() == "CustomResourceDefinition" || slices.Contains(slices.Collect(maps.Values(obj.GetLabels())), app.GetName())
 }
 
-func lists(app, obj *kube.Object) bool {
+func listsResource(app, obj *kube.Object) bool {
 	return slices.ContainsFunc(kube.Maps(app.Object, "status", "resources"), func(r kube.Fields) bool {
-		listed := trackingID{group: kube.String(r, "group"), kind: kube.String(r, "kind"), namespace: kube.String(r, "namespace"), name: kube.String(r, "name")}
-		return listed.names(obj) && !kube.Bool(r, "requiresPruning")
+		listed := trackingID{
+			group: kube.String(r, "group"), kind: kube.String(r, "kind"),
+			namespace: kube.String(r, "namespace"), name: kube.String(r, "name"),
+		}
+		return listed.identifies(obj) && !kube.Bool(r, "requiresPruning")
 	})
 }

@@ -5,7 +5,8 @@ import "net/http"
 // maxInFlight keeps a high -parallelism from crowding a shared API server.
 const maxInFlight = 32
 
-// boundedTransport holds a slot until the answer begins, so an open watch holds none.
+// boundedTransport limits concurrent requests. A request counts only until its response headers
+// arrive, so open watches do not use up the limit.
 type boundedTransport struct {
 	slots chan struct{}
 	next  http.RoundTripper

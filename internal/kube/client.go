@@ -21,26 +21,24 @@ import (
 
 const (
 	requestTimeout = 30 * time.Second
-	// retryWindow rides out a blip. A longer outage is the wait loop's to survive.
-	retryWindow = 5 * time.Second
-	// watchTimeout bounds how long a watch that died in silence can hide a change.
+	// watchTimeout limits how long a dead connection that was never closed can hide a change.
 	watchTimeout = 5 * time.Minute
 )
 
 // Client is the Store for a Kubernetes API server.
 type Client struct {
-	// NoWatch is for an API that has none, whatever it would answer.
+	// NoWatch makes Watch fail as Unsupported without a request, for an API that does not serve watches.
 	NoWatch bool
 
 	rest    rest.Interface
 	dynamic dynamic.Interface
 	// resources maps a Type to its metav1.APIResource.
 	resources sync.Map
-	// discovering makes a hundred first requests for one kind ask about it once.
+	// discovering lets concurrent first requests for one kind share one discovery request.
 	discovering singleflight.Group
 }
 
-// NewClient sends no request.
+// NewClient returns a client for config. It sends no request.
 func NewClient(config *rest.Config) (*Client, error) {
 	config = dynamic.ConfigFor(config)
 	config.UserAgent = FieldManager
@@ -148,7 +146,10 @@ func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID) error {
 	return err
 }
 
-func (c *Client) onObject(ctx context.Context, ref Ref, call func(context.Context, dynamic.ResourceInterface) (*Object, error)) (*Object, error) {
+type objectRequest func(context.Context, dynamic.ResourceInterface) (*Object, error)
+
+// onObject discovers the resource that holds ref, and sends a request to it with retries.
+func (c *Client) onObject(ctx context.Context, ref Ref, call objectRequest) (*Object, error) {
 	api, namespaced, err := c.resource(ctx, ref.Type, ref.Namespace)
 	if err != nil {
 		return nil, err
@@ -162,29 +163,4 @@ func (c *Client) onObject(ctx context.Context, ref Ref, call func(context.Contex
 		c.resources.Delete(ref.Type)
 	}
 	return obj, err
-}
-
-// retry is safe for every write above, as each is idempotent or guarded by a precondition.
-func retry[T any](ctx context.Context, call func(context.Context) (T, error)) (T, error) {
-	var backoff Backoff
-	giveUp := time.Now().Add(retryWindow)
-	for attempt := 0; ; attempt++ {
-		attemptCtx, cancel := context.WithTimeout(ctx, requestTimeout)
-		result, err := call(attemptCtx)
-		cancel()
-		class := Classify(err)
-		// A refused credential gets one more try, as the refusal makes an exec plugin run again.
-		again := attempt == 0 && (class == Transient || class == Untrusted) ||
-			class == Transient && time.Now().Before(giveUp) && ctx.Value(singleRetryKey{}) == nil
-		if !again || !backoff.Sleep(ctx) {
-			return result, err
-		}
-	}
-}
-
-type singleRetryKey struct{}
-
-// WithSingleRetry marks the requests of a caller that retries by itself and wants to hear of errors early.
-func WithSingleRetry(ctx context.Context) context.Context {
-	return context.WithValue(ctx, singleRetryKey{}, true)
 }

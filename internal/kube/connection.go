@@ -43,7 +43,8 @@ type Connection struct {
 	// Tokens, if set, is the credential.
 	Tokens TokenSource
 	// NoWatch makes waits poll.
-	NoWatch  bool
+	NoWatch bool
+	// rerouted discards the kubeconfig's address and TLS settings, which belong to another server.
 	rerouted bool
 }
 
@@ -76,7 +77,8 @@ func (c Connection) RESTConfig() (*rest.Config, error) {
 	}
 	config.QPS, config.Burst = float32(c.QPS), cmp.Or(c.Burst, c.QPS)
 	if path := config.BearerTokenFile; path != "" {
-		c.Tokens, config.BearerToken, config.BearerTokenFile = tokenFile(path), "", ""
+		c.Tokens = tokenFile(path)
+		config.BearerToken, config.BearerTokenFile = "", ""
 	}
 	if c.Tokens != nil {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return bearerTransport{c.Tokens, next} })
@@ -92,7 +94,8 @@ func (c Connection) overrideCluster(cluster *api.Cluster) (err error) {
 		return err
 	}
 	cluster.TLSServerName = cmp.Or(c.TLSServerName, cluster.TLSServerName)
-	if cluster.ProxyURL = cmp.Or(c.ProxyURL, cluster.ProxyURL); cluster.ProxyURL != "" {
+	cluster.ProxyURL = cmp.Or(c.ProxyURL, cluster.ProxyURL)
+	if cluster.ProxyURL != "" {
 		// Checked here because client-go's message would quote the proxy's password.
 		proxy, err := url.Parse(cluster.ProxyURL)
 		if err != nil || (proxy.Scheme != "http" && proxy.Scheme != "https" && proxy.Scheme != "socks5") {
@@ -103,9 +106,11 @@ func (c Connection) overrideCluster(cluster *api.Cluster) (err error) {
 	case c.Insecure && c.CACertificate != "":
 		return errors.New("insecure turns off the check that cluster_ca_certificate is for: set only one")
 	case c.Insecure:
-		cluster.InsecureSkipTLSVerify, cluster.CertificateAuthority, cluster.CertificateAuthorityData = true, "", nil
+		cluster.InsecureSkipTLSVerify = true
+		cluster.CertificateAuthority, cluster.CertificateAuthorityData = "", nil
 	case c.CACertificate != "":
-		cluster.InsecureSkipTLSVerify, cluster.CertificateAuthority = false, ""
+		cluster.InsecureSkipTLSVerify = false
+		cluster.CertificateAuthority = ""
 		cluster.CertificateAuthorityData, err = CleanPEM("cluster_ca_certificate", c.CACertificate)
 	}
 	return err
@@ -136,7 +141,11 @@ func (c Connection) overrideUser(user *api.AuthInfo) error {
 
 // Rerouted returns a connection to another server with the same credential.
 func (c Connection) Rerouted(server, caCertificate string) Connection {
-	c.Host, c.CACertificate, c.Insecure, c.TLSServerName, c.rerouted = server, caCertificate, false, "", true
+	c.Host = server
+	c.CACertificate = caCertificate
+	c.Insecure = false
+	c.TLSServerName = ""
+	c.rerouted = true
 	return c
 }
 
@@ -151,7 +160,8 @@ func CleanServer(server string) (string, error) {
 	case err != nil || parsed.Host == "" || (parsed.Scheme != "https" && parsed.Scheme != "http"):
 		return "", errors.New("the server's address must be a URL such as https://cluster.example.com:6443")
 	case parsed.User != nil:
-		return "", errors.New("the server's address must not hold a user name or password, which errors would show: use the credential arguments")
+		return "", errors.New("the server's address must not hold a user name or password, which errors would show: " +
+			"use the credential arguments")
 	}
 	return strings.TrimRight(server, "/"), nil
 }

@@ -17,15 +17,16 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// ParseAPIVersion also refuses text that could not be a path on an API server.
+// ParseAPIVersion parses an apiVersion, and refuses one that no API server could serve.
 func ParseAPIVersion(apiVersion string) (schema.GroupVersion, error) {
 	gv, err := schema.ParseGroupVersion(apiVersion)
 	badGroup := gv.Group != "" && len(validation.IsDNS1123Subdomain(gv.Group)) > 0
 	if err != nil || badGroup || len(validation.IsDNS1035Label(gv.Version)) > 0 {
 		return gv, fmt.Errorf(`%q is not an API version: write it as in a manifest, such as "v1" or "apps/v1"`, apiVersion)
 	}
-	// Any other group, built in or not, has a dot.
-	if dotless := []string{"apps", "autoscaling", "batch", "policy"}; gv.Group != "" && !strings.Contains(gv.Group, ".") && !slices.Contains(dotless, gv.Group) {
+	// These are the only named groups without a dot. A CRD's group must have one.
+	dotless := []string{"apps", "autoscaling", "batch", "policy"}
+	if gv.Group != "" && !strings.Contains(gv.Group, ".") && !slices.Contains(dotless, gv.Group) {
 		return gv, fmt.Errorf("no API group is called %q: write one of %q, or a group's full name", gv.Group, dotless)
 	}
 	return gv, nil
@@ -36,30 +37,37 @@ func (c *Client) resource(ctx context.Context, t Type, namespace string) (api dy
 	if err != nil {
 		return nil, false, err
 	}
-	cached, _ := c.resources.Load(t)
-	found, ok := cached.(metav1.APIResource)
-	if !ok {
-		// The callers that share the request must not share the first one's deadline.
-		shared := c.discovering.DoChan(t.APIVersion+" "+t.Kind, func() (any, error) {
-			found, err := c.discover(context.WithoutCancel(ctx), gv, t.Kind)
-			if err == nil {
-				c.resources.Store(t, found)
-			}
-			return found, err
-		})
-		select {
-		case <-ctx.Done():
-			return nil, false, ctx.Err()
-		case result := <-shared:
-			if found, _ = result.Val.(metav1.APIResource); result.Err != nil {
-				return nil, false, result.Err
-			}
-		}
+	found, err := c.discoverCached(ctx, gv, t)
+	if err != nil {
+		return nil, false, err
 	}
 	if !found.Namespaced {
 		namespace = ""
 	}
 	return c.dynamic.Resource(gv.WithResource(found.Name)).Namespace(namespace), found.Namespaced, nil
+}
+
+// discoverCached remembers only kinds that were found, because a missing CRD may be installed later.
+func (c *Client) discoverCached(ctx context.Context, gv schema.GroupVersion, t Type) (metav1.APIResource, error) {
+	cached, _ := c.resources.Load(t)
+	if found, ok := cached.(metav1.APIResource); ok {
+		return found, nil
+	}
+	shared := c.discovering.DoChan(t.APIVersion+" "+t.Kind, func() (any, error) {
+		// Other callers may be waiting for this request, so the first caller's cancellation must not end it.
+		found, err := c.discover(context.WithoutCancel(ctx), gv, t.Kind)
+		if err == nil {
+			c.resources.Store(t, found)
+		}
+		return found, err
+	})
+	select {
+	case <-ctx.Done():
+		return metav1.APIResource{}, ctx.Err()
+	case result := <-shared:
+		found, _ := result.Val.(metav1.APIResource)
+		return found, result.Err
+	}
 }
 
 // discover asks about one group only: a control plane can serve hundreds, and any of them can hang.
@@ -70,12 +78,15 @@ func (c *Client) discover(ctx context.Context, gv schema.GroupVersion, kind stri
 	}
 	var served metav1.APIResourceList
 	if err := c.getJSON(ctx, &served, root, gv.String()); err != nil {
-		var group metav1.APIGroup
-		if Classify(err) == NotYet && gv.Group != "" && c.getJSON(ctx, &group, root, gv.Group) == nil && group.PreferredVersion.Version != gv.Version {
-			err = NotYetf("the cluster serves %s, and not %s", group.PreferredVersion.GroupVersion, gv)
+		if Classify(err) == NotYet && gv.Group != "" {
+			var group metav1.APIGroup
+			if c.getJSON(ctx, &group, root, gv.Group) == nil && group.PreferredVersion.Version != gv.Version {
+				err = NotYetf("the cluster serves %s, and not %s", group.PreferredVersion.GroupVersion, gv)
+			}
 		}
 		return metav1.APIResource{}, err
 	}
+	// A name with a slash is a subresource, such as deployments/status, which can have its parent's kind.
 	resources := slices.DeleteFunc(served.APIResources, func(r metav1.APIResource) bool { return strings.Contains(r.Name, "/") })
 	if i := slices.IndexFunc(resources, func(r metav1.APIResource) bool { return r.Kind == kind }); i >= 0 {
 		return resources[i], nil
@@ -84,7 +95,7 @@ func (c *Client) discover(ctx context.Context, gv schema.GroupVersion, kind stri
 }
 
 func missingKind(gv schema.GroupVersion, kind string, resources []metav1.APIResource) error {
-	const listed = 20
+	const maxListed = 20
 	var kinds []string
 	for _, r := range resources {
 		if lower := strings.ToLower(kind); lower == strings.ToLower(r.Kind) || lower == r.Name || slices.Contains(r.ShortNames, lower) {
@@ -93,8 +104,8 @@ func missingKind(gv schema.GroupVersion, kind string, resources []metav1.APIReso
 		kinds = append(kinds, r.Kind)
 	}
 	slices.Sort(kinds)
-	if len(kinds) > listed {
-		kinds = append(kinds[:listed], "...")
+	if len(kinds) > maxListed {
+		kinds = append(kinds[:maxListed], "...")
 	}
 	reason := fmt.Sprintf("the API %s has no kind %q; it has %s", gv, kind, strings.Join(kinds, ", "))
 	if !strings.Contains(gv.Group, ".") {
@@ -141,28 +152,46 @@ func (c *Client) getJSON(ctx context.Context, into any, root, api string) error 
 	return err
 }
 
+// aggregatedDiscovery is the part of an APIGroupDiscoveryList that is read here. It is the same in v2 and v2beta1.
+type aggregatedDiscovery struct {
+	Kind   string `json:"kind"`
+	Groups []struct {
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		// Versions has the preferred version first.
+		Versions []struct {
+			Version   string `json:"version"`
+			Resources []struct {
+				ResponseKind metav1.GroupVersionKind `json:"responseKind"`
+				Categories   []string                `json:"categories"`
+			} `json:"resources"`
+		} `json:"versions"`
+	} `json:"items"`
+}
+
 // TypesInCategory implements Store.
 func (c *Client) TypesInCategory(ctx context.Context, category string) ([]Type, error) {
-	const aggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList"
+	const aggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList," +
+		"application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList"
 	body, err := retry(ctx, func(ctx context.Context) ([]byte, error) {
 		result := c.rest.Get().AbsPath("/apis").SetHeader("Accept", aggregated).Do(ctx)
 		body, _ := result.Raw()
 		return body, result.Error()
 	})
-	var groups Fields
 	if err != nil {
 		return nil, err
-	} else if json.Unmarshal(body, &groups) != nil || groups["kind"] != "APIGroupDiscoveryList" {
+	}
+	var discovery aggregatedDiscovery
+	if json.Unmarshal(body, &discovery) != nil || discovery.Kind != "APIGroupDiscoveryList" {
 		return nil, errors.New("the cluster does not offer aggregated discovery")
 	}
 	var found []Type
-	for _, group := range Maps(groups, "items") {
+	for _, group := range discovery.Groups {
 		seen := map[string]bool{}
-		for _, version := range Maps(group, "versions") {
-			for _, resource := range Maps(version, "resources") {
-				if kind := String(resource, "responseKind", "kind"); !seen[kind] && slices.Contains(Strings(resource, "categories"), category) {
+		for _, version := range group.Versions {
+			for _, resource := range version.Resources {
+				if kind := resource.ResponseKind.Kind; !seen[kind] && slices.Contains(resource.Categories, category) {
 					seen[kind] = true
-					found = append(found, Type{String(group, "metadata", "name") + "/" + String(version, "version"), kind})
+					found = append(found, Type{group.Metadata.Name + "/" + version.Version, kind})
 				}
 			}
 		}

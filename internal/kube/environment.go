@@ -7,18 +7,22 @@ import (
 	"strconv"
 )
 
-// WithEnvironment fills in what the connection leaves out from hashicorp/kubernetes's KUBE_*
-// variables. The address and the credential are each taken whole from one place, so that a stray
-// variable cannot redirect a configured kubeconfig or mix two identities.
+// WithEnvironment fills in what the connection leaves out from hashicorp/kubernetes's KUBE_* variables.
+//
+// KUBE_HOST and KUBE_CONFIG_PATH(S) apply only if the connection has no address, and the credential
+// variables only if it has no credential argument. A kubeconfig's contents do not count as arguments:
+// KUBE_CTX and KUBE_CTX_CLUSTER can select another of its clusters, and KUBE_TOKEN replaces its user.
 func (c Connection) WithEnvironment(getenv func(string) string) (Connection, error) {
 	if !c.HasAddress() {
 		c.Host = getenv("KUBE_HOST")
-		if c.ConfigPaths = filepath.SplitList(getenv("KUBE_CONFIG_PATHS")); getenv("KUBE_CONFIG_PATH") != "" {
-			c.ConfigPaths = []string{getenv("KUBE_CONFIG_PATH")}
+		c.ConfigPaths = filepath.SplitList(getenv("KUBE_CONFIG_PATHS"))
+		if path := getenv("KUBE_CONFIG_PATH"); path != "" {
+			c.ConfigPaths = []string{path}
 		}
 	}
 	if !c.hasCredential() {
-		c.Token, c.Username = getenv("KUBE_TOKEN"), getenv("KUBE_USER")
+		c.Token = getenv("KUBE_TOKEN")
+		c.Username = getenv("KUBE_USER")
 		c.ClientCertificate = getenv("KUBE_CLIENT_CERT_DATA")
 	}
 	if c.Username != "" {

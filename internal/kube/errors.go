@@ -1,14 +1,12 @@
 package kube
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"time"
 
 	"golang.org/x/net/http2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -56,7 +54,7 @@ func Classify(err error) Class {
 		return Transient
 	}
 	if _, ok := errors.AsType[*url.Error](err); ok {
-		// The network worked, which leaves TLS and the credential plugin.
+		// The connection was made, so the failure is in TLS or in the credential plugin.
 		return Untrusted
 	}
 	return Fatal
@@ -91,7 +89,7 @@ func classifyStatus(err *apierrors.StatusError) Class {
 	return Fatal
 }
 
-// IsUnreachable reports whether a request got no sign of life from a server.
+// IsUnreachable reports whether a request failed to connect or timed out.
 func IsUnreachable(err error) bool {
 	op, isOp := errors.AsType[*net.OpError](err)
 	timeout, isNet := errors.AsType[net.Error](err)
@@ -100,30 +98,11 @@ func IsUnreachable(err error) bool {
 
 func isBrokenConnection(err error) bool {
 	if op, ok := errors.AsType[*net.OpError](err); ok {
-		return op.Op != "remote error" // a TLS alert
+		return op.Op != "remote error" // crypto/tls reports the peer's alert, such as a rejected certificate, under this name.
 	}
 	timeout, isNet := errors.AsType[net.Error](err)
 	_, isStream := errors.AsType[http2.StreamError](err)
 	return isStream || (isNet && timeout.Timeout()) ||
 		errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err)
-}
-
-// Backoff doubles a pause from 200 ms up to 3 s. Its zero value is ready to use.
-type Backoff struct{ last time.Duration }
-
-// Next returns the next pause.
-func (b *Backoff) Next() time.Duration {
-	b.last = min(max(2*b.last, 200*time.Millisecond), 3*time.Second)
-	return b.last
-}
-
-// Sleep takes the next pause and reports whether ctx is still alive after it.
-func (b *Backoff) Sleep(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(b.Next()):
-		return true
-	}
 }

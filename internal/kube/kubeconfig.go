@@ -25,7 +25,8 @@ func (c Connection) base() (*api.Cluster, *api.AuthInfo, error) {
 	case c.InCluster:
 		host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
 		if host == "" || port == "" {
-			return nil, nil, errors.New("in_cluster is set, but Terraform is not running in a Pod: KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not set")
+			return nil, nil, errors.New("in_cluster is set, but Terraform is not running in a Pod: " +
+				"KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not set")
 		}
 		return &api.Cluster{Server: net.JoinHostPort(host, port), CertificateAuthority: serviceAccountDir + "ca.crt"},
 			&api.AuthInfo{TokenFile: serviceAccountDir + "token"}, nil
@@ -51,22 +52,24 @@ func (c Connection) selectContext(config *api.Config) (*api.Cluster, *api.AuthIn
 	case name == "" && c.ContextCluster != "":
 		selected = &api.Context{}
 	case name == "":
-		return nil, nil, fmt.Errorf("the kubeconfig has no current-context: set config_context to one of %s", names(config.Contexts))
+		return nil, nil, fmt.Errorf("the kubeconfig has no current-context: set config_context to one of %s", quotedKeys(config.Contexts))
 	case selected == nil:
-		return nil, nil, fmt.Errorf("the kubeconfig has no context %q: set config_context to one of %s", name, names(config.Contexts))
+		return nil, nil, fmt.Errorf("the kubeconfig has no context %q: set config_context to one of %s", name, quotedKeys(config.Contexts))
 	}
-	clusterName, userName := cmp.Or(c.ContextCluster, selected.Cluster), cmp.Or(c.ContextAuthInfo, selected.AuthInfo)
-	cluster, user := config.Clusters[clusterName], config.AuthInfos[userName]
+	clusterName := cmp.Or(c.ContextCluster, selected.Cluster)
+	userName := cmp.Or(c.ContextAuthInfo, selected.AuthInfo)
+	cluster := config.Clusters[clusterName]
 	if cluster == nil {
-		return nil, nil, fmt.Errorf("the kubeconfig has no cluster %q; it has %s", clusterName, names(config.Clusters))
+		return nil, nil, fmt.Errorf("the kubeconfig has no cluster %q; it has %s", clusterName, quotedKeys(config.Clusters))
 	}
+	user := config.AuthInfos[userName]
 	if user == nil && userName != "" && !c.hasCredential() {
-		return nil, nil, fmt.Errorf("the kubeconfig has no user %q; it has %s", userName, names(config.AuthInfos))
+		return nil, nil, fmt.Errorf("the kubeconfig has no user %q; it has %s", userName, quotedKeys(config.AuthInfos))
 	}
 	return cluster, cmp.Or(user, &api.AuthInfo{}), nil
 }
 
-func names[T any](entries map[string]T) string {
+func quotedKeys[T any](entries map[string]T) string {
 	return fmt.Sprintf("%q", slices.Sorted(maps.Keys(entries)))
 }
 
@@ -110,7 +113,8 @@ func ConnectionFromKubeconfig(text string) (Connection, error) {
 	if err != nil {
 		return Connection{}, err
 	}
-	if user.Exec != nil || user.AuthProvider != nil || cmp.Or(user.TokenFile, user.ClientCertificate, user.ClientKey, cluster.CertificateAuthority) != "" {
+	namesFile := cmp.Or(user.TokenFile, user.ClientCertificate, user.ClientKey, cluster.CertificateAuthority) != ""
+	if user.Exec != nil || user.AuthProvider != nil || namesFile {
 		return Connection{}, errors.New("the kubeconfig refers to a command or a file, and only embedded credentials are accepted from a Secret")
 	}
 	server, err := CleanServer(cluster.Server)

@@ -1,12 +1,24 @@
 package kube
 
-// FieldsOwnedBy merges the managedFields entries of the managers that match. Its keys are as the
-// server writes them, such as "f:spec".
-func FieldsOwnedBy(obj *Object, matches func(manager string) bool) Fields {
-	owned := Fields{}
+import (
+	"bytes"
+	"encoding/json"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// FieldsOwnedBy returns the fields that a field manager owns according to obj's managedFields.
+// It leaves out subresources, such as status, and any entry that cannot be parsed.
+func FieldsOwnedBy(obj *Object, manager string) *fieldpath.Set {
+	owned := fieldpath.NewSet()
 	for _, entry := range Maps(obj.Object, "metadata", "managedFields") {
-		if matches(String(entry, "manager")) && String(entry, "subresource") == "" {
-			owned = MergePatch(owned, Map(entry, "fieldsV1"))
+		if String(entry, "manager") != manager || String(entry, "subresource") != "" {
+			continue
+		}
+		var fields fieldpath.Set
+		encoded, err := json.Marshal(Map(entry, "fieldsV1"))
+		if err == nil && fields.FromJSON(bytes.NewReader(encoded)) == nil {
+			owned = owned.Union(&fields)
 		}
 	}
 	return owned

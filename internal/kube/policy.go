@@ -13,7 +13,8 @@ import (
 func (c *Client) Allowed(ctx context.Context, verb, group, resource, namespace string) (bool, error) {
 	ref := Type{"authorization.k8s.io/v1", "SelfSubjectAccessReview"}.Named("", "")
 	review := ref.New()
-	Set(review.Object, Fields{"verb": verb, "group": group, "resource": resource, "namespace": namespace}, "spec", "resourceAttributes")
+	attributes := Fields{"verb": verb, "group": group, "resource": resource, "namespace": namespace}
+	Set(review.Object, attributes, "spec", "resourceAttributes")
 	answer, err := c.onObject(ctx, ref, func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
 		return api.Create(ctx, review, metav1.CreateOptions{})
 	})
@@ -23,12 +24,13 @@ func (c *Client) Allowed(ctx context.Context, verb, group, resource, namespace s
 // DryRun implements Store.
 func (c *Client) DryRun(ctx context.Context, obj *Object) error {
 	_, err := c.onObject(ctx, RefOf(obj), func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
-		return api.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: []string{metav1.DryRunAll}})
+		options := metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: []string{metav1.DryRunAll}}
+		return api.Apply(ctx, obj.GetName(), obj, options)
 	})
 	return err
 }
 
-// The API server gives the next two kinds of refusal no code or reason of their own.
+// IsDenial and IsSchemaError match on text, because the API server gives these errors no code or reason of their own.
 
 // IsDenial reports whether a webhook or an admission policy refused a write. Those often answer
 // 403, as RBAC does.
@@ -37,7 +39,7 @@ func IsDenial(err error) bool {
 }
 
 // IsSchemaError reports whether an applied object has a field that its schema lacks, or one of
-// the wrong type. That is answered with 500.
+// the wrong type. The API server answers that with a 500.
 func IsSchemaError(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
 }

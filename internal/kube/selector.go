@@ -10,8 +10,11 @@ import (
 )
 
 var selectorOperators = map[selection.Operator]metav1.LabelSelectorOperator{
-	selection.In: metav1.LabelSelectorOpIn, selection.NotIn: metav1.LabelSelectorOpNotIn, selection.NotEquals: metav1.LabelSelectorOpNotIn,
-	selection.Exists: metav1.LabelSelectorOpExists, selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
+	selection.In:           metav1.LabelSelectorOpIn,
+	selection.NotIn:        metav1.LabelSelectorOpNotIn,
+	selection.NotEquals:    metav1.LabelSelectorOpNotIn,
+	selection.Exists:       metav1.LabelSelectorOpExists,
+	selection.DoesNotExist: metav1.LabelSelectorOpDoesNotExist,
 }
 
 // SelectorFields converts a selector in kubectl's syntax to the form that manifests use.
@@ -23,7 +26,8 @@ func SelectorFields(selector string) (Fields, error) {
 	fields := Fields{}
 	var expressions []Fields
 	for _, r := range requirements {
-		operator, values := selectorOperators[r.Operator()], r.Values().List()
+		operator := selectorOperators[r.Operator()]
+		values := r.Values().List()
 		switch equals := r.Operator() == selection.Equals || r.Operator() == selection.DoubleEquals; {
 		case equals && Value(fields, "matchLabels", r.Key()) == nil:
 			Set(fields, values[0], "matchLabels", r.Key())

@@ -15,7 +15,8 @@ type Reader interface {
 	List(ctx context.Context, store Store, query Query) ([]*Object, error)
 }
 
-// Snapshot reads from the server, and each thing only once. Its zero value is ready to use.
+// Snapshot reads from the server and remembers each result, errors included. Separate reads are
+// made at separate times, so they need not agree with each other. Its zero value is ready to use.
 type Snapshot struct {
 	gets  map[storeRef]answer[*Object]
 	lists map[storeQuery]answer[[]*Object]
@@ -61,7 +62,7 @@ func remember[K comparable, T any](answers *map[K]answer[T], key K, ask func() (
 	return known.value, known.err
 }
 
-// NotFound is the error that Classify calls Gone.
+// NotFound returns the error for an object that does not exist. Classify reports it as Gone.
 func NotFound(ref Ref) error {
 	return apierrors.NewNotFound(schema.GroupResource{Group: ref.GroupKind().Group, Resource: strings.ToLower(ref.Kind)}, ref.Name)
 }

@@ -33,22 +33,23 @@ func (s *Subscription) Changed() <-chan struct{} { return s.changed }
 // Get implements Reader.
 func (s *Subscription) Get(ctx context.Context, store Store, ref Ref) (*Object, error) {
 	key := watchKey{store: store, query: Query{Type: ref.Type, Namespace: ref.Namespace}}
-	// An empty namespace takes the narrow path too: it cannot be told from "all namespaces" in a list.
+	// Waits in one namespace share a watch on the whole kind. The object is watched by name instead if that
+	// is forbidden, or if there is no namespace, which in a list would mean all namespaces.
 	if ref.Namespace != "" && !watchedByName[ref.Kind] {
 		if objects, err := s.read(ctx, key, ref.Name); Classify(err) != Forbidden {
-			return only(objects, ref, err)
+			return singleObject(objects, ref, err)
 		}
 	}
 	key.name = ref.Name
 	key.query.Fields = fields.OneTermEqualSelector("metadata.name", ref.Name).String()
 	objects, err := s.read(ctx, key, ref.Name)
-	return only(objects, ref, err)
+	return singleObject(objects, ref, err)
 }
 
 // watchedByName holds the kinds whose other objects are too private or too large to load.
 var watchedByName = map[string]bool{"Secret": true, "ConfigMap": true}
 
-func only(objects []*Object, ref Ref, err error) (*Object, error) {
+func singleObject(objects []*Object, ref Ref, err error) (*Object, error) {
 	switch {
 	case err != nil:
 		return nil, err
@@ -86,24 +87,25 @@ func (w *Watches) acquire(ctx context.Context, key watchKey) *watchCache {
 // linger keeps a watch open between one wait and the next, which would otherwise list everything again.
 const linger = 5 * time.Second
 
-// Close lets go of the subscription's watches.
+// Close releases the subscription's watches. Each stops once no other subscription uses it.
 func (s *Subscription) Close() {
-	for key, f := range s.caches {
-		f.forget(s.changed)
+	for key, cache := range s.caches {
+		cache.forget(s.changed)
 		delay := linger
 		if key.name != "" {
-			delay = 0 // No one else is likely to ask for it.
+			delay = 0 // Another wait is unlikely to need a watch on this one object.
 		}
-		time.AfterFunc(delay, func() { s.watches.release(f) })
+		time.AfterFunc(delay, func() { s.watches.release(cache) })
 	}
 	clear(s.caches)
 }
 
-func (w *Watches) release(f *watchCache) {
+func (w *Watches) release(cache *watchCache) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if f.users--; f.users == 0 {
-		f.stop()
-		delete(w.caches, f.watchKey)
+	cache.users--
+	if cache.users == 0 {
+		cache.stop()
+		delete(w.caches, cache.watchKey)
 	}
 }

@@ -10,11 +10,13 @@ import (
 )
 
 // CleanText removes what editors add to a file: a byte order mark, CRLF and surrounding space.
-func CleanText(text string) string {
-	return strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"))
+func CleanText(text string) string { return strings.TrimSpace(stripBOMAndCRLF(text)) }
+
+func stripBOMAndCRLF(text string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 }
 
-// CleanPEM accepts PEM, or base64 of PEM as cloud providers export it. The error names argument.
+// CleanPEM accepts PEM, or base64 of PEM as cloud providers export it. argument is the setting to name in the error.
 func CleanPEM(argument, text string) ([]byte, error) {
 	text = CleanText(text)
 	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {

@@ -14,7 +14,7 @@ import (
 // TokenSource gives a bearer token that may change from one request to the next.
 type TokenSource interface {
 	Bearer(ctx context.Context) (string, error)
-	// Refused tells of a token that the server no longer accepts.
+	// Refused reports that the server answered this token with a 401, so that Bearer does not return it again.
 	Refused(token string)
 }
 

@@ -9,7 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-const everyName = ""
+const (
+	everyName = ""
+	// healthyWatchAge is how long a watch must last for its end to count as routine, which resets the backoff.
+	healthyWatchAge = 10 * time.Second
+)
 
 type watchKey struct {
 	store Store
@@ -19,7 +23,7 @@ type watchKey struct {
 }
 
 // watchCache mirrors the result of one query: by watch where it can, by polling where it cannot.
-// client-go's reflector is not used because it hides errors and has no polling mode.
+// client-go's reflector is not used because it cannot poll, or work with only the get permission.
 type watchCache struct {
 	watchKey
 	stop   context.CancelFunc
@@ -33,23 +37,23 @@ type watchCache struct {
 }
 
 func startWatchCache(ctx context.Context, key watchKey) *watchCache {
-	// The feed outlives the wait that happens to start it.
+	// Other waits share the cache, so it must outlive the context of the wait that starts it.
 	ctx, stop := context.WithCancel(WithSingleRetry(context.WithoutCancel(ctx)))
-	f := &watchCache{watchKey: key, stop: stop, loaded: make(chan struct{}), listeners: map[string]map[chan struct{}]bool{}}
-	go f.run(ctx)
-	return f
+	c := &watchCache{watchKey: key, stop: stop, loaded: make(chan struct{}), listeners: map[string]map[chan struct{}]bool{}}
+	go c.run(ctx)
+	return c
 }
 
-func (f *watchCache) run(ctx context.Context) {
+func (c *watchCache) run(ctx context.Context) {
 	var backoff Backoff
-	markLoaded := sync.OnceFunc(func() { close(f.loaded) })
+	markLoaded := sync.OnceFunc(func() { close(c.loaded) })
 	canWatch := true
 	for {
-		objects, version, err := f.load(ctx)
-		f.replace(objects, err)
+		objects, version, err := c.load(ctx)
+		c.replace(objects, err)
 		markLoaded()
 		if err == nil && canWatch && version != "" {
-			err = f.watchLoop(ctx, version, &backoff)
+			err = c.watchLoop(ctx, version, &backoff)
 			canWatch = Classify(err) != Forbidden && Classify(err) != Unsupported
 		}
 		if !backoff.Sleep(ctx) {
@@ -58,13 +62,15 @@ func (f *watchCache) run(ctx context.Context) {
 	}
 }
 
-func (f *watchCache) load(ctx context.Context) ([]*Object, string, error) {
-	objects, version, err := f.store.List(ctx, f.query)
-	unscoped := f.query.Namespace == "" && len(objects) > 0 && objects[0].GetNamespace() != ""
-	if f.name == "" || (Classify(err) != Forbidden && !unscoped) {
+// load lists the query, or gets its one object if listing is forbidden. An empty version means that the result cannot be watched.
+func (c *watchCache) load(ctx context.Context) ([]*Object, string, error) {
+	objects, version, err := c.store.List(ctx, c.query)
+	// A namespaced object was named without its namespace. Get reports that mistake, while a list matches in any namespace.
+	lacksNamespace := c.query.Namespace == "" && len(objects) > 0 && objects[0].GetNamespace() != ""
+	if c.name == "" || (Classify(err) != Forbidden && !lacksNamespace) {
 		return objects, version, err
 	}
-	obj, err := f.store.Get(ctx, f.query.Named(f.query.Namespace, f.name))
+	obj, err := c.store.Get(ctx, c.query.Named(c.query.Namespace, c.name))
 	switch {
 	case err == nil:
 		return []*Object{obj}, "", nil
@@ -75,14 +81,14 @@ func (f *watchCache) load(ctx context.Context) ([]*Object, string, error) {
 }
 
 // watchLoop resumes a watch each time the server closes it, and returns once a fresh list is needed.
-func (f *watchCache) watchLoop(ctx context.Context, version string, backoff *Backoff) error {
+func (c *watchCache) watchLoop(ctx context.Context, version string, backoff *Backoff) error {
 	for {
 		started := time.Now()
 		var err error
-		if version, err = f.watchOnce(ctx, version); err != nil {
+		if version, err = c.watchOnce(ctx, version); err != nil {
 			return err
 		}
-		if time.Since(started) > 10*time.Second {
+		if time.Since(started) > healthyWatchAge {
 			*backoff = Backoff{}
 		}
 		if !backoff.Sleep(ctx) {
@@ -91,10 +97,10 @@ func (f *watchCache) watchLoop(ctx context.Context, version string, backoff *Bac
 	}
 }
 
-func (f *watchCache) watchOnce(ctx context.Context, version string) (string, error) {
+func (c *watchCache) watchOnce(ctx context.Context, version string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, watchTimeout+requestTimeout)
 	defer cancel()
-	stream, err := f.store.Watch(ctx, f.query, version)
+	stream, err := c.store.Watch(ctx, c.query, version)
 	if err != nil {
 		return "", err
 	}
@@ -106,45 +112,46 @@ func (f *watchCache) watchOnce(ctx context.Context, version string) (string, err
 		}
 		version = obj.GetResourceVersion()
 		if event.Type != watch.Bookmark {
-			f.update(obj, event.Type == watch.Deleted)
+			c.update(obj, event.Type == watch.Deleted)
 		}
 	}
 	return version, nil
 }
 
-func (f *watchCache) replace(objects []*Object, err error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.objects, f.err = map[string]map[string]*Object{}, err
+func (c *watchCache) replace(objects []*Object, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.err = err
+	c.objects = map[string]map[string]*Object{}
 	for _, obj := range objects {
-		f.put(obj)
+		c.put(obj)
 	}
-	for name := range f.listeners {
-		f.notify(name)
+	for name := range c.listeners {
+		c.notify(name)
 	}
 }
 
-func (f *watchCache) update(obj *Object, deleted bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+func (c *watchCache) update(obj *Object, deleted bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if deleted {
-		delete(f.objects[obj.GetName()], obj.GetNamespace())
+		delete(c.objects[obj.GetName()], obj.GetNamespace())
 	} else {
-		f.put(obj)
+		c.put(obj)
 	}
-	f.notify(obj.GetName())
-	f.notify(everyName)
+	c.notify(obj.GetName())
+	c.notify(everyName)
 }
 
-func (f *watchCache) put(obj *Object) {
-	if f.objects[obj.GetName()] == nil {
-		f.objects[obj.GetName()] = map[string]*Object{}
+func (c *watchCache) put(obj *Object) {
+	if c.objects[obj.GetName()] == nil {
+		c.objects[obj.GetName()] = map[string]*Object{}
 	}
-	f.objects[obj.GetName()][obj.GetNamespace()] = obj
+	c.objects[obj.GetName()][obj.GetNamespace()] = obj
 }
 
-func (f *watchCache) notify(name string) {
-	for listener := range f.listeners[name] {
+func (c *watchCache) notify(name string) {
+	for listener := range c.listeners[name] {
 		select {
 		case listener <- struct{}{}:
 		default:
@@ -153,22 +160,22 @@ func (f *watchCache) notify(name string) {
 }
 
 // read returns the objects of that name, and signals listener whenever they change from then on.
-func (f *watchCache) read(ctx context.Context, name string, listener chan struct{}) ([]*Object, error) {
+func (c *watchCache) read(ctx context.Context, name string, listener chan struct{}) ([]*Object, error) {
 	select {
-	case <-f.loaded:
+	case <-c.loaded:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.listeners[name] == nil {
-		f.listeners[name] = map[chan struct{}]bool{}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.listeners[name] == nil {
+		c.listeners[name] = map[chan struct{}]bool{}
 	}
-	f.listeners[name][listener] = true
+	c.listeners[name][listener] = true
 
-	matching := f.objects
+	matching := c.objects
 	if name != everyName {
-		matching = map[string]map[string]*Object{name: f.objects[name]}
+		matching = map[string]map[string]*Object{name: c.objects[name]}
 	}
 	var objects []*Object
 	for _, byNamespace := range matching {
@@ -176,15 +183,16 @@ func (f *watchCache) read(ctx context.Context, name string, listener chan struct
 			objects = append(objects, obj)
 		}
 	}
-	return objects, f.err
+	return objects, c.err
 }
 
-func (f *watchCache) forget(listener chan struct{}) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for name, listeners := range f.listeners {
-		if delete(listeners, listener); len(listeners) == 0 {
-			delete(f.listeners, name)
+func (c *watchCache) forget(listener chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name, listeners := range c.listeners {
+		delete(listeners, listener)
+		if len(listeners) == 0 {
+			delete(c.listeners, name)
 		}
 	}
 }

@@ -12,8 +12,7 @@ import (
 
 // ParseDocuments reads the objects in YAML or JSON text, and skips documents that are empty.
 func ParseDocuments(text string) ([]*Object, error) {
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
-	reader := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
+	reader := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(stripBOMAndCRLF(text))))
 	var objects []*Object
 	for {
 		document, err := reader.Read()
@@ -22,7 +21,7 @@ func ParseDocuments(text string) ([]*Object, error) {
 		}
 		var fields Fields
 		if err == nil {
-			// Strict, because of two equal keys one would be lost without a word.
+			// Strict parsing refuses duplicate keys, one of which would otherwise be dropped silently.
 			err = yaml.UnmarshalStrict(document, &fields)
 		}
 		if err != nil {

@@ -13,7 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hashicorp/go-retryablehttp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/transport"
 
@@ -23,19 +22,23 @@ import (
 // DefaultAuthURL is where Upbound exchanges tokens.
 const DefaultAuthURL = "https://auth.upbound.io"
 
-const exchangePath = "/apis/tokenexchange.upbound.io/v1alpha1/orgscopedtokens"
+const (
+	exchangePath    = "/apis/tokenexchange.upbound.io/v1alpha1/orgscopedtokens"
+	exchangeTimeout = 20 * time.Second
+)
 
 // Upbound is how to reach a Space in Upbound Cloud.
 type Upbound struct {
 	Host, Organization, Token string
 	CACertificate             string
-	// AuthURL, if set, is trusted under CACertificate too.
+	// AuthURL replaces DefaultAuthURL. If it is set, its certificate is also checked against CACertificate.
 	AuthURL string
 }
 
-// Connection logs in with short-lived tokens that it gets for Token. It sends no request.
+// Connection returns a connection that exchanges Token for short-lived access tokens. It sends no request.
 func (u Upbound) Connection() (kube.Connection, error) {
-	if u.Token = kube.CleanText(u.Token); u.Token == "" {
+	u.Token = kube.CleanText(u.Token)
+	if u.Token == "" {
 		return kube.Connection{}, errors.New("it has no Upbound token: set token or UP_TOKEN")
 	}
 	base, err := kube.CleanServer(cmp.Or(u.AuthURL, DefaultAuthURL))
@@ -52,21 +55,15 @@ func (u Upbound) Connection() (kube.Connection, error) {
 	if err != nil {
 		return kube.Connection{}, fmt.Errorf("setting up TLS: %w", err)
 	}
-	client := retryablehttp.NewClient()
-	client.Logger, client.RetryMax, client.RetryWaitMin, client.ErrorHandler = nil, 3, 200*time.Millisecond, retryablehttp.PassthroughErrorHandler
-	client.HTTPClient = &http.Client{
-		Transport: roundTripper, Timeout: 20 * time.Second,
-		// A redirect would carry the token somewhere else.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	return kube.Connection{Host: u.Host, CACertificate: u.CACertificate, Tokens: &exchange{Upbound: u, url: base + exchangePath, client: client}, NoWatch: true}, nil
+	tokens := &exchange{Upbound: u, url: base + exchangePath, client: kube.NewHTTPClient(roundTripper, exchangeTimeout)}
+	return kube.Connection{Host: u.Host, CACertificate: u.CACertificate, Tokens: tokens, NoWatch: true}, nil
 }
 
 // exchange is a kube.TokenSource. Upbound gives no refresh token, so renewing is exchanging again.
 type exchange struct {
 	Upbound
 	url    string
-	client *retryablehttp.Client
+	client *kube.HTTPClient
 
 	mu      sync.Mutex
 	current string
@@ -85,7 +82,8 @@ func (e *exchange) Bearer(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("exchanging the Upbound token for organization %q: %w", e.Organization, err)
 	}
 	// Renewing early leaves time for clock skew and for a request in flight.
-	e.current, e.renewAt = token, asked.Add(lifetime*2/3)
+	e.renewAt = asked.Add(lifetime * 2 / 3)
+	e.current = token
 	return token, nil
 }
 
@@ -105,7 +103,7 @@ func (e *exchange) request(ctx context.Context) (token string, lifetime time.Dur
 		"audience":           {"upbound:spaces:api", "upbound:spaces:controlplanes"},
 		"scope":              {"upbound:org:" + e.Organization},
 	}
-	req, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, e.url, []byte(form.Encode()))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, strings.NewReader(form.Encode()))
 	if err != nil {
 		return "", 0, err
 	}

@@ -15,8 +15,8 @@ import (
 func (c *Client) patchApplication(ctx context.Context, live *kube.Object, patch kube.Fields) (*kube.Object, error) {
 	ref := kube.RefOf(live)
 	if operation := kube.Map(patch, "operation"); operation != nil {
-		// The API takes the sync options and the retry policy from the spec by itself.
-		return c.object(once(ctx), ref.Type, http.MethodPost, pathOf(ref, "/sync", nil), kube.Fields{
+		// Argo CD copies the sync options and the retry policy from the spec. A repeated request could start a second sync.
+		return c.object(kube.AtMostOnce(ctx), ref.Type, http.MethodPost, pathOf(ref, "/sync", nil), kube.Fields{
 			"appNamespace": ref.Namespace, "prune": kube.Bool(operation, "sync", "prune"), "infos": operation["info"],
 		})
 	}
@@ -29,21 +29,23 @@ func (c *Client) patchApplication(ctx context.Context, live *kube.Object, patch 
 	return c.object(ctx, ref.Type, http.MethodPut, pathOf(ref, "", url.Values{"validate": {"false"}}), merged)
 }
 
-// DeleteApplication lets Argo CD set the finalizer, which an update could not once the destination is gone.
+// DeleteApplication deletes app, and its resources if cascade is set. Argo CD sets the finalizer for
+// that itself: an update that set it would be refused once the destination cluster is gone.
 func (c *Client) DeleteApplication(ctx context.Context, app *kube.Object, cascade bool) error {
 	ref := kube.RefOf(app)
 	if cascade && app.Object["operation"] != nil {
-		// A deletion waits for a running sync. If that has just ended, the error says only so.
+		// A deletion waits for a running sync, so terminate it. The error is ignored because the sync may have just ended.
 		_, _ = c.call(ctx, http.MethodDelete, pathOf(ref, "/operation", nil), nil)
 	}
 	return c.remove(ctx, ref, pathOf(ref, "", url.Values{"cascade": {strconv.FormatBool(cascade)}}))
 }
 
-// patchApplicationSet works within the API's only update, which adds labels and annotations and
-// never removes one.
+// patchApplicationSet uses an upsert, the API's only update for a set. An upsert never removes a label
+// or an annotation, so one of the provider's own annotations is removed by setting it to lifecycle.Erased.
 func (c *Client) patchApplicationSet(ctx context.Context, live *kube.Object, patch kube.Fields) (*kube.Object, error) {
 	if patch["spec"] == nil && kube.String(patch, "metadata", "annotations", kinds.SetRefreshAnnotation) != "" {
-		return nil, notServed("Refreshing an ApplicationSet") // It would mean rewriting a spec that is not ours.
+		// An upsert rewrites the whole spec, and the set may belong to someone else.
+		return nil, notServed("Refreshing an ApplicationSet")
 	}
 	merged := &kube.Object{Object: kube.MergePatch(live.Object, patch)}
 	delete(merged.Object, "status")
@@ -52,7 +54,7 @@ func (c *Client) patchApplicationSet(ctx context.Context, live *kube.Object, pat
 			kube.Annotate(merged, key, lifecycle.Erased)
 		}
 	}
-	// Or the server would try to create the set with them.
+	// An upsert starts with a create, which must not carry the fields that the server sets.
 	merged.SetResourceVersion("")
 	merged.SetUID("")
 	merged.SetManagedFields(nil)

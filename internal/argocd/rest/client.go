@@ -7,16 +7,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/hashicorp/go-retryablehttp"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -39,58 +36,33 @@ type Client struct {
 	config    Config
 	base      string
 	namespace string
-	http      *retryablehttp.Client
+	http      *kube.HTTPClient
 
 	mu       sync.Mutex
 	session  string
 	loginErr error
 }
 
-// New sends no request.
+// New returns a client for the Argo CD that runs in namespace. It sends no request.
 func New(config Config, namespace string) (*Client, error) {
-	base, transport, err := config.dialling()
+	base, transport, err := config.endpoint()
 	if err != nil {
 		return nil, err
 	}
-	return &Client{config: config, base: base, namespace: namespace, http: &retryablehttp.Client{
-		HTTPClient: &http.Client{
-			Transport: transport, Timeout: requestTimeout,
-			// A redirect would carry the token, or a body full of credentials, somewhere else.
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
-		RetryMax: 4, RetryWaitMin: 200 * time.Millisecond, RetryWaitMax: 3 * time.Second,
-		Backoff: retryablehttp.DefaultBackoff, CheckRetry: shouldRetry, ErrorHandler: retryablehttp.PassthroughErrorHandler,
-	}}, nil
+	return &Client{config: config, base: base, namespace: namespace, http: kube.NewHTTPClient(transport, requestTimeout)}, nil
 }
 
-// URL is the server's, with its root path.
+// URL returns the server's address, with its root path.
 func (c *Client) URL() string { return c.base }
 
-// Version is Argo CD's, such as "v2.14.21+abcdef0".
+// Version returns Argo CD's version, such as "v2.14.21+abcdef0".
 func (c *Client) Version(ctx context.Context) (string, error) {
 	answer, err := c.call(ctx, http.MethodGet, "/api/version", nil)
 	return kube.String(answer, "Version"), err
 }
 
-type onceKey struct{}
-
-// once marks a request that must not take effect twice: a sync, or a login, of which five failures lock the account.
-func once(ctx context.Context) context.Context { return context.WithValue(ctx, onceKey{}, true) }
-
-// shouldRetry may repeat any other request, because Argo CD answers a repeated identical create with success.
-func shouldRetry(ctx context.Context, resp *http.Response, err error) (bool, error) {
-	if ctx.Err() != nil {
-		return false, ctx.Err()
-	}
-	repeatable := ctx.Value(onceKey{}) == nil
-	if err != nil {
-		op, isOp := errors.AsType[*net.OpError](err)
-		return (isOp && op.Op == "dial") || (repeatable && kube.Classify(err) == kube.Transient), nil
-	}
-	return resp.StatusCode == http.StatusTooManyRequests || (repeatable && resp.StatusCode >= 500 && resp.StatusCode != http.StatusNotImplemented), nil
-}
-
-// call logs in again, once, when a session has expired.
+// call sends an authenticated request, and logs in again once if the session has expired. Retries
+// are safe for a create too, because Argo CD answers an identical second create with success.
 func (c *Client) call(ctx context.Context, method, path string, body kube.Fields) (kube.Fields, error) {
 	token, err := c.token(ctx, "")
 	if err != nil {
@@ -106,6 +78,8 @@ func (c *Client) call(ctx context.Context, method, path string, body kube.Fields
 	return c.send(ctx, method, path, token, body)
 }
 
+// token returns the configured token or the current session. It logs in if there is no session, or
+// if the session is the one that the server has just refused.
 func (c *Client) token(ctx context.Context, refused string) (string, error) {
 	if c.config.Token != "" {
 		return kube.CleanText(c.config.Token), nil
@@ -115,9 +89,11 @@ func (c *Client) token(ctx context.Context, refused string) (string, error) {
 	if c.loginErr != nil || (c.session != "" && c.session != refused) {
 		return c.session, c.loginErr
 	}
-	answer, err := c.send(once(ctx), http.MethodPost, sessionPath, "", kube.Fields{"username": c.config.Username, "password": c.config.Password})
+	credentials := kube.Fields{"username": c.config.Username, "password": c.config.Password}
+	// Five failed logins lock the account, so a login is not repeated.
+	answer, err := c.send(kube.AtMostOnce(ctx), http.MethodPost, sessionPath, "", credentials)
 	if apierrors.IsUnauthorized(err) {
-		// Kept, and stripped of its class so that no wait tries the password again.
+		// The error is remembered, and does not wrap the 401, so that no caller tries the wrong password again.
 		c.loginErr = fmt.Errorf("logging in to Argo CD as %q: %s; check username and password", c.config.Username, err.Error())
 		return "", c.loginErr
 	}
@@ -133,7 +109,7 @@ func (c *Client) send(ctx context.Context, method, path, token string, body kube
 			return nil, fmt.Errorf("encoding a request to Argo CD: %w", err)
 		}
 	}
-	req, err := retryablehttp.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(payload))
+	req, err := http.NewRequestWithContext(ctx, method, c.base+path, bytes.NewReader(payload))
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +117,7 @@ func (c *Client) send(ctx context.Context, method, path, token string, body kube
 		name, value, _ := strings.Cut(header, ":")
 		req.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
-	// Argo CD wants exactly this, even on a DELETE.
+	// Argo CD answers 415 to any other content type, even on a DELETE.
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", kube.FieldManager)
 	if token != "" {
@@ -159,24 +135,29 @@ func (c *Client) send(ctx context.Context, method, path, token string, body kube
 	return c.interpret(method, resp, text)
 }
 
+// interpret decodes a response. It turns a failure into the error that a Kubernetes API would give, for kube.Classify.
 func (c *Client) interpret(method string, resp *http.Response, text []byte) (kube.Fields, error) {
 	var answer kube.Fields
 	isJSON := utiljson.Unmarshal(text, &answer) == nil
-	code, message := resp.StatusCode, kube.String(answer, "message")
+	code := resp.StatusCode
+	message := kube.String(answer, "message")
 	switch {
 	case code == http.StatusOK && isJSON:
 		return answer, nil
 	case !isJSON && (code < http.StatusUnauthorized || code == http.StatusNotFound || code == http.StatusMethodNotAllowed):
-		return nil, fmt.Errorf("%s answers %s and not as Argo CD's API does: check server_addr, plain_text and grpc_web_root_path", c.base, resp.Status)
+		return nil, fmt.Errorf("%s answers %s and not as Argo CD's API does: "+
+			"check server_addr, plain_text and grpc_web_root_path", c.base, resp.Status)
 	case code == http.StatusBadRequest && strings.Contains(message, "spec is different"):
-		// The API has no code of its own for "exists".
+		// Argo CD answers 400, not 409, to a create of an object that exists.
 		code = http.StatusConflict
 	case code == http.StatusInternalServerError && method != http.MethodGet && kube.Int(answer, "code") == grpcUnknown:
-		code = http.StatusUnprocessableEntity // The hub is up, and could not reach a cluster or a repository.
+		// Argo CD itself is up, but could not reach the cluster or repository in the request. Waiting will not fix that.
+		code = http.StatusUnprocessableEntity
 	}
 	status := metav1.Status{Status: metav1.StatusFailure, Code: int32(code), Message: "Argo CD: " + cmp.Or(message, resp.Status)}
 	if code == http.StatusNotFound && message != "" {
-		status.Details = &metav1.StatusDetails{Name: resp.Request.URL.Path} // This makes it proof.
+		// kube.Classify takes a 404 as proof that an object is gone only if the details name one.
+		status.Details = &metav1.StatusDetails{Name: resp.Request.URL.Path}
 	}
 	return nil, &apierrors.StatusError{ErrStatus: status}
 }

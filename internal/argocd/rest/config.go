@@ -24,12 +24,13 @@ type Config struct {
 	Headers []string
 }
 
-// WithEnvironment fills in what is left out from argoproj-labs/argocd's variables. The credential
-// is taken whole from one place.
+// WithEnvironment fills in what is left out from argoproj-labs/argocd's variables. The token and
+// username variables apply only if neither is configured.
 func (c Config) WithEnvironment(getenv func(string) string) Config {
 	c.Address = cmp.Or(c.Address, getenv("ARGOCD_SERVER"))
 	if c.Token == "" && c.Username == "" {
-		c.Token, c.Username = getenv("ARGOCD_AUTH_TOKEN"), getenv("ARGOCD_AUTH_USERNAME")
+		c.Token = getenv("ARGOCD_AUTH_TOKEN")
+		c.Username = getenv("ARGOCD_AUTH_USERNAME")
 	}
 	c.Password = cmp.Or(c.Password, getenv("ARGOCD_AUTH_PASSWORD"))
 	if insecure, _ := strconv.ParseBool(getenv("ARGOCD_INSECURE")); insecure && c.CACertificate == "" && c.CAFile == "" {
@@ -38,7 +39,8 @@ func (c Config) WithEnvironment(getenv func(string) string) Config {
 	return c
 }
 
-func (c Config) dialling() (base string, roundTripper http.RoundTripper, err error) {
+// endpoint checks the settings, and returns the API's base URL and a transport for it.
+func (c Config) endpoint() (base string, roundTripper http.RoundTripper, err error) {
 	switch {
 	case c.Address == "":
 		return "", nil, errors.New("it does not say where Argo CD is: set server_addr or ARGOCD_SERVER")
@@ -56,7 +58,7 @@ func (c Config) dialling() (base string, roundTripper http.RoundTripper, err err
 	tls := transport.TLSConfig{
 		Insecure: c.Insecure, CAFile: kube.ExpandHome(c.CAFile),
 		CertFile: kube.ExpandHome(c.ClientCertFile), KeyFile: kube.ExpandHome(c.ClientKeyFile),
-		// argocd-server takes a connection that offers HTTP/2 for gRPC.
+		// argocd-server treats a connection that offers HTTP/2 as gRPC.
 		NextProtos: []string{"http/1.1"},
 	}
 	if c.CACertificate != "" {

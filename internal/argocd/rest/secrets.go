@@ -24,7 +24,7 @@ const (
 )
 
 func (c *Client) getSecret(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
-	// A repository goes by its own name, which plan has checked is not of a cluster's form.
+	// A repository's Secret is named after the repository. The plan refuses names that look like a cluster Secret's.
 	list, resource := c.repositories, "repositories"
 	if argocd.IsRESTSecretName(ref.Name) {
 		list, resource = c.clusters, "clusters"
@@ -64,7 +64,8 @@ func (c *Client) clusters(ctx context.Context) ([]*kube.Object, error) {
 	var secrets []*kube.Object
 	for _, item := range kube.Maps(listed, "items") {
 		// The hub is listed even when it has no Secret.
-		implicit := item["server"] == kinds.InClusterServer && item["name"] == kinds.InClusterName && item["labels"] == nil && item["annotations"] == nil
+		implicit := item["server"] == kinds.InClusterServer && item["name"] == kinds.InClusterName &&
+			item["labels"] == nil && item["annotations"] == nil
 		if !implicit {
 			secrets = append(secrets, c.clusterSecret(item))
 		}
@@ -88,7 +89,9 @@ func (c *Client) clusterSecret(cluster kube.Fields) *kube.Object {
 }
 
 func (c *Client) writeCluster(ctx context.Context, secret, live *kube.Object) (*kube.Object, error) {
-	r, server, config := argocd.ReadRegistration(secret), argocd.ServerOf(secret), kube.SecretValue(secret, "config")
+	r := argocd.ReadRegistration(secret)
+	server := argocd.ServerOf(secret)
+	config := kube.SecretValue(secret, "config")
 	userLabels := secret.GetLabels()
 	delete(userLabels, kinds.SecretTypeLabel)
 	body := kube.Fields{
@@ -97,10 +100,10 @@ func (c *Client) writeCluster(ctx context.Context, secret, live *kube.Object) (*
 	}
 	method, path := http.MethodPost, clustersPath
 	if live != nil {
-		method, path = http.MethodPut, clustersPath+"/"+segment(server)
+		method, path = http.MethodPut, clustersPath+"/"+escapeSegment(server)
 	}
 	if config == "" {
-		// Name the fields, or the credential that we cannot read back would be wiped.
+		// The API never returns the credential, so an update of all fields would erase it.
 		path += "?updatedFields=labels&updatedFields=annotations"
 	} else {
 		body["config"] = json.RawMessage(config)
@@ -155,7 +158,7 @@ func isCluster(secret *kube.Object) bool {
 	return secret.GetLabels()[kinds.SecretTypeLabel] == "cluster"
 }
 
-// writeSecret creates if live is nil.
+// writeSecret creates the cluster or repository if live is nil, and updates it otherwise.
 func (c *Client) writeSecret(ctx context.Context, secret, live *kube.Object) (*kube.Object, error) {
 	switch {
 	case isCluster(secret):
@@ -167,9 +170,10 @@ func (c *Client) writeSecret(ctx context.Context, secret, live *kube.Object) (*k
 }
 
 func (c *Client) deleteSecret(ctx context.Context, secret *kube.Object) error {
-	path := repositoriesPath + "/" + segment(kube.SecretValue(secret, "url")) + "?" + url.Values{"appProject": {kube.SecretValue(secret, "project")}}.Encode()
+	query := url.Values{"appProject": {kube.SecretValue(secret, "project")}}
+	path := repositoriesPath + "/" + escapeSegment(kube.SecretValue(secret, "url")) + "?" + query.Encode()
 	if isCluster(secret) {
-		path = clustersPath + "/" + segment(argocd.ServerOf(secret))
+		path = clustersPath + "/" + escapeSegment(argocd.ServerOf(secret))
 	}
 	return c.remove(ctx, kube.RefOf(secret), path)
 }

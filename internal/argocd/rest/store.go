@@ -19,20 +19,22 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// collections maps each kind that the API serves as it is to its path, which is also its RBAC resource.
+// collections maps each kind that the API serves as a Kubernetes object to its path, which is also its RBAC resource.
 var collections = map[string]string{"Application": "applications", "ApplicationSet": "applicationsets", "AppProject": "projects"}
 
 func statusError(code int32, message string) error {
 	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Message: message}}
 }
 
-func typed(t kube.Type, fields kube.Fields) *kube.Object {
-	fields["apiVersion"], fields["kind"] = t.APIVersion, t.Kind
+// withType sets apiVersion and kind, which the API leaves out of its responses.
+func withType(t kube.Type, fields kube.Fields) *kube.Object {
+	fields["apiVersion"] = t.APIVersion
+	fields["kind"] = t.Kind
 	return &kube.Object{Object: fields}
 }
 
-// segment escapes text for a path. The server decodes it as a query, where + means a space.
-func segment(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+// escapeSegment escapes text as one path segment. The server decodes it as a query, where + means a space.
+func escapeSegment(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
 func pathOf(ref kube.Ref, suffix string, query url.Values) string {
 	if query == nil {
@@ -46,7 +48,7 @@ func pathOf(ref kube.Ref, suffix string, query url.Values) string {
 	}
 	path := "/api/v1/" + collections[ref.Kind]
 	if ref.Name != "" {
-		path += "/" + segment(ref.Name)
+		path += "/" + escapeSegment(ref.Name)
 	}
 	return path + suffix + "?" + query.Encode()
 }
@@ -56,7 +58,7 @@ func (c *Client) object(ctx context.Context, t kube.Type, method, path string, b
 	if err != nil {
 		return nil, err
 	}
-	return typed(t, answer), nil
+	return withType(t, answer), nil
 }
 
 // Get implements kube.Store.
@@ -71,26 +73,27 @@ func (c *Client) Get(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
 	if kube.Classify(err) != kube.Forbidden || ref.Type != kinds.Application {
 		return obj, err
 	}
-	// A missing Application is a 403, even for an administrator. A list tells the two apart.
+	// Argo CD answers 403 for a missing Application, even to an administrator. A list shows whether it exists.
 	listed, err := c.call(ctx, http.MethodGet, pathOf(ref.Named(ref.Namespace, ""), "", url.Values{"name": {ref.Name}}), nil)
 	switch items := kube.Maps(listed, "items"); {
 	case err != nil:
 		return nil, err
 	case len(items) > 0:
-		return typed(ref.Type, items[0]), nil // The list comes from a cache, which will catch up.
+		return withType(ref.Type, items[0]), nil // The list is cached and may be stale. The next read corrects that.
 	}
 	return nil, c.absent(ctx, ref, collections[ref.Kind])
 }
 
-// absent is the error for an object that a list lacks. Lists leave out what we may not read, so
-// this is proof only if we may read such objects at all.
+// absent returns the error for an object that is missing from a list. Lists leave out what the account
+// may not read, so the object counts as gone only if the account may read such objects.
 func (c *Client) absent(ctx context.Context, ref kube.Ref, resource string) error {
 	allowed, err := c.Allowed(ctx, "get", "", resource, "")
 	switch {
 	case err != nil:
 		return err
 	case !allowed:
-		return statusError(http.StatusForbidden, fmt.Sprintf("Argo CD's policy does not let this account get %s, so it cannot tell whether %s exists", resource, ref.Name))
+		const message = "Argo CD's policy does not let this account get %s, so it cannot tell whether %s exists"
+		return statusError(http.StatusForbidden, fmt.Sprintf(message, resource, ref.Name))
 	}
 	return kube.NotFound(ref)
 }
@@ -98,7 +101,7 @@ func (c *Client) absent(ctx context.Context, ref kube.Ref, resource string) erro
 // Allowed asks whether Argo CD's policy lets us act on a resource, everywhere or in a project that we can see.
 func (c *Client) Allowed(ctx context.Context, action, _, resource, _ string) (bool, error) {
 	ask := func(project string) (bool, error) {
-		answer, err := c.call(ctx, http.MethodGet, "/api/v1/account/can-i/"+resource+"/"+action+"/"+segment(project)+"/*", nil)
+		answer, err := c.call(ctx, http.MethodGet, "/api/v1/account/can-i/"+resource+"/"+action+"/"+escapeSegment(project)+"/*", nil)
 		return kube.String(answer, "value") == "yes", err
 	}
 	if allowed, err := ask("*"); allowed || err != nil {
@@ -128,7 +131,7 @@ func (c *Client) List(ctx context.Context, query kube.Query) (objects []*kube.Ob
 		var listed kube.Fields
 		listed, err = c.call(ctx, http.MethodGet, pathOf(query.Named(query.Namespace, ""), "", nil), nil)
 		for _, item := range kube.Maps(listed, "items") {
-			objects = append(objects, typed(query.Type, item))
+			objects = append(objects, withType(query.Type, item))
 		}
 	default:
 		err = notServed("A " + query.Kind)
@@ -148,7 +151,8 @@ func (*Client) Apply(context.Context, *kube.Object) (*kube.Object, error) {
 	return nil, notServed("Server-side apply")
 }
 
-// Create implements kube.Store. A broken source is left to show in the status, as it does over Kubernetes.
+// Create implements kube.Store. It turns validation off, so that a broken source shows in the
+// object's status, as it does over Kubernetes.
 func (c *Client) Create(ctx context.Context, obj *kube.Object) (*kube.Object, error) {
 	switch ref := kube.RefOf(obj); ref.Type {
 	case kube.Secret:
@@ -161,7 +165,7 @@ func (c *Client) Create(ctx context.Context, obj *kube.Object) (*kube.Object, er
 }
 
 // Patch implements kube.Store by reading, merging and writing. The API has no preconditions, so
-// another's write in between can be lost.
+// a change that someone else makes between the read and the write can be lost.
 func (c *Client) Patch(ctx context.Context, ref kube.Ref, patch kube.Fields) (*kube.Object, error) {
 	live, err := c.Get(ctx, ref)
 	if err != nil {
@@ -198,11 +202,11 @@ func (c *Client) Delete(ctx context.Context, ref kube.Ref, uid types.UID) error 
 	return c.remove(ctx, ref, pathOf(ref, "", nil))
 }
 
-// remove takes an error for success if the object is gone, as after a lost reply.
+// remove sends a DELETE. A failure is ignored if the object is gone, as when a retry follows a lost response.
 func (c *Client) remove(ctx context.Context, ref kube.Ref, path string) error {
 	_, err := c.call(ctx, http.MethodDelete, path, nil)
 	if err != nil {
-		if _, again := c.Get(ctx, ref); kube.Classify(again) == kube.Gone {
+		if _, getErr := c.Get(ctx, ref); kube.Classify(getErr) == kube.Gone {
 			return nil
 		}
 	}

@@ -13,7 +13,9 @@ import (
 
 // Transport lists what Argo CD's API cannot do.
 var Transport = clusters.Transport{
-	Lacks:  []clusters.Capability{clusters.AnyKind, clusters.FieldOwnership, clusters.KubernetesRBAC, argocd.StoredSecrets, argocd.AnySetUpdate},
+	Lacks: []clusters.Capability{
+		clusters.AnyKind, clusters.FieldOwnership, clusters.KubernetesRBAC, argocd.StoredSecrets, argocd.AnySetUpdate,
+	},
 	Kinds:  slices.Sorted(maps.Keys(collections)),
 	Refuse: notServed,
 }
@@ -25,7 +27,8 @@ var (
 
 // notServed is the Unsupported error for what only the hub's Kubernetes API offers.
 func notServed(what string) error {
-	return statusError(http.StatusMethodNotAllowed, what+" is out of reach of Argo CD's API: give the provider's argocd block a kubernetes block in place of api")
+	return statusError(http.StatusMethodNotAllowed, what+" is out of reach of Argo CD's API: "+
+		"give the provider's argocd block a kubernetes block in place of api")
 }
 
 // Serves implements kube.Store.
