@@ -174,9 +174,9 @@ func TestHandOverNeedsEveryFieldInGit(t *testing.T) {
 			kube.Annotate(synced, "argocd.argoproj.io/tracking-id", "app:/ConfigMap:default/a")
 			f.PutAs("argocd-controller", synced)
 			_, err := f.apply(inGit, &prior)
-			owned := kube.FieldsOwnedBy(f.Object(ref), func(manager string) bool { return manager == kube.FieldManager })
+			owned := kube.FieldsOwnedBy(f.Object(ref), kube.FieldManager)
 			f.equal("handed over with "+data, err == nil, i == 1)
-			f.equal("field ownership ended with "+data, len(owned) == 0, i == 1)
+			f.equal("field ownership ended with "+data, owned.Empty(), i == 1)
 		}
 		f.equal("data", f.data(), kube.Fields{"k": "v", "l": "w"})
 	})
@@ -209,7 +209,7 @@ func TestAMoveEndsTheOldManagersOwnershipAndKeepsItsFields(t *testing.T) {
 		o := f.declare("a", "{k: v}")
 		_, err := f.run("us").Apply(f.Context(), lifecycle.Change{Desired: o, Prior: &o, MovedFrom: []string{"Terraform"}})
 		f.must(err)
-		f.equal("old ownership", kube.FieldsOwnedBy(f.Object(ref), func(manager string) bool { return manager == "Terraform" }), kube.Fields{})
+		f.equal("old ownership", kube.FieldsOwnedBy(f.Object(ref), "Terraform").String(), "")
 		f.equal("data", f.data(), kube.Fields{"k": "v", "extra": "x"})
 	})
 }
