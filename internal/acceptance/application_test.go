@@ -104,7 +104,7 @@ func TestApplicationTreeAtTheCurrentRevision(t *testing.T) {
 		declare("").apply("1 added")
 		w.equal("the UID", w.get(platform.Hub, w.app("GROUP")).GetUID(), uid)
 
-		// The child is green for the old commit, and Argo CD would not look again for minutes.
+		// The child is green for the old commit, and Argo CD would not poll again for minutes.
 		w.commit(map[string]string{"child/a.yaml": configMapYAML("a", "2")})
 		declare(`labels = { release = "2" }`).apply("1 changed")
 		w.equal("the child's value as soon as apply returns", w.onHub("a"), "2")

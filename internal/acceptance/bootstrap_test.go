@@ -158,7 +158,7 @@ spec:
     spec: {containers: [{name: web, image: example.com/web}]}
 `
 
-func TestFailedSyncFailsAtOnceAndARerunMendsIt(t *testing.T) {
+func TestFailedSyncFailsAtOnceAndARerunFixesIt(t *testing.T) {
 	w := newWorld(t)
 	w.commit(map[string]string{"bootstrap/settings.yaml": strings.Replace(configMapYAML("settings", "one"), "GROUP", "GROUP-late", 1)})
 	run := w.config(controlPlane("") + bootstrap(`timeouts { create = "30m" }`+"\n"+application(""))).start("apply")

@@ -50,7 +50,7 @@ func NormalizeName(name string) string {
 func (h Hub) Installed(ctx context.Context, view clusters.View) *readiness.Node {
 	node := &readiness.Node{Title: "Argo CD on the hub", Verdict: readiness.ReadyVerdict()}
 	if h.Lifecycle.CheckKindServed(ctx, clusters.ArgoCD, kinds.Application) != nil {
-		// Reading through view makes the wait look again when the kind appears.
+		// Reading through view makes the wait poll again when the kind appears.
 		if _, err := view.Get(ctx, h.Ref(kinds.Application, "any")); kube.Classify(err) == kube.NotYet {
 			node.Verdict = readiness.FromError(err).WithHint(
 				"Install Argo CD on the hub, or point the provider's argocd block at the cluster that runs it.")

@@ -57,7 +57,8 @@ func (e *NotReadyError) Detail() string {
 		return "The wait ended before its first request was answered."
 	}
 	if e.Tree.Outcome() == Ready {
-		return fmt.Sprintf("It is ready now, but has not stayed so for stable_for (%s). Allow a longer timeout, or find out why it flaps.", brief(e.stableFor))
+		return fmt.Sprintf("It is ready now, but has not stayed so for stable_for (%s). Allow a longer timeout, or find out why it flaps.",
+			brief(e.stableFor))
 	}
 	// Terraform re-wraps every line that does not start with a space.
 	lines := capped(e.Tree.draw("", "  ", "  ", e.At), maxLines)

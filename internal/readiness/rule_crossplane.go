@@ -114,7 +114,8 @@ func judgePackage(obj *kube.Object) Verdict {
 	wanted := kube.String(obj.Object, "spec", "package")
 	current := kube.String(obj.Object, "status", "currentIdentifier")
 	switch {
-	case installed.is(isFalse) && installed.reason == "InactivePackageRevision" && kube.String(obj.Object, "spec", "revisionActivationPolicy") == "Manual":
+	case installed.is(isFalse) && installed.reason == "InactivePackageRevision" &&
+		kube.String(obj.Object, "spec", "revisionActivationPolicy") == "Manual":
 		return installed.verdict().WithHint("Activation is manual: set the revision's spec.desiredState to Active.")
 	case installed.is(isFalse) && installed.message != "":
 		return installed.verdict().FailAfter(LongGrace)

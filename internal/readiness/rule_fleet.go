@@ -102,7 +102,8 @@ func judgeBundleDeployment(obj *kube.Object) Verdict {
 	spec := kube.Map(obj.Object, "spec")
 	status := kube.Map(obj.Object, "status")
 	wanted := kube.String(spec, "deploymentID")
-	message := cmp.Or(conditionOf(obj, "Deployed").message, conditionOf(obj, "Installed").message, conditionOf(obj, "Monitored").message, conditionOf(obj, "Ready").message)
+	message := cmp.Or(conditionOf(obj, "Deployed").message, conditionOf(obj, "Installed").message, conditionOf(obj, "Monitored").message,
+		conditionOf(obj, "Ready").message)
 	applied := wanted != "" && kube.String(status, "appliedDeploymentID") == wanted
 	switch {
 	case !applied && conditionOf(obj, "Deployed").is(isFalse):

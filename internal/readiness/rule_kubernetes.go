@@ -105,7 +105,8 @@ func judgeJob(job *kube.Object) Verdict {
 		return waitingf("suspended")
 	}
 	status := kube.Map(job.Object, "status")
-	return waitingf("not complete: %d active, %d succeeded, %d failed", kube.Int(status, "active"), kube.Int(status, "succeeded"), kube.Int(status, "failed"))
+	return waitingf("not complete: %d active, %d succeeded, %d failed", kube.Int(status, "active"), kube.Int(status, "succeeded"),
+		kube.Int(status, "failed"))
 }
 
 // judgePod differs from kstatus, which calls a failed Pod current.

@@ -77,7 +77,7 @@ func unfinishedNote(left []clusters.Ref, err error) string {
 		verb = "are"
 	}
 	return fmt.Sprintf("%s %s left in place, marked as an unfinished create. Run apply again to resume it. "+
-		"Until then it is not in state, so destroy cannot remove it.%s", strings.Join(tfschema.MapSlice(left, clusters.Ref.String), " and "),
+		"Until then it is not in state, so destroy cannot remove it.%s", strings.Join(kube.MapSlice(left, clusters.Ref.String), " and "),
 		verb, rejected)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
@@ -128,7 +129,7 @@ func (d *Definition[M]) typeNames() []string {
 
 // Resources serves the definition under each of its names.
 func (d *Definition[M]) Resources() []func() resource.Resource {
-	return tfschema.MapSlice(d.typeNames(), func(name string) func() resource.Resource {
+	return kube.MapSlice(d.typeNames(), func(name string) func() resource.Resource {
 		return func() resource.Resource { return &managedResource[M]{Definition: d, typeName: name} }
 	})
 }

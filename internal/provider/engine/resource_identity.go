@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
@@ -34,7 +35,7 @@ func (r *managedResource[M]) IdentitySchema(_ context.Context, _ resource.Identi
 // identityOf has an empty string for each part that is null or unknown.
 func (d *Definition[M]) identityOf(object tftypes.Value) []string {
 	values := tfschema.AttributesOf(object)
-	return tfschema.MapSlice(d.Identity, func(name string) (part string) {
+	return kube.MapSlice(d.Identity, func(name string) (part string) {
 		_ = values[name].As(&part)
 		return part
 	})

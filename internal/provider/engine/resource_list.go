@@ -8,7 +8,7 @@ import (
 	listschema "github.com/hashicorp/terraform-plugin-framework/list/schema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 // Query is how `terraform query` finds the objects of one resource type.
@@ -20,7 +20,7 @@ type Query struct {
 
 // ListResources serves a query under each of the type's names.
 func (d *Definition[M]) ListResources(query Query) []func() list.ListResource {
-	return tfschema.MapSlice(d.typeNames(), func(name string) func() list.ListResource {
+	return kube.MapSlice(d.typeNames(), func(name string) func() list.ListResource {
 		return func() list.ListResource {
 			return listResource[M]{&managedResource[M]{Definition: d, typeName: name}, query}
 		}

@@ -67,7 +67,7 @@ func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req reso
 		resp.Diagnostics.AddError(fmt.Sprintf("Cannot move %s to %s", req.SourceTypeName, r.typeName), tfschema.Sentence(err))
 		return
 	}
-	r.seed(ctx, tfschema.MapSlice(r.Identity, func(name string) string { return values[name] }), &resp.TargetState, &resp.Diagnostics)
+	r.seed(ctx, kube.MapSlice(r.Identity, func(name string) string { return values[name] }), &resp.TargetState, &resp.Diagnostics)
 	for name, value := range values {
 		if !slices.Contains(r.Identity, name) {
 			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root(name), tfschema.StringOrNull(value))...)

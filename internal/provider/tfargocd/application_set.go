@@ -135,7 +135,7 @@ func (m *applicationSetModel) set() argocd.ApplicationSet {
 	return argocd.ApplicationSet{
 		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
 		GoTemplate: m.GoTemplate.ValueBool(), GoTemplateOptions: m.GoTemplateOptions,
-		Generators: tfschema.MapSlice(m.Generators, func(g generatorModel) argocd.Generator {
+		Generators: kube.MapSlice(m.Generators, func(g generatorModel) argocd.Generator {
 			return argocd.Generator{Selector: g.Selector.ValueString(), Values: g.Values}
 		}),
 		Template: cmp.Or(m.Template, &applicationSpecModel{}).application(),
@@ -160,7 +160,7 @@ func (m *applicationSetModel) FromObject(obj *kube.Object, importing bool) error
 	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
 	m.GoTemplate = types.BoolValue(set.GoTemplate)
 	m.GoTemplateOptions = set.GoTemplateOptions
-	m.Generators = tfschema.MapSlice(set.Generators, func(g argocd.Generator) generatorModel {
+	m.Generators = kube.MapSlice(set.Generators, func(g argocd.Generator) generatorModel {
 		return generatorModel{tfschema.StringOrNull(g.Selector), g.Values}
 	})
 	m.Template = new(applicationSpecFrom(set.Template))

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
@@ -152,7 +153,7 @@ func ignoredFieldsFrom(d argocd.IgnoreDifference) ignoredFieldsModel {
 func (m applicationSpecModel) application() argocd.Application {
 	a := argocd.Application{
 		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations, Project: m.Project.ValueString(),
-		Sources: tfschema.MapSlice(m.Sources, sourceModel.source),
+		Sources: kube.MapSlice(m.Sources, sourceModel.source),
 		SyncPolicy: argocd.SyncPolicy{
 			Automated:   tfschema.MapPointer(m.Automated, automatedModel.automated),
 			SyncOptions: m.SyncOptions,
@@ -165,7 +166,7 @@ func (m applicationSpecModel) application() argocd.Application {
 				return argocd.Retry{Limit: r.Limit.ValueInt64(), Backoff: backoff}
 			}),
 		},
-		IgnoreDifferences: tfschema.MapSlice(m.IgnoreDifferences, func(d ignoreDifferenceModel) argocd.IgnoreDifference {
+		IgnoreDifferences: kube.MapSlice(m.IgnoreDifferences, func(d ignoreDifferenceModel) argocd.IgnoreDifference {
 			ignored := d.ignored()
 			ignored.Namespace = d.Namespace.ValueString()
 			ignored.Name = d.Name.ValueString()
@@ -181,7 +182,7 @@ func (m applicationSpecModel) application() argocd.Application {
 func applicationSpecFrom(a argocd.Application) applicationSpecModel {
 	return applicationSpecModel{
 		Name: tfschema.StringOrNull(a.Name), Labels: a.Labels, Annotations: a.Annotations, Project: tfschema.StringOrNull(a.Project),
-		Sources: tfschema.MapSlice(a.Sources, sourceFrom),
+		Sources: kube.MapSlice(a.Sources, sourceFrom),
 		Destination: &destinationModel{
 			tfschema.StringOrNull(a.Destination.Server),
 			tfschema.StringOrNull(a.Destination.Name),
@@ -196,7 +197,7 @@ func applicationSpecFrom(a argocd.Application) applicationSpecModel {
 				tfschema.StringOrNull(r.Backoff.MaxDuration),
 			}
 		}),
-		IgnoreDifferences: tfschema.MapSlice(a.IgnoreDifferences, func(d argocd.IgnoreDifference) ignoreDifferenceModel {
+		IgnoreDifferences: kube.MapSlice(a.IgnoreDifferences, func(d argocd.IgnoreDifference) ignoreDifferenceModel {
 			return ignoreDifferenceModel{ignoredFieldsFrom(d), tfschema.StringOrNull(d.Namespace), tfschema.StringOrNull(d.Name)}
 		}),
 	}

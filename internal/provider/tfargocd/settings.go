@@ -14,6 +14,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/settings"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
@@ -116,11 +117,11 @@ func (m *settingsModel) settings() settings.Settings {
 	return settings.Settings{
 		TrackingMethod: m.TrackingMethod.ValueString(), RespectRBAC: m.RespectRBAC.ValueString(),
 		BuiltinHealthChecks: m.BuiltinHealthChecks, CompositeGroups: m.CompositeGroups,
-		HealthChecks: tfschema.MapSlice(m.HealthChecks, func(h healthCheckModel) settings.HealthCheck {
+		HealthChecks: kube.MapSlice(m.HealthChecks, func(h healthCheckModel) settings.HealthCheck {
 			return settings.HealthCheck{Group: h.Group.ValueString(), Kind: h.Kind.ValueString(), Lua: h.Lua.ValueString()}
 		}),
-		Exclusions:        tfschema.MapSlice(m.Exclusions, func(e exclusionModel) settings.Exclusion { return settings.Exclusion(e) }),
-		IgnoreDifferences: tfschema.MapSlice(m.IgnoreDifferences, ignoredFieldsModel.ignored),
+		Exclusions:        kube.MapSlice(m.Exclusions, func(e exclusionModel) settings.Exclusion { return settings.Exclusion(e) }),
+		IgnoreDifferences: kube.MapSlice(m.IgnoreDifferences, ignoredFieldsModel.ignored),
 		Entries:           m.Entries, Overwrite: m.Overwrite.ValueBool(),
 	}
 }
@@ -162,11 +163,11 @@ func refreshSettings(ctx context.Context, op *engine.Operation, m *settingsModel
 		m.BuiltinHealthChecks = s.BuiltinHealthChecks
 		m.CompositeGroups = s.CompositeGroups
 		m.Entries = s.Entries
-		m.HealthChecks = tfschema.MapSlice(s.HealthChecks, func(h settings.HealthCheck) healthCheckModel {
+		m.HealthChecks = kube.MapSlice(s.HealthChecks, func(h settings.HealthCheck) healthCheckModel {
 			return healthCheckModel{tfschema.StringOrNull(h.Group), tfschema.StringOrNull(h.Kind), tfschema.StringOrNull(h.Lua)}
 		})
-		m.Exclusions = tfschema.MapSlice(s.Exclusions, func(e settings.Exclusion) exclusionModel { return exclusionModel(e) })
-		m.IgnoreDifferences = tfschema.MapSlice(s.IgnoreDifferences, ignoredFieldsFrom)
+		m.Exclusions = kube.MapSlice(s.Exclusions, func(e settings.Exclusion) exclusionModel { return exclusionModel(e) })
+		m.IgnoreDifferences = kube.MapSlice(s.IgnoreDifferences, ignoredFieldsFrom)
 	}
 	return true, nil
 }

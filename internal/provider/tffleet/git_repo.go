@@ -105,7 +105,7 @@ func (m *gitRepoModel) ToObject(*engine.Operation) *kube.Object {
 	r := fleet.GitRepo{
 		Namespace: m.Namespace.ValueString(), Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
 		URL: m.RepoURL.ValueString(), Branch: m.Branch.ValueString(), Revision: m.Revision.ValueString(), Paths: m.Paths,
-		Targets:         tfschema.MapSlice(m.Targets, fleetTargetModel.target),
+		Targets:         kube.MapSlice(m.Targets, fleetTargetModel.target),
 		TargetNamespace: m.TargetNamespace.ValueString(),
 		ServiceAccount:  m.ServiceAccount.ValueString(),
 		ClientSecret:    m.ClientSecretName.ValueString(),
@@ -131,7 +131,7 @@ func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 	m.Branch = tfschema.StringOrNull(r.Branch)
 	m.Revision = tfschema.StringOrNull(r.Revision)
 	m.Paths = r.Paths
-	m.Targets = tfschema.MapSlice(r.Targets, fleetTargetFrom)
+	m.Targets = kube.MapSlice(r.Targets, fleetTargetFrom)
 	m.TargetNamespace = tfschema.StringOrNull(r.TargetNamespace)
 	m.ServiceAccount = tfschema.StringOrNull(r.ServiceAccount)
 	if own := m.secret(m); own == nil {

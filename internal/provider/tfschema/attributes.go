@@ -17,6 +17,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 type (
@@ -42,14 +44,14 @@ func UnsetByDefault(description string) string {
 
 // OptionalString is null unless it is given.
 func OptionalString(description string, checks ...StringCheck) schema.StringAttribute {
-	return schema.StringAttribute{Optional: true, MarkdownDescription: UnsetByDefault(description), Validators: MapSlice(checks, Satisfies)}
+	return schema.StringAttribute{Optional: true, MarkdownDescription: UnsetByDefault(description), Validators: kube.MapSlice(checks, Satisfies)}
 }
 
 // RequiredString must be given, and must not be empty.
 func RequiredString(description string, checks ...StringCheck) schema.StringAttribute {
 	return schema.StringAttribute{
 		Required: true, MarkdownDescription: description,
-		Validators: append(MapSlice(checks, Satisfies), stringvalidator.LengthAtLeast(1)),
+		Validators: append(kube.MapSlice(checks, Satisfies), stringvalidator.LengthAtLeast(1)),
 	}
 }
 
@@ -110,7 +112,7 @@ func DefaultedBool(description string, value bool) schema.BoolAttribute {
 func StringList(description string, checks ...StringCheck) schema.ListAttribute {
 	return schema.ListAttribute{
 		Optional: true, ElementType: types.StringType, MarkdownDescription: UnsetByDefault(description),
-		Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.ValueStringsAre(MapSlice(checks, Satisfies)...)},
+		Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.ValueStringsAre(kube.MapSlice(checks, Satisfies)...)},
 	}
 }
 

@@ -130,15 +130,6 @@ func MapPointer[A, B any](block *A, convert func(A) B) *B {
 	return new(convert(*block))
 }
 
-// MapSlice converts each item. It returns nil for no items.
-func MapSlice[A, B any](items []A, convert func(A) B) []B {
-	var converted []B
-	for _, item := range items {
-		converted = append(converted, convert(item))
-	}
-	return converted
-}
-
 // ParseDuration reads a value that a validator has passed. Null is zero.
 func ParseDuration(value types.String) time.Duration {
 	parsed, _ := time.ParseDuration(value.ValueString())

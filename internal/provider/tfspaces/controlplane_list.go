@@ -44,7 +44,7 @@ func ControlPlaneQuery() engine.Query {
 		Find: func(ctx context.Context, s *engine.Session, config tfsdk.Config, diags *diag.Diagnostics) [][]string {
 			var query planeQueryModel
 			diags.Append(config.Get(ctx, &query)...)
-			return tfschema.MapSlice(query.find(ctx, s, diags), func(plane *kube.Object) []string {
+			return kube.MapSlice(query.find(ctx, s, diags), func(plane *kube.Object) []string {
 				return []string{plane.GetNamespace(), plane.GetName()}
 			})
 		},
