@@ -23,6 +23,22 @@ func (e *PlaneGoneError) Error() string {
 // Unwrap makes a wait treat the plane as something that may yet appear.
 func (e *PlaneGoneError) Unwrap() error { return &kube.NotYetError{Reason: e.Error()} }
 
+// PlaneDeletingError means that a control plane is being deleted, and everything in it will go with it.
+type PlaneDeletingError struct{ ID PlaneID }
+
+func (e *PlaneDeletingError) Error() string {
+	return fmt.Sprintf("control plane %s is being deleted", e.ID)
+}
+
+// Unwrap makes a wait go on until the plane is gone, or has been made again.
+func (e *PlaneDeletingError) Unwrap() error { return &kube.NotYetError{Reason: e.Error()} }
+
+// IsPlaneDeleting reports whether err comes from a control plane that is being deleted.
+func IsPlaneDeleting(err error) bool {
+	_, deleting := errors.AsType[*PlaneDeletingError](err)
+	return deleting
+}
+
 // IsGone reports whether err proves that an object, or the control plane that held it, does not exist.
 func IsGone(err error) bool {
 	_, planeGone := errors.AsType[*PlaneGoneError](err)
@@ -33,6 +49,9 @@ func (v View) controlPlane(ctx context.Context, id PlaneID) (*kube.Object, error
 	plane, err := v.Get(ctx, id.Ref())
 	if kube.Classify(err) == kube.Gone {
 		return nil, &PlaneGoneError{id}
+	}
+	if err == nil && plane.GetDeletionTimestamp() != nil {
+		return nil, &PlaneDeletingError{id}
 	}
 	return plane, err
 }

@@ -39,6 +39,8 @@ type Config struct {
 	Transports map[string]Transport
 	// HubNamespace is where Argo CD runs.
 	HubNamespace string
+	// HubNamespaceUnknown is set while Terraform does not know it. HubNamespace is then a placeholder.
+	HubNamespaceUnknown bool
 	// Cloud is set when the Space is in Upbound Cloud, where control planes are reached with the Space's credential.
 	Cloud *CloudAccount
 }
@@ -90,6 +92,11 @@ func NewRegistry(config Config) *Registry {
 
 // HubNamespace is where Argo CD runs.
 func (r *Registry) HubNamespace() string { return r.config.HubNamespace }
+
+// NamespaceKnown is false for the hub while Terraform does not know which namespace its objects go to.
+func (r *Registry) NamespaceKnown(name string) bool {
+	return name != ArgoCD || !r.config.HubNamespaceUnknown
+}
 
 // Cloud is nil unless the Space is in Upbound Cloud.
 func (r *Registry) Cloud() *CloudAccount { return r.config.Cloud }

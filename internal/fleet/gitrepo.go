@@ -107,15 +107,24 @@ type GitCredentials struct{ Username, Password, SSHPrivateKey, KnownHosts string
 // Secret returns the credentials as a Secret. A Secret's type is immutable, so each type has its own name.
 func (c GitCredentials) Secret(namespace, repo string) *kube.Object {
 	if c.Username != "" {
-		secret := kube.Secret.Named(namespace, repo+"-basic-auth").New()
+		secret := kube.Secret.Named(namespace, repo+basicAuthSuffix).New()
 		secret.Object["type"] = "kubernetes.io/basic-auth"
 		kube.SetSecretValue(secret, "username", c.Username)
 		kube.SetSecretValue(secret, "password", strings.TrimRight(c.Password, "\r\n"))
 		return secret
 	}
-	secret := kube.Secret.Named(namespace, repo+"-ssh-auth").New()
+	secret := kube.Secret.Named(namespace, repo+sshAuthSuffix).New()
 	secret.Object["type"] = "kubernetes.io/ssh-auth"
 	kube.SetSecretValue(secret, "ssh-privatekey", kube.CleanText(c.SSHPrivateKey)+"\n")
 	kube.SetSecretValue(secret, "known_hosts", kube.CleanText(c.KnownHosts))
 	return secret
 }
+
+// What follows a GitRepo's name in the name of the Secret that we write for it.
+const (
+	basicAuthSuffix = "-basic-auth"
+	sshAuthSuffix   = "-ssh-auth"
+)
+
+// IsOwnSecret reports whether secret is a name that GitCredentials.Secret gives for a GitRepo.
+func IsOwnSecret(repo, secret string) bool { return secret == repo+basicAuthSuffix || secret == repo+sshAuthSuffix }

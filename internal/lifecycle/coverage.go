@@ -16,8 +16,7 @@ type Atomic struct{}
 // absentFields lists the declared fields that applied lacks.
 func absentFields(declared *kube.Object, applied kube.Fields) []string {
 	// The identity is in no field set, and a manifest may leave the namespace to its Application.
-	identity := kube.Fields{"apiVersion": nil, "kind": nil, "metadata": kube.Fields{"name": nil, "namespace": nil}}
-	return absent("", kube.MergePatch(declared.Object, identity), applied)
+	return absent("", withoutIdentity(declared), applied)
 }
 
 func absent(path string, declared, applied any) []string {

@@ -63,6 +63,9 @@ func (m Manager) WriteDependent(ctx context.Context, d Dependent) error {
 // RemoveDependent deletes d if we made it.
 func (m Manager) RemoveDependent(ctx context.Context, d Dependent) error {
 	live, err := m.Read(ctx, clusters.RefOf(d.Cluster, d.Desired), "")
+	if clusters.IsPlaneDeleting(err) {
+		return nil // It goes with the plane.
+	}
 	if err != nil || live == nil || !d.Ours(live) {
 		return err
 	}

@@ -41,15 +41,15 @@ func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objec
 	if err != nil || !m.Clusters.Transport(ref.Cluster).Can(clusters.AnyKind) {
 		return false, nil //nolint:nilerr // A cluster that cannot be asked has no objection.
 	}
-	desired := change.Desired.Declared.DeepCopy()
-	var live *kube.Object
+	var desired, live *kube.Object
 	if change.Prior == nil {
+		desired = change.desiredFor(nil)
 		kube.OnlyIfAbsent(desired)
-	} else if live, _ = m.Read(ctx, ref, change.Prior.UID); live == nil {
-		return false, nil
-	}
-	if change.Adjust != nil {
-		change.Adjust(desired, live)
+	} else {
+		if live, _ = m.Read(ctx, ref, change.Prior.UID); live == nil {
+			return false, nil
+		}
+		desired = change.withOthersInLists(change.desiredFor(live), live, allManagedFields(live))
 	}
 	err = store.DryRun(ctx, desired)
 	if certain = kube.IsDenial(err) || kube.IsSchemaError(err); !certain && !kube.IsInvalid(err) {

@@ -71,10 +71,6 @@ func (p projection) project(declared, live any) any {
 // sameNames picks from live the items that declared names, so that an injected sidecar or
 // variable is not drift. It returns nil unless live has them all, each under a name of its own.
 func sameNames(declared, live []any) []any {
-	nameOf := func(item any) string {
-		fields, _ := item.(kube.Fields)
-		return kube.String(fields, "name")
-	}
 	var picked []any
 	taken := map[string]bool{"": true}
 	for _, item := range declared {
@@ -109,6 +105,12 @@ func isOmitted(value any) bool {
 
 // Equal reports whether two declarations are the same.
 func Equal(a, b *kube.Object) bool { return reflect.DeepEqual(a.Object, b.Object) }
+
+// SameSpec reports whether two declarations are the same apart from their metadata.
+func SameSpec(a, b *kube.Object) bool {
+	withoutMetadata := kube.Fields{"metadata": nil}
+	return reflect.DeepEqual(kube.MergePatch(a.Object, withoutMetadata), kube.MergePatch(b.Object, withoutMetadata))
+}
 
 // Preview returns live as it would be once desired has replaced previous.
 func Preview(previous, desired, live *kube.Object) *kube.Object {
@@ -153,4 +155,10 @@ func overlay(base, top kube.Fields) kube.Fields {
 		merged[key] = value
 	}
 	return merged
+}
+
+// nameOf returns the name of a list's item, or "".
+func nameOf(item any) string {
+	fields, _ := item.(kube.Fields)
+	return kube.String(fields, "name")
 }

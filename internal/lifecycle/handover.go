@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
@@ -55,7 +57,7 @@ func (m Manager) takenOverByGit(change Change) readiness.Check {
 		wasOurs := change.Prior != nil || !Settled(live)
 		node.Verdict = m.GitOps.JudgeTracking(ctx, view, live)
 		if node.State == readiness.Ready && wasOurs {
-			node.Verdict = m.judgeCoverage(ctx, view, change.Desired, live)
+			node.Verdict = m.judgeCoverage(ctx, view, change, live)
 		}
 		if node.State != readiness.Ready {
 			node.Title = "The hand-over of " + ref.String()
@@ -66,12 +68,12 @@ func (m Manager) takenOverByGit(change Change) readiness.Check {
 	}
 }
 
-func (m Manager) judgeCoverage(ctx context.Context, view clusters.View, o Managed, live *kube.Object) readiness.Verdict {
-	applied, err := m.GitOps.AppliedFields(ctx, view, o.Cluster, live)
+func (m Manager) judgeCoverage(ctx context.Context, view clusters.View, change Change, live *kube.Object) readiness.Verdict {
+	applied, err := m.GitOps.AppliedFields(ctx, view, change.Desired.Cluster, live)
 	if err != nil {
 		return readiness.Waiting("what Git declares for it is not known", err.Error())
 	}
-	if missing := absentFields(o.Declared, applied); len(missing) > 0 {
+	if missing := absentFields(neededInGit(change, live), applied); len(missing) > 0 {
 		return readiness.Waiting("these fields are absent from Git", strings.Join(missing, ", ")).
 			WithHint("Add them in Git, or remove them from the configuration in an apply of their own. " +
 				"After the hand-over nothing would keep or remove them.")
@@ -93,4 +95,24 @@ func withoutManagers(live *kube.Object, managers []string) kube.Fields {
 	}
 	kube.SetList(patch, kept, "metadata", "managedFields")
 	return patch
+}
+
+// neededInGit returns the fields that nothing would keep or remove after a hand-over unless Git has
+// them: those declared now, those declared before that are still there, and the secret values that we wrote.
+func neededInGit(change Change, live *kube.Object) *kube.Object {
+	needed := change.Desired.declaredFor(live)
+	if change.Prior != nil {
+		stillThere, _ := Observe(change.Prior.declaredFor(live), live)
+		needed.Object = overlay(stillThere.Object, needed.Object)
+	}
+	if kube.RefOf(live).Type != kube.Secret {
+		return needed
+	}
+	owned := kube.FieldsOwnedBy(live, kube.FieldManager)
+	for key, value := range kube.Map(live.Object, "data") {
+		if owned.Has(fieldpath.MakePathOrDie("data", key)) && !slices.Contains(change.Desired.OptionalKeys, key) {
+			kube.Set(needed.Object, value, "data", key)
+		}
+	}
+	return needed
 }

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"context"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -22,6 +21,20 @@ type Managed struct {
 	// AnyKind means that the user chose the kind. Its CRD may be removed, and after an import we cannot
 	// tell the user's fields from a controller's.
 	AnyKind bool
+	// Conform, if set, rewrites a copy of the declared fields in the form that the live object uses, where
+	// the kind has two ways to say one thing.
+	Conform func(declared, live *kube.Object)
+	// OptionalKeys are the keys of a Secret's data that Git need not have before a hand-over.
+	OptionalKeys []string
+}
+
+// declaredFor returns a copy of the declared fields, in the form that live uses. live may be nil.
+func (o Managed) declaredFor(live *kube.Object) *kube.Object {
+	declared := o.Declared.DeepCopy()
+	if o.Conform != nil && live != nil {
+		o.Conform(declared, live)
+	}
+	return declared
 }
 
 // Ref names the object.
@@ -50,6 +63,11 @@ type Applied struct {
 	InGit   bool
 	// Resumed means that a create found the object of an earlier, unfinished one.
 	Resumed bool
+	// Before is the object as it was before the write. It is nil for a new object, and for one in Git.
+	Before *kube.Object
+
+	// created is what a create declared. It is nil for an update.
+	created *kube.Object
 }
 
 // Ref names the object.
@@ -79,70 +97,4 @@ func (m Manager) Apply(ctx context.Context, change Change) (Applied, error) {
 		return Applied{Cluster: change.Desired.Cluster, Object: live, InGit: true}, err
 	}
 	return m.handOver(ctx, change)
-}
-
-// Finish removes the marks. The first object's mark goes last, because it is the one that lets a create resume.
-// An interrupt does not stop it, since the work that the marks record is done.
-func (m Manager) Finish(ctx context.Context, written Written) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
-	defer cancel()
-	for _, applied := range slices.Backward(written) {
-		if applied.InGit || Settled(applied.Object) {
-			continue
-		}
-		if _, err := m.Patch(ctx, applied.Cluster, applied.Object, withoutMarks(applied.Object)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Find returns nil only on proof that the object is gone.
-func (m Manager) Find(ctx context.Context, o Managed) (*kube.Object, error) {
-	if o.InGit {
-		o.UID = "" // Git may make its objects again at any time.
-	}
-	if o.AnyKind {
-		return m.readAnyVersion(ctx, o.Ref(), o.UID)
-	}
-	return m.Read(ctx, o.Ref(), o.UID)
-}
-
-// Observation is what a refresh has found out about one object.
-type Observation struct {
-	// Live is nil if the object is gone.
-	Live *kube.Object
-	// Drift holds the live values of the declared fields if any of them differs. It is nil otherwise,
-	// and for an object in Git.
-	Drift *kube.Object
-	// Settled is false while the object has the mark of an unfinished write.
-	Settled bool
-}
-
-// Refresh reads an object and compares it with its declaration.
-func (m Manager) Refresh(ctx context.Context, o Managed) (Observation, error) {
-	live, err := m.Find(ctx, o)
-	if err != nil || live == nil {
-		return Observation{}, err
-	}
-	found := Observation{Live: live, Settled: Settled(live)}
-	if observed, drifted := Observe(o.Declared, live); drifted && !o.InGit {
-		found.Drift = observed
-	}
-	return found, nil
-}
-
-// Deleter deletes an object in the way that its kind needs, and returns once it is gone.
-type Deleter func(ctx context.Context, cluster string, live *kube.Object) error
-
-// Remove deletes an object unless it is gone already or Git has it.
-func (m Manager) Remove(ctx context.Context, o Managed, deleteObject Deleter) error {
-	if o.InGit {
-		return nil
-	}
-	live, err := m.Find(ctx, o)
-	if err != nil || live == nil {
-		return err
-	}
-	return deleteObject(ctx, o.Cluster, live)
 }

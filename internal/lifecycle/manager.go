@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -11,9 +10,6 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
-
-// finishTimeout is how long an interrupt may be held up by removing a mark.
-const finishTimeout = 10 * time.Second
 
 // Manager acts for one operation on one resource.
 type Manager struct {
@@ -24,6 +20,17 @@ type Manager struct {
 	Owner string
 	// Reservations is shared by all operations of one Terraform run.
 	Reservations *NameReservations
+	// SameServer is set when state shows that the connection still leads to the server that the objects were on.
+	SameServer bool
+	// OnWarning, if set, hears of what the user should know but that is no failure.
+	OnWarning func(summary, detail string)
+}
+
+// Warn tells the user of something that is no failure.
+func (m Manager) Warn(summary, detail string) {
+	if m.OnWarning != nil {
+		m.OnWarning(summary, detail)
+	}
 }
 
 // Read returns nil only on proof that the object with this UID is gone. An empty UID accepts any.
@@ -36,31 +43,6 @@ func (m Manager) Read(ctx context.Context, ref clusters.Ref, uid types.UID) (*ku
 		return nil, fmt.Errorf("reading %s in cluster %q: %w", ref, ref.Cluster, err)
 	}
 	return live, nil
-}
-
-// readAnyVersion is Read for a kind that may have left the cluster, or moved to another version.
-func (m Manager) readAnyVersion(ctx context.Context, ref clusters.Ref, uid types.UID) (*kube.Object, error) {
-	live, err := m.Read(ctx, ref, uid)
-	if kube.Classify(err) != kube.NotYet {
-		return live, err
-	}
-	store, unreachable := m.Clusters.Store(ctx, ref.Cluster)
-	if unreachable != nil {
-		return nil, err
-	}
-	switch served, unserved := store.ServedAs(ctx, ref.Type); kube.Classify(unserved) {
-	case kube.OK:
-		ref.Type = served
-		return m.Read(ctx, ref, uid)
-	case kube.NotYet:
-		// Discovery's 404 could be a router's. The API server's word that the CRD is gone is proof.
-		if definition, unread := m.Read(ctx, clusters.Ref{Cluster: ref.Cluster, Ref: kube.DefinitionOf(ref.Type)}, ""); definition == nil &&
-			unread == nil {
-			err = nil
-		}
-	default:
-	}
-	return nil, err
 }
 
 // Await returns an object once it exists.
@@ -119,7 +101,7 @@ func (m Manager) Delete(ctx context.Context, cluster string, live *kube.Object) 
 		err = store.Delete(ctx, ref.Ref, uid)
 	}
 	// A conflict means that the name now belongs to another object. The wait confirms that.
-	if err != nil && !clusters.IsGone(err) && kube.Classify(err) != kube.Conflict {
+	if err != nil && !clusters.IsGone(err) && !clusters.IsPlaneDeleting(err) && kube.Classify(err) != kube.Conflict {
 		return fmt.Errorf("deleting %s in cluster %q: %w", ref, ref.Cluster, err)
 	}
 	m.FreeName(ref)

@@ -20,6 +20,8 @@ const (
 	UnfinishedCreate = MarkPrefix + "unfinished-create"
 	// UnfinishedUpdate says that the wait after the last update has not succeeded.
 	UnfinishedUpdate = MarkPrefix + "unfinished-update"
+	// UnfinishedWrite goes with either of those, and holds a writeRecord.
+	UnfinishedWrite = MarkPrefix + "unfinished-write"
 	// Erased is the value of a mark that no longer counts, where an API cannot remove an annotation.
 	Erased = "<erased>"
 )
@@ -57,7 +59,7 @@ func mark(obj *kube.Object, key, value string) {
 }
 
 func withoutMarks(obj *kube.Object) kube.Fields {
-	return kube.Fields{"metadata": kube.Fields{markField(obj): kube.Fields{UnfinishedCreate: nil, UnfinishedUpdate: nil}}}
+	return kube.Fields{"metadata": kube.Fields{markField(obj): kube.Fields{UnfinishedCreate: nil, UnfinishedUpdate: nil, UnfinishedWrite: nil}}}
 }
 
 // MayResume reports whether obj is an unfinished create of this owner's.

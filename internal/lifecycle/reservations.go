@@ -5,6 +5,8 @@ import (
 	"maps"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 )
 
@@ -14,6 +16,8 @@ import (
 type NameReservations struct {
 	mu      sync.Mutex
 	holders map[string]string
+	// adopted holds the UID of each existing object that a create of this run has written over.
+	adopted sync.Map
 }
 
 // ReserveAll gives holder each key, unless another holder has one of them.
@@ -45,12 +49,20 @@ func (r *NameReservations) FreeAll(holder string) {
 	maps.DeleteFunc(r.holders, func(_, current string) bool { return current == holder })
 }
 
-func reservationOf(ref clusters.Ref) string {
-	return fmt.Sprint(ref.Cluster, " ", ref.GroupKind(), " ", ref.Namespace, " ", ref.Name)
+func (r *NameReservations) adopt(uid types.UID) { r.adopted.Store(uid, true) }
+
+func (r *NameReservations) wasAdopted(uid types.UID) bool {
+	_, adopted := r.adopted.Load(uid)
+	return adopted && uid != ""
+}
+
+// reservationOf is the same for two names of one cluster, as when one cluster runs everything.
+func (m Manager) reservationOf(ref clusters.Ref) string {
+	return fmt.Sprint(m.Clusters.Canonical(ref.Cluster), " ", ref.GroupKind(), " ", ref.Namespace, " ", ref.Name)
 }
 
 // FreeName lets this run create ref again, once it has been deleted.
-func (m Manager) FreeName(ref clusters.Ref) { m.Reservations.FreeAll(reservationOf(ref)) }
+func (m Manager) FreeName(ref clusters.Ref) { m.Reservations.FreeAll(m.reservationOf(ref)) }
 
 // ReserveOnce reports whether this run has not yet begun to create the thing called key.
 func (m Manager) ReserveOnce(key string) bool {

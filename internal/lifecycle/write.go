@@ -15,7 +15,7 @@ const maxConflicts = 12
 // write creates, resumes or updates an object, and leaves it marked.
 func (m Manager) write(ctx context.Context, change Change) (applied Applied, err error) {
 	ref := change.Desired.Ref()
-	if change.Prior == nil && !m.ReserveOnce(reservationOf(ref)) {
+	if change.Prior == nil && !m.ReserveOnce(m.reservationOf(ref)) {
 		return Applied{}, fmt.Errorf("another resource in this configuration also creates %s in cluster %q: give one of them another name",
 			ref, ref.Cluster)
 	}
@@ -50,28 +50,63 @@ func (m Manager) writeOnce(ctx context.Context, ref clusters.Ref, change Change)
 	if err != nil {
 		return Applied{}, err
 	}
-	desired := change.Desired.Declared.DeepCopy()
 	if creating {
-		mark(desired, UnfinishedCreate, m.ownerMark(desired))
 		err = m.mayResume(ref, live, change)
-	} else {
-		mark(desired, UnfinishedUpdate, "true")
-		if live == nil || (change.Prior.UID != "" && live.GetUID() != change.Prior.UID) {
-			err = fmt.Errorf("%s in cluster %q was deleted or replaced after the plan was made: run plan again", ref, ref.Cluster)
-		}
+	} else if live == nil || (change.Prior.UID != "" && live.GetUID() != change.Prior.UID) || live.GetDeletionTimestamp() != nil {
+		err = fmt.Errorf("%s in cluster %q was deleted or replaced after the plan was made: run plan again", ref, ref.Cluster)
 	}
 	if err != nil {
 		return Applied{}, err
 	}
-	if change.Adjust != nil {
-		change.Adjust(desired, live)
+	applied := Applied{Cluster: ref.Cluster, Before: live, Resumed: creating && live != nil}
+	desired := change.desiredFor(live)
+	addRecord(desired)
+	if creating {
+		mark(desired, UnfinishedCreate, m.ownerMark(desired))
+		applied.created = change.Desired.declaredFor(live)
+	} else {
+		mark(desired, UnfinishedUpdate, "true")
 	}
-	resumed := creating && live != nil
-	written, err := m.send(ctx, change, desired, live)
-	if err != nil && resumed {
-		err = &UnfinishedError{Ref: ref, Err: err}
+	applied.Object, err = m.send(ctx, change, desired, live)
+	if err != nil && applied.Resumed {
+		return applied, &UnfinishedError{Ref: ref, Err: err}
 	}
-	return Applied{Cluster: ref.Cluster, Object: written, Resumed: resumed}, err
+	if applied.Resumed {
+		m.Reservations.adopt(live.GetUID())
+	}
+	return applied, err
+}
+
+// desiredFor returns the fields to write over live, which is nil for a new object.
+func (c Change) desiredFor(live *kube.Object) *kube.Object {
+	desired := c.Desired.declaredFor(live)
+	if c.Adjust != nil {
+		c.Adjust(desired, live)
+	}
+	return desired
+}
+
+// earlierDeclarations returns what we have written to live before: the declaration in state, and the
+// shape of a write that never finished.
+func (c Change) earlierDeclarations(live *kube.Object) []kube.Fields {
+	var earlier []kube.Fields
+	if c.Prior != nil {
+		earlier = append(earlier, c.Prior.declaredFor(live).Object)
+	}
+	if unfinished := unfinishedFields(live); unfinished != nil {
+		earlier = append(earlier, unfinished)
+	}
+	return earlier
+}
+
+// withOthersInLists returns a copy of desired that keeps what others have put in live's atomic lists.
+func (c Change) withOthersInLists(desired, live *kube.Object, mergedByServer kube.Fields) *kube.Object {
+	merged := desired.DeepCopy()
+	// With no earlier declaration we cannot tell our own old items from others', and a create owns them all.
+	if earlier := c.earlierDeclarations(live); len(earlier) > 0 {
+		keepOthersInLists(merged.Object, live.DeepCopy().Object, earlier, mergedByServer)
+	}
+	return merged
 }
 
 // send writes desired over live, which is nil for a new object.
@@ -147,24 +182,27 @@ func create(ctx context.Context, store kube.Store, desired *kube.Object) (*kube.
 }
 
 func update(ctx context.Context, store kube.Store, change Change, desired, live *kube.Object) (*kube.Object, error) {
-	var previous *kube.Object
+	previous := &kube.Object{Object: valuesAt(unfinishedFields(live), live.Object)}
 	if change.Prior != nil {
-		previous = change.Prior.Declared
+		previous.Object = overlay(change.Prior.declaredFor(live).Object, previous.Object)
 	}
 	// The preconditions make the write fail if the object is no longer the one that was checked.
 	desired.SetUID(live.GetUID())
 	desired.SetResourceVersion(live.GetResourceVersion())
-	written, err := store.Apply(ctx, desired)
+	toApply := change.withOthersInLists(desired, live, allManagedFields(live))
+	written, err := store.Apply(ctx, toApply)
 	if kube.Classify(err) == kube.Unsupported {
-		cleanup := overlay(withoutMarks(live), removals(previous, desired, live))
-		return store.Patch(ctx, kube.RefOf(desired), overlay(cleanup, desired.Object))
+		// A merge patch replaces every list whole.
+		toPatch := change.withOthersInLists(desired, live, nil)
+		cleanup := overlay(withoutMarks(live), removals(previous, toPatch, live))
+		return store.Patch(ctx, kube.RefOf(desired), overlay(cleanup, toPatch.Object))
 	}
 	if err != nil {
 		return nil, err
 	}
 	// An apply removes only fields that no other manager owns, and after an import another owns them all.
 	// For a kind that we do not know, such a field may be a controller's, so it stays.
-	if patch := removals(previous, desired, written); len(patch) > 0 && !change.Desired.AnyKind {
+	if patch := removals(previous, toApply, written); len(patch) > 0 && !change.Desired.AnyKind {
 		kube.Set(patch, written.GetResourceVersion(), "metadata", "resourceVersion")
 		return store.Patch(ctx, kube.RefOf(desired), patch)
 	}

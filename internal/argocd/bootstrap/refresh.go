@@ -91,3 +91,17 @@ func (r Registrar) findSecret(ctx context.Context, view clusters.View, known Sta
 	}
 	return matches[0], nil
 }
+
+// Presence is that of the registration as a whole. It exists while either object does, because an update
+// writes the missing one again.
+func (f Found) Presence() lifecycle.Presence {
+	switch {
+	case f.Secret.Presence == lifecycle.Present || f.Application.Presence == lifecycle.Present:
+		return lifecycle.Present
+	case f.Objects() != Objects{}:
+		return lifecycle.MatchedByName
+	case f.Application.Presence == lifecycle.Namesake:
+		return lifecycle.Namesake
+	}
+	return f.Secret.Presence
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/bootstrap"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters/clusterstest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/gitops"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -19,7 +20,7 @@ func TestTheSecretIsWrittenFirstAndDeletedLast(t *testing.T) {
 	kubetest.Run(t, func(t *testing.T) {
 		registry, store := clusterstest.New(t)
 		store.Put("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: argocd, name: argocd-cm}}")
-		manager := lifecycle.Manager{Clusters: registry, Waiter: readiness.Waiter{Clusters: registry}, Reservations: &lifecycle.NameReservations{}}
+		manager := lifecycle.Manager{GitOps: gitops.Tracker{}, Clusters: registry, Waiter: readiness.Waiter{Clusters: registry}, Reservations: &lifecycle.NameReservations{}}
 		registrar := bootstrap.NewRegistrar(argocd.NewHub(manager))
 		spec := bootstrap.Spec{
 			Cluster: clusters.Kubernetes, Registration: argocd.Registration{Name: "hub"},

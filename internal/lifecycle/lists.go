@@ -1,0 +1,172 @@
+package lifecycle
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// A write replaces an atomic list whole, and all of Argo CD's lists are atomic. Whatever others have put
+// in such a list would be lost, although no plan shows it: an item, such as Image Updater's Helm parameter,
+// or a field of one of our items that we have no argument for. This file copies both into the write.
+
+// keepOthersInLists adds to desired's lists what live's have and no declaration of ours has had.
+// earlier are our earlier declarations, or their shapes. mergedByServer is the managedFields
+// notation for the lists that the server merges by itself, or nil if it merges none.
+func keepOthersInLists(desired, live kube.Fields, earlier []kube.Fields, mergedByServer kube.Fields) {
+	for key, value := range live {
+		if !slices.ContainsFunc(earlier, func(fields kube.Fields) bool { return fields[key] != nil }) && desired[key] == nil {
+			continue // We have never written here, and the write leaves it alone.
+		}
+		merged := kube.Map(mergedByServer, "f:"+key)
+		switch liveValue := value.(type) {
+		case kube.Fields:
+			mergeMap(desired, key, func(nested kube.Fields) { keepOthersInLists(nested, liveValue, mapsAt(earlier, key), merged) })
+		case []any:
+			if !hasKeyedItems(merged) {
+				mergeList(desired, live, earlier, key)
+			}
+		}
+	}
+}
+
+// keepOthersInItem is keepOthersInLists inside an atomic list, where every field is replaced.
+func keepOthersInItem(desired, live kube.Fields, earlier []kube.Fields) {
+	for key, value := range live {
+		wasOurs := slices.ContainsFunc(earlier, func(fields kube.Fields) bool { return fields[key] != nil })
+		if _, declared := desired[key]; !declared && !wasOurs {
+			desired[key] = value
+			continue
+		}
+		switch liveValue := value.(type) {
+		case kube.Fields:
+			mergeMap(desired, key, func(nested kube.Fields) { keepOthersInItem(nested, liveValue, mapsAt(earlier, key)) })
+		case []any:
+			mergeList(desired, live, earlier, key)
+		}
+	}
+}
+
+// mergeMap lets fill add to the map at key, and makes that map only if fill has something to add.
+func mergeMap(desired kube.Fields, key string, fill func(nested kube.Fields)) {
+	if desired[key] != nil {
+		if nested := kube.Map(desired, key); nested != nil {
+			fill(nested)
+		}
+		return
+	}
+	nested := kube.Fields{}
+	fill(nested)
+	if len(nested) > 0 {
+		desired[key] = nested
+	}
+}
+
+// mergeList handles lists of objects only. A difference in a list of strings always shows as drift.
+func mergeList(desired, live kube.Fields, earlier []kube.Fields, key string) {
+	wanted, have := kube.Maps(desired, key), kube.Maps(live, key)
+	if whole, _ := desired[key].([]any); len(whole) != len(wanted) {
+		return
+	}
+	// ours holds, for each live item, what we have declared for it before.
+	ours := make([][]kube.Fields, len(have))
+	for _, declaration := range earlier {
+		items := kube.Maps(declaration, key)
+		for i, at := range pairItems(items, have, func(int) bool { return true }) {
+			if at >= 0 {
+				ours[at] = append(ours[at], items[i])
+			}
+		}
+	}
+	pairs := pairItems(wanted, have, func(at int) bool { return len(ours[at]) > 0 })
+	for i, at := range pairs {
+		if at >= 0 {
+			keepOthersInItem(wanted[i], have[at], ours[at])
+		}
+	}
+	for at, item := range have {
+		if len(ours[at]) == 0 && !slices.Contains(pairs, at) {
+			wanted = append(wanted, item)
+		}
+	}
+	kube.SetList(desired, wanted, key)
+}
+
+// pairItems returns, for each declared item, the index of the live item that it stands for, or -1.
+// Items with names pair by name. The rest pair by content, and last by position. An item that differs
+// is taken for an edit only of a live item that mayBeEdited accepts.
+func pairItems(declared, live []kube.Fields, mayBeEdited func(at int) bool) []int {
+	pairs := slices.Repeat([]int{-1}, len(declared))
+	pair := func(score func(i, at int) int) {
+		for i := range declared {
+			if pairs[i] >= 0 {
+				continue
+			}
+			best := 0
+			for at := range live {
+				if s := score(i, at); s > best && !slices.Contains(pairs, at) {
+					best, pairs[i] = s, at
+				}
+			}
+		}
+	}
+	if hasUniqueNames(declared) && hasUniqueNames(slices.DeleteFunc(slices.Clone(live), func(item kube.Fields) bool { return nameOf(item) == "" })) {
+		pair(func(i, at int) int { return count(nameOf(declared[i]) == nameOf(live[at])) })
+		return pairs
+	}
+	pair(func(i, at int) int {
+		return count(reflect.DeepEqual(projection{}.project(declared[i], live[at]), declared[i]))
+	})
+	pair(func(i, at int) int {
+		return count(mayBeEdited(at)) * (2*sharedValues(declared[i], live[at]) + count(i == at))
+	})
+	return pairs
+}
+
+func hasUniqueNames(items []kube.Fields) bool {
+	names := map[string]bool{}
+	for _, item := range items {
+		names[nameOf(item)] = true
+	}
+	return !names[""] && len(names) == len(items)
+}
+
+// sharedValues counts the fields that have the same value in both.
+func sharedValues(a, b kube.Fields) (shared int) {
+	for key, value := range a {
+		if nested, isMap := value.(kube.Fields); isMap {
+			shared += sharedValues(nested, kube.Map(b, key))
+		} else {
+			shared += count(reflect.DeepEqual(value, b[key]))
+		}
+	}
+	return shared
+}
+
+func count(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+func mapsAt(all []kube.Fields, key string) []kube.Fields {
+	return kube.MapSlice(all, func(fields kube.Fields) kube.Fields { return kube.Map(fields, key) })
+}
+
+// allManagedFields unites the field sets of all managers, in the server's own notation.
+func allManagedFields(live *kube.Object) kube.Fields {
+	all := kube.Fields{}
+	for _, entry := range kube.Maps(live.Object, "metadata", "managedFields") {
+		all = kube.MergePatch(all, kube.Map(entry, "fieldsV1"))
+	}
+	return all
+}
+
+// hasKeyedItems reports whether managedFields tracks a list item by item, which it does unless the list is atomic.
+func hasKeyedItems(managed kube.Fields) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(managed)), func(key string) bool { return strings.HasPrefix(key, "k:") })
+}

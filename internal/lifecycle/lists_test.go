@@ -1,0 +1,51 @@
+package lifecycle
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+func TestKeepOthersInLists(t *testing.T) {
+	for reason, c := range map[string]struct{ previous, desired, live, want string }{
+		"another manager's named item stays": {
+			`{l: [{name: a, v: 1}]}`, `{l: [{name: a, v: 2}]}`, `{l: [{name: b, v: 9}, {name: a, v: 1}]}`, `{l: [{name: a, v: 2}, {name: b, v: 9}]}`},
+		"our dropped item goes": {
+			`{l: [{name: a}, {name: b}]}`, `{l: [{name: a}]}`, `{l: [{name: a}, {name: b, x: 1}]}`, `{l: [{name: a}]}`},
+		"another's item outlives our whole list": {
+			`{h: {l: [{name: a}]}}`, `{k: 1}`, `{h: {l: [{name: a}, {name: b}]}}`, `{k: 1, h: {l: [{name: b}]}}`},
+		"a field with no argument stays in an edited item": {
+			`{l: [{repo: r, rev: 1}, {repo: s}]}`, `{l: [{repo: r, rev: 2}, {repo: s}]}`,
+			`{l: [{repo: r, rev: 1, helm: {x: 1}}, {repo: s}]}`, `{l: [{repo: r, rev: 2, helm: {x: 1}}, {repo: s}]}`},
+		"it follows its item through a reorder": {
+			`{l: [{repo: r}, {repo: s}]}`, `{l: [{repo: s}, {repo: r}]}`, `{l: [{repo: r, x: 1}, {repo: s}]}`, `{l: [{repo: s}, {repo: r, x: 1}]}`},
+		"a new item gets nothing of its neighbour's": {
+			`{l: [{repo: r}]}`, `{l: [{repo: s}, {repo: r}]}`, `{l: [{repo: r, x: 1}]}`, `{l: [{repo: s}, {repo: r, x: 1}]}`},
+		"a removed item gives nothing to the edited one that takes its place": {
+			`{l: [{repo: r}, {repo: s, rev: 1}]}`, `{l: [{repo: s, rev: 2}]}`, `{l: [{repo: r, x: 1}, {repo: s, rev: 1}]}`, `{l: [{repo: s, rev: 2}]}`},
+		"our dropped field goes from an item": {
+			`{l: [{repo: r, dir: {recurse: true}}]}`, `{l: [{repo: r}]}`, `{l: [{repo: r, dir: {recurse: true}}]}`, `{l: [{repo: r}]}`},
+		"another's unnamed item stays, wherever it was put": {
+			`{l: [{clusters: {a: 1}}]}`, `{l: [{clusters: {a: 2}}]}`, `{l: [{git: {}}, {clusters: {a: 1}}]}`, `{l: [{clusters: {a: 2}}, {git: {}}]}`},
+		"a list of strings is ours alone":              {`{l: [a]}`, `{l: [b]}`, `{l: [a, c]}`, `{l: [b]}`},
+		"outside lists the server keeps others' fields": {`{m: {a: 1}}`, `{m: {a: 2}}`, `{m: {a: 1, b: 1}, l: [{name: x}]}`, `{m: {a: 2}}`},
+	} {
+		desired := object(t, c.desired).Object
+		keepOthersInLists(desired, object(t, c.live).Object, []kube.Fields{object(t, c.previous).Object}, nil)
+		if diff := cmp.Diff(object(t, c.want).Object, desired); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", reason, diff)
+		}
+	}
+}
+
+func TestAListThatTheServerMergesIsLeftToIt(t *testing.T) {
+	declared := `{containers: [{name: app}]}`
+	desired := object(t, declared).Object
+	keepOthersInLists(desired, object(t, `{containers: [{name: app, x: 1}, {name: sidecar}]}`).Object, []kube.Fields{object(t, declared).Object},
+		kube.Fields{"f:containers": kube.Fields{`k:{"name":"app"}`: kube.Fields{}}})
+	if diff := cmp.Diff(object(t, declared).Object, desired); diff != "" {
+		t.Errorf("we would come to own the sidecar (-want +got):\n%s", diff)
+	}
+}
