@@ -27,16 +27,18 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 	}
 	space := cmp.Or(m.Spaces, &spacesModel{})
 	hub := cmp.Or(m.ArgoCD, &argoCDModel{})
-	s := &engine.Session{Owner: os.Getenv("TFC_WORKSPACE_SLUG"), SkipDryRun: m.SkipDryRun.ValueBool()}
+	s := &engine.Session{Owner: os.Getenv("TFC_WORKSPACE_SLUG"), SkipDryRun: m.SkipDryRun.ValueBool(),
+		TaintFailedCreates: m.OnFailedCreate.ValueString() == taint}
 	if !m.Owner.IsNull() {
 		s.Owner = m.Owner.ValueString()
 	}
 
 	sources := map[string]clusters.Source{}
 	registry := clusters.Config{
-		Sources:      sources,
-		UnknownNames: !tfschema.Known(config.Raw, "cluster"),
-		HubNamespace: cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace),
+		Sources:             sources,
+		UnknownNames:        !tfschema.Known(config.Raw, "cluster"),
+		HubNamespace:        cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace),
+		HubNamespaceUnknown: !tfschema.KnownAt(config.Raw, tftypes.NewAttributePath().WithAttributeName(clusters.ArgoCD).WithAttributeName("namespace")),
 	}
 	for name, block := range map[string]*connectionModel{
 		clusters.Spaces: space.Kubernetes, clusters.ArgoCD: hub.Kubernetes, clusters.Fleet: cmp.Or(m.Fleet, &fleetConnectionModel{}).Kubernetes,

@@ -12,14 +12,18 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
+// taint is the value of on_failed_create that saves a failed create.
+const taint = "taint"
+
 type providerModel struct {
-	Owner      types.String          `tfsdk:"owner"`
-	Kubernetes *connectionModel      `tfsdk:"kubernetes"`
-	Spaces     *spacesModel          `tfsdk:"spaces"`
-	ArgoCD     *argoCDModel          `tfsdk:"argocd"`
-	SkipDryRun types.Bool            `tfsdk:"skip_dry_run"`
-	Fleet      *fleetConnectionModel `tfsdk:"fleet"`
-	Clusters   []clusterModel        `tfsdk:"cluster"`
+	Owner          types.String          `tfsdk:"owner"`
+	Kubernetes     *connectionModel      `tfsdk:"kubernetes"`
+	Spaces         *spacesModel          `tfsdk:"spaces"`
+	ArgoCD         *argoCDModel          `tfsdk:"argocd"`
+	OnFailedCreate types.String          `tfsdk:"on_failed_create"`
+	SkipDryRun     types.Bool            `tfsdk:"skip_dry_run"`
+	Fleet          *fleetConnectionModel `tfsdk:"fleet"`
+	Clusters       []clusterModel        `tfsdk:"cluster"`
 }
 
 type fleetConnectionModel struct {
@@ -67,6 +71,9 @@ func providerSchema() schema.Schema {
 					"(It is never asked about a Secret, over REST, or while its namespace or kind is missing.) " +
 					"That is needed when the same run changes the CRD or the policy that decides. Off by default.",
 			},
+			"on_failed_create": tfschema.OptionalEnum("What a create that fails leaves in state. With `resume` it leaves nothing, and the next apply "+
+				"carries on with the same object. With `taint` it is saved, so `destroy` removes it and the next apply replaces it, which suits "+
+				"short-lived environments. A resource with `deletion_protection` always resumes. Defaults to `resume`.", "resume", taint),
 			"owner": schema.StringAttribute{
 				Optional: true,
 				MarkdownDescription: "Written on an unfinished create, which only a provider with the same owner resumes. " +

@@ -34,7 +34,7 @@ func (f Failure) Diagnostic(err error) diag.Diagnostic {
 	}
 	if exists, ok := errors.AsType[*lifecycle.ExistsError](err); ok {
 		detail = paragraphs(tfschema.Sentence(exists), "To manage it with this resource, import it:",
-			fmt.Sprintf("  import {\n    to = %s.<name>\n    id = %q\n  }", f.typeName, f.id),
+			fmt.Sprintf("  import {\n    to = %s.<name>\n    id = %s\n  }", f.typeName, tfschema.QuoteHCL(f.id)),
 			"Otherwise choose another name. With create_before_destroy, a replacement needs a new name too.")
 	}
 	return diag.NewErrorDiagnostic(summary, paragraphs(detail, f.Aftermath))
@@ -77,7 +77,9 @@ func unfinishedNote(left []clusters.Ref, err error) string {
 		verb = "are"
 	}
 	return fmt.Sprintf("%s %s left in place, marked as an unfinished create. Run apply again to resume it. "+
-		"Until then it is not in state, so destroy cannot remove it.%s", strings.Join(kube.MapSlice(left, clusters.Ref.String), " and "),
+		"Until then it is not in state, so destroy cannot remove it. "+
+		`For short-lived environments, set on_failed_create = "taint" in the provider block.%s`,
+		strings.Join(kube.MapSlice(left, clusters.Ref.String), " and "),
 		verb, rejected)
 }
 

@@ -44,3 +44,16 @@ func PlanOwnership(op *Operation, cluster, subject string, before, after, tracke
 	}
 	return nil
 }
+
+// PlanRemoval says what a destroy will do to an object that Git has a part in. subject names the object.
+func PlanRemoval(op *Operation, subject string, managedBy, trackedBy types.String) {
+	switch {
+	case InGit(managedBy):
+		op.Diags.AddWarning("A destroy in this plan only forgets the object",
+			subject+` has managed_by = "gitops", so it is removed from state and stays on its cluster.`)
+	case !trackedBy.IsNull():
+		op.Diags.AddWarning("This plan deletes an object that Git also has", fmt.Sprintf(
+			`%s is tracked by %s, and state says that Terraform manages it. To keep it, set managed_by = "gitops" and apply that alone first.`,
+			subject, trackedBy.ValueString()))
+	}
+}

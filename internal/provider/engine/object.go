@@ -49,6 +49,9 @@ type Object[M any] struct {
 	// NotInManifest lists the arguments, other than local ones, that ToObject does not read. The manifest
 	// is known at plan even if they are not.
 	NotInManifest []string
+	// Conform and OptionalKeys are those of lifecycle.Managed.
+	Conform      func(declared, live *kube.Object)
+	OptionalKeys []string
 	// Adjust edits what is about to be written, or sent as a dry run. previous is what was declared before,
 	// and live is the existing object. Either may be nil.
 	Adjust func(desired, previous, live *kube.Object)
@@ -67,19 +70,21 @@ type WriteHooks struct {
 	// AddSecrets adds the values that are in no manifest and no dry run.
 	AddSecrets func(desired *kube.Object)
 	// AfterWrite runs between the write and the wait.
-	AfterWrite func(ctx context.Context, written *kube.Object) error
+	AfterWrite func(ctx context.Context, applied lifecycle.Applied) error
 }
 
 // ObjectModel is embedded by the model of each type that stands for one object.
 type ObjectModel struct {
 	Base
 	MovedState
-	ManagedBy types.String `tfsdk:"managed_by"`
-	TrackedBy types.String `tfsdk:"tracked_by"`
-	UID       types.String `tfsdk:"uid"`
-	Ref       *RefModel    `tfsdk:"ref"`
-	Manifest  types.String `tfsdk:"manifest"`
-	WaitFor   types.String `tfsdk:"wait_for"`
+	ManagedBy         types.String `tfsdk:"managed_by"`
+	TrackedBy         types.String `tfsdk:"tracked_by"`
+	UID               types.String `tfsdk:"uid"`
+	Ref               *RefModel    `tfsdk:"ref"`
+	Manifest          types.String `tfsdk:"manifest"`
+	Sensitive         types.Bool   `tfsdk:"sensitive"`
+	SensitiveManifest types.String `tfsdk:"sensitive_manifest"`
+	WaitFor           types.String `tfsdk:"wait_for"`
 }
 
 func (o *ObjectModel) object() *ObjectModel { return o } //nolint:unused // Models in other packages get it by embedding.
@@ -122,14 +127,29 @@ func ForObject[M any, P modelPointer[M]](d Definition[M], steps Object[M]) *Defi
 		"tracked_by":     TrackedByAttribute("the object"),
 		"inherited_from": InheritedFromAttribute(),
 		"uid":            tfschema.StableComputedString("The object's UID."),
-		"manifest": tfschema.ComputedString("The declared fields as YAML, fit to commit to Git. " +
-			"A plan shows it even if an argument was marked sensitive."),
+		"manifest":       tfschema.ComputedString("The declared fields as YAML, fit to commit to Git. Null with `sensitive = true`."),
+		"sensitive": schema.BoolAttribute{
+			Optional: true,
+			MarkdownDescription: "Export `sensitive_manifest` in place of `manifest`. Set it if an argument holds a sensitive value: " +
+				"a provider cannot see Terraform's marks, so a plan would print that value in `manifest`. State holds it either way. Off by default.",
+		},
+		"sensitive_manifest": tfschema.Sensitive(tfschema.ComputedString("With `sensitive = true`, the manifest. Null otherwise.")),
 		"ref": schema.ObjectAttribute{
 			Computed: true, AttributeTypes: RefType, PlanModifiers: []planmodifier.Object{objectplanmodifier.UseStateForUnknown()},
-			MarkdownDescription: "This very object, for the `ref` of a gate's target.",
+			MarkdownDescription: "This very object, for the `ref` of a gate's target. " +
+				"Its `spec_version` rises with each update that changes more than labels and annotations, which makes that gate run again.",
 		},
 	}, d.Attributes)
 	d.Volatile = append(d.Volatile, "tracked_by")
+	ownPlanDestroy := d.PlanDestroy
+	d.PlanDestroy = func(ctx context.Context, op *Operation, m *M) error {
+		o := P(m).object()
+		PlanRemoval(op, r.managed(op, m).Ref().String(), o.ManagedBy, o.TrackedBy)
+		if ownPlanDestroy == nil || InGit(o.ManagedBy) {
+			return nil
+		}
+		return ownPlanDestroy(ctx, op, m)
+	}
 	d.notInManifest = steps.NotInManifest
 	d.Needs = func(m *M) []string { return []string{P(m).ClusterName()} }
 	d.Write = r.write

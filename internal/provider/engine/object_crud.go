@@ -15,11 +15,13 @@ import (
 
 func (r objectResource[M, P]) managed(op *Operation, m P) lifecycle.Managed {
 	return lifecycle.Managed{
-		Cluster:  m.ClusterName(),
-		Declared: m.ToObject(op),
-		UID:      k8stypes.UID(m.object().UID.ValueString()),
-		InGit:    InGit(m.object().ManagedBy),
-		AnyKind:  r.AnyKind,
+		Cluster:      m.ClusterName(),
+		Declared:     m.ToObject(op),
+		UID:          k8stypes.UID(m.object().UID.ValueString()),
+		InGit:        InGit(m.object().ManagedBy),
+		AnyKind:      r.AnyKind,
+		Conform:      r.Conform,
+		OptionalKeys: r.OptionalKeys,
 	}
 }
 
@@ -63,7 +65,7 @@ func (r objectResource[M, P]) write(ctx context.Context, op *Operation, c Change
 
 func (r objectResource[M, P]) settle(ctx context.Context, op *Operation, m P, applied lifecycle.Applied, hooks WriteHooks) error {
 	if hooks.AfterWrite != nil {
-		if err := hooks.AfterWrite(ctx, applied.Object); err != nil {
+		if err := hooks.AfterWrite(ctx, applied); err != nil {
 			return err
 		}
 	}
@@ -89,21 +91,33 @@ func (r objectResource[M, P]) export(ctx context.Context, op *Operation, view cl
 	return record(op, m, live)
 }
 
+// manifests returns the values of manifest and sensitive_manifest.
+func (o *ObjectModel) manifests(manifest types.String) (plain, sensitive types.String) {
+	if o.Sensitive.ValueBool() {
+		return types.StringNull(), manifest
+	}
+	return manifest, types.StringNull()
+}
+
 func record(op *Operation, m mapping, live *kube.Object) error {
 	manifest, err := lifecycle.Manifest(m.ToObject(op))
 	o := m.object()
-	o.Manifest = types.StringValue(manifest)
+	o.Manifest, o.SensitiveManifest = o.manifests(types.StringValue(manifest))
 	o.UID = tfschema.StringOrNull(string(live.GetUID()))
-	o.Ref = RefTo(m.ClusterName(), live)
+	ref := RefTo(m.ClusterName(), live)
+	if o.Ref != nil {
+		ref.SpecVersion = o.Ref.SpecVersion
+	}
+	o.Ref = ref
 	o.TrackedBy = tfschema.StringOrNull(op.Lifecycle.GitOps.TrackedBy(live))
 	return err
 }
 
-func (r objectResource[M, P]) refresh(ctx context.Context, op *Operation, model *M) (bool, error) {
+func (r objectResource[M, P]) refresh(ctx context.Context, op *Operation, model *M) (lifecycle.Presence, error) {
 	m := P(model)
 	found, err := op.Lifecycle.Refresh(ctx, r.managed(op, m))
 	if err != nil || found.Live == nil {
-		return false, err
+		return found.Presence, err
 	}
 	// Objects in Git carry no mark, so for them only state remembers a wait that failed.
 	if !InGit(m.object().ManagedBy) {
@@ -115,9 +129,9 @@ func (r objectResource[M, P]) refresh(ctx context.Context, op *Operation, model 
 		err = r.recordDrift(op, m, found.Drift)
 	}
 	if err != nil {
-		return false, err
+		return found.Presence, err
 	}
-	return true, r.export(ctx, op, op.Clusters.Snapshot(), m, found.Live)
+	return found.Presence, r.export(ctx, op, op.Clusters.Snapshot(), m, found.Live)
 }
 
 // recordDrift keeps the user's spelling, such as {} for null, if the type finds that nothing declared has changed.

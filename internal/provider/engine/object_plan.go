@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
@@ -13,21 +14,16 @@ import (
 func (r objectResource[M, P]) plan(ctx context.Context, op *Operation, p *Planning[M]) error {
 	planned := r.changeOf(op, p.Change, WriteHooks{})
 	desired, prior := planned.Desired, planned.Prior
+	known := p.AllKnown(append([]string{"wait_for", "managed_by", "sensitive"}, r.NotInManifest...)...) &&
+		(r.AnyKind || op.Clusters.NamespaceKnown(desired.Cluster))
 	if prior != nil {
-		before, after := P(p.Prior).object(), P(p.Planned).object()
-		if err := PlanOwnership(op, desired.Cluster, prior.Ref().String(), before.ManagedBy, after.ManagedBy, before.TrackedBy); err != nil {
+		if err := r.planExisting(op, p, planned, known); err != nil {
 			return err
 		}
 	}
-	p.Outputs["manifest"] = types.StringUnknown()
-	if !p.AllKnown(append([]string{"wait_for", "managed_by"}, r.NotInManifest...)...) {
-		return nil
-	}
-	manifest, err := lifecycle.Manifest(desired.Declared)
-	if err != nil {
+	if err := r.planManifest(p, desired.Declared, known); err != nil || !known {
 		return err
 	}
-	p.Outputs["manifest"] = types.StringValue(manifest)
 	if prior == nil && p.Connected {
 		op.WarnIfUnserved(ctx, desired.Cluster, desired.Ref().Type)
 	}
@@ -39,10 +35,52 @@ func (r objectResource[M, P]) plan(ctx context.Context, op *Operation, p *Planni
 			`With managed_by = "gitops" Terraform writes nothing, and only manifest changes. Make the edit in Git.`)
 	}
 	// Terraform plans a replacement's create in a second call, which gets the dry run.
-	if desired.InGit || !p.Connected || p.Replacing || p.ReplacedBy != "" || op.skipDryRun {
+	if desired.InGit || !p.Connected || p.Replaces() || op.session.SkipDryRun {
 		return nil
 	}
 	return dryRun(ctx, op, planned)
+}
+
+// planExisting plans what only an object in state has. known says whether the declared fields are.
+func (objectResource[M, P]) planExisting(op *Operation, p *Planning[M], planned lifecycle.Change, known bool) error {
+	before, after := P(p.Prior).object(), P(p.Planned).object()
+	desired, prior := planned.Desired, *planned.Prior
+	if p.Replaces() && desired.InGit && !prior.InGit && desired.Ref().Ref == prior.Ref().Ref {
+		return fmt.Errorf(`this plan both replaces %s and hands it over, and the replacement would delete the object that Git is to keep. `+
+			`Set managed_by = "gitops" and apply that alone, then make the other change`, prior.Ref())
+	}
+	if err := PlanOwnership(op, desired.Cluster, prior.Ref().String(), before.ManagedBy, after.ManagedBy, before.TrackedBy); err != nil {
+		return err
+	}
+	if after.ManagedBy.Equal(before.ManagedBy) {
+		p.Outputs["tracked_by"] = before.TrackedBy
+	}
+	switch {
+	case before.Ref == nil || after.Ref == nil:
+	case !known:
+		p.specVersion = new(types.Int64Unknown())
+	case !lifecycle.SameSpec(prior.Declared, desired.Declared):
+		p.specVersion = new(types.Int64Value(before.Ref.SpecVersion.ValueInt64() + 1))
+	}
+	return nil
+}
+
+func (objectResource[M, P]) planManifest(p *Planning[M], declared *kube.Object, known bool) error {
+	manifest := types.StringUnknown()
+	if known {
+		text, err := lifecycle.Manifest(declared)
+		if err != nil {
+			return err
+		}
+		manifest = types.StringValue(text)
+	}
+	plain, sensitive := P(p.Planned).object().manifests(manifest)
+	if !p.Known("sensitive") {
+		plain, sensitive = types.StringUnknown(), types.StringUnknown()
+	}
+	p.Outputs["manifest"] = plain
+	p.Outputs["sensitive_manifest"] = sensitive
+	return nil
 }
 
 func dryRun(ctx context.Context, op *Operation, planned lifecycle.Change) error {

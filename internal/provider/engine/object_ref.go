@@ -19,18 +19,26 @@ type RefModel struct {
 	Namespace  types.String `tfsdk:"namespace"`
 	Name       types.String `tfsdk:"name"`
 	UID        types.String `tfsdk:"uid"`
+	// SpecVersion is null until the first update of the spec, so state from before it existed plans no change.
+	SpecVersion types.Int64 `tfsdk:"spec_version"`
 }
 
 // RefType is the type of a ref attribute.
 var RefType = map[string]attr.Type{
 	"cluster": types.StringType, "api_version": types.StringType, "kind": types.StringType,
-	"namespace": types.StringType, "name": types.StringType, "uid": types.StringType,
+	"namespace": types.StringType, "name": types.StringType, "uid": types.StringType, "spec_version": types.Int64Type,
 }
 
 // RefTo refers to obj in cluster.
 func RefTo(cluster string, obj *kube.Object) *RefModel {
-	return &RefModel{tfschema.StringOrNull(cluster), tfschema.StringOrNull(obj.GetAPIVersion()), tfschema.StringOrNull(obj.GetKind()),
-		tfschema.StringOrNull(obj.GetNamespace()), tfschema.StringOrNull(obj.GetName()), tfschema.StringOrNull(string(obj.GetUID()))}
+	return &RefModel{
+		Cluster:    tfschema.StringOrNull(cluster),
+		APIVersion: tfschema.StringOrNull(obj.GetAPIVersion()),
+		Kind:       tfschema.StringOrNull(obj.GetKind()),
+		Namespace:  tfschema.StringOrNull(obj.GetNamespace()),
+		Name:       tfschema.StringOrNull(obj.GetName()),
+		UID:        tfschema.StringOrNull(string(obj.GetUID())),
+	}
 }
 
 // AsTarget is ready when the object is, and fails for a successor of the same name.

@@ -22,8 +22,15 @@ type Operation struct {
 	Waiter    readiness.Waiter
 	Lifecycle lifecycle.Manager
 	// Diags collects what the user is told when the call returns.
-	Diags      *diag.Diagnostics
-	skipDryRun bool
+	Diags   *diag.Diagnostics
+	session *Session
+}
+
+// CreatesCluster reports whether this run has planned to create the cluster, so that whatever can be read
+// of it now is about to be out of date.
+func (op *Operation) CreatesCluster(name string) bool {
+	_, planned := op.session.newClusters.Load(name)
+	return planned
 }
 
 // Begin starts an operation whose progress goes to the log. A null failureGrace leaves each verdict its own.
@@ -44,11 +51,12 @@ func (s *Session) beginReporting(diags *diag.Diagnostics, failureGrace types.Str
 		waiter.Grace = new(tfschema.ParseDuration(failureGrace))
 	}
 	return &Operation{
-		Clusters:   s.Clusters,
-		Waiter:     waiter,
-		Lifecycle:  lifecycle.Manager{Clusters: s.Clusters, Waiter: waiter, GitOps: s.GitOps, Owner: s.Owner, Reservations: &s.reservations},
-		Diags:      diags,
-		skipDryRun: s.SkipDryRun,
+		Clusters: s.Clusters,
+		Waiter:   waiter,
+		Lifecycle: lifecycle.Manager{Clusters: s.Clusters, Waiter: waiter, GitOps: s.GitOps, Owner: s.Owner, Reservations: &s.reservations,
+			OnWarning: diags.AddWarning},
+		Diags:   diags,
+		session: s,
 	}
 }
 

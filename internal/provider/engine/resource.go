@@ -49,7 +49,7 @@ type Definition[M any] struct {
 	// ProtectedBy, if set, names the boolean argument that makes a destroy or a replacement an error.
 	ProtectedBy string
 
-	// Needs names the clusters that m cannot be read or destroyed without.
+	// Needs names the clusters that m cannot be read or destroyed without. The first holds its objects.
 	Needs func(m *M) []string
 	// Validate, if set, checks rules that span top-level arguments.
 	Validate func(tfschema.Arguments) error
@@ -57,11 +57,17 @@ type Definition[M any] struct {
 	MoveFrom func(otherstate.Resource) (map[string]string, error)
 	// Plan, if set, completes or refuses a plan. It neither writes nor waits.
 	Plan func(ctx context.Context, op *Operation, p *Planning[M]) error
+	// PlanDestroy, if set, warns of what a destroy or a replacement would take along, or refuses it. It
+	// neither writes nor waits. A replacement that only the schema or -replace asks for does not reach it.
+	PlanDestroy func(ctx context.Context, op *Operation, m *M) error
+	// CreatesCluster, if set, names the cluster that comes to exist with m.
+	CreatesCluster func(m *M) string
 	// Write makes the writes of a create or an update, and fills the outputs that follow from them. Once it
 	// has succeeded an update is saved to state, even if Settle then fails.
 	Write func(ctx context.Context, op *Operation, c Change[M]) (Pending, error)
-	// Refresh reports false only on proof that the object is gone. After an import m has no id yet.
-	Refresh func(ctx context.Context, op *Operation, m *M) (found bool, err error)
+	// Refresh updates m from the cluster, and fails if it cannot tell whether the object exists. After an
+	// import m has no id yet.
+	Refresh func(ctx context.Context, op *Operation, m *M) (lifecycle.Presence, error)
 	Destroy func(ctx context.Context, op *Operation, m *M) error
 
 	// notInManifest is Object.NotInManifest.

@@ -9,10 +9,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
@@ -30,7 +30,13 @@ func (r *managedResource[M]) failureTo(verb string, of tftypes.Value) Failure {
 	return Failure{Summary: strings.TrimSpace(fmt.Sprintf("Cannot %s %s %s", verb, r.Noun, id)), typeName: r.typeName, id: id}
 }
 
-// Create stores no state on failure: Terraform would taint it, and the next run would destroy the object.
+// subject names the resource in a sentence, after "the".
+func (r *managedResource[M]) subject(of tftypes.Value) string {
+	return strings.TrimSpace(r.Noun + " " + r.idOf(of))
+}
+
+// Create stores no state on failure unless the provider asks for that, because Terraform taints such
+// state and the next run destroys the object.
 func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
 	c := Change[M]{Planned: r.decodeModel(ctx, tfsdk.State(req.Plan), diags), Config: r.decodeModel(ctx, tfsdk.State(req.Config), diags)}
@@ -45,14 +51,37 @@ func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequ
 	if err == nil {
 		err = pending.finish(bounded, op)
 	}
-	if err != nil {
-		f := r.failureTo("create", req.Plan.Raw)
-		f.Aftermath = unfinishedNote(pending.Written.Marked(), err)
-		diags.Append(f.Diagnostic(err))
+	left := pending.Written.Marked()
+	if _, takenOver := errors.AsType[*lifecycle.TakenOverError](err); takenOver {
+		left = nil
+	}
+	taints := err != nil && len(left) > 0 && r.Session.TaintFailedCreates && !r.isProtected(req.Plan.Raw)
+	if err == nil || taints {
+		r.store(ctx, req.Plan, c.Planned, &resp.State, diags)
+		r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags)
+		r.rememberServer(ctx, c.Planned, resp.Private, diags)
+	}
+	if err == nil {
 		return
 	}
-	r.store(ctx, req.Plan, c.Planned, &resp.State, diags)
-	r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags)
+	f := r.failureTo("create", req.Plan.Raw)
+	f.Aftermath = unfinishedNote(left, err)
+	if taints {
+		resp.State.Raw = unsettled(resp.State.Raw)
+		f.Aftermath = "It is saved in state as tainted, so destroy removes it and the next apply replaces it."
+	}
+	diags.Append(f.Diagnostic(err))
+}
+
+// rememberServer is for a write that has reached its server. It may follow an interrupt.
+func (r *managedResource[M]) rememberServer(ctx context.Context, m *M, private privateState, diags *diag.Diagnostics) {
+	remembered := memory{Server: loadMemory(ctx, private, diags).Server}
+	r.locate(context.WithoutCancel(ctx), m, remembered).remember(&remembered)
+	remembered.save(ctx, private, diags)
+}
+
+func unsettled(state tftypes.Value) tftypes.Value {
+	return tfschema.WithAttributes(state, func(string, tftypes.Value) tftypes.Value { return tftypes.NewValue(tftypes.Bool, false) }, "settled")
 }
 
 // finish settles the change and removes its marks.
@@ -62,9 +91,13 @@ func (p Pending) finish(ctx context.Context, op *Operation) error {
 			return err
 		}
 	}
-	// This is the last request, because a kill between it and Terraform's save needs an import. A failure
-	// is only a warning: the objects are ready and must reach state, and the next refresh sees the mark.
-	if err := op.Lifecycle.Finish(ctx, p.Written); err != nil {
+	// This is the last write, because a kill between it and Terraform's save needs an import.
+	err := op.Lifecycle.Finish(ctx, p.Written)
+	if _, takenOver := errors.AsType[*lifecycle.TakenOverError](err); takenOver {
+		return err
+	}
+	// Any other failure is only a warning: the objects are ready and must reach state, and the next refresh sees the mark.
+	if err != nil {
 		op.Diags.AddWarning("The object is ready, but still marked as unfinished", tfschema.Sentence(err)+"\n\nThe next apply removes the mark.")
 	}
 	return nil
@@ -92,7 +125,7 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 	}
 	// These take effect whatever becomes of the rest, so that a broken object can still be unprotected.
 	resp.State.Raw = r.withLocalArguments(req.State.Raw, req.Plan.Raw)
-	if resp.State.Raw.Equal(req.Plan.Raw) {
+	if resp.State.Raw.Equal(req.Plan.Raw) && !loadMemory(ctx, req.Private, diags).Rewrite {
 		return
 	}
 
@@ -103,77 +136,14 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 	if err == nil {
 		err = pending.finish(bounded, op)
 		r.store(ctx, req.Plan, c.Planned, &resp.State, diags)
+		r.rememberServer(ctx, c.Planned, resp.Private, diags)
 	}
 	if err != nil {
-		resp.State.Raw = tfschema.WithAttributes(resp.State.Raw,
-			func(string, tftypes.Value) tftypes.Value { return tftypes.NewValue(tftypes.Bool, false) }, "settled")
+		resp.State.Raw = unsettled(resp.State.Raw)
 		f := r.failureTo("update", req.Plan.Raw)
 		f.Aftermath = "The next run plans this update again."
 		diags.Append(f.Diagnostic(err))
 	}
-}
-
-func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	resp.Diagnostics.Append(resp.Private.SetKey(ctx, protectedKey, nil)...)
-	found := r.read(ctx, &resp.State, &resp.Diagnostics)
-	r.setIdentity(ctx, resp.State.Raw, resp.Identity, &resp.Diagnostics)
-	switch {
-	case found:
-	case !tfschema.AttributesOf(req.State.Raw)["inherited_from"].IsNull():
-		// Dropping it would orphan an object that is merely somewhere else.
-		resp.Diagnostics.AddError("Cannot find the moved "+r.Noun+" "+r.idOf(req.State.Raw),
-			"Check that the provider's connection and namespace lead to where the old provider made it.")
-	default:
-		resp.State.RemoveResource(ctx)
-	}
-}
-
-// read refreshes state. It reports false only on proof that the object is gone.
-func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, diags *diag.Diagnostics) bool {
-	m := r.decodeModel(ctx, *state, diags)
-	f := r.failureTo("read", state.Raw)
-	if diags.HasError() {
-		return true
-	}
-	err := r.reachable(m)
-	if errors.Is(err, clusters.ErrUnknown) && !baseOf(m).Imported() {
-		diags.AddWarning("Could not check for changes", fmt.Sprintf("The %s %s is assumed to be unchanged, because %s.", r.Noun, f.id, err))
-		return true
-	} else if err != nil {
-		f.Aftermath = stillInStateNote(baseOf(m))
-		diags.Append(f.Diagnostic(err))
-		return true
-	}
-	found, err := r.Refresh(ctx, r.Session.Begin(ctx, diags, types.StringNull()), m)
-	if err != nil {
-		diags.Append(f.Diagnostic(err))
-	} else if found {
-		diags.Append(state.Set(ctx, m)...)
-		state.Raw = r.withID(state.Raw)
-	}
-	return found || err != nil
-}
-
-func stillInStateNote(b *Base) string {
-	if b.Imported() {
-		return ""
-	}
-	return "If you are removing this connection, remove its resources first, in a run of their own."
-}
-
-// reachable checks that the provider has a connection for each cluster that m needs. It dials nothing.
-func (r *managedResource[M]) reachable(m *M) error {
-	var notYetKnown error
-	for _, name := range r.Needs(m) {
-		if name == "" {
-			notYetKnown = clusters.ErrUnknown
-		} else if err := r.Session.Clusters.Check(name); errors.Is(err, clusters.ErrUnknown) {
-			notYetKnown = err
-		} else if err != nil {
-			return err
-		}
-	}
-	return notYetKnown
 }
 
 func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
@@ -184,13 +154,29 @@ func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequ
 		return
 	}
 	// Checked again here, because a plan cannot see that a resource is tainted.
-	if r.isProtected(req.State.Raw) {
+	remembered := loadMemory(ctx, req.Private, diags)
+	if r.isProtected(req.State.Raw) && !remembered.Deleting {
 		diags.Append(r.protectionError("destroy", req.State.Raw))
 		return
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	if err := r.Destroy(bounded, r.Session.Begin(ctx, diags, baseOf(m).FailureGrace), m); err != nil {
+	op := r.Session.Begin(ctx, diags, baseOf(m).FailureGrace)
+	at := r.locate(bounded, m, remembered)
+	op.Lifecycle.SameServer = at.same()
+	var err error
+	if at.moved() && at.now != (clusters.Address{}) {
+		// The plan was made without a refresh, or for another server, so it has not told the user.
+		var presence lifecycle.Presence
+		if presence, err = r.Refresh(bounded, op, new(*m)); err == nil && !presence.Exists() {
+			diags.Append(r.elsewhereError(at, presence == lifecycle.Namesake, req.State.Raw))
+			return
+		}
+	}
+	if err == nil {
+		err = r.Destroy(bounded, op, m)
+	}
+	if err != nil {
 		f := r.failureTo("destroy", req.State.Raw)
 		f.Aftermath = "It stays in state. Run again to go on."
 		diags.Append(f.Diagnostic(err))

@@ -51,7 +51,10 @@ func (l listResource[M]) List(ctx context.Context, req list.ListRequest, stream 
 			result.DisplayName = l.idOf(state.Raw)
 			l.setIdentity(ctx, state.Raw, result.Identity, &result.Diagnostics)
 			if req.IncludeResource {
-				if !l.read(ctx, &state, &result.Diagnostics) {
+				_, presence, err := l.read(ctx, &state, memory{}, &result.Diagnostics)
+				if err != nil {
+					result.Diagnostics.Append(l.failureTo("read", state.Raw).Diagnostic(err))
+				} else if !presence.Exists() {
 					continue // It has just been deleted.
 				}
 				result.Resource.Raw = state.Raw

@@ -20,20 +20,27 @@ type Planning[M any] struct {
 	Change[M]
 	// Connected is false while a connection that the resource needs is unknown.
 	Connected bool
+	// Changed says that the configuration asks for an update, whatever Plan finds.
+	Changed bool
 
-	// Stale asks for an update although no argument has changed.
+	// Stale asks for an update although no argument has changed. Terraform plans again during the apply,
+	// and refuses a known value that has become unknown by then. So while Changed is set, Stale must not
+	// decide whether an output is known.
 	Stale bool
 	// ReplacedBy names an argument whose change needs a new object, where the schema cannot tell.
 	ReplacedBy string
 	// Replacing says that the schema will replace the object.
 	Replacing bool
-	// Outputs holds the string outputs that are known before apply, or are to be unknown until then.
+	// Outputs holds the string outputs that are known before apply, or are to be unknown until then. An entry
+	// overrides Definition.Volatile.
 	Outputs map[string]types.String
 	// UnknownOutputs names the outputs of other types that are to be unknown.
 	UnknownOutputs []string
 
 	rawConfig tftypes.Value
 	local     []string
+	// specVersion, if set, is the planned ref.spec_version.
+	specVersion *types.Int64
 }
 
 // Known reports whether each of the named arguments is known. The models read an unknown one as unset.
@@ -46,63 +53,120 @@ func (p *Planning[M]) AllKnown(except ...string) bool {
 
 func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	r.protect(ctx, req, resp)
+	remembered := loadMemory(ctx, req.Private, diags)
+	defer remembered.save(ctx, resp.Private, diags)
 	p := &Planning[M]{
-		Change: Change[M]{r.decodeModel(ctx, req.State, diags), r.decodeModel(ctx, tfsdk.State(req.Plan), diags),
-			r.decodeModel(ctx, tfsdk.State(req.Config), diags)},
-		rawConfig: req.Config.Raw, local: r.localArguments(), Outputs: map[string]types.String{},
+		Changed:   !req.Plan.Raw.Equal(req.State.Raw),
+		Outputs:   map[string]types.String{},
+		rawConfig: req.Config.Raw,
+		local:     r.localArguments(),
 	}
+	p.Prior = r.decodeModel(ctx, req.State, diags)
+	p.Planned = r.decodeModel(ctx, tfsdk.State(req.Plan), diags)
+	p.Config = r.decodeModel(ctx, tfsdk.State(req.Config), diags)
 	if diags.HasError() || r.Session == nil {
 		return
 	}
 	if p.Prior != nil {
 		if err := r.reachable(p.Prior); err != nil && !errors.Is(err, clusters.ErrUnknown) {
-			f := r.failureTo("reach", req.State.Raw)
-			f.Aftermath = stillInStateNote(baseOf(p.Prior))
-			diags.Append(f.Diagnostic(err))
+			diags.Append(r.failureTo("reach", req.State.Raw).Diagnostic(stillInState(baseOf(p.Prior), err)))
+			return
+		}
+		r.refuseIfElsewhere(ctx, req, p.Prior, remembered, diags)
+	}
+	if diags.HasError() {
+		return
+	}
+	if r.protect(req, &remembered, diags); diags.HasError() {
+		return
+	}
+	op := r.Session.Begin(ctx, diags, types.StringNull())
+	if p.Planned != nil {
+		r.planWrite(ctx, op, req, p, &remembered)
+	}
+	if p.Prior != nil && (p.Planned == nil || p.Replaces()) && !remembered.Deleting && !diags.HasError() {
+		r.planDestroy(ctx, op, req.State.Raw, p.Prior, remembered)
+	}
+	if p.Planned != nil && !diags.HasError() {
+		remembered.Rewrite = r.planOutputs(ctx, req.State.Raw, p, resp)
+	}
+}
+
+// Replaces reports whether the plan is known to replace the object.
+func (p *Planning[M]) Replaces() bool { return p.Replacing || p.ReplacedBy != "" }
+
+// planWrite plans a create or an update.
+func (r *managedResource[M]) planWrite(ctx context.Context, op *Operation, req resource.ModifyPlanRequest, p *Planning[M], remembered *memory) {
+	if p.Prior == nil {
+		if r.CreatesCluster != nil && tfschema.Known(req.Plan.Raw, r.Identity...) {
+			r.Session.newClusters.Store(r.CreatesCluster(p.Planned), remembered.InState)
+		}
+	} else {
+		remembered.InState = true
+		p.Replacing = !r.MutableIdentity && r.idOf(req.State.Raw) != r.idOf(req.Plan.Raw)
+		// The object is about to vanish, by itself or with its cluster, so an update would not keep it.
+		if remembered.Deleting || r.Session.replacesCluster(r.Needs(p.Prior)[0]) {
+			p.ReplacedBy = "id"
+			p.Outputs["id"] = types.StringUnknown()
 			return
 		}
 	}
-	if p.Planned == nil {
-		return
-	}
-
-	p.Replacing = p.Prior != nil && !r.MutableIdentity && r.idOf(req.State.Raw) != r.idOf(req.Plan.Raw)
 	err := r.reachable(p.Planned)
 	p.Connected = err == nil
 	if errors.Is(err, clusters.ErrUnknown) {
 		err = nil
 	}
 	if err == nil && r.Plan != nil {
-		err = r.Plan(ctx, r.Session.Begin(ctx, diags, types.StringNull()), p)
+		err = r.Plan(ctx, op, p)
 	}
 	if err != nil {
-		diags.Append(r.failureTo("plan", req.Plan.Raw).Diagnostic(err))
-		return
-	}
-	if p.ReplacedBy != "" {
-		resp.RequiresReplace.Append(path.Root(p.ReplacedBy))
-	}
-	for name, value := range p.Outputs {
-		resp.Plan.Raw = tfschema.WithString(resp.Plan.Raw, name, value)
-	}
-	resp.Plan.Raw = tfschema.WithAttributes(resp.Plan.Raw, tfschema.UnknownValue, p.UnknownOutputs...)
-	if p.Prior != nil && r.MutableIdentity && p.ReplacedBy == "" && tfschema.Known(resp.Plan.Raw, r.Identity...) {
-		resp.Plan.Raw = r.withID(resp.Plan.Raw)
-		r.setIdentity(ctx, resp.Plan.Raw, resp.Identity, diags)
-	}
-	if p.Prior != nil {
-		r.planVolatile(req.State.Raw, &resp.Plan, p.Stale)
+		op.Diags.Append(r.failureTo("plan", req.Plan.Raw).Diagnostic(err))
 	}
 }
 
-// planVolatile leaves the volatile outputs unknown exactly when Update has work to do.
-func (r *managedResource[M]) planVolatile(state tftypes.Value, plan *tfsdk.Plan, stale bool) {
-	prior := tfschema.AttributesOf(state)
-	kept := tfschema.WithAttributes(plan.Raw, func(name string, _ tftypes.Value) tftypes.Value { return prior[name] }, r.Volatile...)
-	if !stale && kept.Equal(r.withLocalArguments(state, plan.Raw)) {
-		plan.Raw = kept
+func (r *managedResource[M]) planDestroy(ctx context.Context, op *Operation, state tftypes.Value, prior *M, remembered memory) {
+	if r.PlanDestroy == nil || r.reachable(prior) != nil {
 		return
 	}
-	plan.Raw = tfschema.WithAttributes(plan.Raw, tfschema.UnknownValue, r.Volatile...)
+	op.Lifecycle.SameServer = r.locate(ctx, prior, remembered).same()
+	if err := r.PlanDestroy(ctx, op, prior); err != nil {
+		op.Diags.Append(r.failureTo("destroy", state).Diagnostic(err))
+	}
+}
+
+// planOutputs puts what p has found into the plan. It reports whether Update must write although the
+// plan shows only local arguments.
+func (r *managedResource[M]) planOutputs(ctx context.Context, state tftypes.Value, p *Planning[M], resp *resource.ModifyPlanResponse) (rewrite bool) {
+	plan := &resp.Plan
+	if p.ReplacedBy != "" {
+		resp.RequiresReplace.Append(path.Root(p.ReplacedBy))
+	}
+	if p.specVersion != nil {
+		resp.Diagnostics.Append(plan.SetAttribute(ctx, path.Root("ref").AtName("spec_version"), *p.specVersion)...)
+	}
+	for name, value := range p.Outputs {
+		plan.Raw = tfschema.WithString(plan.Raw, name, value)
+	}
+	plan.Raw = tfschema.WithAttributes(plan.Raw, tfschema.UnknownValue, p.UnknownOutputs...)
+	if p.Prior == nil {
+		return false
+	}
+	if r.MutableIdentity && p.ReplacedBy == "" && tfschema.Known(plan.Raw, r.Identity...) {
+		plan.Raw = r.withID(plan.Raw)
+		r.setIdentity(ctx, plan.Raw, resp.Identity, &resp.Diagnostics)
+	}
+	prior := tfschema.AttributesOf(state)
+	kept := tfschema.WithAttributes(plan.Raw, func(name string, _ tftypes.Value) tftypes.Value { return prior[name] }, r.Volatile...)
+	onlyLocal := kept.Equal(r.withLocalArguments(state, plan.Raw))
+	// If nothing else differs, only an unknown output can make Terraform plan the update that Stale asks for.
+	if onlyLocal && !(p.Stale && kept.Equal(state)) {
+		plan.Raw = kept
+		return p.Stale
+	}
+	mayChange := slices.DeleteFunc(slices.Clone(r.Volatile), func(name string) bool {
+		_, planned := p.Outputs[name]
+		return planned
+	})
+	plan.Raw = tfschema.WithAttributes(plan.Raw, tfschema.UnknownValue, mayChange...)
+	return false
 }

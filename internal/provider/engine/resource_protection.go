@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -11,24 +10,18 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-// protectedKey carries deletion protection from Terraform's first plan of a replacement, which has
-// the state, to its second, which has only the private data. Read clears it, or an object that
-// was deleted by hand could not be created again.
-const protectedKey = "protected"
-
-func (r *managedResource[M]) protect(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	switch {
-	case req.State.Raw.IsNull():
-		replacing, problems := req.Private.GetKey(ctx, protectedKey)
-		if resp.Diagnostics.Append(problems...); len(replacing) > 0 {
-			resp.Diagnostics.Append(r.protectionError("replace", req.Plan.Raw))
+// protect refuses a plan that would destroy or replace a protected object. An object that is being
+// deleted already has nothing left to protect.
+func (r *managedResource[M]) protect(req resource.ModifyPlanRequest, remembered *memory, diags *diag.Diagnostics) {
+	if req.State.Raw.IsNull() {
+		if remembered.Protected {
+			diags.Append(r.protectionError("replace", req.Plan.Raw))
 		}
-	case !r.isProtected(req.State.Raw):
-		resp.Diagnostics.Append(resp.Private.SetKey(ctx, protectedKey, nil)...)
-	case req.Plan.Raw.IsNull():
-		resp.Diagnostics.Append(r.protectionError("destroy", req.State.Raw))
-	default:
-		resp.Diagnostics.Append(resp.Private.SetKey(ctx, protectedKey, []byte("true"))...)
+		return
+	}
+	remembered.Protected = r.isProtected(req.State.Raw) && !remembered.Deleting
+	if remembered.Protected && req.Plan.Raw.IsNull() {
+		diags.Append(r.protectionError("destroy", req.State.Raw))
 	}
 }
 
@@ -40,7 +33,7 @@ func (d *Definition[M]) isProtected(state tftypes.Value) bool {
 }
 
 func (r *managedResource[M]) protectionError(verb string, of tftypes.Value) diag.Diagnostic {
-	subject := r.Noun + " " + r.idOf(of)
+	subject := r.subject(of)
 	if verb == "replace" {
 		subject = "a " + r.Noun // The plan holds the successor's name.
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"sync"
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
@@ -20,8 +21,18 @@ type Session struct {
 	// Owner goes into the mark of an unfinished create.
 	Owner      string
 	SkipDryRun bool
+	// TaintFailedCreates saves a failed create to state, unless it is protected.
+	TaintFailedCreates bool
 
 	reservations lifecycle.NameReservations
+	// newClusters maps each cluster that this run plans to create to whether it replaces one of that name.
+	// A reference to the resource's id would tell its dependents, but an id that is written out does not.
+	newClusters sync.Map
+}
+
+func (s *Session) replacesCluster(name string) bool {
+	replaces, _ := s.newClusters.Load(name)
+	return replaces == true
 }
 
 // Configured is embedded by every type that needs the session.

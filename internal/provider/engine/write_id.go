@@ -27,12 +27,22 @@ func (w *WriteIDModel) RenewWriteID() { w.WriteID = tfschema.StringOrNull(string
 
 // StaleIfDiffers asks for an update if the cluster's Secret is not as desired. sourceErr is from
 // reading the values that desired should hold.
-func (p *Planning[M]) StaleIfDiffers(ctx context.Context, op *Operation, cluster string, desired *kube.Object, sourceErr error) (err error) {
+func (p *Planning[M]) StaleIfDiffers(ctx context.Context, op *Operation, cluster string, desired *kube.Object, sourceErr error) error {
 	if sourceErr != nil {
 		// Not an error, or a source that is down could block every other change.
 		op.Diags.AddWarning("Could not check whether "+kube.RefOf(desired).String()+" is up to date", tfschema.Sentence(sourceErr))
 		return nil
 	}
-	p.Stale, err = op.Lifecycle.Differs(ctx, cluster, desired)
+	differs, err := op.Lifecycle.Differs(ctx, cluster, desired)
+	if differs {
+		p.Rotated(op, kube.RefOf(desired).String())
+	}
 	return err
+}
+
+// Rotated asks for an update because a secret value has changed, and says so. No attribute can show
+// that, as state holds no such value. subject names where the value goes.
+func (p *Planning[M]) Rotated(op *Operation, subject string) {
+	p.Stale = true
+	op.Diags.AddWarning("A credential has rotated", "The secret values in "+subject+" differ from their source. This apply writes them again.")
 }

@@ -58,7 +58,8 @@ func ApplicationResource() *engine.Definition[applicationModel] {
 		},
 	}, engine.Object[applicationModel]{
 		NotInManifest: []string{"sync_triggers"},
-		Adjust:        requestRefresh,
+		Conform: argocd.Conform,
+Adjust:        requestRefresh,
 		Prepare:       prepareApplication,
 		Await:         awaitApplication,
 		Export:        exportApplication,
@@ -88,8 +89,8 @@ func prepareApplication(_ context.Context, op *engine.Operation, c engine.Change
 	if !syncs || len(m.SyncTriggers) == 0 {
 		return engine.WriteHooks{}, nil
 	}
-	return engine.WriteHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
-		return hubOf(op).Sync(ctx, clusters.RefOf(clusters.ArgoCD, written), argocd.SyncRequest{Detach: !m.Waits()})
+	return engine.WriteHooks{AfterWrite: func(ctx context.Context, applied lifecycle.Applied) error {
+		return hubOf(op).Sync(ctx, applied.Ref(), argocd.SyncRequest{Detach: !m.Waits()})
 	}}, nil
 }
 

@@ -87,7 +87,8 @@ func ApplicationSetResource() *engine.Definition[applicationSetModel] {
 		Plan: planApplicationSet,
 	}, engine.Object[applicationSetModel]{
 		NotInManifest: []string{"min_applications"},
-		Adjust:        requestRefresh,
+		Conform: argocd.Conform,
+Adjust:        requestRefresh,
 		Await:         awaitApplicationSet,
 		Delete:        deleteApplicationSet,
 	})

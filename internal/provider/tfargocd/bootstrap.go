@@ -3,6 +3,7 @@ package tfargocd
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -25,10 +26,11 @@ func writeBootstrap(ctx context.Context, op *engine.Operation, c engine.Change[b
 	priorState := tfschema.MapPointer(c.Prior, func(prior bootstrapModel) bootstrap.State { return prior.state() })
 	registered, err := registrarOf(op).Register(ctx, spec, priorState)
 	pending := engine.Pending{Written: registered.Written}
-	if err != nil {
-		return pending, err
-	}
 	m.Applications = []string{}
+	if err != nil {
+		// With on_failed_create = "taint", what has been written goes to state.
+		return pending, errors.Join(err, m.record(op, registered.Objects))
+	}
 	if m.WaitFor.ValueString() == engine.WaitSynced {
 		pending.Settle = func(ctx context.Context) error {
 			names, err := registrarOf(op).AwaitSynced(ctx, spec, registered)
@@ -41,13 +43,17 @@ func writeBootstrap(ctx context.Context, op *engine.Operation, c engine.Change[b
 	return pending, m.record(op, registered.Objects)
 }
 
-func refreshBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapModel) (bool, error) {
+func refreshBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapModel) (lifecycle.Presence, error) {
 	if m.Imported() {
 		return importBootstrap(ctx, op, m)
 	}
 	found, err := registrarOf(op).Refresh(ctx, m.state())
-	if err != nil || (found.Objects() == bootstrap.Objects{} && !m.external()) {
-		return false, err
+	presence := found.Presence()
+	if m.external() && !presence.Exists() {
+		presence = lifecycle.MatchedByName // The resource waits for another tool's Secret, and owns none.
+	}
+	if err != nil || !presence.Exists() {
+		return presence, err
 	}
 	if found.Secret.Drift != nil {
 		m.fromRegistration(found.Secret.Drift)
@@ -60,13 +66,13 @@ func refreshBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapMod
 	if found.Settled != nil {
 		m.Settled = types.BoolPointerValue(found.Settled)
 	}
-	return true, m.record(op, found.Objects())
+	return presence, m.record(op, found.Objects())
 }
 
-func importBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapModel) (bool, error) {
+func importBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapModel) (lifecycle.Presence, error) {
 	live, err := registrarOf(op).Import(ctx, m.state())
 	if err != nil || live.Secret == nil {
-		return false, err
+		return lifecycle.Gone, err
 	}
 	m.fromRegistration(live.Secret)
 	m.Applications = []string{}
@@ -77,7 +83,7 @@ func importBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapMode
 		settled = settled && lifecycle.Settled(app)
 	}
 	m.Settled = types.BoolValue(settled)
-	return true, m.record(op, live)
+	return lifecycle.MatchedByName, m.record(op, live)
 }
 
 // moveFromClusterSecret guesses the provider's name for the cluster. The first plan may correct it in place.
@@ -90,6 +96,13 @@ func moveFromClusterSecret(old otherstate.Resource) (map[string]string, error) {
 		cluster = id.String()
 	}
 	return map[string]string{"cluster": cluster, "server": strings.TrimRight(old.Server, "/"), "secret_name": old.Name}, nil
+}
+
+func planBootstrapDestroy(_ context.Context, op *engine.Operation, m *bootstrapModel) error {
+	if app := m.Application; app != nil {
+		engine.PlanRemoval(op, "Application "+app.Name.ValueString(), app.ManagedBy, m.ApplicationTrackedBy)
+	}
+	return nil
 }
 
 func destroyBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapModel) error {

@@ -51,7 +51,7 @@ func planBootstrap(ctx context.Context, op *engine.Operation, p *engine.Planning
 	}
 	p.Outputs["application_manifest"] = types.StringUnknown()
 	server, err := kube.CleanServer(given.ValueString())
-	if p.Known("application", "cluster") && (err == nil || m.Application == nil) {
+	if p.Known("application", "cluster") && op.Clusters.NamespaceKnown(clusters.ArgoCD) && (err == nil || m.Application == nil) {
 		p.Outputs["application_manifest"], err = m.manifest(op, server)
 		return err
 	}

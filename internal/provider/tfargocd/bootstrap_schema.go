@@ -90,6 +90,7 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 			return []string{clusters.ArgoCD, m.Cluster.ValueString()}
 		},
 		Plan: planBootstrap, Write: writeBootstrap, Refresh: refreshBootstrap, Destroy: destroyBootstrap,
+PlanDestroy: planBootstrapDestroy,
 	}
 }
 

@@ -94,6 +94,7 @@ func RepositoryResource() *engine.Definition[repositoryModel] {
 		Plan:     planRepository,
 	}, engine.Object[repositoryModel]{
 		NotInManifest: []string{"credentials_version"},
+OptionalKeys: []string{"name"}, // We add it for Helm, and no argument asks for it.
 		Prepare:       prepareRepository,
 		Await:         engine.AwaitNothing[repositoryModel],
 	})
@@ -122,7 +123,11 @@ func planRepository(ctx context.Context, op *engine.Operation, p *engine.Plannin
 		return nil
 	}
 	live, err := op.Lifecycle.Read(ctx, clusters.RefOf(clusters.ArgoCD, p.Prior.ToObject(op)), "")
-	p.Stale = !p.AllKnown() || (live != nil && p.Config.credentials().DifferFrom(live))
+	if !p.AllKnown() {
+		p.Stale = true
+	} else if live != nil && p.Config.credentials().DifferFrom(live) {
+		p.Rotated(op, kube.RefOf(live).String())
+	}
 	return err
 }
 

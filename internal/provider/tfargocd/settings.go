@@ -17,6 +17,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
+"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
 type settingsModel struct {
@@ -146,14 +147,14 @@ func writeSettings(ctx context.Context, op *engine.Operation, c engine.Change[se
 	return engine.Pending{}, settings.Write(ctx, hubOf(op), m.Name.ValueString(), m.settings(), c.Prior == nil)
 }
 
-func refreshSettings(ctx context.Context, op *engine.Operation, m *settingsModel) (bool, error) {
+func refreshSettings(ctx context.Context, op *engine.Operation, m *settingsModel) (lifecycle.Presence, error) {
 	wanted := new(m.settings())
 	if m.Imported() {
 		wanted = nil
 	}
 	s, inEffect, err := settings.Read(ctx, hubOf(op), m.Name.ValueString(), wanted)
 	if err != nil || s == nil {
-		return false, err
+		return lifecycle.Gone, err
 	}
 	m.InEffect = inEffect
 	if m.Imported() {
@@ -169,5 +170,5 @@ func refreshSettings(ctx context.Context, op *engine.Operation, m *settingsModel
 		m.Exclusions = kube.MapSlice(s.Exclusions, func(e settings.Exclusion) exclusionModel { return exclusionModel(e) })
 		m.IgnoreDifferences = kube.MapSlice(s.IgnoreDifferences, ignoredFieldsFrom)
 	}
-	return true, nil
+	return lifecycle.MatchedByName, nil
 }

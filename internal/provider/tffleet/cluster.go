@@ -119,6 +119,9 @@ func planFleetCluster(ctx context.Context, op *engine.Operation, p *engine.Plann
 			name)
 	case p.Prior == nil || !p.Connected || engine.InGit(m.ManagedBy) || !p.AllKnown():
 		return nil
+	case op.CreatesCluster(name):
+		p.Stale = true // The kubeconfig that can be read now is the old cluster's.
+		return nil
 	}
 	secret, err := m.secret(ctx, op)
 	return p.StaleIfDiffers(ctx, op, clusters.Fleet, secret, err)
@@ -167,8 +170,8 @@ func prepareFleetCluster(ctx context.Context, op *engine.Operation, c engine.Cha
 		return engine.WriteHooks{}, err
 	}
 	secret, err := m.secret(ctx, op)
-	return engine.WriteHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
-		return op.Lifecycle.WriteDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, written, secret))
+	return engine.WriteHooks{AfterWrite: func(ctx context.Context, applied lifecycle.Applied) error {
+		return op.Lifecycle.WriteDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, applied.Object, secret))
 	}}, err
 }
 

@@ -154,19 +154,22 @@ func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 
 func prepareGitRepo(_ context.Context, op *engine.Operation, c engine.Change[gitRepoModel]) (engine.WriteHooks, error) {
 	c.Planned.RenewWriteID()
-	return engine.WriteHooks{AfterWrite: func(ctx context.Context, written *kube.Object) error {
+	return engine.WriteHooks{AfterWrite: func(ctx context.Context, applied lifecycle.Applied) error {
+		written := applied.Object
 		if secret := c.Planned.secret(c.Config); secret != nil {
 			if err := op.Lifecycle.WriteDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, written, secret)); err != nil {
 				return err
 			}
 		}
-		if c.Prior == nil {
+		// The object says which Secret it used, so this also covers a resumed create, which has no state.
+		if applied.Before == nil {
 			return nil
 		}
-		if old := c.Prior.secret(c.Prior); old != nil && old.GetName() != kube.String(written.Object, "spec", "clientSecretName") {
-			return op.Lifecycle.RemoveDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, written, old))
+		old := kube.String(applied.Before.Object, "spec", "clientSecretName")
+		if !fleet.IsOwnSecret(written.GetName(), old) || old == kube.String(written.Object, "spec", "clientSecretName") {
+			return nil
 		}
-		return nil
+		return op.Lifecycle.RemoveDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, written, kube.Secret.Named(written.GetNamespace(), old).New()))
 	}}, nil
 }
 

@@ -37,11 +37,7 @@ func targetBlock() schema.ListNestedBlock {
 		NestedObject: schema.NestedBlockObject{
 			Validators: []validator.Object{tfschema.BlockSatisfies(validateTarget)},
 			Attributes: tfschema.Merged(ruleAttributes(), tfschema.Attributes{
-				"ref": schema.ObjectAttribute{
-					Optional: true, AttributeTypes: engine.RefType,
-					MarkdownDescription: "The `ref` of another resource of this provider, in place of `cluster`, `api_version`, `kind`, `namespace` " +
-						"and `name`. Unset by default.",
-				},
+				"ref":         refArgument(),
 				"cluster":     tfschema.OptionalString("Where the object is: "+tfschema.ClusterNames+" Defaults to `\"kubernetes\"`.", clusters.ValidateName),
 				"api_version": tfschema.OptionalString("As in a manifest, such as `apps/v1`. Its CRD may appear during the wait.", tfschema.IsAPIVersion),
 				"kind":        tfschema.OptionalString("As in a manifest, such as `Deployment`."),
@@ -143,4 +139,22 @@ func valuesOf(tree *readiness.Node) map[string]string {
 		}
 	}
 	return values
+}
+
+// refArgument is a nested attribute and not an object, so that a ref which is written out may leave out spec_version.
+func refArgument() schema.Attribute {
+	return schema.SingleNestedAttribute{
+		Optional: true,
+		MarkdownDescription: "The `ref` of another resource of this provider, in place of `cluster`, `api_version`, `kind`, `namespace` and `name`. " +
+			"A gate runs again when that resource is replaced or its spec is updated. Unset by default.",
+		Attributes: tfschema.Attributes{
+			"cluster":      tfschema.OptionalString("Where the object is."),
+			"api_version":  tfschema.OptionalString("Its API version."),
+			"kind":         tfschema.OptionalString("Its kind."),
+			"namespace":    tfschema.OptionalString("Its namespace."),
+			"name":         tfschema.OptionalString("Its name."),
+			"uid":          tfschema.OptionalString("Its UID. Another object of the same name fails the wait."),
+			"spec_version": tfschema.OptionalInt("How often Terraform has updated its spec.", 0),
+		},
+	}
 }

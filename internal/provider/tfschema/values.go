@@ -2,6 +2,7 @@ package tfschema
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -147,4 +148,14 @@ func Sentence(err error) string {
 		return message
 	}
 	return message + "."
+}
+
+// QuoteHCL writes text as an HCL string that can be pasted into a configuration.
+func QuoteHCL(text string) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) //nolint:errchkjson // A string always encodes.
+	// HCL reads JSON's escapes apart from \b and \f, and would also read ${ and %{ as a template.
+	return strings.NewReplacer(`\\`, `\\`, `\b`, `\u0008`, `\f`, `\u000c`, "${", "$${", "%{", "%%{").Replace(strings.TrimSpace(quoted.String()))
 }

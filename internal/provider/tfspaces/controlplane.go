@@ -128,6 +128,9 @@ func planControlPlane(_ context.Context, _ *engine.Operation, p *engine.Planning
 		p.Replacing = p.Replacing ||
 			!reflect.DeepEqual(before.Restore, after.Restore) ||
 			!reflect.DeepEqual(before.HostNamespace, after.HostNamespace)
+		if p.Known("crossplane") && reflect.DeepEqual(p.Prior.Crossplane, p.Planned.Crossplane) {
+			p.Outputs["crossplane_version"] = p.Prior.CrossplaneVersion
+		}
 	}
 	return nil
 }

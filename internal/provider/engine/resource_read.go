@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
+)
+
+func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	diags := &resp.Diagnostics
+	remembered := memory{Server: loadMemory(ctx, req.Private, diags).Server}
+	defer remembered.save(ctx, resp.Private, diags)
+	at, presence, err := r.read(ctx, &resp.State, remembered, diags)
+	r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags)
+	switch {
+	case errors.Is(err, clusters.ErrUnknown) && !tfschema.AttributesOf(req.State.Raw)["id"].IsNull():
+		diags.AddWarning("Could not check for changes", fmt.Sprintf("The %s is assumed to be unchanged, because %s.",
+			r.subject(req.State.Raw), clusters.ErrUnknown))
+	case err != nil:
+		diags.Append(r.failureTo("read", req.State.Raw).Diagnostic(err))
+	case diags.HasError():
+	case presence == lifecycle.Deleting:
+		remembered.Deleting = true
+		diags.AddWarning("An object is being deleted", fmt.Sprintf(
+			"The %s, or the control plane that holds it, has been deleted and is not gone yet. An apply waits until it is gone, "+
+				"and makes it again if it is still in the configuration.", r.subject(req.State.Raw)))
+	case presence.Exists():
+		if presence == lifecycle.MatchedByName && at.moved() {
+			diags.AddWarning(connectionMoved, at.explain(r.subject(req.State.Raw))+
+				" An object of that name is there, and is taken for the same one. No UID can confirm that, so check the connection before you apply.")
+		}
+		at.remember(&remembered)
+	case !tfschema.AttributesOf(req.State.Raw)["inherited_from"].IsNull():
+		// Dropping it would orphan an object that is merely somewhere else.
+		diags.AddError("Cannot find the moved "+r.subject(req.State.Raw),
+			"Check that the provider's connection and namespace lead to where the old provider made it.")
+	case !r.keepsMissing(at, presence, req.State.Raw, &remembered, diags):
+		resp.State.RemoveResource(ctx)
+	}
+}
+
+// read refreshes state, and leaves it as it is unless the object exists.
+func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, remembered memory, diags *diag.Diagnostics) (location, lifecycle.Presence, error) {
+	m := r.decodeModel(ctx, *state, diags)
+	if diags.HasError() {
+		return location{}, lifecycle.Present, nil
+	}
+	if err := r.reachable(m); err != nil {
+		return location{}, lifecycle.Present, stillInState(baseOf(m), err)
+	}
+	at := r.locate(ctx, m, remembered)
+	op := r.Session.Begin(ctx, diags, types.StringNull())
+	op.Lifecycle.SameServer = at.same()
+	presence, err := r.Refresh(ctx, op, m)
+	if err == nil && presence.Exists() {
+		diags.Append(state.Set(ctx, m)...)
+		state.Raw = r.withID(state.Raw)
+	}
+	return at, presence, err
+}
+
+// stillInState adds the next step to the error about a connection that a resource in state needs.
+func stillInState(b *Base, err error) error {
+	if b.Imported() || errors.Is(err, clusters.ErrUnknown) {
+		return err
+	}
+	return fmt.Errorf("%w\n\nIf you are removing this connection, remove its resources first, in a run of their own", err)
+}
+
+// reachable checks that the provider has a connection for each cluster that m needs. It dials nothing.
+func (r *managedResource[M]) reachable(m *M) error {
+	var notYetKnown error
+	for _, name := range r.Needs(m) {
+		if name == "" {
+			notYetKnown = clusters.ErrUnknown
+		} else if err := r.Session.Clusters.Check(name); errors.Is(err, clusters.ErrUnknown) {
+			notYetKnown = err
+		} else if err != nil {
+			return err
+		}
+	}
+	return notYetKnown
+}

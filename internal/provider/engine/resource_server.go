@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+// A stale kube context makes every object look deleted. So private state remembers each object's
+// server, and an object that is missing from another server is not taken for gone without a word.
+
+// elsewhere is a refresh that looked for the object on another server, and did not find it.
+type elsewhere struct {
+	Server   clusters.Address `json:"server"`
+	Namesake bool             `json:"namesake,omitempty"`
+}
+
+// location compares the server in private state with the one that the connection leads to.
+type location struct {
+	cluster string
+	// before is zero if state does not say. now is zero if the connection cannot be resolved.
+	before, now clusters.Address
+}
+
+func (r *managedResource[M]) locate(ctx context.Context, m *M, remembered memory) location {
+	cluster := r.Needs(m)[0]
+	// Whatever keeps us from resolving the address also fails the request that follows, which explains it.
+	now, _ := r.Session.Clusters.Address(ctx, cluster)
+	return location{cluster: cluster, before: remembered.Server, now: now}
+}
+
+func (l location) known() bool { return l.before != clusters.Address{} }
+
+func (l location) same() bool { return l.known() && l.before == l.now }
+
+func (l location) moved() bool { return l.known() && l.before != l.now }
+
+// remember records the current server, if that is known.
+func (l location) remember(m *memory) {
+	if l.now != (clusters.Address{}) {
+		m.Server = l.now
+	}
+}
+
+func (l location) explain(subject string) string {
+	return fmt.Sprintf("The %s was last seen on %s. The connection for cluster %q now leads to %s.",
+		subject, l.before.ComparedTo(l.now), l.cluster, l.now.ComparedTo(l.before))
+}
+
+const connectionMoved = "The connection leads to another server"
+
+// keepsMissing decides about an object that the refresh did not find, and reports whether it stays in state.
+// A refresh must not fail here, or a removed block could not take the resource out. The plan refuses instead.
+func (r *managedResource[M]) keepsMissing(
+	at location, presence lifecycle.Presence, state tftypes.Value, remembered *memory, diags *diag.Diagnostics,
+) bool {
+	if !at.moved() {
+		return false
+	}
+	explanation := at.explain(r.subject(state))
+	if presence == lifecycle.Namesake || r.isProtected(state) {
+		remembered.Elsewhere = &elsewhere{Server: at.now, Namesake: presence == lifecycle.Namesake}
+		diags.AddWarning(connectionMoved, explanation+" It is not there, and stays in state.")
+		return true
+	}
+	diags.AddWarning(connectionMoved, explanation+" It is not there, so this run takes it for deleted.\n\n"+
+		"If the connection is wrong, do not apply this plan: the object would stay on the old server with no state.")
+	return false
+}
+
+// refuseIfElsewhere fails the plan of an object that keepsMissing has kept. A plan that lifts the
+// protection may go ahead, and the next refresh then lets go of the object.
+func (r *managedResource[M]) refuseIfElsewhere(ctx context.Context, req resource.ModifyPlanRequest, prior *M, remembered memory, diags *diag.Diagnostics) {
+	if remembered.Elsewhere == nil {
+		return
+	}
+	at := r.locate(ctx, prior, remembered)
+	lifted := !req.Plan.Raw.IsNull() && !r.isProtected(req.Plan.Raw)
+	if at.now == remembered.Elsewhere.Server && (remembered.Elsewhere.Namesake || !lifted) {
+		diags.Append(r.elsewhereError(at, remembered.Elsewhere.Namesake, req.State.Raw))
+	}
+}
+
+func (r *managedResource[M]) elsewhereError(at location, namesake bool, state tftypes.Value) diag.Diagnostic {
+	finding, wayOn := "It is not there.", "If the old server is gone for good, take the resource out of state with:"
+	if namesake {
+		finding = "Another object has its name there."
+		wayOn = "If you do mean that other object, take the resource out of state as follows, and then import it:"
+	} else if r.isProtected(state) {
+		wayOn = fmt.Sprintf("If the old server is gone for good, set %s = false and apply that alone, or take the resource out of state with:", r.ProtectedBy)
+	}
+	return diag.NewErrorDiagnostic("Refusing to go on: the "+r.subject(state)+" is on another server", paragraphs(
+		at.explain(r.subject(state))+" "+finding,
+		"Point the connection back at the old server. "+wayOn,
+		fmt.Sprintf("  removed {\n    from = %s.<name>\n    lifecycle { destroy = false }\n  }", r.typeName)))
+}
