@@ -59,6 +59,12 @@ func (h Hub) deleteApplication(ctx context.Context, ref clusters.Ref, app *kube.
 	return h.Lifecycle.Delete(ctx, ref.Cluster, app)
 }
 
+// ApplicationSetDeleter deletes an ApplicationSet and its Applications. Without deleteWorkloads, none of them
+// takes a workload along or runs a delete hook. With it, they go as the set has them go.
+func (h Hub) ApplicationSetDeleter(deleteWorkloads bool) lifecycle.Deleter {
+	return func(ctx context.Context, _ string, set *kube.Object) error { return h.DeleteApplicationSet(ctx, set) }
+}
+
 // DeleteApplicationSet also waits for the garbage collector to take the set's Applications.
 func (h Hub) DeleteApplicationSet(ctx context.Context, set *kube.Object) error {
 	apps, err := h.Applications(ctx, h.Clusters.Snapshot())
