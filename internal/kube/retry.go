@@ -3,6 +3,8 @@ package kube
 import (
 	"context"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // retryWindow is how long one request is retried. The wait loop deals with longer outages.
@@ -45,8 +47,19 @@ func retry[T any](ctx context.Context, call func(context.Context) (T, error)) (T
 			again = retries == 0
 		default:
 		}
-		if !again || (limited && retries >= limit) || !backoff.Sleep(ctx) {
+		if !again || (limited && retries >= limit) || !backoff.Sleep(ctx) || !sleepAsAsked(ctx, err) {
 			return result, err
 		}
+	}
+}
+
+// sleepAsAsked honours a Retry-After that err carries, and reports whether ctx is still alive.
+func sleepAsAsked(ctx context.Context, err error) bool {
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(min(time.Duration(seconds)*time.Second, requestTimeout)):
+		return true
 	}
 }

@@ -52,13 +52,14 @@ func TestRetry(t *testing.T) {
 		attemptTakes time.Duration
 		want         int
 	}{
-		"a success is not repeated":                        {want: 1},
-		"a fatal error is not repeated":                    {err: apierrors.NewBadRequest("no"), want: 1},
-		"a refused credential gets one more try":           {err: apierrors.NewUnauthorized("expired"), want: 2},
-		"an outage is retried until the window has passed": {err: unavailable, want: 6},
-		"a timeout longer than the window is retried once": {err: unavailable, attemptTakes: requestTimeout, want: 2},
-		"WithSingleRetry allows one retry":                 {err: unavailable, with: WithSingleRetry, want: 2},
-		"cancellation stops the retries":                   {err: unavailable, with: cancelled, want: 1},
+		"a success is not repeated":                              {want: 1},
+		"a fatal error is not repeated":                          {err: apierrors.NewBadRequest("no"), want: 1},
+		"a refused credential gets one more try":                 {err: apierrors.NewUnauthorized("expired"), want: 2},
+		"an outage is retried until the window has passed":       {err: unavailable, want: 6},
+		"a timeout longer than the window is retried once":       {err: unavailable, attemptTakes: requestTimeout, want: 2},
+		"a long Retry-After is waited out, so one retry follows": {err: apierrors.NewTooManyRequests("slow down", 10), want: 2},
+		"WithSingleRetry allows one retry":                       {err: unavailable, with: WithSingleRetry, want: 2},
+		"cancellation stops the retries":                         {err: unavailable, with: cancelled, want: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

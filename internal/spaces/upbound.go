@@ -9,11 +9,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/transport"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -123,7 +125,11 @@ func (e *exchange) request(ctx context.Context) (token string, lifetime time.Dur
 	refusal := strings.TrimSpace(resp.Status + " " + strings.ReplaceAll(answer.Detail, e.Token, "<token>"))
 	switch {
 	case resp.StatusCode >= http.StatusInternalServerError, resp.StatusCode == http.StatusTooManyRequests:
-		return "", 0, apierrors.NewServiceUnavailable(refusal)
+		unavailable := apierrors.NewServiceUnavailable(refusal)
+		if seconds, err := strconv.ParseInt(resp.Header.Get("Retry-After"), 10, 32); err == nil {
+			unavailable.ErrStatus.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(seconds)}
+		}
+		return "", 0, unavailable
 	case resp.StatusCode >= http.StatusMultipleChoices:
 		return "", 0, fmt.Errorf("%s; check the token, and that it belongs to the organization", refusal)
 	case answer.AccessToken == "":
