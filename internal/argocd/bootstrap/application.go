@@ -36,6 +36,7 @@ func (r Registrar) retireApplication(ctx context.Context, spec Spec, prior *Stat
 		return nil, nil //nolint:nilnil // Absence is an answer.
 	}
 	app := r.managedApplication(*prior, prior.RegisteredAt)
+	app.UID = old.Application.Live.GetUID() // Git may have made its Application again since state was saved.
 	if spec.Application != nil && spec.Application.Name == prior.Application.Name {
 		return &app, nil
 	}
