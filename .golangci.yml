@@ -202,6 +202,20 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
             - github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate
             - github.com/idp-bridge/terraform-provider-idp/internal/secretsync
+        test-support:
+          list-mode: lax
+          files: ["**/internal/sandbox/**", "**/internal/kube/*/*.go", "**/internal/clusters/*/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/provider, desc: test support is below the provider}
+        packages-with-no-rule:
+          list-mode: lax
+          files:
+            - "**/internal/**"
+            - "!$test"
+            - "!**/internal/{kube,clusters,argocd,sandbox}/**"
+            - "!**/internal/{kinds,readiness,lifecycle,spaces,fleet,gitops,secretsync,preflight,provider}/*.go"
+            - "!**/internal/provider/{tfschema,otherstate,engine,tfspaces,tfargocd,tffleet,tfkube}/*.go"
+          deny: *ours
   exclusions:
     rules:
       # The sandbox and the tests run programs and open files by name, and make throwaway credentials.

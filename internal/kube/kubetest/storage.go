@@ -97,11 +97,18 @@ func (s *Store) admit(ref kube.Ref, next *kube.Object) error {
 			delete(kube.Map(next.Object, "metadata"), name)
 		}
 	}
+	if s.NoApply && ref.Type == kube.Namespace && len(next.GetAnnotations()) > 0 {
+		return apierrors.NewBadRequest("a group takes no annotations")
+	}
 	if old := s.objects[keyOf(ref)]; old != nil {
 		return admitUpdate(ref, old, next)
 	}
-	if ref.Namespace != "" && s.objects[keyOf(kube.Namespace.Named("", ref.Namespace))] == nil {
+	switch namespace := s.objects[keyOf(kube.Namespace.Named("", ref.Namespace))]; {
+	case ref.Namespace == "":
+	case namespace == nil:
 		return apierrors.NewNotFound(schema.GroupResource{Resource: "namespaces"}, ref.Namespace)
+	case namespace.GetDeletionTimestamp() != nil:
+		return apierrors.NewForbidden(schema.GroupResource{Resource: ref.Kind}, ref.Name, errors.New("the namespace is being terminated"))
 	}
 	next.SetUID(types.UID(fmt.Sprintf("uid-%d", s.version+1)))
 	next.SetCreationTimestamp(metav1.Now())
@@ -130,6 +137,13 @@ func admitUpdate(ref kube.Ref, old, next *kube.Object) error {
 	if ref.Type == kube.Secret {
 		problems = append(problems, validation.ValidateImmutableField(secretType(next), secretType(old), field.NewPath("type"))...)
 	}
+	immutable := []string{"roleRef"}
+	if kube.Bool(old.Object, "immutable") {
+		immutable = append(immutable, "data")
+	}
+	for _, name := range immutable {
+		problems = append(problems, validation.ValidateImmutableField(next.Object[name], old.Object[name], field.NewPath(name))...)
+	}
 	return validate(ref, next, problems)
 }
 
@@ -142,6 +156,9 @@ func secretType(secret *kube.Object) string {
 
 func validate(ref kube.Ref, obj *kube.Object, problems field.ErrorList) error {
 	validName := validation.NameIsDNSSubdomain
+	if ref.Type == kube.Namespace {
+		validName = validation.NameIsDNSLabel
+	}
 	if ref.GroupKind().Group == "rbac.authorization.k8s.io" {
 		validName = func(string, bool) []string { return nil }
 	}

@@ -2,6 +2,7 @@
 //
 // It keeps an API server's rules for metadata, preconditions, finalizers, watches and field ownership.
 // It has no schemas, defaults or controllers: nothing writes a status or collects garbage unless the test does.
+// It has no status subresource either, so a test of what a write may do to a status needs a real server.
 // Unlike kube.Client it never retries, so an injected error reaches the caller.
 package kubetest
 
