@@ -32,6 +32,8 @@ func (w *world) withProvider(config string) string {
 func (w *world) steps(steps ...resource.TestStep) {
 	w.Helper()
 	for i := range steps {
+		// It counts updates, which an import cannot know of.
+		steps[i].ImportStateVerifyIgnore = append(steps[i].ImportStateVerifyIgnore, "ref.spec_version")
 		step := &steps[i]
 		if step.Config != "" {
 			step.Config = w.withProvider(step.Config)
@@ -230,6 +232,7 @@ type stateFile struct {
 	} `json:"outputs"`
 	Resources []struct {
 		Type      string        `json:"type"`
+		Name      string        `json:"name"`
 		Instances []kube.Fields `json:"instances"`
 	} `json:"resources"`
 }

@@ -14,7 +14,7 @@ func TestFailedCreateIsTaintedOnRequest(t *testing.T) {
 	w := newWorld(t)
 	w.provider += `on_failed_create = "taint"` + "\n"
 	w.commit(map[string]string{"bootstrap/broken.yaml": "kind: [unclosed"})
-	w.config(theMainJob("", `failure_grace = "1s"`)).fails("apply", "saved in state as tainted")
+	w.config(theMainJob("", "failure_grace = \"1s\"\n")).fails("apply", "saved in state as tainted")
 	w.expectResources(3)
 	w.run("destroy")
 	w.equal("the registrations", len(w.registrations("GROUP/prod")), 0)
@@ -115,7 +115,7 @@ func TestSensitiveKeepsTheManifestOutOfThePlan(t *testing.T) {
 	w := newWorld(t)
 	const value = "hunter2-in-a-helm-parameter"
 	w.config(hubApplication("sensitive = true\nwait_for = \"none\"", `path = "one"`+"\nhelm { parameters = { password = sensitive(file(\"value\")) } }") +
-		`output "manifest" { value = idp_argocd_application.this.sensitive_manifest` + "\nsensitive = true\n}")
+		"output \"manifest\" {\n value = idp_argocd_application.this.sensitive_manifest\n sensitive = true\n}")
 	w.file("value", value)
 	run := w.start("apply")
 	run.exits(0, "sensitive_manifest = (sensitive value)")
@@ -140,9 +140,9 @@ func TestRotationAfterASavedPlan(t *testing.T) {
 	}
 	w.putSecret(plane, "db", "password: "+sandbox.Marker+"1")
 	declare("1m").apply()
-	declare("2m").run("plan", "-out=saved.tfplan")
+	declare("2m").run("plan", "-out="+planFile)
 	w.putSecret(plane, "db", "password: "+sandbox.Marker+"2")
-	w.run("apply", "saved.tfplan")
+	w.run("apply", planFile)
 	w.equal("the copy", kube.SecretValue(w.get(plane, kube.Secret.Named(w.group, "copy")), "password"), sandbox.Marker+"2")
 
 	w.putSecret(plane, "db", "password: "+sandbox.Marker+"3")

@@ -162,3 +162,18 @@ func nameOf(item any) string {
 	fields, _ := item.(kube.Fields)
 	return kube.String(fields, "name")
 }
+
+// DifferingFields returns the path of each declared field that has another value in observed.
+func DifferingFields(declared, observed kube.Fields) []string {
+	var paths []string
+	for _, key := range slices.Sorted(maps.Keys(declared)) {
+		if nested := kube.Map(declared, key); len(nested) > 0 {
+			for _, below := range DifferingFields(nested, kube.Map(observed, key)) {
+				paths = append(paths, key+"."+below)
+			}
+		} else if !reflect.DeepEqual(declared[key], observed[key]) {
+			paths = append(paths, key)
+		}
+	}
+	return paths
+}

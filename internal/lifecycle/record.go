@@ -2,9 +2,9 @@ package lifecycle
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -22,12 +22,12 @@ type writeRecord struct {
 	Fields kube.Fields `json:"fields,omitempty"`
 }
 
-// addRecord records the fields that desired has now. A Namespace gets no record, as it may take no annotations.
-func addRecord(desired *kube.Object) {
+// addRecord puts the record of the declared fields on desired. A Namespace gets none, as it may take no annotations.
+func addRecord(desired *kube.Object, id string, declared *kube.Object) {
 	if markField(desired) != "annotations" {
 		return
 	}
-	record := writeRecord{Write: rand.String(12), Fields: shapeOf(withoutIdentity(desired))}
+	record := writeRecord{Write: id, Fields: shapeOf(withoutIdentity(declared))}
 	text, _ := json.Marshal(record) //nolint:errchkjson // A shape holds only maps, lists, strings and booleans.
 	if len(text) > maxRecordBytes {
 		text, _ = json.Marshal(writeRecord{Write: record.Write}) //nolint:errchkjson // As above.
@@ -96,4 +96,38 @@ func valuesAt(shape, live kube.Fields) kube.Fields {
 		}
 	}
 	return values
+}
+
+// addUnfinished adds to declared the fields that it lacks and that an unfinished write has set, with their
+// live values. The next write removes them, so a refresh has to report them for the plan to show that.
+func addUnfinished(declared, shape, live kube.Fields) {
+	for key, below := range shape {
+		_, isDeclared := declared[key]
+		switch nested, isMap := below.(kube.Fields); {
+		case live[key] == nil:
+		case isMap:
+			mergeMap(declared, key, func(fields kube.Fields) { addUnfinished(fields, nested, kube.Map(live, key)) })
+		case len(kube.Maps(shape, key)) > 0:
+			kube.SetList(declared, withUnfinishedItems(kube.Maps(declared, key), kube.Maps(shape, key), kube.Maps(live, key)), key)
+		case !isDeclared:
+			declared[key] = live[key]
+		}
+	}
+}
+
+func withUnfinishedItems(declared, shapes, live []kube.Fields) []kube.Fields {
+	anyItem := func(int) bool { return true }
+	declaredAt := pairItems(declared, live, anyItem)
+	for i, at := range pairItems(shapes, live, anyItem) {
+		if at < 0 {
+			continue
+		}
+		own := slices.Index(declaredAt, at)
+		if own < 0 {
+			own = len(declared)
+			declared = append(declared, kube.Fields{})
+		}
+		addUnfinished(declared[own], shapes[i], live[at])
+	}
+	return declared
 }

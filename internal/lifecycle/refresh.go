@@ -34,8 +34,8 @@ type Observation struct {
 	Presence Presence
 	// Live is nil if the object is gone, or is in a control plane that is being deleted.
 	Live *kube.Object
-	// Drift holds the live values of the declared fields if any of them differs. It is nil otherwise,
-	// and for an object in Git.
+	// Drift holds the live values of the declared fields, and of those that an unfinished write has added, if
+	// that differs from the declaration. It is nil otherwise, and for an object in Git.
 	Drift *kube.Object
 	// Settled is false while the object has the mark of an unfinished write, or is being deleted.
 	Settled bool
@@ -56,7 +56,9 @@ func (m Manager) Refresh(ctx context.Context, o Managed) (Observation, error) {
 	}
 	found.Live = live
 	found.Settled = Settled(live) && found.Presence != Deleting
-	if observed, drifted := Observe(o.declaredFor(live), live); drifted && !o.InGit {
+	written := o.declaredFor(live)
+	addUnfinished(written.Object, unfinishedFields(live), live.Object)
+	if observed, _ := Observe(written, live); !Equal(observed, o.declaredFor(live)) && !o.InGit {
 		found.Drift = observed
 	}
 	return found, nil

@@ -37,6 +37,9 @@ func TestWhatAnUnfinishedWriteSetIsRemovedByTheNext(t *testing.T) {
 				}
 				_, err := f.apply(f.declareApp(first), prior)
 				f.must(err)
+				found, err := f.run("us").Refresh(f.Context(), want)
+				f.must(err)
+				f.equal("what a plan shows", found.Drift.Object["spec"], f.declareApp(first).Declared.Object["spec"])
 				f.finished(want, prior)
 				live := f.Object(want.Ref().Ref)
 				f.equal("spec", live.Object["spec"], want.Declared.Object["spec"])
@@ -121,11 +124,11 @@ func TestOnlyTheServersRecordsProveThatAKindIsAbsent(t *testing.T) {
 		record           string
 		sameServer, gone bool
 	}{
-		"no CRD and no APIService":                   {"", true, true},
-		"the group has only other kinds":             {crd + "Other}}}", true, true},
+		"no CRD and no APIService":                    {"", true, true},
+		"the group has only other kinds":              {crd + "Other}}}", true, true},
 		"its CRD has a plural that cannot be guessed": {crd + "Application}}}", true, false},
-		"it is an aggregated API":                    {apiService, true, false},
-		"this may be the wrong cluster":              {"", false, false},
+		"it is an aggregated API":                     {apiService, true, false},
+		"this may be the wrong cluster":               {"", false, false},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			withAndWithoutApply(t, func(f fixture) {

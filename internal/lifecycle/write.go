@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/util/rand"
+
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
@@ -19,8 +21,10 @@ func (m Manager) write(ctx context.Context, change Change) (applied Applied, err
 		return Applied{}, fmt.Errorf("another resource in this configuration also creates %s in cluster %q: give one of them another name",
 			ref, ref.Cluster)
 	}
+	// Each try sends the same id, so that one which repeats a write whose reply was lost changes nothing.
+	id := rand.String(12)
 	err = untilNoConflict(ctx, func() (err error) {
-		applied, err = m.writeOnce(ctx, ref, change)
+		applied, err = m.writeOnce(ctx, id, change)
 		return err
 	})
 	if err != nil || len(change.MovedFrom) == 0 {
@@ -44,7 +48,8 @@ func untilNoConflict(ctx context.Context, try func() error) error {
 	}
 }
 
-func (m Manager) writeOnce(ctx context.Context, ref clusters.Ref, change Change) (Applied, error) {
+func (m Manager) writeOnce(ctx context.Context, id string, change Change) (Applied, error) {
+	ref := change.Desired.Ref()
 	creating := change.Prior == nil
 	live, err := m.awaitWritable(ctx, ref, creating)
 	if err != nil {
@@ -60,7 +65,7 @@ func (m Manager) writeOnce(ctx context.Context, ref clusters.Ref, change Change)
 	}
 	applied := Applied{Cluster: ref.Cluster, Before: live, Resumed: creating && live != nil}
 	desired := change.desiredFor(live)
-	addRecord(desired)
+	addRecord(desired, id, change.Desired.declaredFor(live))
 	if creating {
 		mark(desired, UnfinishedCreate, m.ownerMark(desired))
 		applied.created = change.Desired.declaredFor(live)

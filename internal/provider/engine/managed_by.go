@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"context"
 	"fmt"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
@@ -56,4 +59,19 @@ func PlanRemoval(op *Operation, subject string, managedBy, trackedBy types.Strin
 			`%s is tracked by %s, and state says that Terraform manages it. To keep it, set managed_by = "gitops" and apply that alone first.`,
 			subject, trackedBy.ValueString()))
 	}
+}
+
+// PlanTakeBack names the fields that taking an object back from Git will overwrite. State holds the
+// configuration's values for an object in Git, so the plan's own diff cannot show them.
+func PlanTakeBack(ctx context.Context, op *Operation, desired lifecycle.Managed) error {
+	desired.UID = "" // Git may have made the object again.
+	found, err := op.Lifecycle.Refresh(ctx, desired)
+	if err != nil || found.Drift == nil {
+		return err
+	}
+	if fields := lifecycle.DifferingFields(desired.Declared.Object, found.Drift.Object); len(fields) > 0 {
+		op.Diags.AddWarning("Taking an object back overwrites what Git has changed",
+			fmt.Sprintf("These fields of %s get the values in the configuration:\n\n  %s", desired.Ref(), strings.Join(fields, "\n  ")))
+	}
+	return nil
 }

@@ -27,6 +27,11 @@ func (r objectResource[M, P]) plan(ctx context.Context, op *Operation, p *Planni
 	if prior == nil && p.Connected {
 		op.WarnIfUnserved(ctx, desired.Cluster, desired.Ref().Type)
 	}
+	if prior != nil && prior.InGit && !desired.InGit && p.Connected && !p.Replaces() {
+		if err := PlanTakeBack(ctx, op, desired); err != nil {
+			return err
+		}
+	}
 	if prior != nil && lifecycle.Equal(prior.Declared, desired.Declared) {
 		return nil
 	}

@@ -103,7 +103,7 @@ func (r *managedResource[M]) planWrite(ctx context.Context, op *Operation, req r
 		}
 	} else {
 		remembered.InState = true
-		p.Replacing = !r.MutableIdentity && r.idOf(req.State.Raw) != r.idOf(req.Plan.Raw)
+		p.Replacing = r.schemaReplaces(req.State.Raw, req.Plan.Raw)
 		// The object is about to vanish, by itself or with its cluster, so an update would not keep it.
 		if remembered.Deleting || r.Session.replacesCluster(r.Needs(p.Prior)[0]) {
 			p.ReplacedBy = "id"
@@ -122,6 +122,16 @@ func (r *managedResource[M]) planWrite(ctx context.Context, op *Operation, req r
 	if err != nil {
 		op.Diags.Append(r.failureTo("plan", req.Plan.Raw).Diagnostic(err))
 	}
+}
+
+func (d *Definition[M]) schemaReplaces(state, plan tftypes.Value) bool {
+	before, after := tfschema.AttributesOf(state), tfschema.AttributesOf(plan)
+	for name, attribute := range d.Attributes {
+		if tfschema.IsForcingReplacement(attribute) && !before[name].Equal(after[name]) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *managedResource[M]) planDestroy(ctx context.Context, op *Operation, state tftypes.Value, prior *M, remembered memory) {

@@ -3,6 +3,7 @@ package tfschema
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
@@ -84,8 +85,21 @@ func withValues(description string, values []string) string {
 // ForcesReplacement makes a change of the argument replace the resource, and says so in its description.
 func ForcesReplacement(attribute schema.StringAttribute) schema.StringAttribute {
 	attribute.MarkdownDescription += " Changing it forces replacement."
-	attribute.PlanModifiers = append(attribute.PlanModifiers, stringplanmodifier.RequiresReplace())
+	attribute.PlanModifiers = append(attribute.PlanModifiers, replacesOnChange{stringplanmodifier.RequiresReplace()})
 	return attribute
+}
+
+// replacesOnChange has a type of its own so that IsForcingReplacement can find it.
+type replacesOnChange struct{ planmodifier.String }
+
+// IsForcingReplacement reports whether an attribute came from ForcesReplacement. The framework does not
+// tell a resource's ModifyPlan what its attributes have decided.
+func IsForcingReplacement(attribute schema.Attribute) bool {
+	text, _ := attribute.(schema.StringAttribute)
+	return slices.ContainsFunc(text.PlanModifiers, func(modifier planmodifier.String) bool {
+		_, replaces := modifier.(replacesOnChange)
+		return replaces
+	})
 }
 
 // ComputedString is an output that any update may change.
