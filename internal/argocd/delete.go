@@ -78,7 +78,7 @@ func (h Hub) DeleteApplicationSet(ctx context.Context, set *kube.Object) error {
 				"check that the ApplicationSet controller is running, and that the template names no finalizers", kube.RefOf(apps[i]))
 		}
 	}
-	if err := h.Lifecycle.Delete(ctx, clusters.ArgoCD, set); err != nil {
+	if err := h.Lifecycle.Delete(ctx, h.Cluster, set); err != nil {
 		return err
 	}
 	return h.AwaitGone(ctx, apps)
@@ -88,7 +88,7 @@ func (h Hub) DeleteApplicationSet(ctx context.Context, set *kube.Object) error {
 func (h Hub) AwaitGone(ctx context.Context, apps []*kube.Object) error {
 	return h.Waiter.UntilGone(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
 		return readiness.Group("The set of generated Applications", kube.MapSlice(apps, func(app *kube.Object) *readiness.Node {
-			return readiness.Gone(clusters.RefOf(clusters.ArgoCD, app), app.GetUID())(ctx, view)
+			return readiness.Gone(clusters.RefOf(h.Cluster, app), app.GetUID())(ctx, view)
 		})...)
 	})
 }

@@ -19,7 +19,8 @@ const DefaultNamespace = "argocd"
 
 // Hub is one Argo CD, for the length of one operation.
 type Hub struct {
-	// Namespace is where Argo CD runs.
+	// Cluster and Namespace are where Argo CD runs.
+	Cluster   string
 	Namespace string
 	Clusters  *clusters.Registry
 	Waiter    readiness.Waiter
@@ -28,12 +29,12 @@ type Hub struct {
 
 // NewHub returns the hub that m's connections lead to.
 func NewHub(m lifecycle.Manager) Hub {
-	return Hub{Namespace: m.Clusters.HubNamespace(), Clusters: m.Clusters, Waiter: m.Waiter, Lifecycle: m}
+	return Hub{Cluster: clusters.ArgoCD, Namespace: m.Clusters.HubNamespace(), Clusters: m.Clusters, Waiter: m.Waiter, Lifecycle: m}
 }
 
 // Ref names an object in Argo CD's namespace.
 func (h Hub) Ref(t kube.Type, name string) clusters.Ref {
-	return clusters.Ref{Cluster: clusters.ArgoCD, Ref: t.Named(h.Namespace, name)}
+	return clusters.Ref{Cluster: h.Cluster, Ref: t.Named(h.Namespace, name)}
 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9.-]`)
@@ -49,7 +50,7 @@ func NormalizeName(name string) string {
 // is written there. An error that proves nothing is left to the write that meets it.
 func (h Hub) Installed(ctx context.Context, view clusters.View) *readiness.Node {
 	node := &readiness.Node{Title: "Argo CD on the hub", Verdict: readiness.ReadyVerdict()}
-	if h.Lifecycle.CheckKindServed(ctx, clusters.ArgoCD, kinds.Application) != nil {
+	if h.Lifecycle.CheckKindServed(ctx, h.Cluster, kinds.Application) != nil {
 		// Reading through view makes the wait poll again when the kind appears.
 		if _, err := view.Get(ctx, h.Ref(kinds.Application, "any")); kube.Classify(err) == kube.NotYet {
 			node.Verdict = readiness.FromError(err).WithHint(

@@ -106,7 +106,7 @@ func (h Hub) Registrations(ctx context.Context, view clusters.View) ([]*kube.Obj
 
 func (h Hub) list(ctx context.Context, view clusters.View, query kube.Query) ([]*kube.Object, error) {
 	query.Namespace = h.Namespace
-	objects, err := view.List(ctx, clusters.ArgoCD, query)
+	objects, err := view.List(ctx, h.Cluster, query)
 	if err != nil {
 		return nil, fmt.Errorf("listing each %s in namespace %q of the hub: %w", query.Kind, h.Namespace, err)
 	}

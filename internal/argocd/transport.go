@@ -25,11 +25,11 @@ type API interface {
 }
 
 // Transport says what the API through which we reach the hub can do.
-func (h Hub) Transport() clusters.Transport { return h.Clusters.Transport(clusters.ArgoCD) }
+func (h Hub) Transport() clusters.Transport { return h.Clusters.Transport(h.Cluster) }
 
 // API returns nil for a hub that is reached through Kubernetes.
 func (h Hub) API(ctx context.Context) (API, error) {
-	store, err := h.Clusters.Store(ctx, clusters.ArgoCD)
+	store, err := h.Clusters.Store(ctx, h.Cluster)
 	api, _ := store.(API)
 	return api, err
 }

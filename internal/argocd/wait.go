@@ -11,9 +11,12 @@ import (
 
 // AwaitApplication waits for an Application that has just been applied, and for its whole tree.
 func (h Hub) AwaitApplication(ctx context.Context, app lifecycle.Applied) (readiness.Result, error) {
-	target := readiness.Target{Ref: app.Ref(), UID: app.Object.GetUID()}
+	return h.awaitApplication(ctx, app, readiness.Target{Ref: app.Ref(), UID: app.Object.GetUID()})
+}
+
+func (h Hub) awaitApplication(ctx context.Context, app lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
 	return h.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		node := target.Check(ctx, view)
+		node := afterRefresh(target)(ctx, view)
 		if node.Object != nil && node.Reason == "OutOfSync" && ReadApplication(node.Object).Automated == nil {
 			node.Verdict = node.FailAfter(readiness.ShortGrace).
 				WithHint(`Nothing will sync it: add an automated block or sync_triggers, or set wait_for = "none".`)
@@ -24,9 +27,13 @@ func (h Hub) AwaitApplication(ctx context.Context, app lifecycle.Applied) (readi
 
 // AwaitApplicationSet waits until a set has generated at least minimum Applications, and all are ready.
 func (h Hub) AwaitApplicationSet(ctx context.Context, set lifecycle.Applied, minimum int) (readiness.Result, error) {
-	target := readiness.Target{Ref: set.Ref(), UID: set.Object.GetUID(), AllowEmptySet: true}
+	return h.awaitApplicationSet(ctx, set, readiness.Target{Ref: set.Ref(), UID: set.Object.GetUID()}, minimum)
+}
+
+func (h Hub) awaitApplicationSet(ctx context.Context, set lifecycle.Applied, target readiness.Target, minimum int) (readiness.Result, error) {
+	target.AllowEmptySet = true
 	return h.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		node := target.Check(ctx, view)
+		node := afterRefresh(target)(ctx, view)
 		if node.State == readiness.Ready && len(node.Children) < minimum {
 			node.Verdict = readiness.Waiting(fmt.Sprintf("has generated %d of at least %d Applications", len(node.Children), minimum), "").
 				WithHint("Check that the selector matches the labels of the registered clusters.")

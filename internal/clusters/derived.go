@@ -60,7 +60,8 @@ func (v View) derivedConnection(ctx context.Context, name string) (connection ku
 		}
 		return v.PlaneConnection(ctx, plane)
 	}
-	kubeconfig, err := v.OwnKubeconfig(ctx, name)
+	// A from_secret block that names a control plane means one in the provider's own Space.
+	kubeconfig, err := v.InSpace(Spaces).OwnKubeconfig(ctx, name)
 	if err != nil {
 		return connection, "", err
 	}

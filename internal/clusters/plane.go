@@ -46,7 +46,7 @@ func IsGone(err error) bool {
 }
 
 func (v View) controlPlane(ctx context.Context, id PlaneID) (*kube.Object, error) {
-	plane, err := v.Get(ctx, id.Ref())
+	plane, err := v.Get(ctx, Ref{v.space(), id.Ref().Ref})
 	if kube.Classify(err) == kube.Gone {
 		return nil, &PlaneGoneError{id}
 	}
@@ -61,21 +61,21 @@ func (v View) ConnectionSecret(ctx context.Context, plane *kube.Object) (string,
 	id := PlaneID{plane.GetNamespace(), plane.GetName()}
 	secretRef := kube.Map(plane.Object, "spec", "writeConnectionSecretToRef")
 	switch name := kube.String(secretRef, "name"); {
-	case v.registry.Cloud() != nil:
+	case v.inCloud():
 		return "", fmt.Errorf("control plane %s %w, as it is in Upbound Cloud", id, ErrNoConnectionSecret)
 	case name == "":
 		return "", fmt.Errorf("control plane %s %w: "+
 			"set connection_secret_name, or spec.writeConnectionSecretToRef in its manifest", id, ErrNoConnectionSecret)
 	default:
 		namespace := cmp.Or(kube.String(secretRef, "namespace"), id.Group)
-		return v.kubeconfigIn(ctx, SecretKey{Ref: Ref{Spaces, kube.Secret.Named(namespace, name)}, Key: "kubeconfig"})
+		return v.kubeconfigIn(ctx, SecretKey{Ref: Ref{v.space(), kube.Secret.Named(namespace, name)}, Key: "kubeconfig"})
 	}
 }
 
 // PlaneConnection reaches a plane with its connection secret. Where there is none that we may read,
 // it goes through the router with the Space's own credentials, as the up CLI does.
 func (v View) PlaneConnection(ctx context.Context, plane *kube.Object) (connection kube.Connection, version string, err error) {
-	space := v.registry.spaces()
+	space := v.spaceSource()
 	kubeconfig, err := v.ConnectionSecret(ctx, plane)
 	if err == nil {
 		connection, err = kube.ConnectionFromKubeconfig(kubeconfig)
@@ -87,8 +87,8 @@ func (v View) PlaneConnection(ctx context.Context, plane *kube.Object) (connecti
 		return connection, "", err
 	}
 	host, ca := space.Connection.Host, space.Connection.CACertificate
-	if v.registry.Cloud() == nil {
-		published, ingressErr := v.Get(ctx, Ref{Spaces, kube.ConfigMap.Named("upbound-system", "ingress-public")})
+	if !v.inCloud() {
+		published, ingressErr := v.Get(ctx, Ref{v.space(), kube.ConfigMap.Named("upbound-system", "ingress-public")})
 		if kube.Classify(ingressErr) == kube.Transient {
 			return connection, "", ingressErr
 		}

@@ -145,11 +145,6 @@ func (r *Registry) Check(name string) error {
 	return fmt.Errorf("the from_secret blocks around cluster %q lead in a circle", name)
 }
 
-func (r *Registry) spaces() Source {
-	served, _ := r.source(Spaces) // Callers have already read a ControlPlane, which fails without this connection.
-	return r.config.Sources[served]
-}
-
 // source returns the name of the connection that serves a cluster other than a control plane.
 func (r *Registry) source(name string) (string, error) {
 	reserved := slices.Contains(Reserved, name)

@@ -10,15 +10,17 @@ import (
 type View struct {
 	registry *Registry
 	reader   kube.Reader
+	// otherSpace is set by InSpace.
+	otherSpace string
 }
 
 // Snapshot returns a View that reads from the servers and remembers each result.
-func (r *Registry) Snapshot() View { return View{r, &kube.Snapshot{}} }
+func (r *Registry) Snapshot() View { return View{registry: r, reader: &kube.Snapshot{}} }
 
 // Watch returns a View that answers from shared watches. Close the subscription.
 func (r *Registry) Watch() (View, *kube.Subscription) {
 	subscription := r.watches.Subscribe()
-	return View{r, subscription}, subscription
+	return View{registry: r, reader: subscription}, subscription
 }
 
 // Get reads one object.
@@ -59,7 +61,11 @@ func (v View) Endpoint(ctx context.Context, name string) (Endpoint, error) {
 
 func (v View) cluster(ctx context.Context, name string) (*cluster, error) {
 	if v.registry.IsDerived(name) {
-		if err := v.registry.Check(name); err != nil {
+		source := name
+		if IsPlane(name) {
+			source = v.space()
+		}
+		if err := v.registry.Check(source); err != nil {
 			return nil, err
 		}
 		return v.derived(ctx, name)

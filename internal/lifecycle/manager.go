@@ -16,6 +16,7 @@ type Manager struct {
 	Clusters *clusters.Registry
 	Waiter   readiness.Waiter
 	GitOps   GitOps
+	Guards   Guards
 	// Owner goes into the mark of an unfinished create.
 	Owner string
 	// Reservations is shared by all operations of one Terraform run.

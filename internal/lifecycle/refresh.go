@@ -58,7 +58,7 @@ func (m Manager) Refresh(ctx context.Context, o Managed) (Observation, error) {
 	found.Settled = Settled(live) && found.Presence != Deleting
 	written := o.declaredFor(live)
 	addUnfinished(written.Object, unfinishedFields(live), live.Object)
-	if observed, _ := Observe(written, live); !Equal(observed, o.declaredFor(live)) && !o.InGit {
+	if observed, _ := Observe(written, m.Guards.forComparison(o.Declared, live)); !Equal(observed, o.declaredFor(live)) && !o.InGit {
 		found.Drift = observed
 	}
 	return found, nil

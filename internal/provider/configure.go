@@ -67,6 +67,7 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 	}
 	addClusterBlocks(sources, m.Clusters, config.Raw, diags)
 	s.GitOps = gitops.Tracker{HubNamespace: registry.HubNamespace}
+	s.Guards = guards()
 	s.Clusters = clusters.NewRegistry(registry)
 	return s
 }

@@ -2,10 +2,8 @@ package spaces
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,54 +15,70 @@ import (
 
 const abandonHint = "set abandon_managed_resources = true and apply"
 
-// RefuseToAbandon fails if a control plane holds Crossplane managed resources, whose cloud
+// refuseToAbandon fails if a control plane holds Crossplane managed resources, whose cloud
 // resources would outlive it with nothing to manage them. It waits for those that are being deleted.
-func RefuseToAbandon(ctx context.Context, m lifecycle.Manager, plane *kube.Object) error {
-	if plane.GetDeletionTimestamp() != nil || !readiness.WasEverReady(plane) {
-		return nil
-	}
-	id := clusters.PlaneID{Group: plane.GetNamespace(), Name: plane.GetName()}.String()
-	resources, err := managedResources(ctx, m.Clusters, id)
-	if err != nil {
-		return fmt.Errorf("it may hold managed resources, and that cannot be checked: %w. To delete it all the same, %s", err, abandonHint)
-	}
-	if len(resources) == 0 {
-		return nil
+func refuseToAbandon(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) error {
+	resources, err := wouldAbandon(ctx, m, d)
+	if err != nil || len(resources) == 0 {
+		return err
 	}
 	// Wait only if each resource is being deleted or has an owner, as that owner may have just been deleted.
 	if !slices.ContainsFunc(resources, func(obj *kube.Object) bool {
 		return obj.GetDeletionTimestamp() == nil && len(obj.GetOwnerReferences()) == 0
 	}) {
-		err := m.Waiter.UntilGone(ctx, allGone(id, resources))
-		if failure, ended := errors.AsType[*readiness.NotReadyError](err); !ended || failure.Cause != nil {
+		id := idOf(d.Live)
+		leaving := lifecycle.Leaving("The set of managed resources in "+id, id, resources)
+		err := m.Waiter.UntilGone(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
+			return leaving(ctx, view.InSpace(d.Cluster))
+		})
+		if !lifecycle.Stayed(err) {
 			return err
 		}
 	}
-	var examples []string
-	for _, obj := range resources[:min(len(resources), 3)] {
-		examples = append(examples, kube.RefOf(obj).String())
-	}
-	return fmt.Errorf(
-		"it still holds managed resources (%d, such as %s), and deleting it would abandon what they manage. Delete them first, or %s",
-		len(resources), strings.Join(examples, ", "), abandonHint)
+	return stillHolds(resources)
 }
 
-func allGone(cluster string, objects []*kube.Object) readiness.Check {
-	return func(ctx context.Context, view clusters.View) *readiness.Node {
-		nodes := make([]*readiness.Node, len(objects))
-		for i, obj := range objects {
-			nodes[i] = readiness.Gone(clusters.RefOf(cluster, obj), obj.GetUID())(ctx, view)
-			if live := nodes[i].Object; nodes[i].State != readiness.Ready && live != nil && live.GetDeletionTimestamp() == nil {
-				nodes[i].Verdict = nodes[i].FailAfter(readiness.ShortGrace)
-			}
-		}
-		return readiness.Group("The set of managed resources in "+cluster, nodes...)
+// previewPlaneDeletion only warns of a refusal, because the same run may delete the managed resources first.
+func previewPlaneDeletion(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) {
+	// A control plane's own resource is protected by default, and its type says what it is.
+	if d.AnyKind {
+		m.Warn("This plan deletes control plane "+idOf(d.Live),
+			"Everything in it goes with it, and a replacement starts empty. To have such a plan refused, set deletion_protection = true.")
 	}
+	resources, err := wouldAbandon(ctx, m, d)
+	if err == nil && len(resources) > 0 {
+		err = stillHolds(resources)
+	}
+	if err != nil {
+		m.Warn("The apply may refuse to delete control plane "+idOf(d.Live),
+			fmt.Sprintf("Unless that changes before its turn comes, it is refused, because %v.", err))
+	}
+}
+
+// wouldAbandon returns the managed resources that stand in the way of a deletion.
+func wouldAbandon(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) ([]*kube.Object, error) {
+	if d.AbandonManagedResources || !readiness.WasEverReady(d.Live) {
+		return nil, nil
+	}
+	resources, err := managedResources(ctx, m.Clusters.Snapshot().InSpace(d.Cluster), idOf(d.Live))
+	if err != nil {
+		return nil, fmt.Errorf("it may hold managed resources, and that cannot be checked: %w. To delete it all the same, %s", err, abandonHint)
+	}
+	return resources, nil
+}
+
+func stillHolds(resources []*kube.Object) error {
+	return fmt.Errorf("it still holds managed resources (%s), and deleting it would abandon what they manage. Delete them first, or %s",
+		lifecycle.CountAndExamples(resources, func(obj *kube.Object) string { return kube.RefOf(obj).String() }), abandonHint)
+}
+
+func idOf(plane *kube.Object) string {
+	return clusters.PlaneID{Group: plane.GetNamespace(), Name: plane.GetName()}.String()
 }
 
 // managedResources lists a cluster's managed resources, without those whose only management policy is Observe.
-func managedResources(ctx context.Context, registry *clusters.Registry, cluster string) ([]*kube.Object, error) {
-	store, err := registry.Store(ctx, cluster)
+func managedResources(ctx context.Context, view clusters.View, cluster string) ([]*kube.Object, error) {
+	store, err := view.Store(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -77,8 +91,10 @@ func managedResources(ctx context.Context, registry *clusters.Registry, cluster 
 	group.SetLimit(8) // A provider family brings hundreds of kinds.
 	for i, kind := range kinds {
 		group.Go(func() (err error) {
-			found[i], _, err = store.List(ctx, kube.Query{Type: kind})
-			return err
+			if found[i], _, err = store.List(ctx, kube.Query{Type: kind}); err != nil {
+				return fmt.Errorf("listing each %s of the API %s: %w", kind.Kind, kind.APIVersion, err)
+			}
+			return nil
 		})
 	}
 	err = group.Wait()

@@ -16,13 +16,18 @@ func Ready(plane *kube.Object, healthy bool) readiness.Check {
 	if healthy && (declared.Crossplane == nil || !declared.Crossplane.Paused()) {
 		target.Conditions = map[string]string{"Healthy": "True"}
 	}
+	return withConnectionSecret(target)
+}
+
+// withConnectionSecret adds the connection secret, if it asks for one, to what makes a control plane ready.
+func withConnectionSecret(target readiness.Target) readiness.Check {
 	return func(ctx context.Context, view clusters.View) *readiness.Node {
 		node := target.Check(ctx, view)
-		if node.State != readiness.Ready || declared.ConnectionSecret.Name == "" {
+		if node.State != readiness.Ready || ReadControlPlane(node.Object).ConnectionSecret.Name == "" {
 			return node
 		}
 		// An identity that may not read Secrets can still manage planes.
-		switch _, err := view.ConnectionSecret(ctx, node.Object); kube.Classify(err) {
+		switch _, err := view.InSpace(target.Cluster).ConnectionSecret(ctx, node.Object); kube.Classify(err) {
 		case kube.NotYet, kube.Transient:
 			node.Verdict = readiness.Waiting("Ready, but has no connection secret", err.Error())
 		default:

@@ -42,7 +42,8 @@ type modelPointer[M any] interface {
 	mapping
 }
 
-// Object holds the steps in which a type that stands for one object differs from the default. Each may be unset.
+// Object holds the steps in which a type that stands for one object differs from the default, which is
+// the lifecycle.Guard of the object's kind. Each may be unset.
 type Object[M any] struct {
 	// AnyKind is set where the user chooses the kind.
 	AnyKind bool
@@ -52,16 +53,15 @@ type Object[M any] struct {
 	// Conform and OptionalKeys are those of lifecycle.Managed.
 	Conform      func(declared, live *kube.Object)
 	OptionalKeys []string
-	// Adjust edits what is about to be written, or sent as a dry run. previous is what was declared before,
-	// and live is the existing object. Either may be nil.
-	Adjust func(desired, previous, live *kube.Object)
 	// Prepare runs before the write, and never during a plan. It may wait, and it may refuse.
 	Prepare func(ctx context.Context, op *Operation, c Change[M]) (WriteHooks, error)
-	// Await waits as wait_for asks. The default is the built-in readiness rule for the kind.
+	// Await waits as wait_for asks. The default is the wait of the kind.
 	Await func(ctx context.Context, op *Operation, m *M, applied lifecycle.Applied) (readiness.Result, error)
 	// Export sets the type's own outputs, after a wait and on each refresh.
 	Export func(ctx context.Context, view clusters.View, m *M, live *kube.Object)
-	// Delete returns once the object is gone. The default is a plain delete.
+	// Consent returns the arguments that let a deletion past the guard's check.
+	Consent func(m *M) lifecycle.Consent
+	// Delete follows that check, and returns once the object is gone.
 	Delete func(ctx context.Context, op *Operation, m *M, live *kube.Object) error
 }
 
@@ -95,9 +95,9 @@ func (o *ObjectModel) Waits() bool { return o.WaitFor.ValueString() != WaitNone 
 // RequestUpdate makes the next plan an update. FromObject calls it for drift in a field that no argument holds.
 func (o *ObjectModel) RequestUpdate() { o.Settled = types.BoolValue(false) }
 
-// AwaitReady is the default Await. It waits as a plain gate on the object would.
+// AwaitReady is the default Await. It waits as the object's kind requires.
 func AwaitReady[M any](ctx context.Context, op *Operation, _ *M, applied lifecycle.Applied) (readiness.Result, error) {
-	return op.Waiter.Until(ctx, readiness.Target{Ref: applied.Ref(), UID: applied.Object.GetUID()}.Check)
+	return op.Lifecycle.AwaitReady(ctx, applied, readiness.Target{})
 }
 
 // AwaitNothing is the Await for a kind that is usable as soon as it is written.
@@ -122,6 +122,9 @@ func ForObject[M any, P modelPointer[M]](d Definition[M], steps Object[M]) *Defi
 	if r.Await == nil {
 		r.Await = AwaitReady[M]
 	}
+	if r.Consent == nil {
+		r.Consent = func(*M) lifecycle.Consent { return lifecycle.Consent{} }
+	}
 	d.Attributes = tfschema.Merged(tfschema.Attributes{
 		"managed_by":     ManagedByAttribute(),
 		"tracked_by":     TrackedByAttribute("the object"),
@@ -145,6 +148,7 @@ func ForObject[M any, P modelPointer[M]](d Definition[M], steps Object[M]) *Defi
 	d.PlanDestroy = func(ctx context.Context, op *Operation, m *M) error {
 		o := P(m).object()
 		PlanRemoval(op, r.managed(op, m).Ref().String(), o.ManagedBy, o.TrackedBy)
+		op.Lifecycle.PreviewRemoval(ctx, r.managed(op, m), r.Consent(m))
 		if ownPlanDestroy == nil || InGit(o.ManagedBy) {
 			return nil
 		}

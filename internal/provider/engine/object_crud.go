@@ -34,8 +34,8 @@ func (r objectResource[M, P]) changeOf(op *Operation, c Change[M], hooks WriteHo
 		previous = out.Prior.Declared
 	}
 	out.Adjust = func(desired, live *kube.Object) {
-		if r.Adjust != nil {
-			r.Adjust(desired, previous, live)
+		if adjust := op.Lifecycle.Guards.Of(desired).Adjust; adjust != nil {
+			adjust(desired, previous, live)
 		}
 		if hooks.AddSecrets != nil {
 			hooks.AddSecrets(desired)
@@ -145,9 +145,10 @@ func (objectResource[M, P]) recordDrift(op *Operation, m P, drift *kube.Object) 
 }
 
 func (r objectResource[M, P]) destroy(ctx context.Context, op *Operation, m *M) error {
-	deleteObject := op.Lifecycle.Delete
+	var own lifecycle.Deleter
 	if r.Delete != nil {
-		deleteObject = func(ctx context.Context, _ string, live *kube.Object) error { return r.Delete(ctx, op, m, live) }
+		own = func(ctx context.Context, _ string, live *kube.Object) error { return r.Delete(ctx, op, m, live) }
 	}
-	return op.Lifecycle.Remove(ctx, r.managed(op, m), deleteObject)
+	o := r.managed(op, m)
+	return op.Lifecycle.Remove(ctx, o, op.Lifecycle.Guarded(o, r.Consent(m), own))
 }

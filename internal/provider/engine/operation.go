@@ -54,7 +54,7 @@ func (s *Session) beginReporting(diags *diag.Diagnostics, failureGrace types.Str
 		Clusters: s.Clusters,
 		Waiter:   waiter,
 		Lifecycle: lifecycle.Manager{Clusters: s.Clusters, Waiter: waiter, GitOps: s.GitOps, Owner: s.Owner, Reservations: &s.reservations,
-			OnWarning: diags.AddWarning},
+			Guards: s.Guards, OnWarning: diags.AddWarning},
 		Diags:   diags,
 		session: s,
 	}

@@ -58,7 +58,7 @@ type Definition[M any] struct {
 	// Plan, if set, completes or refuses a plan. It neither writes nor waits.
 	Plan func(ctx context.Context, op *Operation, p *Planning[M]) error
 	// PlanDestroy, if set, warns of what a destroy or a replacement would take along, or refuses it. It
-	// neither writes nor waits. A replacement that -replace or a nested block asks for does not reach it.
+	// neither writes nor waits. The replacement of a tainted resource does not reach it.
 	PlanDestroy func(ctx context.Context, op *Operation, m *M) error
 	// CreatesCluster, if set, names the cluster that comes to exist with m.
 	CreatesCluster func(m *M) string

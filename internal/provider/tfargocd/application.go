@@ -58,8 +58,7 @@ func ApplicationResource() *engine.Definition[applicationModel] {
 		},
 	}, engine.Object[applicationModel]{
 		NotInManifest: []string{"sync_triggers"},
-		Conform: argocd.Conform,
-Adjust:        requestRefresh,
+		Conform:       argocd.Conform,
 		Prepare:       prepareApplication,
 		Await:         awaitApplication,
 		Export:        exportApplication,

@@ -87,8 +87,7 @@ func ApplicationSetResource() *engine.Definition[applicationSetModel] {
 		Plan: planApplicationSet,
 	}, engine.Object[applicationSetModel]{
 		NotInManifest: []string{"min_applications"},
-		Conform: argocd.Conform,
-Adjust:        requestRefresh,
+		Conform:       argocd.Conform,
 		Await:         awaitApplicationSet,
 		Delete:        deleteApplicationSet,
 	})

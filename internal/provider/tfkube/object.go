@@ -23,6 +23,7 @@ type anyObjectModel struct {
 	Cluster            types.String      `tfsdk:"cluster"`
 	YAML               types.String      `tfsdk:"yaml"`
 	DeletionProtection types.Bool        `tfsdk:"deletion_protection"`
+	Abandon            types.Bool        `tfsdk:"abandon_managed_resources"`
 	APIVersion         types.String      `tfsdk:"api_version"`
 	Kind               types.String      `tfsdk:"kind"`
 	Namespace          types.String      `tfsdk:"namespace"`
@@ -46,7 +47,7 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 		Identity: []string{"cluster", "api_version", "kind", "namespace", "name"}, IDSeparator: ",", MutableIdentity: true,
 		Volatile:         []string{"values"},
 		OptionalIdentity: []string{"namespace"},
-		Local:            []string{"deletion_protection"},
+		Local:            []string{"deletion_protection", "abandon_managed_resources"},
 		ProtectedBy:      "deletion_protection",
 		Timeout:          20 * time.Minute,
 		Attributes: tfschema.Merged(ruleAttributes(), tfschema.Attributes{
@@ -55,6 +56,10 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 			"yaml": yaml,
 			"deletion_protection": tfschema.DefaultedBool(
 				"Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
+			// It has no default, so that state from before it existed plans no change.
+			"abandon_managed_resources": schema.BoolAttribute{Optional: true, MarkdownDescription: "For a ControlPlane: allow a destroy " +
+				"while it holds Crossplane managed resources, or cannot be reached to check. What they manage stays behind in the cloud. " +
+				"Apply it before the destroy. Off by default."},
 			"wait_for": tfschema.DefaultedEnum("What a create or update waits for. `ready` is the verdict of a gate on the object.",
 				engine.WaitReady, engine.WaitReady, engine.WaitNone),
 			"api_version": tfschema.StableComputedString("The object's API version."),
@@ -77,6 +82,7 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 		NotInManifest: []string{"cluster", "conditions", "ready_when", "failed_when", "outputs"},
 		Await:         awaitAnyObject,
 		Export:        exportAnyObject,
+		Consent:       anyObjectConsent,
 	})
 }
 
@@ -138,11 +144,15 @@ func (m *anyObjectModel) FromObject(obj *kube.Object, importing bool) error {
 }
 
 func awaitAnyObject(ctx context.Context, op *engine.Operation, m *anyObjectModel, applied lifecycle.Applied) (readiness.Result, error) {
-	target, err := m.applyTo(readiness.Target{Ref: applied.Ref(), UID: applied.Object.GetUID(), AllowEmptySet: true})
+	target, err := m.applyTo(readiness.Target{})
 	if err != nil {
 		return readiness.Result{}, err
 	}
-	return op.Waiter.Until(ctx, target.Check)
+	return op.Lifecycle.AwaitReady(ctx, applied, target)
+}
+
+func anyObjectConsent(m *anyObjectModel) lifecycle.Consent {
+	return lifecycle.Consent{AbandonManagedResources: m.Abandon.ValueBool()}
 }
 
 // exportAnyObject keeps a value that the object has lost, so that ill health does not ripple into dependents.

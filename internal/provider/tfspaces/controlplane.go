@@ -75,8 +75,6 @@ func (m *controlPlaneModel) FromObject(obj *kube.Object, importing bool) error {
 	plane := spaces.ReadControlPlane(obj)
 	if importing {
 		plane = spaces.ImportControlPlane(obj)
-	} else if declared := m.plane(); declared.Crossplane != nil && plane.Crossplane != nil && !declared.Pinned() {
-		plane.Crossplane.Version = declared.Crossplane.Version // An automatic upgrade is not drift.
 	}
 	m.Labels = plane.Labels
 	m.Annotations = plane.Annotations
@@ -94,11 +92,6 @@ func (m *controlPlaneModel) FromObject(obj *kube.Object, importing bool) error {
 	return nil
 }
 
-func keepServerChoices(desired, previous, live *kube.Object) {
-	spaces.KeepUpgradedVersion(desired, previous, live)
-	spaces.KeepRestore(desired, live)
-}
-
 func awaitControlPlane(
 	ctx context.Context, op *engine.Operation, m *controlPlaneModel, applied lifecycle.Applied,
 ) (readiness.Result, error) {
@@ -112,13 +105,8 @@ func exportControlPlane(ctx context.Context, view clusters.View, m *controlPlane
 	}
 }
 
-func deleteControlPlane(ctx context.Context, op *engine.Operation, m *controlPlaneModel, live *kube.Object) error {
-	if !m.Abandon.ValueBool() {
-		if err := spaces.RefuseToAbandon(ctx, op.Lifecycle, live); err != nil {
-			return err
-		}
-	}
-	return op.Lifecycle.Delete(ctx, clusters.Spaces, live)
+func controlPlaneConsent(m *controlPlaneModel) lifecycle.Consent {
+	return lifecycle.Consent{AbandonManagedResources: m.Abandon.ValueBool()}
 }
 
 // planControlPlane marks the plan as a replacement when restore_from or host_namespace changes, which the id does not show.

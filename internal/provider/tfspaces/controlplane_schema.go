@@ -24,14 +24,14 @@ func ControlPlaneResource() *engine.Definition[controlPlaneModel] {
 		Name: "spaces_control_plane", Bare: true, Noun: "control plane",
 		Description: "A Crossplane control plane in an Upbound Space. " +
 			"Its names are `idp_spaces_control_plane`, and `spaces_control_plane` with `provider = idp`.",
-		Identity:    []string{"group", "name"},
-		Volatile:    []string{"crossplane_version"},
-		MoveFrom:    engine.MovesFromKind(kinds.ControlPlane, "group"),
-CreatesCluster: func(m *controlPlaneModel) string { return m.plane().ID.String() },
-		Plan:        planControlPlane,
-		Local:       []string{"deletion_protection", "abandon_managed_resources"},
-		ProtectedBy: "deletion_protection",
-		Timeout:     20 * time.Minute,
+		Identity:       []string{"group", "name"},
+		Volatile:       []string{"crossplane_version"},
+		MoveFrom:       engine.MovesFromKind(kinds.ControlPlane, "group"),
+		CreatesCluster: func(m *controlPlaneModel) string { return m.plane().ID.String() },
+		Plan:           planControlPlane,
+		Local:          []string{"deletion_protection", "abandon_managed_resources"},
+		ProtectedBy:    "deletion_protection",
+		Timeout:        20 * time.Minute,
 		Attributes: tfschema.Attributes{
 			"name": tfschema.ForcesReplacement(tfschema.RequiredString("The control plane's name.", isControlPlaneName)),
 			"group": tfschema.ForcesReplacement(tfschema.DefaultedString(
@@ -81,10 +81,9 @@ CreatesCluster: func(m *controlPlaneModel) string { return m.plane().ID.String()
 				})),
 		},
 	}, engine.Object[controlPlaneModel]{
-		Adjust: keepServerChoices,
-		Await:  awaitControlPlane,
-		Export: exportControlPlane,
-		Delete: deleteControlPlane,
+		Await:   awaitControlPlane,
+		Export:  exportControlPlane,
+		Consent: controlPlaneConsent,
 	})
 }
 

@@ -1,0 +1,117 @@
+package lifecycle
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// previewTimeout bounds what a plan spends on finding out what one deletion would do.
+const previewTimeout = 45 * time.Second
+
+// Guard is what a kind needs beyond a plain write, wait and delete, whichever resource declares it.
+// Each step may be nil.
+type Guard struct {
+	// Adjust edits what is about to be written, or sent as a dry run. previous is what was declared before,
+	// and live is the existing object. Either may be nil.
+	Adjust func(desired, previous, live *kube.Object)
+	// IgnoreDrift undoes, in a copy of the live object, the changes that its controller is meant to make.
+	IgnoreDrift func(declared, live *kube.Object)
+	// Await waits for an object that has just been applied. target names it, and holds the user's own rules.
+	Await func(ctx context.Context, m Manager, applied Applied, target readiness.Target) (readiness.Result, error)
+	// Harm says what is lost if an object goes along with its namespace, as in "would delete its workloads".
+	// It is "" if that is only the object.
+	Harm func(live *kube.Object) string
+	// Preview warns at plan of what a deletion would do. It neither writes nor waits.
+	Preview func(ctx context.Context, m Manager, d Deletion)
+	// Check refuses a deletion that would do harm. It may wait, and it never writes.
+	Check func(ctx context.Context, m Manager, d Deletion) error
+	// Delete returns once the object is gone.
+	Delete func(ctx context.Context, m Manager, d Deletion) error
+}
+
+// Guards holds the Guard of each kind that has one.
+type Guards map[schema.GroupKind]Guard
+
+// Of returns the zero Guard for a kind that needs nothing special.
+func (g Guards) Of(obj *kube.Object) Guard { return g[kube.RefOf(obj).GroupKind()] }
+
+// forComparison returns live as it is to be checked for drift.
+func (g Guards) forComparison(declared, live *kube.Object) *kube.Object {
+	if ignoreDrift := g.Of(declared).IgnoreDrift; ignoreDrift != nil {
+		live = live.DeepCopy()
+		ignoreDrift(declared, live)
+	}
+	return live
+}
+
+// Consent is the harm that the user has allowed a deletion to do.
+type Consent struct {
+	// AbandonManagedResources lets a control plane go while it manages something.
+	AbandonManagedResources bool
+	// DeleteContents lets a Namespace or a CRD take along whatever it holds.
+	DeleteContents bool
+}
+
+// Deletion is the planned or imminent deletion of one object.
+type Deletion struct {
+	Managed
+	Consent
+	Live *kube.Object
+}
+
+// AwaitReady waits as the object's kind requires. rules holds what the user has added to that, and may be zero.
+func (m Manager) AwaitReady(ctx context.Context, applied Applied, rules readiness.Target) (readiness.Result, error) {
+	rules.Ref = applied.Ref()
+	rules.UID = applied.Object.GetUID()
+	if await := m.Guards.Of(applied.Object).Await; await != nil {
+		return await(ctx, m, applied, rules)
+	}
+	return m.Waiter.Until(ctx, rules.Check)
+}
+
+// PreviewRemoval warns of what removing an object would take along, and of a refusal that it would meet.
+func (m Manager) PreviewRemoval(ctx context.Context, o Managed, consent Consent) {
+	preview := m.Guards.Of(o.Declared).Preview
+	if preview == nil || o.InGit {
+		return
+	}
+	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), previewTimeout)
+	defer cancel()
+	live, err := m.Find(ctx, o)
+	switch {
+	case clusters.IsPlaneDeleting(err):
+	case err != nil:
+		m.Warn("Cannot tell what deleting "+o.Ref().String()+" would do", fmt.Sprintf("The apply checks again. The plan failed at %v.", err))
+	case live != nil && live.GetDeletionTimestamp() == nil && !m.handedOver(o.Cluster, live):
+		preview(ctx, m, Deletion{Managed: o, Consent: consent, Live: live})
+	}
+}
+
+// Guarded returns the Deleter to give Remove. It makes the kind's check, and then deletes with own, or
+// in the kind's way if own is nil.
+func (m Manager) Guarded(o Managed, consent Consent, own Deleter) Deleter {
+	guard := m.Guards.Of(o.Declared)
+	return func(ctx context.Context, cluster string, live *kube.Object) error {
+		d := Deletion{Managed: o, Consent: consent, Live: live}
+		// A refusal cannot stop a deletion that has begun.
+		if guard.Check != nil && live.GetDeletionTimestamp() == nil {
+			if err := guard.Check(ctx, m, d); err != nil {
+				return err
+			}
+		}
+		switch {
+		case own != nil:
+			return own(ctx, cluster, live)
+		case guard.Delete != nil:
+			return guard.Delete(ctx, m, d)
+		}
+		return m.Delete(ctx, cluster, live)
+	}
+}

@@ -1,0 +1,38 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// Leaving is the Check that objects which stand in the way of a deletion are gone. One whose own deletion
+// has not begun fails after a short grace.
+func Leaving(title, cluster string, objects []*kube.Object) readiness.Check {
+	return func(ctx context.Context, view clusters.View) *readiness.Node {
+		return readiness.Group(title, kube.MapSlice(objects, func(obj *kube.Object) *readiness.Node {
+			node := readiness.Gone(clusters.RefOf(cluster, obj), obj.GetUID())(ctx, view)
+			if node.State != readiness.Ready && node.Object != nil && node.Object.GetDeletionTimestamp() == nil {
+				node.Verdict = node.FailAfter(readiness.ShortGrace)
+			}
+			return node
+		})...)
+	}
+}
+
+// Stayed reports whether a wait for Leaving has ended because an object stays, and not by a timeout or an interrupt.
+func Stayed(err error) bool {
+	failure, ended := errors.AsType[*readiness.NotReadyError](err)
+	return ended && failure.Cause == nil
+}
+
+// CountAndExamples gives, for example, "7, such as a, b, c".
+func CountAndExamples[T any](items []T, describe func(T) string) string {
+	const maxExamples = 3
+	return fmt.Sprintf("%d, such as %s", len(items), strings.Join(kube.MapSlice(items[:min(len(items), maxExamples)], describe), ", "))
+}

@@ -1,0 +1,18 @@
+package provider
+
+import (
+	"maps"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
+)
+
+// guards is the table through which a kind gets its wait and its protection in every resource type.
+func guards() lifecycle.Guards {
+	all := lifecycle.Guards{}
+	for _, ofSystem := range []lifecycle.Guards{argocd.Guards(), spaces.Guards()} {
+		maps.Copy(all, ofSystem)
+	}
+	return all
+}

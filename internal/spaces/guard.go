@@ -1,0 +1,43 @@
+package spaces
+
+import (
+	"context"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// Guards returns that of a ControlPlane, which serves a Space under any cluster name.
+func Guards() lifecycle.Guards {
+	return lifecycle.Guards{
+		kinds.ControlPlane.GroupKind(): {
+			Adjust:      keepServerChoices,
+			IgnoreDrift: ignoreUpgrade,
+			Await:       awaitControlPlane,
+			Harm:        func(*kube.Object) string { return "would go with everything in it" },
+			Preview:     previewPlaneDeletion,
+			Check:       refuseToAbandon,
+		},
+	}
+}
+
+func keepServerChoices(desired, previous, live *kube.Object) {
+	KeepUpgradedVersion(desired, previous, live)
+	KeepRestore(desired, live)
+}
+
+// ignoreUpgrade keeps an automatic upgrade out of state, where it would make the next apply a downgrade.
+func ignoreUpgrade(declared, live *kube.Object) {
+	if Version(declared) != "" && !ReadControlPlane(declared).Pinned() {
+		kube.Set(live.Object, Version(declared), "spec", "crossplane", "version")
+	}
+}
+
+func awaitControlPlane(ctx context.Context, m lifecycle.Manager, _ lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
+	if target.ReadyWhen != nil {
+		return m.Waiter.Until(ctx, target.Check) // The expression replaces the whole rule.
+	}
+	return m.Waiter.Until(ctx, withConnectionSecret(target))
+}
