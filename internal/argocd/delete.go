@@ -2,37 +2,69 @@ package argocd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-const cascadeFinalizer = "resources-finalizer.argocd.argoproj.io"
+const (
+	cascadeFinalizer = "resources-finalizer.argocd.argoproj.io"
+	skipReconcile    = "argocd.argoproj.io/skip-reconcile"
+	// pausedMark says that skipReconcile is ours, and so is ours to remove.
+	pausedMark = lifecycle.MarkPrefix + "paused-for-deletion"
+	// resumeTimeout is how long an interrupt may be held up by undoing a pause.
+	resumeTimeout = 10 * time.Second
+)
 
 func isCascade(finalizer string) bool { return strings.HasPrefix(finalizer, cascadeFinalizer) }
 
-// ApplicationDeleter deletes an Application, and its workloads only if asked.
-func (h Hub) ApplicationDeleter(deleteWorkloads bool) lifecycle.Deleter {
-	return func(ctx context.Context, cluster string, app *kube.Object) error {
-		return h.deleteApplication(ctx, clusters.RefOf(cluster, app), app, deleteWorkloads)
-	}
+// isHook finds the finalizers that Argo CD adds by itself to an Application that has delete hooks, each of
+// which has a "/cleanup" twin. The hooks run whether or not the deletion cascades.
+func isHook(finalizer string) bool {
+	name, _, _ := strings.Cut(finalizer, "/")
+	return name == "pre-delete-finalizer.argocd.argoproj.io" || name == "post-delete-finalizer.argocd.argoproj.io"
 }
 
-// deleteApplication first adds or removes the finalizer that tells Argo CD to delete the workloads.
-func (h Hub) deleteApplication(ctx context.Context, ref clusters.Ref, app *kube.Object, deleteWorkloads bool) error {
-	api, err := h.API(ctx)
+func isDestructive(finalizer string) bool { return isCascade(finalizer) || isHook(finalizer) }
+
+// Cascades reports whether Argo CD deletes what an Application has deployed when the Application goes.
+func Cascades(app *kube.Object) bool { return slices.ContainsFunc(app.GetFinalizers(), isCascade) }
+
+// RunsDeleteHooks reports whether deleting an Application starts hooks, such as a chart's uninstaller.
+func RunsDeleteHooks(app *kube.Object) bool { return slices.ContainsFunc(app.GetFinalizers(), isHook) }
+
+// DeletesWorkloads reports whether deleting an Application may delete what it has deployed, in either way.
+func DeletesWorkloads(app *kube.Object) bool { return Cascades(app) || RunsDeleteHooks(app) }
+
+// ApplicationDeleter deletes an Application. Only with deleteWorkloads do its workloads go and its delete hooks run.
+func (h Hub) ApplicationDeleter(deleteWorkloads bool) lifecycle.Deleter {
+	if deleteWorkloads {
+		return h.deleteWithWorkloads
+	}
+	return h.deleteKeepingWorkloads
+}
+
+func (h Hub) deleteWithWorkloads(ctx context.Context, cluster string, app *kube.Object) error {
+	ref := clusters.RefOf(cluster, app)
+	if kube.Annotation(app, pausedMark) != "" {
+		if err := h.resume(ctx, ref, app); err != nil {
+			return err
+		}
+	}
+	api, err := h.apiOf(ctx, cluster)
 	if err != nil {
 		return err
 	}
 	if api != nil {
-		if err := api.DeleteApplication(ctx, app, deleteWorkloads); err != nil {
+		if err := api.DeleteApplication(ctx, app, true); err != nil {
 			return fmt.Errorf("deleting %s: %w", ref, err)
 		}
 		h.Lifecycle.FreeName(ref)
@@ -40,15 +72,11 @@ func (h Hub) deleteApplication(ctx context.Context, ref clusters.Ref, app *kube.
 	}
 	err = h.Lifecycle.Edit(ctx, ref, app.GetUID(), func(live *kube.Object) kube.Fields {
 		patch := kube.Fields{}
-		finalizers := live.GetFinalizers()
-		switch cascades := slices.ContainsFunc(finalizers, isCascade); {
-		case deleteWorkloads && !cascades && live.GetDeletionTimestamp() == nil:
-			kube.Set(patch, append(finalizers, cascadeFinalizer), "metadata", "finalizers")
-		case !deleteWorkloads && cascades:
-			kube.Set(patch, slices.DeleteFunc(finalizers, isCascade), "metadata", "finalizers")
+		if !Cascades(live) && live.GetDeletionTimestamp() == nil {
+			kube.Set(patch, append(live.GetFinalizers(), cascadeFinalizer), "metadata", "finalizers")
 		}
 		// A deletion waits for a running sync, which may be retrying without end.
-		if deleteWorkloads && kube.String(live.Object, "status", "operationState", "phase") == "Running" {
+		if kube.String(live.Object, "status", "operationState", "phase") == "Running" {
 			kube.Set(patch, "Terminating", "status", "operationState", "phase")
 		}
 		return patch
@@ -56,44 +84,89 @@ func (h Hub) deleteApplication(ctx context.Context, ref clusters.Ref, app *kube.
 	if err != nil {
 		return err
 	}
-	return h.Lifecycle.Delete(ctx, ref.Cluster, app)
+	return h.Lifecycle.Delete(ctx, cluster, app)
 }
 
-// ApplicationSetDeleter deletes an ApplicationSet and its Applications. Without deleteWorkloads, none of them
-// takes a workload along or runs a delete hook. With it, they go as the set has them go.
-func (h Hub) ApplicationSetDeleter(deleteWorkloads bool) lifecycle.Deleter {
-	return func(ctx context.Context, _ string, set *kube.Object) error { return h.DeleteApplicationSet(ctx, set) }
-}
-
-// DeleteApplicationSet also waits for the garbage collector to take the set's Applications.
-func (h Hub) DeleteApplicationSet(ctx context.Context, set *kube.Object) error {
-	apps, err := h.Applications(ctx, h.Clusters.Snapshot())
+func (h Hub) deleteKeepingWorkloads(ctx context.Context, cluster string, app *kube.Object) error {
+	ref := clusters.RefOf(cluster, app)
+	store, err := h.Clusters.Store(ctx, cluster)
 	if err != nil {
 		return err
 	}
-	apps = slices.DeleteFunc(apps, func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set) })
-	if kube.Bool(set.Object, "spec", "syncPolicy", "preserveResourcesOnDeletion") {
-		if i := slices.IndexFunc(apps, DeletesWorkloads); i >= 0 {
-			return fmt.Errorf("its %s still has the finalizer that deletes workloads, although the set is to preserve them: "+
-				"check that the ApplicationSet controller is running, and that the template names no finalizers", kube.RefOf(apps[i]))
-		}
+	// Argo CD's API removes the cascade finalizer itself, with no need for the right to update.
+	if _, isAPI := store.(API); !isAPI || RunsDeleteHooks(app) {
+		err = h.detach(ctx, ref, app)
 	}
-	if err := h.Lifecycle.Delete(ctx, h.Cluster, set); err != nil {
-		return err
+	if err == nil {
+		err = store.Delete(ctx, ref.Ref, app.GetUID())
 	}
-	return h.AwaitGone(ctx, apps)
+	// A conflict on the delete means that the name now belongs to another object. The wait confirms that.
+	if err != nil && !clusters.IsGone(err) && !clusters.IsPlaneDeleting(err) && kube.Classify(err) != kube.Conflict {
+		resumeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), resumeTimeout)
+		defer cancel()
+		return errors.Join(fmt.Errorf("deleting %s in cluster %q: %w", ref, cluster, err), h.resume(resumeCtx, ref, app))
+	}
+	h.Lifecycle.FreeName(ref)
+	return h.Waiter.UntilGone(ctx, readiness.Gone(ref, app.GetUID()), h.detachAgain)
 }
 
-// AwaitGone waits until each of the generated Applications has been deleted.
-func (h Hub) AwaitGone(ctx context.Context, apps []*kube.Object) error {
-	return h.Waiter.UntilGone(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		return readiness.Group("The set of generated Applications", kube.MapSlice(apps, func(app *kube.Object) *readiness.Node {
-			return readiness.Gone(clusters.RefOf(h.Cluster, app), app.GetUID())(ctx, view)
-		})...)
+// detach removes the finalizers by which an Application's deletion would reach its workloads. Argo CD puts
+// those of hooks back at each refresh, so an Application that has them is paused in the same write.
+func (h Hub) detach(ctx context.Context, ref clusters.Ref, app *kube.Object) error {
+	err := h.Lifecycle.Edit(ctx, ref, app.GetUID(), func(live *kube.Object) kube.Fields {
+		if !DeletesWorkloads(live) {
+			return nil
+		}
+		patch := kube.Fields{}
+		kube.Set(patch, slices.DeleteFunc(live.GetFinalizers(), isDestructive), "metadata", "finalizers")
+		if RunsDeleteHooks(live) && kube.Annotation(live, skipReconcile) != "true" {
+			kube.SetStringMap(patch, map[string]string{skipReconcile: "true", pausedMark: "true"}, "metadata", "annotations")
+		}
+		return patch
+	})
+	if err == nil || (kube.Classify(err) == kube.Fatal && h.lostItsCluster(ctx, ref.Cluster, app)) {
+		return nil
+	}
+	// The cause is given as text, so that a conflict here is not taken for one on the delete.
+	return fmt.Errorf("the finalizers of %s have to go first, or Argo CD would delete its workloads or run its delete hooks: %s", ref, err.Error())
+}
+
+// lostItsCluster reports whether Argo CD's API has no cluster for an Application. The API then refuses every
+// update of it, and the controller drops its finalizers without acting on them.
+func (h Hub) lostItsCluster(ctx context.Context, cluster string, app *kube.Object) bool {
+	if api, err := h.apiOf(ctx, cluster); err != nil || api == nil || AimedAt(app, implicitRegistration()) {
+		return false
+	}
+	secrets, err := h.Registrations(ctx, h.Clusters.Snapshot())
+	return err == nil && !slices.ContainsFunc(secrets, func(secret *kube.Object) bool { return AimedAt(app, secret) })
+}
+
+// detachAgain is the Nudge for a finalizer that comes back, as from a refresh that was under way at the pause.
+func (h Hub) detachAgain(ctx context.Context, tree *readiness.Node) {
+	for node := range tree.All() {
+		if node.State == readiness.Ready || node.Object == nil || !DeletesWorkloads(node.Object) {
+			continue
+		}
+		if err := h.detach(ctx, node.Ref, node.Object); err != nil {
+			node.Supersede(readiness.Waiting("cannot be updated", err.Error()))
+		}
+	}
+}
+
+// resume undoes the pause of detach.
+func (h Hub) resume(ctx context.Context, ref clusters.Ref, app *kube.Object) error {
+	return h.Lifecycle.Edit(ctx, ref, app.GetUID(), func(live *kube.Object) kube.Fields {
+		if kube.Annotation(live, pausedMark) == "" {
+			return nil
+		}
+		annotations := kube.Fields{skipReconcile: nil, pausedMark: nil, kinds.RefreshAnnotation: "normal"}
+		return kube.Fields{"metadata": kube.Fields{"annotations": annotations}}
 	})
 }
 
-// DeletesWorkloads reports whether deleting an Application would delete what it has deployed.
-func DeletesWorkloads(app *kube.Object) bool {
-	return slices.ContainsFunc(app.GetFinalizers(), isCascade)
+// apiOf returns nil for a cluster that is reached through Kubernetes.
+func (h Hub) apiOf(ctx context.Context, cluster string) (API, error) {
+	store, err := h.Clusters.Store(ctx, cluster)
+	api, _ := store.(API)
+	return api, err
 }

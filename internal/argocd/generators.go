@@ -116,3 +116,11 @@ func (h Hub) Generated(ctx context.Context, view clusters.View, set, secret *kub
 	apps, err := h.Applications(ctx, view)
 	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set) || !AimedAt(app, secret) }), err
 }
+
+// implicitRegistration stands for the hub itself, which Argo CD knows without a Secret.
+func implicitRegistration() *kube.Object {
+	secret := kube.Secret.Named("", "").New()
+	kube.SetSecretValue(secret, "name", "in-cluster")
+	kube.SetSecretValue(secret, "server", kinds.InClusterServer)
+	return secret
+}

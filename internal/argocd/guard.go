@@ -20,9 +20,9 @@ func Guards() lifecycle.Guards {
 				return hubOf(m, app.Cluster, app.Object).awaitApplication(ctx, app, target)
 			},
 			Harm:    harmIf(DeletesWorkloads),
-			Preview: previewWorkloads(DeletesWorkloads, "the finalizer "+cascadeFinalizer),
+			Preview: previewWorkloads(Cascades, "the finalizer "+cascadeFinalizer),
 			Delete: func(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) error {
-				return hubOf(m, d.Cluster, d.Live).ApplicationDeleter(DeletesWorkloads(d.Declared))(ctx, d.Cluster, d.Live)
+				return hubOf(m, d.Cluster, d.Live).ApplicationDeleter(Cascades(d.Declared))(ctx, d.Cluster, d.Live)
 			},
 		},
 		kinds.ApplicationSet.GroupKind(): {
@@ -52,7 +52,7 @@ func refreshOnWrite(desired, _, _ *kube.Object) { RequestRefresh(desired) }
 
 // setAsksToDeleteWorkloads does not count Argo CD's default, which deletes them, as a request.
 func setAsksToDeleteWorkloads(declared *kube.Object) bool {
-	return preserveResources(declared) == false || DeletesWorkloads(declared) || DeletesWorkloads(templateOf(declared))
+	return preserveResources(declared) == false || Cascades(declared) || Cascades(templateOf(declared))
 }
 
 // setCascades reports whether a plain deletion of a set would delete workloads.

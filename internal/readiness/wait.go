@@ -53,9 +53,9 @@ func (w Waiter) Until(ctx context.Context, check Check, nudges ...Nudge) (Result
 }
 
 // UntilGone is Until for a check that waits for a deletion.
-func (w Waiter) UntilGone(ctx context.Context, check Check) error {
+func (w Waiter) UntilGone(ctx context.Context, check Check, nudges ...Nudge) error {
 	w.StableFor = 0
-	_, err := w.until(ctx, check, nil, "is not gone")
+	_, err := w.until(ctx, check, nudges, "is not gone")
 	return err
 }
 

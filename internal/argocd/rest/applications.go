@@ -20,7 +20,8 @@ func (c *Client) patchApplication(ctx context.Context, live *kube.Object, patch 
 			"appNamespace": ref.Namespace, "prune": kube.Bool(operation, "sync", "prune"), "infos": operation["info"],
 		})
 	}
-	if patch["spec"] == nil && kube.String(patch, "metadata", "annotations", kinds.RefreshAnnotation) != "" {
+	annotations := kube.Map(patch, "metadata", "annotations")
+	if patch["spec"] == nil && len(annotations) == 1 && kube.String(annotations, kinds.RefreshAnnotation) != "" {
 		// This needs only the right to read, and cannot overwrite the spec of an Application that is not ours.
 		return c.object(ctx, ref.Type, http.MethodGet, pathOf(ref, "", url.Values{"refresh": {"normal"}}), nil)
 	}

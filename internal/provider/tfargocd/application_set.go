@@ -175,6 +175,6 @@ func awaitApplicationSet(
 	return hubOf(op).AwaitApplicationSet(ctx, applied, int(m.MinApplications.ValueInt64()))
 }
 
-func deleteApplicationSet(ctx context.Context, op *engine.Operation, _ *applicationSetModel, live *kube.Object) error {
-	return hubOf(op).DeleteApplicationSet(ctx, live)
+func deleteApplicationSet(ctx context.Context, op *engine.Operation, m *applicationSetModel, live *kube.Object) error {
+	return hubOf(op).ApplicationSetDeleter(!m.PreserveResources.ValueBool())(ctx, clusters.ArgoCD, live)
 }

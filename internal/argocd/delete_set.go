@@ -1,0 +1,188 @@
+package argocd
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// ApplicationSetDeleter deletes an ApplicationSet and its Applications. Without deleteWorkloads, none of them
+// takes a workload along or runs a delete hook. With it, they go as the set has them go.
+func (h Hub) ApplicationSetDeleter(deleteWorkloads bool) lifecycle.Deleter {
+	return func(ctx context.Context, cluster string, set *kube.Object) error {
+		apps, err := applicationsOf(ctx, h.Clusters.Snapshot(), cluster, set)
+		if err != nil {
+			return err
+		}
+		var nudges []readiness.Nudge
+		if deleteWorkloads {
+			err = h.ResumeApplications(ctx, cluster, set)
+		} else if !Preserves(set) || slices.ContainsFunc(apps, DeletesWorkloads) {
+			nudges = append(nudges, h.detachAgain)
+			err = h.DetachApplications(ctx, cluster, set, apps)
+		}
+		if err != nil {
+			return err
+		}
+		if err := h.Lifecycle.Delete(ctx, cluster, set); err != nil {
+			return err
+		}
+		return h.awaitGone(ctx, cluster, apps, nudges...)
+	}
+}
+
+// Preserves reports whether a set makes Applications whose deletion does not cascade.
+func Preserves(set *kube.Object) bool {
+	return kube.Bool(set.Object, "spec", "syncPolicy", "preserveResourcesOnDeletion")
+}
+
+// applicationsOf lists the Applications of a set, which are always in the set's own namespace.
+func applicationsOf(ctx context.Context, view clusters.View, cluster string, set *kube.Object) ([]*kube.Object, error) {
+	apps, err := view.List(ctx, cluster, kube.Query{Type: kinds.Application, Namespace: set.GetNamespace()})
+	if err != nil {
+		return nil, fmt.Errorf("listing the Applications of %s: %w", kube.RefOf(set), err)
+	}
+	return sortedByName(slices.DeleteFunc(slices.Clone(apps), func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set) })), nil
+}
+
+// ApplicationsOf lists the Applications of one of the hub's sets.
+func (h Hub) ApplicationsOf(ctx context.Context, view clusters.View, set *kube.Object) ([]*kube.Object, error) {
+	return applicationsOf(ctx, view, h.Cluster, set)
+}
+
+// DetachApplications makes sure that set can drop apps without deleting a workload or running a delete hook.
+// A set that stays needs ResumeApplications afterwards.
+func (h Hub) DetachApplications(ctx context.Context, cluster string, set *kube.Object, apps []*kube.Object) error {
+	if mayAddFinalizers(set) && slices.ContainsFunc(apps, Cascades) {
+		return fmt.Errorf("%s gives its Applications a finalizer that deletes their workloads, and would put it back: "+
+			"remove the finalizers from its templatePatch and from the templates of its generators first", kube.RefOf(set))
+	}
+	// The set goes first, because it restores the finalizers and annotations of its Applications from its template.
+	pauses := slices.ContainsFunc(apps, RunsDeleteHooks)
+	err := h.Lifecycle.Edit(ctx, clusters.RefOf(cluster, set), set.GetUID(), func(live *kube.Object) kube.Fields {
+		return preservingPatch(live, pauses)
+	})
+	if err != nil {
+		return fmt.Errorf("the set has to preserve resources first, or its Applications would take their workloads along: %w", err)
+	}
+	for _, app := range slices.DeleteFunc(slices.Clone(apps), func(app *kube.Object) bool { return !DeletesWorkloads(app) }) {
+		if err := h.detach(ctx, clusters.RefOf(cluster, app), app); err != nil {
+			return err
+		}
+	}
+	waiter := h.Waiter
+	waiter.StableFor = 0
+	_, err = waiter.Until(ctx, detached(cluster, apps), h.detachAgain)
+	return err
+}
+
+// preservingPatch makes a set generate Applications that do not cascade and, with pauses, leave our pause on them.
+func preservingPatch(set *kube.Object, pauses bool) kube.Fields {
+	patch := kube.Fields{}
+	if !Preserves(set) {
+		kube.Set(patch, true, "spec", "syncPolicy", "preserveResourcesOnDeletion")
+	}
+	if finalizers := kube.Strings(set.Object, "spec", "template", "metadata", "finalizers"); slices.ContainsFunc(finalizers, isDestructive) {
+		kube.Set(patch, slices.DeleteFunc(finalizers, isDestructive), "spec", "template", "metadata", "finalizers")
+	}
+	if preserved := preservedAnnotations(set); pauses && !slices.Contains(preserved, pausedMark) {
+		kube.Set(patch, append(preserved, pauseAnnotations...), "spec", "preservedFields", "annotations")
+	}
+	if len(patch) > 0 {
+		// If the run ends here, the next plan is not empty.
+		kube.Set(patch, "true", "metadata", "annotations", lifecycle.UnfinishedUpdate)
+	}
+	return patch
+}
+
+var pauseAnnotations = []string{skipReconcile, pausedMark}
+
+func preservedAnnotations(set *kube.Object) []string {
+	return kube.Strings(set.Object, "spec", "preservedFields", "annotations")
+}
+
+// mayAddFinalizers finds finalizers in the parts of a set that preservingPatch does not rewrite.
+func mayAddFinalizers(set *kube.Object) bool {
+	spec := kube.Map(set.Object, "spec")
+	return strings.Contains(fmt.Sprint(spec["generators"], spec["templatePatch"]), cascadeFinalizer)
+}
+
+func detached(cluster string, apps []*kube.Object) readiness.Check {
+	return func(ctx context.Context, view clusters.View) *readiness.Node {
+		return readiness.Group("The set of generated Applications", kube.MapSlice(apps, func(app *kube.Object) *readiness.Node {
+			ref := clusters.RefOf(cluster, app)
+			live, err := view.Get(ctx, ref)
+			node := readiness.Read(ref, live, err)
+			switch {
+			case clusters.IsGone(err), err == nil && !DeletesWorkloads(live):
+				node.Verdict = readiness.ReadyVerdict()
+			case err == nil:
+				node.Verdict = readiness.Waiting("keeps getting a finalizer that would delete its workloads", "").FailAfter(readiness.ShortGrace).
+					WithHint("Something else writes this Application or its set. Stop that, and run again.")
+			}
+			return node
+		})...)
+	}
+}
+
+// ResumeApplications undoes the pause of DetachApplications, for those Applications that the set still has. The
+// set's controller takes the annotations off them once the set no longer preserves those.
+func (h Hub) ResumeApplications(ctx context.Context, cluster string, set *kube.Object) error {
+	if !slices.Contains(preservedAnnotations(set), pausedMark) {
+		return nil
+	}
+	return h.Lifecycle.Edit(ctx, clusters.RefOf(cluster, set), set.GetUID(), func(live *kube.Object) kube.Fields {
+		preserved := preservedAnnotations(live)
+		// Only the pair that preservingPatch has appended goes, as the set may name skipReconcile itself too.
+		at := slices.Index(preserved, pausedMark)
+		if at < 1 {
+			return nil
+		}
+		patch := kube.Fields{}
+		kube.Set(patch, nil, "spec", "preservedFields", "annotations")
+		kube.SetList(patch, slices.Delete(preserved, at-1, at+1), "spec", "preservedFields", "annotations")
+		return patch
+	})
+}
+
+// AwaitGone waits until each of the hub's generated Applications has been deleted.
+func (h Hub) AwaitGone(ctx context.Context, apps []*kube.Object) error {
+	return h.awaitGone(ctx, h.Cluster, apps)
+}
+
+func (h Hub) awaitGone(ctx context.Context, cluster string, apps []*kube.Object, nudges ...readiness.Nudge) error {
+	var orphans []*readiness.Node
+	err := h.Waiter.UntilGone(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
+		orphans = nil
+		return readiness.Group("The set of generated Applications", kube.MapSlice(apps, func(app *kube.Object) *readiness.Node {
+			node := readiness.Gone(clusters.RefOf(cluster, app), app.GetUID())(ctx, view)
+			// A set whose policy forbids deletion gives its Applications up as it goes.
+			if live := node.Object; live != nil && live.GetUID() == app.GetUID() && live.GetDeletionTimestamp() == nil &&
+				metav1.GetControllerOf(live) == nil {
+				node.Verdict = readiness.ReadyVerdict()
+				orphans = append(orphans, node)
+			}
+			return node
+		})...)
+	}, nudges...)
+	if err != nil || len(orphans) == 0 {
+		return err
+	}
+	for _, orphan := range orphans {
+		if err := h.resume(ctx, orphan.Ref, orphan.Object); err != nil {
+			return err
+		}
+	}
+	h.Lifecycle.Warn("Some generated Applications stay", "The policy of their ApplicationSet does not let it delete them: "+
+		strings.Join(kube.MapSlice(orphans, (*readiness.Node).Name), ", ")+". Delete them in Argo CD if they should go.")
+	return nil
+}
