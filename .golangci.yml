@@ -64,6 +64,12 @@ linters:
           deny: *ours
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+        redact:
+          list-mode: lax
+          files: ["**/internal/redact/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
         clusters:
           list-mode: lax
           files: ["**/internal/clusters/*.go", "!$test"]
@@ -78,6 +84,7 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
         lifecycle:
           list-mode: lax
@@ -86,6 +93,7 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
         systems:
@@ -95,6 +103,7 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
@@ -105,6 +114,7 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
@@ -116,6 +126,7 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
@@ -128,6 +139,7 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
@@ -138,6 +150,7 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
@@ -150,6 +163,7 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
@@ -164,6 +178,7 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
@@ -181,6 +196,7 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
@@ -195,6 +211,7 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$

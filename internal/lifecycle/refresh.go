@@ -7,6 +7,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
 // Presence is what a refresh can say about whether an object exists. "Could not tell" is an error.
@@ -35,7 +36,7 @@ type Observation struct {
 	// Live is nil if the object is gone, or is in a control plane that is being deleted.
 	Live *kube.Object
 	// Drift holds the live values of the declared fields, and of those that an unfinished write has added, if
-	// that differs from the declaration. It is nil otherwise, and for an object in Git.
+	// that differs from the declaration. It is nil otherwise, and for an object in Git. Credentials are hidden.
 	Drift *kube.Object
 	// Settled is false while the object has the mark of an unfinished write, or is being deleted.
 	Settled bool
@@ -59,9 +60,20 @@ func (m Manager) Refresh(ctx context.Context, o Managed) (Observation, error) {
 	written := o.declaredFor(live)
 	addUnfinished(written.Object, unfinishedFields(live), live.Object)
 	if observed, _ := Observe(written, m.Guards.forComparison(o.Declared, live)); !Equal(observed, o.declaredFor(live)) && !o.InGit {
-		found.Drift = observed
+		found.Drift = m.withoutCredentials(o, observed, live)
 	}
 	return found, nil
+}
+
+// withoutCredentials hides those that drift has brought into observed, and says so.
+func (m Manager) withoutCredentials(o Managed, observed, live *kube.Object) *kube.Object {
+	hidden := redact.Drift(o.Declared, observed, live)
+	if !Equal(hidden, observed) {
+		m.Warn("Someone has put a credential in "+o.Ref().String(), "Plans and state show it as "+redact.Placeholder+
+			". The next apply writes the configured value over it. If the object needs that credential, first move it to a Secret, "+
+			"such as that of an idp_argocd_repository.")
+	}
+	return hidden
 }
 
 func presenceOf(o Managed, live *kube.Object) Presence {

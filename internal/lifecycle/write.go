@@ -9,6 +9,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
 // maxConflicts bounds the retries against a controller that writes the object constantly.
@@ -189,7 +190,7 @@ func create(ctx context.Context, store kube.Store, desired *kube.Object) (*kube.
 func update(ctx context.Context, store kube.Store, change Change, desired, live *kube.Object) (*kube.Object, error) {
 	previous := &kube.Object{Object: valuesAt(unfinishedFields(live), live.Object)}
 	if change.Prior != nil {
-		previous.Object = overlay(change.Prior.declaredFor(live).Object, previous.Object)
+		previous.Object = overlay(redact.Restore(change.Prior.declaredFor(live), live).Object, previous.Object)
 	}
 	// The preconditions make the write fail if the object is no longer the one that was checked.
 	desired.SetUID(live.GetUID())

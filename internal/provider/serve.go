@@ -28,7 +28,8 @@ func Serve(version string, underDebugger bool) error {
 
 // NewServer returns the protocol server that Serve runs, for tests that run it in their own process.
 func NewServer(version string) tfprotov6.ProviderServer {
-	return contextLeakWorkaround{providerserver.NewProtocol6(New(version))().(frameworkServer)} //nolint:forcetypeassert // Every test would panic.
+	server := providerserver.NewProtocol6(New(version))().(frameworkServer) //nolint:forcetypeassert // Every test would panic.
+	return contextLeakWorkaround{redactingServer{server}}
 }
 
 // quietSDK turns off the SDK's trace unless someone asks for a log. It is written whether or not

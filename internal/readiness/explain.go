@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
 // Limits that keep an explanation on one screen or two.
@@ -173,9 +175,9 @@ func brief(d time.Duration) string {
 	return text
 }
 
-// oneLine makes a controller's text safe to print: no line breaks, no escape codes, and a bounded length.
+// oneLine makes a controller's text safe to print: no credential in a URL, no line breaks, no escape codes, and a bounded length.
 func oneLine(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	words := strings.FieldsFunc(redact.Text(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	runes := []rune(strings.Join(words, " "))
 	if len(runes) <= maxMessageRunes {
 		return string(runes)

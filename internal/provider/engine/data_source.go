@@ -25,6 +25,12 @@ func (d *DataSource) Configure(_ context.Context, req datasource.ConfigureReques
 	d.Receive(req.ProviderData)
 }
 
+// Store makes model the result of a read.
+func (*DataSource) Store(ctx context.Context, model any, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	resp.Diagnostics.Append(resp.State.Set(ctx, model)...)
+	resp.State.Raw = HideCredentials(req.Config.Raw, resp.State.Raw, &resp.Diagnostics)
+}
+
 // ComputedObjects is an output that lists objects whose fields are all strings, given with their descriptions.
 func ComputedObjects(description string, fields map[string]string) schema.ListNestedAttribute {
 	members := map[string]schema.Attribute{}

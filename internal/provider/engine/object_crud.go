@@ -11,6 +11,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
+	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
 func (r objectResource[M, P]) managed(op *Operation, m P) lifecycle.Managed {
@@ -124,7 +125,7 @@ func (r objectResource[M, P]) refresh(ctx context.Context, op *Operation, model 
 		m.object().Settled = types.BoolValue(found.Settled)
 	}
 	if m.object().Imported() {
-		err = m.FromObject(found.Live, true)
+		err = m.FromObject(redact.WithoutCopies(found.Live), true)
 	} else if found.Drift != nil {
 		err = r.recordDrift(op, m, found.Drift)
 	}

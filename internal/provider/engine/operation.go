@@ -14,6 +14,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
 // Operation is one call from Terraform.
@@ -41,7 +42,7 @@ func (s *Session) Begin(ctx context.Context, diags *diag.Diagnostics, failureGra
 func (s *Session) beginReporting(diags *diag.Diagnostics, failureGrace types.String, progress func(line string)) *Operation {
 	waiter := readiness.Waiter{
 		Clusters: s.Clusters,
-		Progress: progress,
+		Progress: func(line string) { progress(redact.Text(line)) },
 		Unchecked: func(lines []string) {
 			diags.AddWarning("Some objects could not be checked",
 				"The wait passed without them, because the provider could not read them:\n\n  "+strings.Join(lines, "\n  "))

@@ -111,7 +111,7 @@ func (r *managedResource[M]) store(ctx context.Context, plan tfsdk.Plan, m *M, s
 		diags.AddError("Cannot store the result", tfschema.Sentence(err))
 		return
 	}
-	state.Raw = filled
+	state.Raw = HideCredentials(plan.Raw, filled, diags)
 }
 
 func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {

@@ -60,10 +60,18 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, remem
 	at := r.locate(ctx, m, remembered)
 	op := r.Session.Begin(ctx, diags, types.StringNull())
 	op.Lifecycle.SameServer = at.same()
+	importing := baseOf(m).Imported()
 	presence, err := r.Refresh(ctx, op, m)
-	if err == nil && presence.Exists() {
-		diags.Append(state.Set(ctx, m)...)
-		state.Raw = r.withID(state.Raw)
+	if err != nil || !presence.Exists() {
+		return at, presence, err
+	}
+	refreshed := *state
+	diags.Append(refreshed.Set(ctx, m)...)
+	if importing {
+		err = refuseImportedCredentials(state.Raw, refreshed.Raw)
+	}
+	if err == nil {
+		state.Raw = r.withID(HideCredentials(state.Raw, refreshed.Raw, diags))
 	}
 	return at, presence, err
 }

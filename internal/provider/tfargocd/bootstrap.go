@@ -16,6 +16,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
+	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
 func registrarOf(op *engine.Operation) bootstrap.Registrar { return bootstrap.NewRegistrar(hubOf(op)) }
@@ -74,7 +75,7 @@ func importBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapMode
 	if err != nil || live.Secret == nil {
 		return lifecycle.Gone, err
 	}
-	m.fromRegistration(live.Secret)
+	m.fromRegistration(redact.WithoutCopies(live.Secret))
 	m.Applications = []string{}
 	settled := lifecycle.Settled(live.Secret)
 	if app := live.Application; app != nil {

@@ -78,5 +78,5 @@ func (d *preflightDataSource) Read(ctx context.Context, req datasource.ReadReque
 			m.Passed = types.BoolValue(false)
 		}
 	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
+	d.Store(ctx, m, req, resp)
 }

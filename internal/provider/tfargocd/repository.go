@@ -94,7 +94,7 @@ func RepositoryResource() *engine.Definition[repositoryModel] {
 		Plan:     planRepository,
 	}, engine.Object[repositoryModel]{
 		NotInManifest: []string{"credentials_version"},
-OptionalKeys: []string{"name"}, // We add it for Helm, and no argument asks for it.
+		OptionalKeys:  []string{"name"}, // We add it for Helm, and no argument asks for it.
 		Prepare:       prepareRepository,
 		Await:         engine.AwaitNothing[repositoryModel],
 	})
@@ -177,8 +177,8 @@ func (m *repositoryModel) ToObject(op *engine.Operation) *kube.Object {
 
 func (m *repositoryModel) FromObject(obj *kube.Object, importing bool) error {
 	r := argocd.ReadRepository(obj)
-	if importing && (r.URL == "" || tfschema.IsRepositoryURL(r.URL) != nil || tfschema.IsRepositoryURL(r.Proxy) != nil) {
-		return errors.New("that Secret has no url, or has a URL with a credential in it, which would be stored in state")
+	if importing && r.URL == "" {
+		return errors.New("that Secret has no url, so it is not a repository: check the id, which is the Secret's name")
 	}
 	m.URL = tfschema.StringOrNull(r.URL)
 	m.Type = tfschema.StringOrNull(cmp.Or(r.Type, "git"))

@@ -123,9 +123,6 @@ func (m *gitRepoModel) ToObject(*engine.Operation) *kube.Object {
 
 func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 	r := fleet.ReadGitRepo(obj)
-	if err := tfschema.IsRepositoryURL(r.URL); err != nil {
-		return err
-	}
 	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
 	m.RepoURL = tfschema.StringOrNull(r.URL)
 	m.Branch = tfschema.StringOrNull(r.Branch)

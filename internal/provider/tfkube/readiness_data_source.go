@@ -80,5 +80,5 @@ func (d *readinessDataSource) Read(ctx context.Context, req datasource.ReadReque
 				node.Outcome().String(), node.Why()})
 		}
 	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
+	d.Store(ctx, m, req, resp)
 }

@@ -3,7 +3,6 @@ package tfschema
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
 // IsDNSLabel accepts a name such as a namespace's.
@@ -113,17 +113,17 @@ func IsPEM(value string) error {
 	return err
 }
 
-// IsRepositoryURL refuses a URL that holds a credential.
+// IsRepositoryURL refuses a URL that holds a credential. Its errors never quote the value.
 func IsRepositoryURL(value string) error {
 	if strings.TrimSpace(value) != value {
 		return errors.New("the URL starts or ends with white space: remove it, with trimspace() if it comes from a file")
 	}
-	// Over HTTP a user name alone is often a token. Over SSH it is an account such as git.
-	if parsed, err := url.Parse(value); err == nil && parsed.User != nil {
-		const longestAccountName = 30
-		if _, hasPassword := parsed.User.Password(); hasPassword || (parsed.Scheme != "ssh" && len(parsed.User.Username()) > longestAccountName) {
-			return errors.New("the URL holds a credential, which would be stored in state: register the repository's credential with Argo CD instead")
-		}
+	if redact.URL(value) != value {
+		return errors.New("the URL holds a credential, which would be stored in state: take it out, and give it to an " +
+			"idp_argocd_repository, or to a GitRepo's credentials block")
+	}
+	if strings.Contains(value, redact.Placeholder+"@") {
+		return fmt.Errorf("%s@ stands for a credential that a plan has hidden: remove it from the URL", redact.Placeholder)
 	}
 	return nil
 }

@@ -75,5 +75,5 @@ func (d *controlPlanesDataSource) Read(ctx context.Context, req datasource.ReadR
 			Ref:               engine.RefTo(clusters.Spaces, plane),
 		})
 	}
-	resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
+	d.Store(ctx, m, req, resp)
 }
