@@ -1,6 +1,10 @@
 package readiness
 
 import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,51 +27,109 @@ func applicationChildren(w *walk, app *Node) {
 	if !comparedToSpec(app.Object) {
 		return // The list of resources is about another spec.
 	}
-	destination := ""
-	located := false
-	for _, resource := range kube.Maps(app.Object.Object, "status", "resources") {
-		ref := trackedRef(resource)
-		child := ref.Type == kinds.Application || ref.Type == kinds.ApplicationSet
+	resources := slices.DeleteFunc(kube.Maps(app.Object.Object, "status", "resources"), func(resource kube.Fields) bool {
 		// Argo CD judges Kubernetes' own kinds well, so those are read only to explain a problem.
 		unneeded := app.State == Ready && isBuiltIn(kube.String(resource, "group"))
-		if kube.Bool(resource, "hook") || kube.Bool(resource, "requiresPruning") || unneeded {
+		return unneeded || kube.Bool(resource, "hook") || kube.Bool(resource, "requiresPruning")
+	})
+	if len(resources) == 0 {
+		return
+	}
+	cluster, obstacles := w.destination(app)
+	if cluster == "" {
+		addUnlocated(app, resources, obstacles)
+	}
+	for _, resource := range resources {
+		ref := trackedRef(resource)
+		if cluster != "" && w.addChild(app, clusters.Ref{Cluster: cluster, Ref: ref}, optional) {
 			continue
 		}
-		if !located {
-			destination, located = w.destination(app), true
-		}
-		switch health := kube.String(resource, "health", "status"); {
-		case child && (destination == "" || destination == app.Ref.Cluster):
-			w.addRequired(app, clusters.Ref{Cluster: app.Ref.Cluster, Ref: ref})
-		case destination != "" && w.addOptional(app, clusters.Ref{Cluster: destination, Ref: ref}):
-		case health != "" && health != "Healthy":
+		if health := kube.String(resource, "health", "status"); health != "" && health != "Healthy" {
 			app.add(&Node{Title: ref.String(), Verdict: Waiting(health, kube.String(resource, "health", "message")), explainOnly: true})
 		}
 	}
 }
 
-// destination returns the provider's name for the cluster that app deploys to, or "" if it has none.
-func (w *walk) destination(app *Node) string {
-	destination := kube.Map(app.Object.Object, "spec", "destination")
-	server := kube.String(destination, "server")
-	name := kube.String(destination, "name")
-	if server == "" && name != kinds.InClusterName {
-		// Without the right to list Secrets the destination stays unknown, which only costs detail.
-		secrets, _ := w.view.List(w.ctx, app.Ref.Cluster, kinds.ClusterSecrets(app.Ref.Namespace))
-		for _, secret := range secrets {
-			if kube.SecretValue(secret, "name") == name {
-				server = kube.SecretValue(secret, "server")
-			}
+// ignoredByApplication honours the annotation with which a child opts out of its Application's health.
+func ignoredByApplication(parent *Node, child *kube.Object) bool {
+	return parent.Ref.Type == kinds.Application && kube.Annotation(child, "argocd.argoproj.io/ignore-healthcheck") == "true"
+}
+
+// addUnlocated accounts for the resources that may count, in a destination that we have not found.
+func addUnlocated(app *Node, resources []kube.Fields, obstacles []error) {
+	var names []string
+	for _, resource := range resources {
+		if !isBuiltIn(kube.String(resource, "group")) {
+			names = append(names, trackedRef(resource).String())
 		}
 	}
+	if len(names) == 0 {
+		return
+	}
+	title := fmt.Sprintf("What %s deploys (%s)", app.Name(), strings.Join(capped(names, 3), ", "))
+	for _, err := range obstacles {
+		app.add(unreadElsewhere(&Node{Title: title}, fmt.Errorf("looking for its destination: %w", err)))
+	}
+	if len(obstacles) == 0 {
+		destination := kube.Map(app.Object.Object, "spec", "destination")
+		where := cmp.Or(kube.String(destination, "server"), kube.String(destination, "name"))
+		app.add(unchecked(&Node{Title: title}, "the provider has no connection to the destination "+where))
+	}
+}
+
+// destination returns the provider's name for the cluster that app deploys to. If it finds none, it
+// returns the errors that may have hidden one.
+func (w *walk) destination(app *Node) (cluster string, obstacles []error) {
+	server := kube.String(app.Object.Object, "spec", "destination", "server")
+	name := kube.String(app.Object.Object, "spec", "destination", "name")
+	switch {
+	case server != "":
+	case name == kinds.InClusterName:
+		server = kinds.InClusterServer
+	default:
+		secret, err := clusterSecretOf(w.ctx, w.view, app)
+		if err != nil {
+			return "", []error{err}
+		}
+		if secret == nil {
+			return "", nil
+		}
+		server = kube.SecretValue(secret, "server")
+	}
 	server = strings.TrimRight(server, "/")
-	if server == kinds.InClusterServer || (server == "" && name == kinds.InClusterName) {
-		return app.Ref.Cluster
+	if server == kinds.InClusterServer {
+		return app.Ref.Cluster, nil
 	}
-	if known, ok := w.servers[server]; ok {
-		return known
+	cluster = w.servers[server]
+	if cluster == "" {
+		cluster, obstacles = w.view.Locate(w.ctx, server)
 	}
-	return w.view.Locate(w.ctx, server)
+	// An object must have one name in the tree, or a cycle would not be seen.
+	if cluster != "" && w.view.Same(w.ctx, cluster, app.Ref.Cluster) {
+		return app.Ref.Cluster, nil
+	}
+	return cluster, obstacles
+}
+
+// controllerNamespace is where the Argo CD that serves app keeps its clusters and projects.
+func controllerNamespace(app *kube.Object) string {
+	return cmp.Or(kube.String(app.Object, "status", "controllerNamespace"), app.GetNamespace())
+}
+
+// clusterSecretOf returns the registration of app's destination, or nil if it has none.
+func clusterSecretOf(ctx context.Context, view clusters.View, app *Node) (*kube.Object, error) {
+	destination := kube.Map(app.Object.Object, "spec", "destination")
+	key := "server"
+	if kube.String(destination, key) == "" {
+		key = "name"
+	}
+	secrets, err := view.List(ctx, app.Ref.Cluster, kinds.ClusterSecrets(controllerNamespace(app.Object)))
+	for _, secret := range secrets {
+		if strings.TrimRight(kube.SecretValue(secret, key), "/") == strings.TrimRight(kube.String(destination, key), "/") {
+			return secret, nil
+		}
+	}
+	return nil, err
 }
 
 func applicationSetChildren(w *walk, set *Node) {
@@ -80,6 +142,14 @@ func applicationSetChildren(w *walk, set *Node) {
 		if metav1.IsControlledBy(app, set.Object) {
 			generated++
 			w.attach(set, clusters.RefOf(set.Ref.Cluster, app), app, required)
+		}
+	}
+	// Argo CD's API leaves out of a list what we may not read, so the set's own record is checked too.
+	for _, resource := range kube.Maps(set.Object.Object, "status", "resources") {
+		name := kube.String(resource, "name")
+		if set.State == Ready && !slices.ContainsFunc(apps, func(app *kube.Object) bool { return app.GetName() == name }) {
+			generated++
+			w.addChild(set, clusters.Ref{Cluster: set.Ref.Cluster, Ref: kinds.Application.Named(set.Ref.Namespace, name)}, required)
 		}
 	}
 	// Under an Application, a set that matches nothing is fine: the registrations it will select

@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/kballard/go-shellquote"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
@@ -113,7 +116,7 @@ func (n *Node) Why() string {
 
 func (n *Node) nearestHint() string {
 	if n.Hint != "" || n.parent == nil {
-		return n.Hint
+		return oneLine(n.Hint)
 	}
 	return n.parent.nearestHint()
 }
@@ -123,7 +126,7 @@ func (n *Node) draw(parentCluster, first, rest string, now time.Time) []string {
 	if n.Ref.Cluster != "" && n.Ref.Cluster != parentCluster && first != rest {
 		line += " in " + n.Ref.Cluster
 	}
-	reason := n.Reason
+	reason := oneLine(n.Reason)
 	if age := now.Sub(n.Since); reason != "" && !n.Since.IsZero() && age >= time.Second {
 		reason += " for " + brief(age)
 	}
@@ -149,14 +152,21 @@ func (n *Node) inspectCommand() string {
 		return ""
 	}
 	resource := strings.ToLower(n.Ref.GroupKind().String())
-	command := "kubectl "
+	words := []string{"kubectl"}
 	if n.Ref.Namespace != "" {
-		command += "-n " + n.Ref.Namespace + " "
+		words = append(words, "-n", n.Ref.Namespace)
 	}
-	if n.Object == nil {
-		command += "get " + resource + " --show-labels"
-	} else {
-		command += "describe " + resource + " " + n.Ref.Name
+	switch {
+	case n.Object == nil:
+		words = append(words, "get", resource, "--show-labels")
+	case strings.HasPrefix(n.Ref.Name, "-"):
+		words = append(words, "describe", resource, "--", n.Ref.Name)
+	default:
+		words = append(words, "describe", resource, n.Ref.Name)
+	}
+	command := shellquote.Join(words...)
+	if strings.ContainsFunc(command, isInvisible) {
+		return "" // Quotes do not keep a terminal from acting on these.
 	}
 	return fmt.Sprintf("Inspect it in cluster %q with:\n  %s", n.Ref.Cluster, command)
 }
@@ -175,9 +185,16 @@ func brief(d time.Duration) string {
 	return text
 }
 
+// escapeSequence matches what sets a terminal's colours, cursor or title.
+var escapeSequence = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*(\a|\x1b\\)`)
+
+// isInvisible includes the format characters, which can reverse the order of the text around them.
+func isInvisible(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) }
+
 // oneLine makes a controller's text safe to print: no credential in a URL, no line breaks, no escape codes, and a bounded length.
 func oneLine(text string) string {
-	words := strings.FieldsFunc(redact.Text(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	text = redact.Text(escapeSequence.ReplaceAllString(text, ""))
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || isInvisible(r) })
 	runes := []rune(strings.Join(words, " "))
 	if len(runes) <= maxMessageRunes {
 		return string(runes)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -86,5 +87,30 @@ func TestGraceRestartsWhenAnErrorClears(t *testing.T) {
 		if done, _ := h.record(&Node{Title: "x", Verdict: step.verdict}, noon.Add(step.at)); done != step.done {
 			t.Errorf("at %s: done is %t", step.at, done)
 		}
+	}
+}
+
+func TestTheCommandCanBePasted(t *testing.T) {
+	role := kube.Type{APIVersion: "v1", Kind: "Role"}
+	for name, want := range map[string]string{
+		"ops team; echo $(id)": `kubectl -n a describe role 'ops team; echo $(id)'`,
+		"--all":                `kubectl -n a describe role -- --all`,
+		"two\nlines":           ``,
+	} {
+		_, got, _ := strings.Cut(node("hub", role.Named("a", name), Verdict{}).inspectCommand(), "\n  ")
+		if got != want {
+			t.Errorf("%q: got %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestControllerTextIsPrintedClean(t *testing.T) {
+	const dirty = "a\x1b[31m\r\n\u202e\x1b]0;title\ab"
+	child := node("hub", kube.ConfigMap.Named("", dirty), Waiting(dirty, dirty).WithHint(dirty))
+	tree := node("hub", kube.ConfigMap.Named("", "top"), ReadyVerdict(), child)
+	got := []string{tree.Why(), (&NotReadyError{Tree: tree}).Detail(), (&NotReadyError{Tree: child}).Summary()}
+	want := []string{"ConfigMap a b: a b: a b", "  ConfigMap top\n  └ ConfigMap a b: a b: a b\n\na b", "ConfigMap a b failed"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -26,7 +26,7 @@ type Node struct {
 	quorum int
 	// explainOnly nodes explain a problem, and never decide the outcome.
 	explainOnly bool
-	// skipped marks a child that would count if we were allowed to read it.
+	// skipped marks a child that would count if we were able to read it.
 	skipped bool
 	// recheckSoon asks the wait to poll again soon, whether or not anything changes.
 	recheckSoon bool
@@ -60,7 +60,7 @@ func (n *Node) Supersede(verdict Verdict) {
 }
 
 // Name is how explanations call the node.
-func (n *Node) Name() string { return cmp.Or(n.Title, n.Ref.String()) }
+func (n *Node) Name() string { return oneLine(cmp.Or(n.Title, n.Ref.String())) }
 
 // Outcome combines the node's verdict with those of the children that count.
 func (n *Node) Outcome() State {
@@ -97,15 +97,4 @@ func (n *Node) visit(yield func(*Node) bool) bool {
 		}
 	}
 	return true
-}
-
-// Unchecked lists the children that were left out because we may not read them.
-func (n *Node) Unchecked() []string {
-	var lines []string
-	for node := range n.All() {
-		if node.skipped {
-			lines = append(lines, node.Name()+": "+oneLine(node.Message))
-		}
-	}
-	return capped(lines, maxSiblings)
 }

@@ -99,11 +99,11 @@ func compositionChildren(w *walk, parent *Node) {
 			Named(cmp.Or(kube.String(fields, "namespace"), parent.Ref.Namespace), kube.String(fields, "name"))}
 	}
 	if composite := ref(kube.Map(spec, "resourceRef")); composite.Name != "" {
-		w.addRequired(parent, composite)
+		w.addChild(parent, composite, required)
 	}
 	for _, fields := range append(kube.Maps(spec, "resourceRefs"), kube.Maps(spec, "crossplane", "resourceRefs")...) {
 		if composed := ref(fields); composed.Name != "" && composed.Type != kube.Secret {
-			w.addOptional(parent, composed)
+			w.addChild(parent, composed, optional)
 		}
 	}
 }
@@ -134,7 +134,7 @@ func judgePackage(obj *kube.Object) Verdict {
 func packageChildren(w *walk, pkg *Node) {
 	if name := kube.String(pkg.Object.Object, "status", "currentRevision"); name != "" && pkg.State != Ready {
 		revision := kube.Type{APIVersion: pkg.Ref.APIVersion, Kind: pkg.Ref.Kind + "Revision"}
-		w.addOptional(pkg, clusters.Ref{Cluster: pkg.Ref.Cluster, Ref: revision.Named("", name)})
+		w.addChild(pkg, clusters.Ref{Cluster: pkg.Ref.Cluster, Ref: revision.Named("", name)}, optional)
 	}
 }
 

@@ -61,7 +61,7 @@ func subscriptionChildren(w *walk, sub *Node) {
 	status := kube.Map(sub.Object.Object, "status")
 	if name := kube.String(status, "installedCSV"); name != "" {
 		csv := kube.Type{APIVersion: "operators.coreos.com/v1alpha1", Kind: "ClusterServiceVersion"}
-		w.addRequired(sub, clusters.Ref{Cluster: sub.Ref.Cluster, Ref: csv.Named(sub.Ref.Namespace, name)})
+		w.addChild(sub, clusters.Ref{Cluster: sub.Ref.Cluster, Ref: csv.Named(sub.Ref.Namespace, name)}, required)
 	}
 }
 

@@ -3,10 +3,13 @@ package readiness
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
@@ -106,7 +109,7 @@ func (t Target) judge(ctx context.Context, view clusters.View, node *Node) {
 	case t.ReadyWhen == nil:
 		w := walk{
 			ctx: ctx, view: view, servers: t.Servers, allowEmptySet: t.AllowEmptySet,
-			seen: map[clusters.Ref]weight{node.Ref: required}, unreachable: map[string]bool{},
+			seen: map[clusters.Ref]weight{node.Ref: required}, unreachable: map[string]error{},
 		}
 		w.judge(node)
 	case stale && !t.ReadyWhen.readsGeneration():
@@ -163,10 +166,23 @@ func APIReachable(cluster string) Check {
 	return func(ctx context.Context, view clusters.View) *Node {
 		_, err := view.Get(ctx, clusters.Ref{Cluster: cluster, Ref: kube.Namespace.Named("", "default")})
 		node := &Node{Title: "The API of cluster " + cluster, Verdict: ReadyVerdict()}
-		// Any of these answers comes from a server that knows who we are.
-		if class := kube.Classify(err); err != nil && class != kube.Gone && class != kube.Forbidden && class != kube.Unsupported {
+		if class := kube.Classify(err); err != nil && class != kube.Gone && class != kube.Unsupported && !refusedByOwnRBAC(err) {
 			node.Verdict = FromError(err)
+		}
+		if node.State != Ready && kube.Classify(err) == kube.Forbidden {
+			node.Hint = "The request was anonymous, or a Space or a gateway in front of the cluster refused it. " +
+				"Check the connection's credential, and that it may enter this cluster."
 		}
 		return node
 	}
+}
+
+// refusedByOwnRBAC reports whether the cluster itself, knowing who we are, has refused to show a namespace.
+func refusedByOwnRBAC(err error) bool {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || kube.Classify(err) != kube.Forbidden || apierrors.IsUnexpectedServerError(err) {
+		return false
+	}
+	status := refusal.Status()
+	return status.Details != nil && status.Details.Kind == "namespaces" && !strings.Contains(status.Message, `"system:anonymous"`)
 }

@@ -78,7 +78,7 @@ func (v Verdict) WithHint(hint string) Verdict {
 }
 
 // Text is the reason and the message on one line.
-func (v Verdict) Text() string { return joinNonEmpty(": ", v.Reason, oneLine(v.Message)) }
+func (v Verdict) Text() string { return joinNonEmpty(": ", oneLine(v.Reason), oneLine(v.Message)) }
 
 // FromError is the verdict on an object that could not be read.
 func FromError(err error) Verdict {

@@ -43,8 +43,8 @@ type Waiter struct {
 	Grace *time.Duration
 	// Progress, if set, hears of each change of verdict once.
 	Progress func(line string)
-	// Unchecked, if set, hears of the children that a successful wait was not allowed to read.
-	Unchecked func(lines []string)
+	// Warn, if set, hears of what a successful wait could not check.
+	Warn func(summary, detail string)
 }
 
 // Until waits for check to be ready, running the nudges after each poll. The error is a *NotReadyError.
@@ -99,8 +99,8 @@ func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, unmet st
 	}
 
 	if done && last.Outcome() == Ready {
-		if lines := last.Unchecked(); len(lines) > 0 && w.Unchecked != nil {
-			w.Unchecked(lines)
+		if lines := last.Unchecked(); len(lines) > 0 && w.Warn != nil {
+			w.Warn(UncheckedWarning(lines))
 		}
 		return Result{Tree: last, View: lastView}, nil
 	}

@@ -2,8 +2,7 @@ package readiness
 
 import (
 	"context"
-	"maps"
-	"slices"
+	"fmt"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -28,15 +27,15 @@ type walk struct {
 	servers       map[string]string
 	allowEmptySet bool
 	seen          map[clusters.Ref]weight
-	// unreachable holds the clusters that did not answer. They are not asked again, so each costs one timeout.
-	unreachable map[string]bool
+	// unreachable holds the error of each cluster that did not answer. It is not asked again, so it costs one timeout.
+	unreachable map[string]error
 }
 
 // judge applies the built-in rule to a node that has an object, and adds its children.
 func (w *walk) judge(node *Node) {
 	node.Verdict = Judge(node.Object)
-	if node.noEvidence && node.Object.Object["status"] == nil && w.hasNoStatusByDesign(node) {
-		node.Verdict = ReadyVerdict()
+	if node.noEvidence && node.Object.Object["status"] == nil {
+		w.judgeByDefinition(node)
 	}
 	addChildren := ruleFor(node.Object).children
 	if addChildren == nil || node.Object.GetDeletionTimestamp() != nil {
@@ -65,11 +64,20 @@ func (n *Node) depth() int {
 	return n.parent.depth() + 1
 }
 
-// hasNoStatusByDesign asks the CRD whether a status could ever be stored.
-func (w *walk) hasNoStatusByDesign(node *Node) bool {
-	gvk := node.Object.GroupVersionKind()
-	crd, err := w.view.Get(w.ctx, clusters.Ref{Cluster: node.Ref.Cluster, Ref: kube.DefinitionOf(node.Ref.Type)})
-	if err != nil || kube.String(crd.Object, "spec", "names", "kind") != gvk.Kind {
+// judgeByDefinition makes an object ready if its CRD shows that it could never have a status.
+func (w *walk) judgeByDefinition(node *Node) {
+	crd, err := w.get(clusters.Ref{Cluster: node.Ref.Cluster, Ref: kube.DefinitionOf(node.Ref.Type)})
+	switch {
+	case err == nil && definesNoStatus(crd, node.Object):
+		node.Verdict = ReadyVerdict()
+	case err != nil && kube.Classify(err) != kube.Gone:
+		node.Message = "its CRD, which says whether it ever has one, cannot be read: " + err.Error()
+	}
+}
+
+func definesNoStatus(crd, obj *kube.Object) bool {
+	gvk := obj.GroupVersionKind()
+	if kube.String(crd.Object, "spec", "names", "kind") != gvk.Kind {
 		return false
 	}
 	for _, version := range kube.Maps(crd.Object, "spec", "versions") {
@@ -80,65 +88,50 @@ func (w *walk) hasNoStatusByDesign(node *Node) bool {
 	return false
 }
 
-// addRequired adds a child that must be ready.
-func (w *walk) addRequired(parent *Node, ref clusters.Ref) {
-	obj, err := w.view.Get(w.ctx, ref)
-	if err != nil {
-		parent.add(unreadable(Read(ref, nil, err), err))
-		return
+func (w *walk) get(ref clusters.Ref) (*kube.Object, error) {
+	if err := w.unreachable[ref.Cluster]; err != nil {
+		return nil, err
 	}
-	w.attach(parent, ref, obj, required)
+	obj, err := w.view.Get(w.ctx, ref)
+	if kube.IsUnreachable(err) || kube.Classify(err) == kube.Transient {
+		w.unreachable[ref.Cluster] = err
+	}
+	return obj, err
+}
+
+// addChild reads a child and adds it. It reports whether the read succeeded.
+func (w *walk) addChild(parent *Node, ref clusters.Ref, wanted weight) bool {
+	obj, err := w.get(ref)
+	if err == nil {
+		w.attach(parent, ref, obj, wanted)
+		return true
+	}
+	node := w.unreadChild(parent, ref, err)
+	// Only its content shows whether an optional child counts, so it counts until it is read. Kubernetes' own kinds never do.
+	if wanted == optional && isBuiltIn(ref.GroupKind().Group) {
+		node.explainOnly = true
+		node.skipped = node.skipped && parent.State != Ready
+	}
+	parent.add(node)
+	return false
 }
 
 // list reads candidates for required children.
 func (w *walk) list(parent *Node, query kube.Query) ([]*kube.Object, bool) {
 	objects, err := w.view.List(w.ctx, parent.Ref.Cluster, query)
 	if err != nil {
-		parent.add(unreadable(&Node{Title: "its " + query.Kind + " objects", Verdict: FromError(err)}, err))
+		parent.AddUnread(fmt.Sprintf("The %s objects of %s", query.Kind, parent.Name()), err)
 	}
 	return objects, err == nil
 }
 
-func unreadable(node *Node, err error) *Node {
-	if kube.Classify(err) == kube.Forbidden {
-		node.explainOnly, node.skipped, node.Grace = true, true, 0
-	}
-	return node
-}
-
-// addOptional adds a child that may count, and reports whether its cluster answered.
-func (w *walk) addOptional(parent *Node, ref clusters.Ref) bool {
-	if w.unreachable[ref.Cluster] {
-		return false
-	}
-	obj, err := w.view.Get(w.ctx, ref)
-	if err == nil {
-		w.attach(parent, ref, obj, optional)
-		return true
-	}
-	if kube.Classify(err) == kube.Unsupported {
-		return false // Argo CD's API shows nothing of the hub but Argo CD's own objects.
-	}
-	node, class := unreadable(Read(ref, nil, err), err), kube.Classify(err)
-	answered := class == kube.Gone || class == kube.NotYet || class == kube.Forbidden
-	// A short outage must not hide a child that counts. But a cluster that has never answered us may be one
-	// that only Argo CD can reach.
-	reached := ref.Cluster == parent.Ref.Cluster || slices.Contains(slices.Collect(maps.Values(w.servers)), ref.Cluster) || !kube.IsUnreachable(err)
-	node.explainOnly = class != kube.Transient || !reached
-	if !answered && ref.Cluster != parent.Ref.Cluster {
-		w.unreachable[ref.Cluster], node.skipped = true, node.explainOnly
-	}
-	parent.add(node)
-	return answered && class != kube.Forbidden
-}
-
-// attach judges a child. It returns nil for one that is already in the tree, which ends cycles.
+// attach judges a child. It returns nil for one that its parent ignores, or that is already in the tree, which ends cycles.
 func (w *walk) attach(parent *Node, ref clusters.Ref, obj *kube.Object, wanted weight) *Node {
 	node := Read(ref, obj, nil)
 	if ruleFor(obj).alwaysCounts {
 		wanted = required
 	}
-	if w.seen[node.Ref] >= wanted {
+	if w.seen[node.Ref] >= wanted || ignoredByApplication(parent, obj) {
 		return nil
 	}
 	w.seen[node.Ref] = wanted

@@ -2,6 +2,7 @@ package spaces
 
 import (
 	"context"
+	"errors"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -26,11 +27,12 @@ func withConnectionSecret(target readiness.Target) readiness.Check {
 		if node.State != readiness.Ready || ReadControlPlane(node.Object).ConnectionSecret.Name == "" {
 			return node
 		}
-		// An identity that may not read Secrets can still manage planes.
-		switch _, err := view.InSpace(target.Cluster).ConnectionSecret(ctx, node.Object); kube.Classify(err) {
-		case kube.NotYet, kube.Transient:
+		switch _, err := view.InSpace(target.Cluster).ConnectionSecret(ctx, node.Object); {
+		case err == nil, errors.Is(err, clusters.ErrNoConnectionSecret):
+		case kube.Classify(err) == kube.NotYet:
 			node.Verdict = readiness.Waiting("Ready, but has no connection secret", err.Error())
 		default:
+			node.AddUnread("The connection secret of "+node.Name(), err)
 		}
 		return node
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -43,10 +42,7 @@ func (s *Session) beginReporting(diags *diag.Diagnostics, failureGrace types.Str
 	waiter := readiness.Waiter{
 		Clusters: s.Clusters,
 		Progress: func(line string) { progress(redact.Text(line)) },
-		Unchecked: func(lines []string) {
-			diags.AddWarning("Some objects could not be checked",
-				"The wait passed without them, because the provider could not read them:\n\n  "+strings.Join(lines, "\n  "))
-		},
+		Warn:     diags.AddWarning,
 	}
 	if !failureGrace.IsNull() {
 		waiter.Grace = new(tfschema.ParseDuration(failureGrace))

@@ -16,10 +16,11 @@ import (
 )
 
 type readinessModel struct {
-	Targets []targetModel     `tfsdk:"target"`
-	Ready   bool              `tfsdk:"ready"`
-	Objects []verdictModel    `tfsdk:"objects"`
-	Values  map[string]string `tfsdk:"values"`
+	Targets   []targetModel     `tfsdk:"target"`
+	Ready     bool              `tfsdk:"ready"`
+	Objects   []verdictModel    `tfsdk:"objects"`
+	Unchecked []string          `tfsdk:"unchecked"`
+	Values    map[string]string `tfsdk:"values"`
 }
 
 type verdictModel struct {
@@ -44,6 +45,8 @@ func (*readinessDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 		Blocks:              map[string]schema.Block{"target": targetBlock()},
 		Attributes: map[string]schema.Attribute{
 			"ready": schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether a gate on these targets would pass now."},
+			"unchecked": schema.ListAttribute{Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "The children that `ready` leaves out because the provider is not able to read them, each with the reason."},
 			"values": schema.MapAttribute{Computed: true, ElementType: types.StringType,
 				MarkdownDescription: "The `outputs` of the targets that are ready."},
 			"objects": engine.ComputedObjects("Each named object and each match of a selector, in the order of the targets. "+
@@ -57,7 +60,7 @@ func (*readinessDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 }
 
 func (d *readinessDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	m := readinessModel{Ready: true, Values: map[string]string{}}
+	m := readinessModel{Ready: true, Unchecked: []string{}, Values: map[string]string{}}
 	if resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("target"), &m.Targets)...); resp.Diagnostics.HasError() {
 		return
 	}
@@ -71,6 +74,7 @@ func (d *readinessDataSource) Read(ctx context.Context, req datasource.ReadReque
 		tree := target.Check(ctx, view)
 		m.Ready = m.Ready && tree.Outcome() == readiness.Ready
 		m.Values = tfschema.Merged(m.Values, valuesOf(tree))
+		m.Unchecked = append(m.Unchecked, tree.Unchecked()...)
 		nodes := []*readiness.Node{tree}
 		if target.Name == "" && len(tree.Children) > 0 {
 			nodes = slices.SortedFunc(slices.Values(tree.Children), func(a, b *readiness.Node) int { return cmp.Compare(a.Name(), b.Name()) })
@@ -79,6 +83,9 @@ func (d *readinessDataSource) Read(ctx context.Context, req datasource.ReadReque
 			m.Objects = append(m.Objects, verdictModel{node.Ref.Cluster, node.Ref.Kind, node.Ref.Namespace, node.Ref.Name,
 				node.Outcome().String(), node.Why()})
 		}
+	}
+	if len(m.Unchecked) > 0 {
+		resp.Diagnostics.AddWarning(readiness.UncheckedWarning(m.Unchecked))
 	}
 	d.Store(ctx, m, req, resp)
 }
