@@ -34,6 +34,8 @@ type NotReadyError struct {
 
 	unmet     string
 	stableFor time.Duration
+	// causes is what diagnose has found.
+	causes string
 }
 
 func (e *NotReadyError) Error() string { return e.Summary() + "\n" + e.Detail() }
@@ -68,7 +70,7 @@ func (e *NotReadyError) Detail() string {
 	// Terraform re-wraps every line that does not start with a space.
 	lines := capped(e.Tree.draw("", "  ", "  ", e.At), maxLines)
 	culprit := e.Tree.culprit()
-	return joinNonEmpty("\n\n", strings.Join(lines, "\n"), joinNonEmpty("\n", culprit.nearestHint(), culprit.inspectCommand()))
+	return joinNonEmpty("\n\n", strings.Join(lines, "\n"), e.causes, joinNonEmpty("\n", culprit.nearestHint(), culprit.inspectCommand()))
 }
 
 // atFault returns the children that are not ready, worst first and then by name.

@@ -13,6 +13,8 @@ type history struct {
 	waiter     Waiter
 	nodes      map[string]memory
 	readySince time.Time
+	// held has the names of the nodes that have been reported as awaiting a sign.
+	held map[string]bool
 }
 
 type memory struct {
@@ -24,7 +26,7 @@ type memory struct {
 	lastSeen string
 }
 
-func newHistory(w Waiter) *history { return &history{waiter: w} }
+func newHistory(w Waiter) *history { return &history{waiter: w, held: map[string]bool{}} }
 
 // record applies the clock to tree: errors that have outlasted their grace become failures. It
 // reports whether the wait is over, and otherwise when time alone could end it.
@@ -85,6 +87,15 @@ func (h *history) report(node *Node, m *memory) {
 			h.waiter.Progress(node.Name() + ": " + text)
 		}
 	}
+}
+
+// hold makes a node pending for the settling time. It comes after record, so stable_for runs meanwhile.
+func (h *history) hold(node *Node) {
+	node.Verdict = awaitingSign
+	if !h.held[node.Name()] && h.waiter.Progress != nil {
+		h.waiter.Progress(node.Name() + ": " + node.Text())
+	}
+	h.held[node.Name()] = true
 }
 
 // date fills in how long the node has been in its state, and keeps an outage from erasing what we knew.

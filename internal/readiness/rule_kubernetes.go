@@ -44,7 +44,7 @@ func kubernetesRule(group, kind string, _ *kube.Object) rule {
 	return rule{judge: map[string]func(*kube.Object) Verdict{
 		"Pod":                      judgePod,
 		"PodDisruptionBudget":      judgeWorkload,
-		"CustomResourceDefinition": judgeByKstatus,
+		"CustomResourceDefinition": judgeCRD,
 		"Service":                  judgeService,
 		"Ingress":                  judgeLoadBalancer,
 		"Secret":                   judgeSecret,
@@ -66,6 +66,13 @@ func judgeByKstatus(obj *kube.Object) Verdict {
 		return Waiting("failed", result.Message).Terminal()
 	}
 	return Waiting("in progress", result.Message)
+}
+
+// judgeCRD needs no sign of a change, because the API server that has stored the new schema also serves it.
+func judgeCRD(crd *kube.Object) Verdict {
+	verdict := judgeByKstatus(crd)
+	verdict.needsNoController = true
+	return verdict
 }
 
 func judgeWorkload(obj *kube.Object) Verdict {

@@ -46,7 +46,7 @@ func controlPlaneConditions(obj *kube.Object) Verdict {
 		return verdict
 	}
 	running := conditionOf(obj, "CrossplaneRunning")
-	paused := kube.String(obj.Object, "spec", "crossplane", "state") == "Paused"
+	paused := isPaused(obj)
 	switch {
 	case provisioned.present() && !provisioned.is(isTrue):
 		return provisioned.verdict()
@@ -56,6 +56,10 @@ func controlPlaneConditions(obj *kube.Object) Verdict {
 		return running.verdict()
 	}
 	return ReadyVerdict()
+}
+
+func isPaused(plane *kube.Object) bool {
+	return kube.String(plane.Object, "spec", "crossplane", "state") == "Paused"
 }
 
 // WasEverReady is false only for a control plane that is still being created.

@@ -46,4 +46,4 @@ func beingDeleted(obj *kube.Object) Verdict {
 }
 
 // exists is the rule for kinds that have no status by design.
-func exists(*kube.Object) Verdict { return ReadyVerdict() }
+func exists(*kube.Object) Verdict { return Verdict{State: Ready, needsNoController: true} }

@@ -266,3 +266,14 @@ func TestKubernetesRules(t *testing.T) {
 		ruleCase{"established", status("Established=True"), "ready"},
 	)
 }
+
+func TestManagedFieldsShowAStatusThatIsNewerThanTheSpec(t *testing.T) {
+	for second, want := range map[string]bool{"04": false, "05": false, "06": true} {
+		obj := object(t, "example.com/v1 Widget", status("Ready=True")+`, metadata: {managedFields: [
+			{time: "2030-01-01T00:00:05Z", fieldsV1: {"f:spec": {"f:size": {}}}},
+			{time: "2030-01-01T00:00:`+second+`Z", subresource: status}]}`)
+		if got := showsCurrentSpec(obj); got != want {
+			t.Errorf("a status written at second %s: got %t", second, got)
+		}
+	}
+}

@@ -47,6 +47,8 @@ type Verdict struct {
 
 	// noEvidence means that the object gave no evidence either way.
 	noEvidence bool
+	// needsNoController means that the object is ready whatever a controller makes of its spec.
+	needsNoController bool
 	// unread means that the verdict is about our request and not about the object.
 	unread bool
 }

@@ -41,6 +41,8 @@ type Waiter struct {
 	StableFor time.Duration
 	// Grace, if set, replaces each verdict's own allowance for an error that may heal.
 	Grace *time.Duration
+	// Changes, if set, names the objects whose status counts only once their controller has seen a new spec.
+	Changes *SpecChanges
 	// Progress, if set, hears of each change of verdict once.
 	Progress func(line string)
 	// Warn, if set, hears of what a successful wait could not check.
@@ -66,6 +68,7 @@ func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, unmet st
 	defer subscription.Close()
 	var (
 		history  = newHistory(w)
+		settling = newSettling(ctx, w.Changes)
 		started  = time.Now()
 		backoff  kube.Backoff
 		last     *Node
@@ -82,7 +85,16 @@ func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, unmet st
 			return false, time.Time{} // The tree shows only errors that the cancellation caused.
 		}
 		last, lastView = tree, view
-		return history.record(tree, time.Now())
+		now := time.Now()
+		done, wake = history.record(tree, now)
+		settling.observe(tree)
+		if !done || !now.Before(settling.until) {
+			return done, wake
+		}
+		for _, node := range settling.doubted {
+			history.hold(node)
+		}
+		return false, settling.until
 	}
 
 	done, _ := poll(w.Clusters.Snapshot())
@@ -99,9 +111,7 @@ func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, unmet st
 	}
 
 	if done && last.Outcome() == Ready {
-		if lines := last.Unchecked(); len(lines) > 0 && w.Warn != nil {
-			w.Warn(UncheckedWarning(lines))
-		}
+		w.warn(ctx, last, settling.doubted)
 		return Result{Tree: last, View: lastView}, nil
 	}
 	failure := &NotReadyError{Tree: last, At: time.Now(), Waited: time.Since(started), unmet: unmet, stableFor: w.StableFor}
@@ -110,8 +120,22 @@ func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, unmet st
 	}
 	if last != nil && !errors.Is(failure.Cause, context.Canceled) {
 		addEvents(ctx, w.Clusters.Snapshot(), last)
+		failure.causes = diagnose(ctx, w.Clusters.Snapshot(), last.allAtFault())
 	}
 	return Result{}, failure
+}
+
+// warn tells what a wait that has passed could not make sure of.
+func (w Waiter) warn(ctx context.Context, tree *Node, doubted []*Node) {
+	if w.Warn == nil {
+		return
+	}
+	if lines := tree.Unchecked(); len(lines) > 0 {
+		w.Warn(UncheckedWarning(lines))
+	}
+	if len(doubted) > 0 {
+		w.Warn(unacknowledgedWarning(doubted, diagnose(ctx, w.Clusters.Snapshot(), doubted)))
+	}
 }
 
 func sleep(ctx context.Context, changed <-chan struct{}, wake time.Time) {

@@ -58,6 +58,7 @@ func (r objectResource[M, P]) write(ctx context.Context, op *Operation, c Change
 	if err != nil {
 		return Pending{}, err
 	}
+	op.Waiter.Changes.Record(applied.Before, applied.Object, applied.Before != nil && !lifecycle.Settled(applied.Before))
 	return Pending{
 		Written: lifecycle.Written{applied},
 		Settle:  func(ctx context.Context) error { return r.settle(ctx, op, m, applied, hooks) },

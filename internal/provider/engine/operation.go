@@ -41,6 +41,7 @@ func (s *Session) Begin(ctx context.Context, diags *diag.Diagnostics, failureGra
 func (s *Session) beginReporting(diags *diag.Diagnostics, failureGrace types.String, progress func(line string)) *Operation {
 	waiter := readiness.Waiter{
 		Clusters: s.Clusters,
+		Changes:  &s.specChanges,
 		Progress: func(line string) { progress(redact.Text(line)) },
 		Warn:     diags.AddWarning,
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // TypePrefix starts the name of every type.
@@ -26,6 +27,7 @@ type Session struct {
 	TaintFailedCreates bool
 
 	reservations lifecycle.NameReservations
+	specChanges  readiness.SpecChanges
 	// newClusters maps each cluster that this run plans to create to whether it replaces one of that name.
 	// A reference to the resource's id would tell its dependents, but an id that is written out does not.
 	newClusters sync.Map

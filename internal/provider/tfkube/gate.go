@@ -42,6 +42,11 @@ func (m waitModel) wait(ctx context.Context, op *engine.Operation, timeout time.
 	if err == nil {
 		err = m.fits(timeout)
 	}
+	for _, target := range m.Targets {
+		if target.Ref != nil && target.Ref.SpecVersion.ValueInt64() > 0 {
+			waiter.Changes.Assume(target.Ref.AsTarget().UID)
+		}
+	}
 	var result readiness.Result
 	if err == nil {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
