@@ -106,7 +106,7 @@ func TestHandOverWithLabelTracking(t *testing.T) {
 	w.edit(platform.Hub, w.set(), `{metadata: {labels: {app.kubernetes.io/instance: GROUP-git}}}`)
 	w.config(gitops+set).fails("apply", "is not tracked")
 	w.edit(platform.Hub, w.set(), `{metadata: {labels: null, annotations: {argocd.argoproj.io/tracking-id: "GROUP-git:argoproj.io/ApplicationSet:argocd/original"}}}`)
-	w.fails("apply", "is tracked by a copied id")
+	w.fails("apply", "has another object's tracking annotation")
 	w.edit(platform.Hub, w.set(), `{metadata: {annotations: null}}`)
 
 	w.gitSyncs(fmt.Sprint(w.output("manifest")), "")

@@ -11,6 +11,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -53,17 +54,46 @@ func trackedByFleet(obj *kube.Object) bool {
 	return kube.Annotation(obj, fleetIDAnnotation) != "" && kube.Annotation(obj, helmNameAnnotation) != ""
 }
 
-// TrackedBy names the GitOps tool that applied obj, going by its annotations and managedFields. It returns "" if none did.
-func (Tracker) TrackedBy(obj *kube.Object) string {
+// TrackedBy names the GitOps tool that tracks obj, by the proof that JudgeTracking asks for. It returns "" if
+// none does, and lifecycle.UnconfirmedTracker if that could not be checked.
+func (t Tracker) TrackedBy(ctx context.Context, view clusters.View, obj *kube.Object) string {
+	tool, err := t.findTool(ctx, view, obj)
+	if err != nil && (appliedClientSide(obj) || appliedServerSide(obj)) {
+		return lifecycle.UnconfirmedTracker
+	}
+	return tool
+}
+
+// findTool returns "" if no tool tracks obj.
+func (t Tracker) findTool(ctx context.Context, view clusters.View, obj *kube.Object) (string, error) {
 	switch id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); {
 	case ok && id.identifies(obj):
-		return "Argo CD Application " + id.app
+		return "Argo CD Application " + id.app, nil
 	case trackedByFleet(obj):
-		return "Fleet release " + kube.Annotation(obj, helmNameAnnotation)
-	case !ok && (appliedClientSide(obj) || appliedServerSide(obj)):
-		return "Argo CD" // Without a tracking id, the object does not say which Application applied it.
+		return "Fleet release " + kube.Annotation(obj, helmNameAnnotation), nil
+	case !hasArgoCDFields(obj):
+		return "", nil
 	}
-	return ""
+	if tracked, err := t.trackedByLabel(ctx, view, obj); !tracked {
+		return "", err
+	}
+	return "Argo CD", nil
+}
+
+// trackedByLabel counts a label only if that Application lists the object, because Helm charts set the same label.
+func (t Tracker) trackedByLabel(ctx context.Context, view clusters.View, obj *kube.Object) (bool, error) {
+	tracks := func(app *kube.Object) bool { return labelledFor(obj, app) && listsResource(app, obj) }
+	// The usual labels spare each refresh a list of all Applications.
+	for _, label := range []string{"argocd.argoproj.io/instance", "app.kubernetes.io/instance"} {
+		if name := obj.GetLabels()[label]; name != "" {
+			app, err := view.Get(ctx, clusters.Ref{Cluster: clusters.ArgoCD, Ref: kinds.Application.Named(t.HubNamespace, name)})
+			if err == nil && tracks(app) {
+				return true, nil
+			}
+		}
+	}
+	apps, err := view.List(ctx, clusters.ArgoCD, kube.Query{Type: kinds.Application, Namespace: t.HubNamespace})
+	return slices.ContainsFunc(apps, tracks), err
 }
 
 func hasArgoCDFields(obj *kube.Object) bool { return !kube.FieldsOwnedBy(obj, argoCDManager).Empty() }
@@ -82,23 +112,14 @@ func appliedServerSide(obj *kube.Object) bool {
 func (t Tracker) JudgeTracking(ctx context.Context, view clusters.View, obj *kube.Object) readiness.Verdict {
 	const hint = "Commit its manifest to a folder that an Application or a GitRepo syncs, and let that sync. " +
 		"Argo CD polls Git every three minutes, unless the Application is refreshed."
-	annotation := kube.Annotation(obj, trackingIDAnnotation)
-	id, hasID := parseTrackingID(annotation)
-	if (hasID && id.identifies(obj)) || trackedByFleet(obj) {
+	tool, err := t.findTool(ctx, view, obj)
+	if tool != "" {
 		return readiness.ReadyVerdict()
 	}
-	// Helm charts set Argo CD's label too, so a label counts only if that Application lists the object.
-	var err error
-	if hasArgoCDFields(obj) {
-		var apps []*kube.Object
-		apps, err = view.List(ctx, clusters.ArgoCD, kube.Query{Type: kinds.Application, Namespace: t.HubNamespace})
-		if slices.ContainsFunc(apps, func(app *kube.Object) bool { return labelledFor(obj, app) && listsResource(app, obj) }) {
-			return readiness.ReadyVerdict()
-		}
-	}
-	if hasID {
-		detail := fmt.Sprintf("%q is another object's, and Argo CD disregards it", annotation)
-		return readiness.Waiting("is tracked by a copied id", detail).WithHint(hint)
+	if id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); ok {
+		detail := fmt.Sprintf("%s names %s %s, so it was copied from there, and Argo CD ignores it",
+			trackingIDAnnotation, id.kind, strings.TrimPrefix(id.namespace+"/"+id.name, "/"))
+		return readiness.Waiting("has another object's tracking annotation", detail).WithHint(hint)
 	}
 	verdict := readiness.Waiting("is not tracked by Argo CD or Fleet", "")
 	if err != nil {

@@ -89,7 +89,7 @@ func (m Manager) PreviewRemoval(ctx context.Context, o Managed, consent Consent)
 	case clusters.IsPlaneDeleting(err):
 	case err != nil:
 		m.Warn("Cannot tell what deleting "+o.Ref().String()+" would do", fmt.Sprintf("The apply checks again. The plan failed at %v.", err))
-	case live != nil && live.GetDeletionTimestamp() == nil && !m.handedOver(o.Cluster, live):
+	case live != nil && live.GetDeletionTimestamp() == nil && !m.handedOver(ctx, o.Cluster, live):
 		preview(ctx, m, Deletion{Managed: o, Consent: consent, Live: live})
 	}
 }

@@ -14,12 +14,21 @@ import (
 
 // GitOps knows the tools that apply objects from Git.
 type GitOps interface {
-	// TrackedBy names the tool that an object's own marks show to have applied it, or is "".
-	TrackedBy(live *kube.Object) string
+	// TrackedBy names the tool if JudgeTracking is ready. Otherwise it is "" or UnconfirmedTracker.
+	TrackedBy(ctx context.Context, view clusters.View, live *kube.Object) string
 	// JudgeTracking is ready on proof that a tool tracks the object.
 	JudgeTracking(ctx context.Context, view clusters.View, live *kube.Object) readiness.Verdict
 	// AppliedFields returns the fields that the tool last applied. Their values may be placeholders.
 	AppliedFields(ctx context.Context, view clusters.View, cluster string, live *kube.Object) (kube.Fields, error)
+}
+
+// UnconfirmedTracker stands for Argo CD where it has applied an object, and the hub could not be asked
+// whether it still tracks it.
+const UnconfirmedTracker = "Argo CD (unconfirmed)"
+
+// TrackedBy names the GitOps tool that tracks an object, or is "".
+func (m Manager) TrackedBy(ctx context.Context, live *kube.Object) string {
+	return m.GitOps.TrackedBy(ctx, m.Clusters.Snapshot(), live)
 }
 
 // handOver waits for proof that a GitOps tool has the object, and then gives up our field ownership and our marks.

@@ -26,17 +26,17 @@ func (m Manager) Remove(ctx context.Context, o Managed, deleteObject Deleter) er
 	case m.Reservations.wasAdopted(live.GetUID()):
 		// With create_before_destroy, the replacement's create has resumed this very object.
 		return nil
-	case m.handedOver(o.Cluster, live):
+	case m.handedOver(ctx, o.Cluster, live):
 		m.Warn("An object that Git manages was not deleted", fmt.Sprintf(
 			"%s has been applied by %s, and Terraform owns none of its fields. It is removed from state only. To delete it, remove it from Git.",
-			o.Ref(), m.GitOps.TrackedBy(live)))
+			o.Ref(), m.TrackedBy(ctx, live)))
 		return nil
 	}
 	return deleteObject(ctx, o.Cluster, live)
 }
 
 // handedOver goes by the object and not by state, which a run can fail to save after the hand-over.
-func (m Manager) handedOver(cluster string, live *kube.Object) bool {
+func (m Manager) handedOver(ctx context.Context, cluster string, live *kube.Object) bool {
 	return m.Clusters.Transport(cluster).Can(clusters.FieldOwnership) &&
-		m.GitOps.TrackedBy(live) != "" && kube.FieldsOwnedBy(live, kube.FieldManager).Empty()
+		kube.FieldsOwnedBy(live, kube.FieldManager).Empty() && m.TrackedBy(ctx, live) != ""
 }

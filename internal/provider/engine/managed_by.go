@@ -26,9 +26,10 @@ func ManagedByAttribute() schema.Attribute {
 		ByTerraform, ByTerraform, ByGitOps)
 }
 
-// TrackedByAttribute is the output that names the GitOps tool that has applied an object.
+// TrackedByAttribute is the output that names the GitOps tool that tracks an object.
 func TrackedByAttribute(of string) schema.Attribute {
-	return tfschema.ComputedString("The GitOps tool that has applied " + of + ", or null.")
+	return tfschema.ComputedString("The GitOps tool that tracks " + of + ", or null. It is `" + lifecycle.UnconfirmedTracker +
+		"` if Argo CD has applied it with no tracking annotation, and the hub's Applications cannot be read.")
 }
 
 // InGit reports whether a managed_by argument leaves the object to a GitOps tool.
@@ -40,6 +41,10 @@ func PlanOwnership(op *Operation, cluster, subject string, before, after, tracke
 	switch {
 	case InGit(after) && !InGit(before):
 		return op.Clusters.Transport(cluster).Require(clusters.FieldOwnership, "Handing an object over, which edits its managedFields,")
+	case after.ValueString() == ByTerraform && trackedBy.ValueString() == lifecycle.UnconfirmedTracker:
+		op.Diags.AddWarning(subject+" may have two owners", "Argo CD has applied it, and the provider could not read the hub's "+
+			"Applications to see whether one still tracks it. A hand-over needs that proof, so first give the provider's argocd "+
+			"connection the right to list Applications.")
 	case after.ValueString() == ByTerraform && !trackedBy.IsNull():
 		op.Diags.AddWarning(subject+" has two owners", fmt.Sprintf(
 			"Both Terraform and %s write it, and where they differ each will undo the other. "+

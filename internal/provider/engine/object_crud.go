@@ -62,7 +62,7 @@ func (r objectResource[M, P]) write(ctx context.Context, op *Operation, c Change
 	return Pending{
 		Written: lifecycle.Written{applied},
 		Settle:  func(ctx context.Context) error { return r.settle(ctx, op, m, applied, hooks) },
-	}, record(op, m, applied.Object)
+	}, record(ctx, op, m, applied.Object)
 }
 
 func (r objectResource[M, P]) settle(ctx context.Context, op *Operation, m P, applied lifecycle.Applied, hooks WriteHooks) error {
@@ -90,7 +90,7 @@ func (r objectResource[M, P]) export(ctx context.Context, op *Operation, view cl
 	if r.Export != nil {
 		r.Export(ctx, view, m, live)
 	}
-	return record(op, m, live)
+	return record(ctx, op, m, live)
 }
 
 // manifests returns the values of manifest and sensitive_manifest.
@@ -101,7 +101,7 @@ func (o *ObjectModel) manifests(manifest types.String) (plain, sensitive types.S
 	return manifest, types.StringNull()
 }
 
-func record(op *Operation, m mapping, live *kube.Object) error {
+func record(ctx context.Context, op *Operation, m mapping, live *kube.Object) error {
 	manifest, err := lifecycle.Manifest(m.ToObject(op))
 	o := m.object()
 	o.Manifest, o.SensitiveManifest = o.manifests(types.StringValue(manifest))
@@ -111,7 +111,7 @@ func record(op *Operation, m mapping, live *kube.Object) error {
 		ref.SpecVersion = o.Ref.SpecVersion
 	}
 	o.Ref = ref
-	o.TrackedBy = tfschema.StringOrNull(op.Lifecycle.GitOps.TrackedBy(live))
+	o.TrackedBy = tfschema.StringOrNull(op.Lifecycle.TrackedBy(ctx, live))
 	return err
 }
 

@@ -30,7 +30,7 @@ func writeBootstrap(ctx context.Context, op *engine.Operation, c engine.Change[b
 	m.Applications = []string{}
 	if err != nil {
 		// With on_failed_create = "taint", what has been written goes to state.
-		return pending, errors.Join(err, m.record(op, registered.Objects))
+		return pending, errors.Join(err, m.record(ctx, op, registered.Objects))
 	}
 	if m.WaitFor.ValueString() == engine.WaitSynced {
 		pending.Settle = func(ctx context.Context) error {
@@ -41,7 +41,7 @@ func writeBootstrap(ctx context.Context, op *engine.Operation, c engine.Change[b
 	} else if registered.Application != nil {
 		m.Applications = []string{registered.Application.GetName()}
 	}
-	return pending, m.record(op, registered.Objects)
+	return pending, m.record(ctx, op, registered.Objects)
 }
 
 func refreshBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapModel) (lifecycle.Presence, error) {
@@ -67,7 +67,7 @@ func refreshBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapMod
 	if found.Settled != nil {
 		m.Settled = types.BoolPointerValue(found.Settled)
 	}
-	return presence, m.record(op, found.Objects())
+	return presence, m.record(ctx, op, found.Objects())
 }
 
 func importBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapModel) (lifecycle.Presence, error) {
@@ -84,7 +84,7 @@ func importBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapMode
 		settled = settled && lifecycle.Settled(app)
 	}
 	m.Settled = types.BoolValue(settled)
-	return lifecycle.MatchedByName, m.record(op, live)
+	return lifecycle.MatchedByName, m.record(ctx, op, live)
 }
 
 // moveFromClusterSecret guesses the provider's name for the cluster. The first plan may correct it in place.

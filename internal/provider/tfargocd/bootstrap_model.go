@@ -2,6 +2,7 @@ package tfargocd
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	k8stypes "k8s.io/apimachinery/pkg/types"
@@ -132,12 +133,12 @@ func (m *bootstrapModel) fromRegistration(secret *kube.Object) {
 }
 
 // record sets the outputs that follow from the hub's objects.
-func (m *bootstrapModel) record(op *engine.Operation, objects bootstrap.Objects) (err error) {
+func (m *bootstrapModel) record(ctx context.Context, op *engine.Operation, objects bootstrap.Objects) (err error) {
 	m.ApplicationUID = types.StringNull()
 	m.ApplicationTrackedBy = types.StringNull()
 	if app := objects.Application; app != nil {
 		m.ApplicationUID = tfschema.StringOrNull(string(app.GetUID()))
-		m.ApplicationTrackedBy = tfschema.StringOrNull(op.Lifecycle.GitOps.TrackedBy(app))
+		m.ApplicationTrackedBy = tfschema.StringOrNull(op.Lifecycle.TrackedBy(ctx, app))
 	}
 	m.CredentialsDigest = types.StringNull()
 	if objects.Secret != nil {
