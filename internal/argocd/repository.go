@@ -118,7 +118,8 @@ func (h Hub) RefuseDuplicateRepository(ctx context.Context, r Repository) error 
 	normalised := func(url string) string { return strings.TrimSuffix(strings.ToLower(url), ".git") }
 	for _, secret := range secrets {
 		other := ReadRepository(secret)
-		if other.Name != r.Name && other.Project == r.Project && normalised(other.URL) == normalised(r.URL) {
+		sameScope := r.Template || other.Project == r.Project // A template's project is ignored.
+		if other.Name != r.Name && sameScope && normalised(other.URL) == normalised(r.URL) {
 			return fmt.Errorf("the hub already has %s, as %q: import it under that name, or delete it", r.URL, other.Name)
 		}
 	}

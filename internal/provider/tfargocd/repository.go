@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -65,11 +66,11 @@ func RepositoryResource() *engine.Definition[repositoryModel] {
 			"type": tfschema.DefaultedEnum(
 				"`oci` needs Argo CD 3.1. For a Helm chart in an OCI registry use `helm` with `enable_oci`.", "git", "git", "helm", "oci"),
 			"project": tfschema.ForcesReplacement(tfschema.OptionalString(
-				"The only AppProject that may use it. Defaults to all.", tfschema.IsObjectName)),
+				"The only AppProject that may use it. Defaults to all. Refused on a credential template, which serves every project.", tfschema.IsObjectName)),
 			"credential_template":   template,
-			"insecure":              tfschema.DefaultedBool("Accept any server certificate or host key.", false),
+			"insecure":              tfschema.DefaultedBool("Accept any server certificate or host key. No effect on a credential template.", false),
 			"enable_oci":            tfschema.DefaultedBool("The Helm repository is an OCI registry.", false),
-			"enable_lfs":            tfschema.DefaultedBool("Fetch Git LFS objects.", false),
+			"enable_lfs":            tfschema.DefaultedBool("Fetch Git LFS objects. No effect on a credential template.", false),
 			"proxy":                 tfschema.OptionalString("An HTTP proxy. Defaults to none.", tfschema.IsRepositoryURL),
 			"username":              tfschema.OptionalString("For HTTPS, with `password_wo`."),
 			"password_wo":           tfschema.WriteOnly("A password or an access token."),
@@ -105,6 +106,9 @@ func validateRepository(a tfschema.Arguments) error {
 	case a.Given("password_wo") && a.Absent("username"):
 		//nolint:staticcheck // Argo CD is a proper noun.
 		return errors.New(`Argo CD ignores a password that has no username: set one, such as "git" for a token`)
+	case a.Given("credential_template") && a.Given("project"):
+		return errors.New("a credential template serves every AppProject, because Argo CD ignores its project: " +
+			"to keep the credential to one project, declare each repository with project and no credential_template. Otherwise remove project")
 	case a.Given("client_certificate_wo") && a.Absent("client_key_wo"), a.Given("client_key_wo") && a.Absent("client_certificate_wo"):
 		return errors.New("client_certificate_wo and client_key_wo go together: set both")
 	case a.Given("ssh_private_key_wo") && strings.HasPrefix(url, "http"):
@@ -119,6 +123,7 @@ func planRepository(ctx context.Context, op *engine.Operation, p *engine.Plannin
 	if transport := hubOf(op).Transport(); !transport.Can(argocd.StoredSecrets) {
 		return p.Planned.checkWithoutStoredSecrets(transport)
 	}
+	p.Planned.warnOfIgnoredArguments(op)
 	if p.Prior == nil || !p.Connected || engine.InGit(p.Planned.ManagedBy) {
 		return nil
 	}
@@ -129,6 +134,15 @@ func planRepository(ctx context.Context, op *engine.Operation, p *engine.Plannin
 		p.Rotated(op, kube.RefOf(live).String())
 	}
 	return err
+}
+
+// warnOfIgnoredArguments does not refuse them, because they do no harm.
+func (m *repositoryModel) warnOfIgnoredArguments(op *engine.Operation) {
+	if m.Template.ValueBool() && (m.Insecure.ValueBool() || m.EnableLFS.ValueBool()) {
+		op.Diags.AddWarning("Argo CD ignores insecure and enable_lfs on a credential template", fmt.Sprintf(
+			"Remove them from %s, and set them on an idp_argocd_repository for each repository that needs them. "+
+				"One with no credentials of its own still gets the template's.", m.Name))
+	}
 }
 
 // checkWithoutStoredSecrets is all that a plan can check when it cannot read the credentials back.
@@ -179,6 +193,9 @@ func (m *repositoryModel) FromObject(obj *kube.Object, importing bool) error {
 	r := argocd.ReadRepository(obj)
 	if importing && r.URL == "" {
 		return errors.New("that Secret has no url, so it is not a repository: check the id, which is the Secret's name")
+	}
+	if importing && r.Template {
+		r.Project = "" // Argo CD ignores it, and a configuration may not have it.
 	}
 	m.URL = tfschema.StringOrNull(r.URL)
 	m.Type = tfschema.StringOrNull(cmp.Or(r.Type, "git"))
