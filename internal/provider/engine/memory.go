@@ -18,6 +18,9 @@ type memory struct {
 	// Server is where the object was last seen. State from before this field learns it at the next refresh.
 	Server clusters.Address `json:"server,omitzero"`
 
+	// MovedFrom is set from a moved block until a refresh has found that very object.
+	MovedFrom *movedObject `json:"movedFrom,omitempty"`
+
 	// The next two are what the last refresh found.
 
 	// Elsewhere is set if the connection led to another server, and the object was kept in state all the same.

@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
@@ -76,7 +80,52 @@ func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req reso
 		}
 	}
 	resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root("inherited_from"), old.Managers)...)
+	remembered := memory{MovedFrom: &movedObject{Namespace: old.Namespace, UID: old.UID}}
+	remembered.save(ctx, resp.TargetPrivate, &resp.Diagnostics)
 	r.setIdentity(ctx, resp.TargetState.Raw, resp.TargetIdentity, &resp.Diagnostics)
+}
+
+// movedObject is what another provider's state says of its object, besides the name. Either may be empty.
+// A move has no connection, so the check against the cluster comes later.
+type movedObject struct {
+	Namespace string `json:"namespace,omitempty"`
+	UID       string `json:"uid,omitempty"`
+}
+
+// refuseNamesake fails if the object that a move has found, and that refreshed describes, is not the old one.
+func (r *managedResource[M]) refuseNamesake(old movedObject, m *M, refreshed tftypes.Value) error {
+	var uid string
+	attributes := tfschema.AttributesOf(refreshed)
+	for _, name := range []string{"uid", "secret_uid"} {
+		if value, present := attributes[name]; present {
+			_ = value.As(&uid) // It is a string or null.
+		}
+	}
+	hubNamespace := r.Session.Clusters.HubNamespace()
+	switch {
+	case old.UID != "" && old.UID == uid:
+		return nil
+	// The types of other clusters take the namespace from the old state.
+	case r.Needs(m)[0] == clusters.ArgoCD && old.Namespace != "" && old.Namespace != hubNamespace:
+		return fmt.Errorf("the moved resource is in namespace %q, and the one of that name in Argo CD's namespace %q is another, "+
+			"which the move would overwrite.\n\nIf Argo CD runs in %[1]q, set that namespace in the provider's argocd block. "+
+			"Otherwise leave the resource with its old provider", old.Namespace, hubNamespace)
+	case old.UID != "" && uid != "":
+		return fmt.Errorf("the moved resource has the UID %s, and the object of that name has %s, so the move would overwrite another object."+
+			"\n\nCheck that the provider's connection leads to the right cluster. If the object was made again and is the one you mean, "+
+			"replace the moved block with a removed block that has destroy = false, and an import block", old.UID, uid)
+	}
+	return nil
+}
+
+// checkUnrefreshedMove makes the checks of a refresh in a plan with -refresh=false.
+func (r *managedResource[M]) checkUnrefreshedMove(ctx context.Context, state tfsdk.State, remembered memory, diags *diag.Diagnostics) {
+	if remembered.MovedFrom == nil {
+		return
+	}
+	if _, _, err := r.read(ctx, &state, remembered, diags); err != nil {
+		diags.Append(r.failureTo("read", state.Raw).Diagnostic(err))
+	}
 }
 
 // MovesFromKind is MoveFrom for a type that stands for one kind. namespace names the argument that

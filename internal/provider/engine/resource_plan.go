@@ -73,6 +73,7 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 			return
 		}
 		r.refuseIfElsewhere(ctx, req, p.Prior, remembered, diags)
+		r.checkUnrefreshedMove(ctx, req.State, remembered, diags)
 	}
 	if diags.HasError() {
 		return

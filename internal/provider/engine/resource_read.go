@@ -17,9 +17,10 @@ import (
 
 func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	remembered := memory{Server: loadMemory(ctx, req.Private, diags).Server}
+	earlier := loadMemory(ctx, req.Private, diags)
+	remembered := memory{Server: earlier.Server}
 	defer remembered.save(ctx, resp.Private, diags)
-	at, presence, err := r.read(ctx, &resp.State, remembered, diags)
+	at, presence, err := r.read(ctx, &resp.State, earlier, diags)
 	r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags)
 	switch {
 	case errors.Is(err, clusters.ErrUnknown) && !tfschema.AttributesOf(req.State.Raw)["id"].IsNull():
@@ -67,7 +68,10 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, remem
 	}
 	refreshed := *state
 	diags.Append(refreshed.Set(ctx, m)...)
-	if importing {
+	if importing && remembered.MovedFrom != nil {
+		err = r.refuseNamesake(*remembered.MovedFrom, m, refreshed.Raw)
+	}
+	if importing && err == nil {
 		err = refuseImportedCredentials(state.Raw, refreshed.Raw)
 	}
 	if err == nil {

@@ -10,12 +10,15 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
 // Resource is another provider's resource.
 type Resource struct {
 	// Ref has no name for an argocd_cluster, which does not know its Secret.
 	kube.Ref
+	// UID is empty if the state has none.
+	UID string
 	// Managers are the field managers that the provider writes as.
 	Managers []string
 	// ClusterName and Server are those of a cluster Secret.
@@ -53,6 +56,10 @@ func Read(typeName string, stateJSON []byte) (Resource, error) {
 	if r.Kind == "" || cmp.Or(r.Name, r.Server) == "" {
 		return Resource{}, errors.New("its state does not name an object: apply once with the old provider, or use import in place of moved")
 	}
+	if redact.URL(r.Server) != r.Server || redact.Text(r.ClusterName) != r.ClusterName {
+		return Resource{}, errors.New("its cluster's URL holds a credential, which would be stored in state: " +
+			"take the credential out of the URL and apply that with the old provider, then move it")
+	}
 	return r, nil
 }
 
@@ -69,7 +76,7 @@ func fromManifest(manifest kube.Fields, managers ...string) Resource {
 	value := func(key string) string {
 		return cmp.Or(kube.String(manifest, "stringData", key), kube.SecretValue(obj, key))
 	}
-	r := Resource{Ref: kube.RefOf(obj), Managers: managers}
+	r := Resource{Ref: kube.RefOf(obj), UID: string(obj.GetUID()), Managers: managers}
 	if r.IsCluster = r.Type == kube.Secret && kube.String(manifest, "metadata", "labels", kinds.SecretTypeLabel) == "cluster"; r.IsCluster {
 		r.ClusterName, r.Server = value("name"), value("server")
 	}
@@ -78,7 +85,9 @@ func fromManifest(manifest kube.Fields, managers ...string) Resource {
 
 func kubernetesManifest(state kube.Fields) Resource {
 	// A dynamic value is stored beside its type.
-	return fromManifest(kube.Map(state, "manifest", "value"), cmp.Or(kube.String(block(state, "field_manager"), "name"), "Terraform"))
+	r := fromManifest(kube.Map(state, "manifest", "value"), cmp.Or(kube.String(block(state, "field_manager"), "name"), "Terraform"))
+	r.UID = kube.String(state, "object", "value", "metadata", "uid") // One in the manifest was pasted, and may be any object's.
+	return r
 }
 
 func kubectlManifest(state kube.Fields) Resource {
@@ -88,6 +97,7 @@ func kubectlManifest(state kube.Fields) Resource {
 	}
 	r := fromManifest(objects[0].Object, cmp.Or(kube.String(state, "field_manager"), "kubectl"), "kubectl-client-side-apply", sdkManager)
 	r.Namespace = cmp.Or(kube.String(state, "override_namespace"), r.Namespace, kube.String(state, "namespace"))
+	r.UID = cmp.Or(kube.String(state, "live_uid"), kube.String(state, "uid"))
 	return r
 }
 
@@ -105,6 +115,7 @@ func argoCDCluster(state kube.Fields) Resource {
 func argoCDObject(kind kube.Type) func(kube.Fields) Resource {
 	return func(state kube.Fields) Resource {
 		metadata := block(state, "metadata")
-		return Resource{Ref: kind.Named(kube.String(metadata, "namespace"), kube.String(metadata, "name")), Managers: []string{argoCDManager}}
+		ref := kind.Named(kube.String(metadata, "namespace"), kube.String(metadata, "name"))
+		return Resource{Ref: ref, UID: kube.String(metadata, "uid"), Managers: []string{argoCDManager}}
 	}
 }

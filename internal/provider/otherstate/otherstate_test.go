@@ -1,6 +1,7 @@
 package otherstate
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -24,4 +25,26 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestReadFindsTheUID(t *testing.T) {
+	const manifest = `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a", "uid": "pasted"}}`
+	for typeName, state := range map[string]string{
+		"argocd_application":     `{"metadata": [{"name": "a", "uid": "1"}]}`,
+		"argocd_application_set": `{"metadata": [{"name": "a", "uid": "1"}]}`,
+		"kubernetes_secret_v1":   `{"metadata": [{"name": "a", "uid": "1"}]}`,
+		"kubernetes_manifest":    `{"manifest": {"value": ` + manifest + `}, "object": {"value": {"metadata": {"uid": "1"}}}}`,
+		"kubectl_manifest":       `{"yaml_body": ` + strconv.Quote(manifest) + `, "uid": "at first", "live_uid": "1"}`,
+	} {
+		if r, err := Read(typeName, []byte(state)); err != nil || r.UID != "1" {
+			t.Errorf("%s gave the UID %q and the error %v", typeName, r.UID, err)
+		}
+	}
+}
+
+func TestReadRefusesAServerWithACredential(t *testing.T) {
+	_, err := Read("argocd_cluster", []byte(`{"server": "https://ann:hunter2@cluster.example.com"}`))
+	if err == nil || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got the error %v, want one that does not quote the password", err)
+	}
 }
