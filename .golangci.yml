@@ -98,7 +98,7 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
         systems:
           list-mode: lax
-          files: ["**/internal/argocd/*.go", "**/internal/spaces/*.go", "**/internal/fleet/*.go", "**/internal/gitops/*.go", "**/internal/secretsync/*.go", "!$test"]
+          files: ["**/internal/argocd/*.go", "**/internal/spaces/*.go", "**/internal/fleet/*.go", "**/internal/cascade/*.go", "**/internal/gitops/*.go", "**/internal/secretsync/*.go", "!$test"]
           deny: *ours
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$

@@ -32,7 +32,7 @@ func Guards() lifecycle.Guards {
 			},
 			Harm: harmIf(setCascades),
 			Preview: previewWorkloads(setAsksToDeleteWorkloads,
-				"spec.syncPolicy.preserveResourcesOnDeletion: false, or the finalizer "+cascadeFinalizer),
+				"spec.syncPolicy.preserveResourcesOnDeletion: false, or the template finalizer "+cascadeFinalizer),
 			Delete: func(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) error {
 				return hubOf(m, d.Cluster, d.Live).ApplicationSetDeleter(setAsksToDeleteWorkloads(d.Declared))(ctx, d.Cluster, d.Live)
 			},
@@ -52,17 +52,17 @@ func refreshOnWrite(desired, _, _ *kube.Object) { RequestRefresh(desired) }
 
 // setAsksToDeleteWorkloads does not count Argo CD's default, which deletes them, as a request.
 func setAsksToDeleteWorkloads(declared *kube.Object) bool {
-	return preserveResources(declared) == false || Cascades(declared) || Cascades(templateOf(declared))
+	explicit := kube.Value(declared.Object, "spec", "syncPolicy", "preserveResourcesOnDeletion") != nil
+	return setCascades(declared) && (explicit || Cascades(declared) || Cascades(templateOf(declared)))
 }
 
-// setCascades reports whether a plain deletion of a set would delete workloads.
+// setCascades reports whether a plain deletion of a set would delete workloads. A template's own finalizers
+// take the place of the default one.
 func setCascades(set *kube.Object) bool {
-	return preserveResources(set) != true || DeletesWorkloads(templateOf(set))
-}
-
-// preserveResources is nil where the set does not say.
-func preserveResources(set *kube.Object) any {
-	return kube.Value(set.Object, "spec", "syncPolicy", "preserveResourcesOnDeletion")
+	if template := templateOf(set); len(template.GetFinalizers()) > 0 {
+		return Cascades(template)
+	}
+	return !Preserves(set)
 }
 
 func templateOf(set *kube.Object) *kube.Object {

@@ -66,8 +66,11 @@ func (c Cluster) Secret(kubeconfig, managerURL, managerCA string) *kube.Object {
 // Registered is the Check that a Cluster's agent has checked in. It does not require the Ready condition,
 // which is false while any application on the cluster is broken.
 func Registered(cluster *kube.Object) readiness.Check {
+	return registered(clusters.RefOf(clusters.Fleet, cluster))
+}
+
+func registered(ref clusters.Ref) readiness.Check {
 	return func(ctx context.Context, view clusters.View) *readiness.Node {
-		ref := clusters.RefOf(clusters.Fleet, cluster)
 		live, err := view.Get(ctx, ref)
 		node := readiness.Read(ref, live, err)
 		if err != nil {

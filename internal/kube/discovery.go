@@ -152,57 +152,10 @@ func (c *Client) getJSON(ctx context.Context, into any, root, api string) error 
 	return err
 }
 
-// aggregatedDiscovery is the part of an APIGroupDiscoveryList that is read here. It is the same in v2 and v2beta1.
-type aggregatedDiscovery struct {
-	Kind   string `json:"kind"`
-	Groups []struct {
-		Metadata metav1.ObjectMeta `json:"metadata"`
-		// Versions has the preferred version first.
-		Versions []struct {
-			Version   string `json:"version"`
-			Resources []struct {
-				ResponseKind metav1.GroupVersionKind `json:"responseKind"`
-				Categories   []string                `json:"categories"`
-			} `json:"resources"`
-		} `json:"versions"`
-	} `json:"items"`
-}
-
-// TypesInCategory implements Store.
-func (c *Client) TypesInCategory(ctx context.Context, category string) ([]Type, error) {
-	const aggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList," +
-		"application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList"
-	body, err := retry(ctx, func(ctx context.Context) ([]byte, error) {
-		result := c.rest.Get().AbsPath("/apis").SetHeader("Accept", aggregated).Do(ctx)
-		body, _ := result.Raw()
-		return body, result.Error()
-	})
-	if err != nil {
-		return nil, err
-	}
-	var discovery aggregatedDiscovery
-	if json.Unmarshal(body, &discovery) != nil || discovery.Kind != "APIGroupDiscoveryList" {
-		return nil, errors.New("the cluster does not offer aggregated discovery")
-	}
-	var found []Type
-	for _, group := range discovery.Groups {
-		seen := map[string]bool{}
-		for _, version := range group.Versions {
-			for _, resource := range version.Resources {
-				if kind := resource.ResponseKind.Kind; !seen[kind] && slices.Contains(resource.Categories, category) {
-					seen[kind] = true
-					found = append(found, Type{group.Metadata.Name + "/" + version.Version, kind})
-				}
-			}
-		}
-	}
-	return found, nil
-}
-
 // DefinitionOf names the CRD of a type. The plural is a guess, which is right for nearly every kind.
 func DefinitionOf(t Type) Ref {
 	plural, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(t.APIVersion, t.Kind))
-	return Type{"apiextensions.k8s.io/v1", "CustomResourceDefinition"}.Named("", plural.GroupResource().String())
+	return CustomResourceDefinition.Named("", plural.GroupResource().String())
 }
 
 func hasCode(err error, code int32) bool {

@@ -12,7 +12,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"k8s.io/client-go/rest"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/handlertest"
@@ -25,11 +24,6 @@ var discoveryDocuments = map[string]string{
 	"/apis/example.com/v1":        `{"resources":[{"name":"widgets","kind":"Widget","namespaced":true}]}`,
 	"/apis/example.com":           `{"name":"example.com","preferredVersion":{"groupVersion":"example.com/v1","version":"v1"}}`,
 	"/apis/portal.example.com/v1": `<html>Sign in</html>`,
-	"/apis": `{"kind":"APIGroupDiscoveryList","items":[{"metadata":{"name":"example.com"},"versions":[
-		{"version":"v2","resources":[
-			{"responseKind":{"kind":"Bucket"},"categories":["managed"]},{"responseKind":{"kind":"Widget"}}]},
-		{"version":"v1","resources":[
-			{"responseKind":{"kind":"Bucket"},"categories":["managed"]},{"responseKind":{"kind":"Queue"},"categories":["managed"]}]}]}]}`,
 }
 
 func serveDiscovery(w http.ResponseWriter, r *http.Request) {
@@ -115,12 +109,5 @@ func TestMissingKindIsNotCached(t *testing.T) {
 	serve = serveDiscovery
 	if err := client.Serves(t.Context(), widget); err != nil {
 		t.Errorf("after the CRD is installed: %v", err)
-	}
-}
-
-func TestTypesInCategoryPrefersTheFirstVersion(t *testing.T) {
-	got, err := clientFor(t, serveDiscovery).TypesInCategory(t.Context(), "managed")
-	if diff := cmp.Diff([]Type{{"example.com/v2", "Bucket"}, {"example.com/v1", "Queue"}}, got); err != nil || diff != "" {
-		t.Errorf("error %v, diff (-want +got):\n%s", err, diff)
 	}
 }

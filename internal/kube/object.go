@@ -30,6 +30,8 @@ var (
 	Secret    = Type{"v1", "Secret"}
 	ConfigMap = Type{"v1", "ConfigMap"}
 	Namespace = Type{"v1", "Namespace"}
+
+	CustomResourceDefinition = Type{"apiextensions.k8s.io/v1", "CustomResourceDefinition"}
 )
 
 // GroupKind drops the version.

@@ -36,8 +36,8 @@ type Discovery interface {
 	Serves(ctx context.Context, t Type) error
 	// ServedAs returns t in a version that the API serves. It fails with a NotYet error if there is none.
 	ServedAs(ctx context.Context, t Type) (Type, error)
-	// TypesInCategory lists the preferred version of each kind in a category, such as Crossplane's "managed".
-	TypesInCategory(ctx context.Context, category string) ([]Type, error)
+	// Catalog lists all kinds. That is slow on a large cluster.
+	Catalog(ctx context.Context) (Catalog, error)
 }
 
 // Policy asks what an API would permit, and changes nothing.

@@ -36,3 +36,11 @@ func CountAndExamples[T any](items []T, describe func(T) string) string {
 	const maxExamples = 3
 	return fmt.Sprintf("%d, such as %s", len(items), strings.Join(kube.MapSlice(items[:min(len(items), maxExamples)], describe), ", "))
 }
+
+// BelongsToResource reports whether this provider has written obj for a resource that may be in some state.
+// An unfinished create is in none, and a Secret with an owner is a Dependent that goes with that owner.
+func BelongsToResource(obj *kube.Object) bool {
+	_, unfinished := markOf(obj, UnfinishedCreate)
+	dependent := kube.RefOf(obj).Type == kube.Secret && len(obj.GetOwnerReferences()) > 0
+	return !unfinished && !dependent && !kube.FieldsOwnedBy(obj, kube.FieldManager).Empty()
+}

@@ -4,6 +4,9 @@ import (
 	"maps"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/cascade"
+	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
@@ -11,8 +14,9 @@ import (
 // guards is the table through which a kind gets its wait and its protection in every resource type.
 func guards() lifecycle.Guards {
 	all := lifecycle.Guards{}
-	for _, ofSystem := range []lifecycle.Guards{argocd.Guards(), spaces.Guards()} {
+	for _, ofSystem := range []lifecycle.Guards{argocd.Guards(), cascade.Guards(), fleet.Guards(), spaces.Guards()} {
 		maps.Copy(all, ofSystem)
 	}
+	all[kube.Namespace.GroupKind()] = spaces.WithGroups(all[kube.Namespace.GroupKind()])
 	return all
 }

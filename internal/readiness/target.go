@@ -154,8 +154,7 @@ func Gone(ref clusters.Ref, uid types.UID) Check {
 		default:
 			node.Verdict = beingDeleted(obj).WithHint(
 				"The controller that owns the finalizer has to finish. The provider does not remove finalizers, because that abandons what they guard.")
-			detail := cmp.Or(conditionOf(obj, "DeletionError").message, kube.String(obj.Object, "status", "message"))
-			node.Message = joinNonEmpty("; ", node.Message, detail)
+			node.Message = joinNonEmpty("; ", node.Message, deletionObstacle(obj))
 		}
 		return node
 	}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -82,23 +80,19 @@ func managedResources(ctx context.Context, view clusters.View, cluster string) (
 	if err != nil {
 		return nil, err
 	}
-	kinds, err := store.TypesInCategory(ctx, "managed")
+	// An API that is silent has a server of its own, and Crossplane's kinds are all CRDs.
+	catalog, err := store.Catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	found := make([][]*kube.Object, len(kinds))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8) // A provider family brings hundreds of kinds.
-	for i, kind := range kinds {
-		group.Go(func() (err error) {
-			if found[i], _, err = store.List(ctx, kube.Query{Type: kind}); err != nil {
-				return fmt.Errorf("listing each %s of the API %s: %w", kind.Kind, kind.APIVersion, err)
-			}
-			return nil
-		})
+	var found []*kube.Object
+	for _, listing := range kube.ListKinds(ctx, store, catalog.InCategory("managed"), "") {
+		if listing.Err != nil {
+			return nil, listing.Err
+		}
+		found = append(found, listing.Objects...)
 	}
-	err = group.Wait()
-	return slices.DeleteFunc(slices.Concat(found...), func(obj *kube.Object) bool {
+	return slices.DeleteFunc(found, func(obj *kube.Object) bool {
 		return slices.Equal(kube.Strings(obj.Object, "spec", "managementPolicies"), []string{"Observe"})
-	}), err
+	}), nil
 }

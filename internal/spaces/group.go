@@ -3,9 +3,8 @@ package spaces
 import (
 	"context"
 	"fmt"
-	"strings"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
@@ -46,26 +45,53 @@ func ReadGroup(obj *kube.Object) (g Group, isGroup bool) {
 	return g, isGroup
 }
 
-// DeleteGroup refuses a group that holds control planes. Spaces guards only its own API, and
-// deleting the namespace on the host would delete them too.
-func DeleteGroup(ctx context.Context, m lifecycle.Manager, group *kube.Object) error {
-	planes, err := List(ctx, m.Clusters.Snapshot(), group.GetName(), "")
-	if err != nil {
-		return fmt.Errorf("checking that the group is empty: %w", err)
-	}
-	if len(planes) > 0 {
-		var names []string
-		for _, plane := range planes[:min(len(planes), 5)] {
-			names = append(names, plane.GetName())
+// WithGroups adds what a group needs to the guard of a Namespace. Spaces guards only its own API, and
+// deleting the namespace on the host would delete its control planes.
+func WithGroups(namespace lifecycle.Guard) lifecycle.Guard {
+	guard := namespace
+	guard.Preview = func(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) {
+		if err := checkGroup(ctx, m, d); err != nil {
+			m.Warn("The apply may refuse to delete group "+d.Live.GetName(), fmt.Sprintf("As things are it is refused, because %v.", err))
 		}
-		return fmt.Errorf("the group still holds control planes (%d, such as %s): delete them first", len(planes), strings.Join(names, ", "))
+		namespace.Preview(ctx, m, d)
 	}
-	if group.GetLabels()[protectionLabel] == "true" {
+	guard.Check = func(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) error {
+		if err := checkGroup(ctx, m, d); err != nil {
+			return err
+		}
+		return namespace.Check(ctx, m, d)
+	}
+	guard.Delete = deleteGroup
+	return guard
+}
+
+// checkGroup refuses a group that is declared as protected, or whose control planes we may not list. For any
+// other kind the latter is only a warning.
+func checkGroup(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) error {
+	if _, isGroup := ReadGroup(d.Live); !isGroup && d.AnyKind {
+		return nil
+	}
+	if declared, _ := ReadGroup(d.Declared); declared.Protected {
+		return fmt.Errorf("it is declared with the label %s: remove that label and apply that alone first", protectionLabel)
+	}
+	if d.DeleteContents {
+		return nil
+	}
+	_, err := m.Clusters.Snapshot().List(ctx, d.Cluster, kube.Query{Type: kinds.ControlPlane, Namespace: d.Live.GetName()})
+	if kube.Classify(err) == kube.Forbidden {
+		return fmt.Errorf("it may hold control planes, and that cannot be checked: %w. To delete it all the same, "+
+			"set delete_contents = true and apply that alone first", err)
+	}
+	return nil // The check of the namespace lists them again, and reports any other failure.
+}
+
+func deleteGroup(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) error {
+	if live, _ := ReadGroup(d.Live); live.Protected {
 		// Spaces may leave the label on after the last plane has gone.
 		unprotect := kube.Fields{"metadata": kube.Fields{"labels": kube.Fields{protectionLabel: "false"}}}
-		if _, err := m.Patch(ctx, clusters.Spaces, group, unprotect); err != nil {
+		if _, err := m.Patch(ctx, d.Cluster, d.Live, unprotect); err != nil {
 			return err
 		}
 	}
-	return m.Delete(ctx, clusters.Spaces, group)
+	return m.Delete(ctx, d.Cluster, d.Live)
 }

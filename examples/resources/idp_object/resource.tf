@@ -13,3 +13,10 @@ resource "idp_object" "this" {
       package: registry.example.com/provider-aws-s3:v2
   YAML
 }
+
+# A destroy is refused while the namespace holds, say, a managed resource. Set delete_contents where it is disposable.
+resource "idp_object" "scratch" {
+  cluster         = idp_spaces_control_plane.prod.id
+  delete_contents = true
+  yaml            = yamlencode({ apiVersion = "v1", kind = "Namespace", metadata = { name = "scratch" } })
+}

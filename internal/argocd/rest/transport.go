@@ -39,9 +39,9 @@ func (*Client) ServedAs(context.Context, kube.Type) (kube.Type, error) {
 	return kube.Type{}, notServed("Discovery")
 }
 
-// TypesInCategory implements kube.Store.
-func (*Client) TypesInCategory(context.Context, string) ([]kube.Type, error) {
-	return nil, notServed("Discovery")
+// Catalog implements kube.Store.
+func (*Client) Catalog(context.Context) (kube.Catalog, error) {
+	return kube.Catalog{}, notServed("Discovery")
 }
 
 // DryRun implements kube.Store.

@@ -64,9 +64,14 @@ func (s *Store) ServedAs(ctx context.Context, t kube.Type) (kube.Type, error) {
 	return found[0], nil
 }
 
-// TypesInCategory implements kube.Store.
-func (s *Store) TypesInCategory(ctx context.Context, category string) ([]kube.Type, error) {
-	return s.discover(ctx, kube.Type{}, func(kind Kind) bool { return slices.Contains(kind.Categories, category) })
+// Catalog implements kube.Store.
+func (s *Store) Catalog(ctx context.Context) (kube.Catalog, error) {
+	types, err := s.discover(ctx, kube.Type{}, func(Kind) bool { return true })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return kube.Catalog{Silent: s.Silent, Kinds: kube.MapSlice(types, func(t kube.Type) kube.CatalogKind {
+		return kube.CatalogKind{Type: t, Namespaced: !s.served[t].ClusterScoped, Categories: s.served[t].Categories}
+	})}, err
 }
 
 // discover returns one version of each kind that matches.

@@ -27,6 +27,8 @@ type Store struct {
 	NoApply bool
 	// NoWatch refuses watches.
 	NoWatch bool
+	// Silent lists the API versions that the catalog reports as not answering.
+	Silent []string
 	// WatchLag delays each event of a watch.
 	WatchLag time.Duration
 

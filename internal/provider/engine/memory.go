@@ -34,8 +34,6 @@ type memory struct {
 	// second, which has only the private data.
 	InState   bool `json:"inState,omitempty"`
 	Protected bool `json:"protected,omitempty"`
-	// DestroyPlan is a key of Session.destroyPlans, and goes the same way.
-	DestroyPlan string `json:"destroyPlan,omitempty"`
 	// Rewrite makes an update write although only local arguments change.
 	Rewrite bool `json:"rewrite,omitempty"`
 }

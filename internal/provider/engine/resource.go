@@ -58,10 +58,11 @@ type Definition[M any] struct {
 	// Plan, if set, completes or refuses a plan. It neither writes nor waits.
 	Plan func(ctx context.Context, op *Operation, p *Planning[M]) error
 	// PlanDestroy, if set, warns of what a destroy or a replacement would take along, or refuses it. It
-	// neither writes nor waits. The replacement of a tainted resource does not reach it.
+	// neither writes nor waits. A replacement that -replace or a nested block asks for does not reach it: only
+	// Terraform's second plan shows one, and Terraform drops the warnings of that plan.
 	PlanDestroy func(ctx context.Context, op *Operation, m *M) error
-	// CreatesCluster, if set, names the cluster that comes to exist with m.
-	CreatesCluster func(m *M) string
+	// CreatesCluster, if set, names the cluster that comes to exist with m, or is "".
+	CreatesCluster func(op *Operation, m *M) string
 	// Write makes the writes of a create or an update, and fills the outputs that follow from them. Once it
 	// has succeeded an update is saved to state, even if Settle then fails.
 	Write func(ctx context.Context, op *Operation, c Change[M]) (Pending, error)

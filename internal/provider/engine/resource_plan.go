@@ -85,8 +85,8 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	if p.Planned != nil {
 		r.planWrite(ctx, op, req, p, &remembered)
 	}
-	if !remembered.Deleting && !diags.HasError() {
-		r.planDestroyOnceCertain(ctx, op, req.State.Raw, p, &remembered)
+	if p.Prior != nil && (p.Planned == nil || p.Replaces()) && !remembered.Deleting && !diags.HasError() {
+		r.planDestroy(ctx, op, req.State.Raw, p.Prior, remembered)
 	}
 	if p.Planned != nil && !diags.HasError() {
 		remembered.Rewrite = r.planOutputs(ctx, req.State.Raw, p, resp)
@@ -99,8 +99,10 @@ func (p *Planning[M]) Replaces() bool { return p.Replacing || p.ReplacedBy != ""
 // planWrite plans a create or an update.
 func (r *managedResource[M]) planWrite(ctx context.Context, op *Operation, req resource.ModifyPlanRequest, p *Planning[M], remembered *memory) {
 	if p.Prior == nil {
-		if r.CreatesCluster != nil && tfschema.Known(req.Plan.Raw, r.Identity...) {
-			r.Session.newClusters.Store(r.CreatesCluster(p.Planned), remembered.InState)
+		if r.CreatesCluster != nil && p.Known(r.Identity...) {
+			if name := r.CreatesCluster(op, p.Planned); name != "" {
+				r.Session.newClusters.Store(name, remembered.InState)
+			}
 		}
 	} else {
 		remembered.InState = true
@@ -133,27 +135,6 @@ func (d *Definition[M]) schemaReplaces(state, plan tftypes.Value) bool {
 		}
 	}
 	return false
-}
-
-// planDestroyOnceCertain plans a destroy in Terraform's first plan if that shows one, and otherwise in the
-// second plan of a replacement, if there is one.
-func (r *managedResource[M]) planDestroyOnceCertain(ctx context.Context, op *Operation, state tftypes.Value, p *Planning[M], remembered *memory) {
-	key := remembered.DestroyPlan
-	remembered.DestroyPlan = ""
-	prior, known := p.Prior, *remembered
-	planDestroy := func(ctx context.Context, op *Operation) { r.planDestroy(ctx, op, state, prior, known) }
-	switch {
-	case prior == nil:
-		stored, _ := r.Session.destroyPlans.Load(key)
-		if planPredecessor, replaces := stored.(func(context.Context, *Operation)); replaces {
-			planPredecessor(ctx, op)
-		}
-	case p.Planned == nil || p.Replaces():
-		planDestroy(ctx, op)
-	default:
-		remembered.DestroyPlan = r.typeName + " " + r.idOf(state)
-		r.Session.destroyPlans.Store(remembered.DestroyPlan, planDestroy)
-	}
 }
 
 func (r *managedResource[M]) planDestroy(ctx context.Context, op *Operation, state tftypes.Value, prior *M, remembered memory) {

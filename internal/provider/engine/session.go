@@ -31,9 +31,6 @@ type Session struct {
 	// newClusters maps each cluster that this run plans to create to whether it replaces one of that name.
 	// A reference to the resource's id would tell its dependents, but an id that is written out does not.
 	newClusters sync.Map
-	// destroyPlans holds, for each resource in state, the func(context.Context, *Operation) that plans its destroy.
-	// Terraform reveals some replacements only in a second plan, which no longer has the state.
-	destroyPlans sync.Map
 }
 
 func (s *Session) replacesCluster(name string) bool {

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
@@ -24,6 +25,7 @@ type anyObjectModel struct {
 	YAML               types.String      `tfsdk:"yaml"`
 	DeletionProtection types.Bool        `tfsdk:"deletion_protection"`
 	Abandon            types.Bool        `tfsdk:"abandon_managed_resources"`
+	DeleteContents     types.Bool        `tfsdk:"delete_contents"`
 	APIVersion         types.String      `tfsdk:"api_version"`
 	Kind               types.String      `tfsdk:"kind"`
 	Namespace          types.String      `tfsdk:"namespace"`
@@ -31,10 +33,29 @@ type anyObjectModel struct {
 	Values             map[string]string `tfsdk:"values"`
 }
 
+const guardedKinds = "Some kinds get more than a plain write, wait and delete, in whichever cluster and namespace they are:\n\n" +
+	"- **ControlPlane.** The wait includes its connection secret, and an automatic upgrade is kept. A plan that deletes it warns, " +
+	"and the apply is refused while it holds managed resources or cannot be checked.\n" +
+	"- **Application, ApplicationSet.** Each write asks Argo CD to refresh, and the wait is for the answer and the rollout. " +
+	"A destroy keeps the workloads and runs no delete hook, unless the YAML has the finalizer `resources-finalizer.argocd.argoproj.io` " +
+	"(for a set, in its template too) or `preserveResourcesOnDeletion: false`. The plan says which. " +
+	"An update that makes a set drop an Application follows Argo CD's own default, which deletes its workloads.\n" +
+	"- **GitRepo.** Fleet deletes its workloads with it unless it has `keepResources: true`. The plan warns if the YAML does not say.\n" +
+	"- **CustomResourceDefinition.** A destroy is refused while any object of its kind exists.\n" +
+	"- **Namespace.** A plan that deletes it names what it holds. The apply is refused while that includes a ControlPlane, " +
+	"a Crossplane claim, a managed resource whose external resource would be deleted, an Application, set or GitRepo that would delete " +
+	"its workloads, or an object that this provider manages for another resource.\n\n" +
+	"For the last two, objects that the same run destroys get 30 seconds, or `failure_grace`, to start going. " +
+	"A kind that the provider may not list gets a warning, and any other failure to check is a refusal. " +
+	"An object is known as the provider's by its field ownership, so one that has only a name, or was imported and never written, is not. " +
+	"Terraform shows none of these warnings for a replacement that `-replace` or a taint asks for, but the apply makes the same checks."
+
 // AnyObjectResource is idp_object.
 func AnyObjectResource() *engine.Definition[anyObjectModel] {
 	yaml := tfschema.RequiredString("One object, as YAML or JSON of at most 3 MiB. A change of layout alone is no diff. "+
-		"Changing its kind, namespace or name forces replacement. Secrets are refused.",
+		"Changing its kind, namespace or name forces replacement. Secrets are refused. "+
+		"If the text is not known until apply and then names another object, Terraform stops with \"inconsistent final plan\" "+
+		"before this object is touched, as the plan did not show a replacement. Run apply again, which plans one.",
 		func(text string) error {
 			_, err := lifecycle.ParseManifest(text)
 			return err
@@ -43,11 +64,11 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 	return engine.ForObject(engine.Definition[anyObjectModel]{
 		Name: "object", Noun: "object",
 		Description: "Any one Kubernetes object, in any named cluster. " +
-			"It plans before its cluster or its CRD exists, and an apply ends when it is ready.",
+			"It plans before its cluster or its CRD exists, and an apply ends when it is ready.\n\n" + guardedKinds,
 		Identity: []string{"cluster", "api_version", "kind", "namespace", "name"}, IDSeparator: ",", MutableIdentity: true,
 		Volatile:         []string{"values"},
 		OptionalIdentity: []string{"namespace"},
-		Local:            []string{"deletion_protection", "abandon_managed_resources"},
+		Local:            []string{"deletion_protection", "abandon_managed_resources", "delete_contents"},
 		ProtectedBy:      "deletion_protection",
 		Timeout:          20 * time.Minute,
 		Attributes: tfschema.Merged(ruleAttributes(), tfschema.Attributes{
@@ -56,10 +77,10 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 			"yaml": yaml,
 			"deletion_protection": tfschema.DefaultedBool(
 				"Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
-			// It has no default, so that state from before it existed plans no change.
-			"abandon_managed_resources": schema.BoolAttribute{Optional: true, MarkdownDescription: "For a ControlPlane: allow a destroy " +
-				"while it holds Crossplane managed resources, or cannot be reached to check. What they manage stays behind in the cloud. " +
-				"Apply it before the destroy. Off by default."},
+			"abandon_managed_resources": tfschema.OptionalBool("For a ControlPlane: allow a destroy while it holds Crossplane managed " +
+				"resources, or cannot be reached to check. What they manage stays behind in the cloud. Apply it before the destroy."),
+			"delete_contents": tfschema.OptionalBool("For a Namespace or a CRD: allow a destroy whatever it would take along, " +
+				"protected objects included, and even if that cannot be checked. Apply it before the destroy."),
 			"wait_for": tfschema.DefaultedEnum("What a create or update waits for. `ready` is the verdict of a gate on the object.",
 				engine.WaitReady, engine.WaitReady, engine.WaitNone),
 			"api_version": tfschema.StableComputedString("The object's API version."),
@@ -76,7 +97,8 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 			}
 			return nil
 		},
-		Plan: planAnyObject,
+		Plan:           planAnyObject,
+		CreatesCluster: planeDeclaredBy,
 	}, engine.Object[anyObjectModel]{
 		AnyKind:       true,
 		NotInManifest: []string{"cluster", "conditions", "ready_when", "failed_when", "outputs"},
@@ -121,6 +143,15 @@ func planAnyObject(_ context.Context, op *engine.Operation, p *engine.Planning[a
 	return nil
 }
 
+// planeDeclaredBy is the cluster name of a ControlPlane in the provider's Space, and "" for any other object.
+func planeDeclaredBy(op *engine.Operation, m *anyObjectModel) string {
+	ref := kube.RefOf(m.ToObject(op))
+	if ref.GroupKind() != kinds.ControlPlane.GroupKind() || op.Clusters.Canonical(m.ClusterName()) != op.Clusters.Canonical(clusters.Spaces) {
+		return ""
+	}
+	return clusters.PlaneID{Group: ref.Namespace, Name: ref.Name}.String()
+}
+
 func (m *anyObjectModel) ClusterName() string { return m.Cluster.ValueString() }
 
 func (m *anyObjectModel) ToObject(*engine.Operation) *kube.Object {
@@ -152,7 +183,7 @@ func awaitAnyObject(ctx context.Context, op *engine.Operation, m *anyObjectModel
 }
 
 func anyObjectConsent(m *anyObjectModel) lifecycle.Consent {
-	return lifecycle.Consent{AbandonManagedResources: m.Abandon.ValueBool()}
+	return lifecycle.Consent{AbandonManagedResources: m.Abandon.ValueBool(), DeleteContents: m.DeleteContents.ValueBool()}
 }
 
 // exportAnyObject keeps a value that the object has lost, so that ill health does not ripple into dependents.

@@ -122,6 +122,11 @@ func DefaultedBool(description string, value bool) schema.BoolAttribute {
 	}
 }
 
+// OptionalBool is off unless it is set. It has no default, so that state from before it existed plans no change.
+func OptionalBool(description string) schema.BoolAttribute {
+	return schema.BoolAttribute{Optional: true, MarkdownDescription: description + " Off by default."}
+}
+
 // StringList is an optional list with no null items.
 func StringList(description string, checks ...StringCheck) schema.ListAttribute {
 	return schema.ListAttribute{

@@ -27,7 +27,7 @@ func ControlPlaneResource() *engine.Definition[controlPlaneModel] {
 		Identity:       []string{"group", "name"},
 		Volatile:       []string{"crossplane_version"},
 		MoveFrom:       engine.MovesFromKind(kinds.ControlPlane, "group"),
-		CreatesCluster: func(m *controlPlaneModel) string { return m.plane().ID.String() },
+		CreatesCluster: func(_ *engine.Operation, m *controlPlaneModel) string { return m.plane().ID.String() },
 		Plan:           planControlPlane,
 		Local:          []string{"deletion_protection", "abandon_managed_resources"},
 		ProtectedBy:    "deletion_protection",

@@ -1,13 +1,13 @@
 package tfspaces
 
 import (
-	"context"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
@@ -18,14 +18,18 @@ type groupModel struct {
 	Name               types.String      `tfsdk:"name"`
 	Labels             map[string]string `tfsdk:"labels"`
 	DeletionProtection types.Bool        `tfsdk:"deletion_protection"`
+	DeleteContents     types.Bool        `tfsdk:"delete_contents"`
 }
 
 // GroupResource defines idp_spaces_group.
 func GroupResource() *engine.Definition[groupModel] {
 	return engine.ForObject(engine.Definition[groupModel]{
 		Name: "spaces_group", Noun: "group",
-		Description: "A group of control planes in an Upbound Space. One that still holds control planes is never destroyed.",
-		Identity:    []string{"name"},
+		Description: "A group of control planes in an Upbound Space. " +
+			"A plan that destroys it names what it holds, and the apply is refused while that includes a control plane, " +
+			"or anything else that `idp_object` guards in a Namespace.",
+		Local:    []string{"delete_contents"},
+		Identity: []string{"name"},
 		// The protection is a label on the group too, so it is not a local argument.
 		ProtectedBy: "deletion_protection",
 		Timeout:     5 * time.Minute,
@@ -37,10 +41,12 @@ func GroupResource() *engine.Definition[groupModel] {
 				"Refuse any plan that would destroy or replace the group, and set the label by which Spaces refuses too. "+
 					"Turn it off in an apply of its own.",
 				true),
+			"delete_contents": tfschema.OptionalBool("Allow a destroy whatever the group holds, and without checking. Its control planes go too, " +
+				"even protected ones, and what their managed resources manage stays behind in the cloud. Apply it before the destroy."),
 			"wait_for": tfschema.DefaultedEnum("What a create or update waits for.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
 		},
 	}, engine.Object[groupModel]{
-		Delete: deleteGroup,
+		Consent: groupConsent,
 	})
 }
 
@@ -60,6 +66,6 @@ func (m *groupModel) FromObject(obj *kube.Object, _ bool) error {
 	return nil
 }
 
-func deleteGroup(ctx context.Context, op *engine.Operation, _ *groupModel, live *kube.Object) error {
-	return spaces.DeleteGroup(ctx, op.Lifecycle, live)
+func groupConsent(m *groupModel) lifecycle.Consent {
+	return lifecycle.Consent{DeleteContents: m.DeleteContents.ValueBool()}
 }

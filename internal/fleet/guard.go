@@ -1,0 +1,93 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// Guards returns those of Fleet's kinds.
+func Guards() lifecycle.Guards {
+	return lifecycle.Guards{
+		kinds.FleetCluster.GroupKind(): {Await: awaitCluster},
+		kinds.GitRepo.GroupKind():      {Harm: gitRepoHarm, Preview: previewGitRepoDeletion, Check: refuseUnplannedUninstall},
+	}
+}
+
+// awaitCluster adds the check of the agent, as Ready does not show that it has been deployed again.
+func awaitCluster(ctx context.Context, m lifecycle.Manager, applied lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
+	if target.ReadyWhen != nil {
+		return m.Waiter.Until(ctx, target.Check) // The expression replaces the whole rule.
+	}
+	return m.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
+		node := target.Check(ctx, view)
+		if node.State == readiness.Ready {
+			node.Verdict = registered(applied.Ref())(ctx, view).Verdict
+		}
+		return node
+	})
+}
+
+// keepsResources is for a GitRepo or a Bundle.
+func keepsResources(obj *kube.Object) bool { return kube.Bool(obj.Object, "spec", "keepResources") }
+
+func gitRepoHarm(repo *kube.Object) string {
+	if keepsResources(repo) {
+		return ""
+	}
+	return "would delete its workloads"
+}
+
+// previewGitRepoDeletion warns of what the user has not asked for. A destroy cannot turn keepResources on by itself,
+// because the agents go by the value that was last deployed.
+func previewGitRepoDeletion(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) {
+	if keepsResources(d.Live) {
+		warnIfNotRolledOut(ctx, m, d)
+		return
+	}
+	// State also holds a value that someone else has set, and only the field's owner tells the two apart.
+	asked := kube.FieldsOwnedBy(d.Live, kube.FieldManager).Has(fieldpath.MakePathOrDie("spec", "keepResources"))
+	if !asked {
+		m.Warn(fmt.Sprintf("Deleting %s deletes its workloads", d.Ref()),
+			"Fleet uninstalls them, as spec.keepResources is not true, and the configuration has not asked for that. To keep them, "+
+				"set it to true (keep_resources in idp_fleet_git_repo) and apply that alone first.")
+	}
+	if kube.Bool(d.Live.Object, "spec", "deleteNamespace") && !kube.Bool(d.Declared.Object, "spec", "deleteNamespace") {
+		m.Warn(fmt.Sprintf("Deleting %s deletes the namespaces of its workloads", d.Ref()),
+			"Someone else has set spec.deleteNamespace, so they go with everything in them. To keep them, remove that field first.")
+	}
+}
+
+func warnIfNotRolledOut(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) {
+	bundles, err := m.Clusters.Snapshot().List(ctx, d.Cluster, kube.Query{
+		Type:      kube.Type{APIVersion: d.Live.GetAPIVersion(), Kind: "Bundle"},
+		Namespace: d.Live.GetNamespace(),
+		Labels:    labels.Set{"fleet.cattle.io/repo-name": d.Live.GetName()}.String(),
+	})
+	summary := fmt.Sprintf("Deleting %s may delete its workloads", d.Ref())
+	if err != nil {
+		m.Warn(summary, fmt.Sprintf("It is to keep them, and whether its Bundles have that setting yet cannot be checked: %v.", err))
+	} else if behind := slices.DeleteFunc(slices.Clone(bundles), keepsResources); len(behind) > 0 {
+		m.Warn(summary, fmt.Sprintf("It is to keep them, but some of its Bundles (%s) do not have spec.keepResources yet. "+
+			"Let it become ready first.", lifecycle.CountAndExamples(behind, (*kube.Object).GetName)))
+	}
+}
+
+// refuseUnplannedUninstall is for a change that no refresh has seen.
+func refuseUnplannedUninstall(_ context.Context, _ lifecycle.Manager, d lifecycle.Deletion) error {
+	if keepsResources(d.Declared) && !keepsResources(d.Live) {
+		return errors.New("the plan was to keep its workloads, but someone has turned spec.keepResources off, so Fleet would delete them. " +
+			"Turn it on again, as an apply of the configuration does, and then destroy")
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Catalog is every kind of an API whose objects can be listed and deleted, each in its preferred version.
+type Catalog struct {
+	Kinds []CatalogKind
+	// Silent lists the API versions whose own server does not answer, so that their kinds are not known.
+	Silent []string
+}
+
+// CatalogKind is one kind of a Catalog.
+type CatalogKind struct {
+	Type
+	Namespaced bool
+	// Categories are such as Crossplane's "managed".
+	Categories []string
+}
+
+// InCategory returns the types that are in a category.
+func (c Catalog) InCategory(category string) []Type {
+	var found []Type
+	for _, kind := range c.Kinds {
+		if slices.Contains(kind.Categories, category) {
+			found = append(found, kind.Type)
+		}
+	}
+	return found
+}
+
+// discoveryIndex is the answer at /apis: an APIGroupDiscoveryList, which is the same in v2 and v2beta1, or from
+// a server without aggregated discovery an APIGroupList.
+type discoveryIndex struct {
+	Kind       string            `json:"kind"`
+	Legacy     []metav1.APIGroup `json:"groups"`
+	Aggregated []struct {
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		// Versions has the preferred version first.
+		Versions []struct {
+			Version   string `json:"version"`
+			Freshness string `json:"freshness"`
+			Resources []struct {
+				ResponseKind metav1.GroupVersionKind `json:"responseKind"`
+				Scope        string                  `json:"scope"`
+				Verbs        []string                `json:"verbs"`
+				Categories   []string                `json:"categories"`
+			} `json:"resources"`
+		} `json:"versions"`
+	} `json:"items"`
+}
+
+var errNoDiscovery = errors.New("the server's list of its APIs is not from a Kubernetes API: check the connection's host")
+
+// Catalog implements Store.
+func (c *Client) Catalog(ctx context.Context) (Catalog, error) {
+	index, err := c.discoveryIndex(ctx)
+	if err != nil {
+		return Catalog{}, fmt.Errorf("listing the cluster's APIs: %w", err)
+	}
+	b := catalogBuilder{seen: map[schema.GroupKind]bool{}}
+	unlisted := []string{"v1"}
+	for _, group := range index.Legacy {
+		unlisted = append(unlisted, MapSlice(group.Versions, func(v metav1.GroupVersionForDiscovery) string { return v.GroupVersion })...)
+	}
+	for _, apiVersion := range unlisted {
+		if err := c.addVersion(ctx, &b, apiVersion); err != nil {
+			return Catalog{}, fmt.Errorf("listing the kinds of the API %s: %w", apiVersion, err)
+		}
+	}
+	for _, group := range index.Aggregated {
+		for _, version := range group.Versions {
+			apiVersion := group.Metadata.Name + "/" + version.Version
+			if version.Freshness == "Stale" {
+				b.Silent = append(b.Silent, apiVersion)
+				continue
+			}
+			for _, r := range version.Resources {
+				b.add(CatalogKind{Type{apiVersion, r.ResponseKind.Kind}, r.Scope == "Namespaced", r.Categories}, r.Verbs)
+			}
+		}
+	}
+	return b.Catalog, nil
+}
+
+func (c *Client) discoveryIndex(ctx context.Context) (discoveryIndex, error) {
+	const accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList," +
+		"application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json"
+	var index discoveryIndex
+	body, err := retry(ctx, func(ctx context.Context) ([]byte, error) {
+		result := c.rest.Get().AbsPath("/apis").SetHeader("Accept", accept).Do(ctx)
+		body, _ := result.Raw()
+		return body, result.Error()
+	})
+	if err != nil {
+		return index, err
+	}
+	if json.Unmarshal(body, &index) != nil || (index.Kind != "APIGroupDiscoveryList" && index.Kind != "APIGroupList") {
+		return index, errNoDiscovery
+	}
+	return index, nil
+}
+
+// addVersion reads the discovery document of one API version.
+func (c *Client) addVersion(ctx context.Context, b *catalogBuilder, apiVersion string) error {
+	root := "/apis"
+	if apiVersion == "v1" {
+		root = "/api"
+	}
+	var served metav1.APIResourceList
+	if err := c.getJSON(ctx, &served, root, apiVersion); err != nil {
+		return err
+	}
+	if served.GroupVersion != apiVersion {
+		return errNoDiscovery
+	}
+	for _, r := range served.APIResources {
+		if isSubresource := strings.Contains(r.Name, "/"); !isSubresource {
+			b.add(CatalogKind{Type{apiVersion, r.Kind}, r.Namespaced, r.Categories}, r.Verbs)
+		}
+	}
+	return nil
+}
+
+// catalogBuilder keeps the first version of each kind.
+type catalogBuilder struct {
+	Catalog
+	seen map[schema.GroupKind]bool
+}
+
+func (b *catalogBuilder) add(kind CatalogKind, verbs []string) {
+	if !b.seen[kind.GroupKind()] && slices.Contains(verbs, "list") && slices.Contains(verbs, "delete") {
+		b.seen[kind.GroupKind()] = true
+		b.Kinds = append(b.Kinds, kind)
+	}
+}
