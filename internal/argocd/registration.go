@@ -70,6 +70,9 @@ func userAnnotations(secret *kube.Object) map[string]string {
 	return lifecycle.UserMetadata(annotations)
 }
 
+// VisibleConfigKey holds, in a cluster Secret that was read through Argo CD's API, the part of its config that the API shows.
+const VisibleConfigKey = "visibleConfig"
+
 // ServerOf returns a cluster Secret's URL as Argo CD reads it.
 func ServerOf(secret *kube.Object) string {
 	return strings.TrimRight(kube.SecretValue(secret, "server"), "/")

@@ -64,6 +64,8 @@ type Endpoint struct {
 	CACertificate []byte
 	Insecure      bool
 	ServerName    string
+	// Proxied is set if the connection names a proxy.
+	Proxied bool
 }
 
 type cluster struct {
@@ -124,6 +126,7 @@ func connect(connection kube.Connection) (*cluster, error) {
 	client.NoWatch = connection.NoWatch
 	return &cluster{store: client, config: config, endpoint: Endpoint{
 		Server: config.Host, CACertificate: config.CAData, Insecure: config.Insecure, ServerName: config.ServerName,
+		Proxied: config.Proxy != nil,
 	}}, nil
 }
 

@@ -15,6 +15,12 @@ type ExistsError struct {
 	Owner      string
 }
 
+// NewExistsError is the error for a create that finds live at ref, and may not resume it.
+func NewExistsError(ref clusters.Ref, live *kube.Object) *ExistsError {
+	owner, unfinished := markOf(live, UnfinishedCreate)
+	return &ExistsError{Ref: ref, Unfinished: unfinished, Owner: owner}
+}
+
 func (e *ExistsError) Error() string {
 	if e.Unfinished {
 		return fmt.Sprintf("%s in cluster %q is being created by owner %q, and only a provider with that owner resumes it", e.Ref, e.Ref.Cluster, e.Owner)

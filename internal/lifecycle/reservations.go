@@ -42,6 +42,14 @@ func (r *NameReservations) reserve(holder string, keys []string, again bool) boo
 	return true
 }
 
+// Held reports whether anyone has reserved key.
+func (r *NameReservations) Held(key string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, held := r.holders[key]
+	return held
+}
+
 // FreeAll frees the keys of holder.
 func (r *NameReservations) FreeAll(holder string) {
 	r.mu.Lock()

@@ -167,11 +167,11 @@ func (m Manager) mayResume(ref clusters.Ref, live *kube.Object, change Change) e
 	if live == nil {
 		return nil
 	}
-	owner, unfinished := markOf(live, UnfinishedCreate)
+	_, unfinished := markOf(live, UnfinishedCreate)
 	recognised := !unfinished && change.Ours != nil && change.Ours(live)
 	switch {
 	case !m.MayResume(live) && !recognised:
-		return &ExistsError{Ref: ref, Unfinished: unfinished, Owner: owner}
+		return NewExistsError(ref, live)
 	case change.BeforeResume != nil:
 		return change.BeforeResume(live)
 	}

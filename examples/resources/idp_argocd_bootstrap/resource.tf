@@ -13,3 +13,13 @@ resource "idp_argocd_bootstrap" "prod" {
     revision = "main"
   }
 }
+
+# The provider reaches this cluster through a tunnel, so the hub needs an address of its own.
+resource "idp_argocd_bootstrap" "edge" {
+  cluster = "kubernetes"
+  name    = "edge"
+  server  = "https://edge.internal.example.com:6443"
+
+  # Lets a destroy finish after the cluster itself has been deleted.
+  abandon_service_account = true
+}

@@ -3,16 +3,12 @@ package bootstrap
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
-	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
 // The sources of the credential that Argo CD logs in with. None of them is the run's own.
@@ -58,27 +54,32 @@ type accessConfig struct {
 	} `json:"tlsClientConfig"`
 }
 
-// parseAccess keeps what it can of a config that does not parse, which then differs from any we would write.
-func parseAccess(server, config string) Access {
-	access := Access{Server: server}
+// accessIn keeps what it can of a config that does not parse, which then differs from any we would write.
+func accessIn(secret *kube.Object) Access {
+	access := Access{Server: argocd.ServerOf(secret)}
+	config := kube.SecretValue(secret, "config")
 	if json.Unmarshal([]byte(config), &access.config) != nil {
 		access.config.BearerToken = config
 	}
 	return access
 }
 
-func (a Access) configJSON() string {
-	text, _ := json.Marshal(a.config) //nolint:errchkjson,gosec // Plain fields cannot fail, and the credential is meant to be there.
+func (a Access) configJSON(kept othersConfig) string {
+	config := struct {
+		accessConfig
+		othersConfig
+	}{a.config, kept}
+	text, _ := json.Marshal(config) //nolint:errchkjson,gosec // Plain fields cannot fail, and the credential is meant to be there.
 	return string(text)
 }
 
-// Digest changes when the address, the CA or the credential does, and reveals none of them.
-func (a Access) Digest() string { return digest(a.Server, a.configJSON())[:32] }
-
-func (a Access) writeTo(secret *kube.Object) {
-	kube.SetSecretValue(secret, "server", a.Server)
-	kube.SetSecretValue(secret, "config", a.configJSON())
-	kube.Annotate(secret, digestAnnotation, a.Digest())
+// writeAccess puts access in secret, which is to replace live. live is nil for a new Secret.
+func (r Registrar) writeAccess(access Access, secret, live *kube.Object) {
+	kube.SetSecretValue(secret, "server", access.Server)
+	kube.SetSecretValue(secret, "config", access.configJSON(keptFor(access.Server, live)))
+	salt := access.saltFor(live, r.hub.Transport().Can(argocd.StoredSecrets))
+	salt.writeTo(secret)
+	kube.Annotate(secret, digestAnnotation, access.digest(salt))
 }
 
 // source applies the default: the plane's own secret, nothing for the hub, and otherwise a service account.
@@ -150,24 +151,4 @@ func UpboundExec(organization, token string) *Exec {
 		Command: "up", Args: []string{"org", "token"}, APIVersion: "client.authentication.k8s.io/v1",
 		Env: map[string]string{"ORGANIZATION": organization, "UP_TOKEN": kube.CleanText(token)},
 	}
-}
-
-// digestAnnotation stands in for the credential where it cannot be read back, as over REST.
-const digestAnnotation = lifecycle.MarkPrefix + "credentials-digest"
-
-// DigestOf identifies the address and credential in a cluster Secret. It is empty for a Secret that
-// Argo CD no longer recognises.
-func DigestOf(secret *kube.Object) string {
-	if secret.GetLabels()[kinds.SecretTypeLabel] != "cluster" {
-		return ""
-	}
-	if config := kube.SecretValue(secret, "config"); config != "" {
-		return parseAccess(argocd.ServerOf(secret), config).Digest()
-	}
-	return kube.Annotation(secret, digestAnnotation)
-}
-
-func digest(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:])
 }

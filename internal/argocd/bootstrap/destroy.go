@@ -9,6 +9,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
 // Unregister removes the Applications, then the service account, then the cluster Secret. The Secret goes
@@ -18,9 +19,19 @@ import (
 func (r Registrar) Unregister(ctx context.Context, state State) (appsKept []string, err error) {
 	var secret *kube.Object
 	if !state.External {
-		if secret, err = r.lifecycle.Find(ctx, r.managedSecret(state)); err != nil {
+		var found lifecycle.Observation
+		if state, found, err = r.refreshSecret(ctx, state); err != nil {
 			return nil, err
 		}
+		secret = found.Live
+	}
+	if secret != nil && r.runHas(resumed(secret.GetName())) {
+		return nil, nil // With create_before_destroy, the replacement has resumed this registration.
+	}
+	r.noteInRun(unregistering(state.SecretName))
+	made, err := r.inventoryOf(ctx, state, secret)
+	if err != nil {
+		return nil, err
 	}
 	if secret != nil && !state.DeleteWorkloads {
 		if err := r.checkRemoval(ctx, secret); err != nil {
@@ -28,23 +39,21 @@ func (r Registrar) Unregister(ctx context.Context, state State) (appsKept []stri
 		}
 	}
 	deleteWorkloads := state.DeleteWorkloads && !r.planeIsGone(ctx, state.Cluster)
-	if state.Application != nil {
-		app := r.managedApplication(state, state.RegisteredAt)
-		if err := r.lifecycle.Remove(ctx, app, r.hub.ApplicationDeleter(deleteWorkloads)); err != nil {
-			return nil, err
-		}
+	if err := r.removeApplications(ctx, state, made, deleteWorkloads); err != nil {
+		return nil, err
 	}
 	if secret != nil && deleteWorkloads {
 		if appsKept, err = r.deleteGenerated(ctx, secret); err != nil {
 			return nil, err
 		}
 	}
-	if state.MovedFrom == nil {
-		if err := r.removeAccount(ctx, state.Spec, nil); err != nil {
-			return nil, err
-		}
+	if err := r.releaseAccounts(ctx, state.Spec, made.Accounts, nil, state.SecretName); err != nil {
+		return nil, err
 	}
 	if secret != nil {
+		if err := r.removeLeftoverSecrets(ctx, made, secret); err != nil {
+			return nil, err
+		}
 		if err := r.lifecycle.Remove(ctx, r.managedSecret(state), r.lifecycle.Delete); err != nil {
 			return nil, err
 		}

@@ -29,24 +29,71 @@ func (r Registrar) Refresh(ctx context.Context, state State) (found Found, err e
 	if state.External {
 		found.Secret.Live, err = r.findExternal(ctx, state)
 	} else {
-		found.Secret, err = r.lifecycle.Refresh(ctx, r.managedSecret(state))
-		// A Secret that is gone is unsettled too, so that an update writes it again.
-		found.Settled = new(found.Secret.Settled)
+		state, found.Secret, err = r.refreshSecret(ctx, state)
 	}
-	if err != nil || state.Application == nil {
+	if err != nil {
 		return found, err
 	}
 	server := state.RegisteredAt
 	if found.Secret.Live != nil {
 		server = argocd.ServerOf(found.Secret.Live)
 	}
-	found.Application, err = r.lifecycle.Refresh(ctx, r.managedApplication(state, server))
+	if found.Application, err = r.refreshApplication(ctx, state, server); err != nil {
+		return found, err
+	}
+	// The Application's UID shows that this is the right hub.
+	if found.Secret.Presence == lifecycle.Namesake && found.Application.Presence == lifecycle.Present {
+		if found.Secret, err = r.refreshRestored(ctx, state); err != nil {
+			return found, err
+		}
+	}
+	if !state.External {
+		// A Secret that is gone is unsettled too, so that an update writes it again.
+		made, _ := inventoryOn(found.Secret.Live)
+		found.Settled = new(found.Secret.Settled && !made.hasLeftovers(state.Spec))
+	}
 	if app := found.Application; app.Live != nil && !state.ApplicationInGit {
 		// No argument holds the destination, so drift in it has to ask for an update in this way.
 		redirected := app.Drift != nil && argocd.ReadApplication(app.Drift).Destination.Server != server
-		found.Settled = new((state.External || found.Secret.Settled) && app.Settled && !redirected)
+		found.Settled = new((state.External || *found.Settled) && app.Settled && !redirected)
 	}
-	return found, err
+	return found, nil
+}
+
+func (r Registrar) refreshApplication(ctx context.Context, state State, server string) (lifecycle.Observation, error) {
+	if state.Application == nil {
+		return lifecycle.Observation{}, nil
+	}
+	app, err := r.lifecycle.Refresh(ctx, r.managedApplication(state, server))
+	// A tainted create that never wrote its Application has no UID for it, and the name may be another's.
+	if app.Live != nil && state.ApplicationUID == "" && !state.ApplicationInGit && kube.Annotation(app.Live, bootstrapOf) != server {
+		return lifecycle.Observation{}, err
+	}
+	return app, err
+}
+
+// refreshRestored accepts a Secret under a new UID if it is a copy of ours, as after a restore from a backup.
+func (r Registrar) refreshRestored(ctx context.Context, state State) (lifecycle.Observation, error) {
+	state.SecretUID = ""
+	found, err := r.lifecycle.Refresh(ctx, r.managedSecret(state))
+	secret := found.Live
+	if err != nil || secret == nil {
+		return found, err
+	}
+	// An unfinished create is resumed by the update, which checks its owner.
+	_, creating := secret.GetAnnotations()[lifecycle.UnfinishedCreate]
+	if creating || kube.Annotation(secret, digestAnnotation) == "" || argocd.ServerOf(secret) != state.RegisteredAt {
+		return lifecycle.Observation{Presence: lifecycle.Namesake}, nil
+	}
+	r.lifecycle.Warn("The cluster Secret has been made again", fmt.Sprintf(
+		"%s has a new UID. It carries this provider's marks and the same URL, so it is taken for a restored copy and stays managed.",
+		kube.RefOf(secret)))
+	return found, nil
+}
+
+// LiveSecret returns the cluster Secret of state, or nil.
+func (r Registrar) LiveSecret(ctx context.Context, state State) (*kube.Object, error) {
+	return r.lifecycle.Find(ctx, r.managedSecret(state))
 }
 
 // Import finds a cluster's registration and its bootstrap Application. After a moved block, known may
@@ -99,6 +146,7 @@ func (f Found) Presence() lifecycle.Presence {
 	case f.Secret.Presence == lifecycle.Present || f.Application.Presence == lifecycle.Present:
 		return lifecycle.Present
 	case f.Objects() != Objects{}:
+		// This covers an object that is being deleted too. A replacement would delete the other one.
 		return lifecycle.MatchedByName
 	case f.Application.Presence == lifecycle.Namesake:
 		return lifecycle.Namesake

@@ -3,27 +3,41 @@ package bootstrap
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-const (
-	rbacGroup = "rbac.authorization.k8s.io"
-	// madeFor marks the objects that we made, with the hub they serve. Others are used and never deleted.
-	madeFor = lifecycle.MarkPrefix + "made-for"
-)
+const rbacGroup = "rbac.authorization.k8s.io"
 
 // ServiceAccount is Argo CD's identity in a cluster. Empty fields are as in `argocd cluster add`.
 type ServiceAccount struct {
-	Name, Namespace string
+	Name      string `json:"name,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
 	// ClusterRole is an existing role to bind, for a caller that may not create an all-powerful one.
-	ClusterRole string
+	ClusterRole string `json:"clusterRole,omitempty"`
+}
+
+// accountUse is one registration's use of a service account. Its JSON is part of the inventory.
+type accountUse struct {
+	ServiceAccount
+	Cluster string `json:"cluster"`
+	// User is the registration's id among the account's users.
+	User string `json:"user"`
+	// Scopes are the namespaces in which the account has rights. None means the whole cluster.
+	Scopes []string `json:"scopes,omitempty"`
+}
+
+func useOf(spec Spec, user string) accountUse {
+	use := accountUse{ServiceAccount: spec.Credentials.ServiceAccount, Cluster: spec.Cluster, User: user}
+	if len(spec.Namespaces) > 0 && !spec.ClusterResources {
+		use.Scopes = spec.Namespaces
+	}
+	return use
+}
+
+func (u accountUse) tokenRef() clusters.Ref {
+	return clusters.Ref{Cluster: u.Cluster, Ref: u.tokenSecret()}
 }
 
 func (s ServiceAccount) account() kube.Ref {
@@ -46,15 +60,15 @@ func (s ServiceAccount) token(ctx context.Context, view clusters.View, cluster s
 }
 
 // objects are the account, its token and its rights, in the order to create them.
-func (s ServiceAccount) objects(registration argocd.Registration) []*kube.Object {
-	account := s.account()
-	token := s.tokenSecret().New()
+func (u accountUse) objects() []*kube.Object {
+	account := u.account()
+	token := u.tokenSecret().New()
 	token.Object["type"] = "kubernetes.io/service-account-token"
 	kube.Annotate(token, "kubernetes.io/service-account.name", account.Name)
 	objects := []*kube.Object{account.New(), token}
 
-	scopes := registration.Namespaces
-	if len(scopes) == 0 || registration.ClusterResources {
+	scopes := u.Scopes
+	if len(scopes) == 0 {
 		scopes = []string{""}
 	}
 	for _, namespace := range scopes {
@@ -62,10 +76,10 @@ func (s ServiceAccount) objects(registration argocd.Registration) []*kube.Object
 		if namespace == "" {
 			kind, rules = "ClusterRole", append(rules, kube.Fields{"nonResourceURLs": []any{"*"}, "verbs": []any{"*"}})
 		}
-		roleRef := kube.Fields{"apiGroup": rbacGroup, "kind": "ClusterRole", "name": s.ClusterRole}
+		roleRef := kube.Fields{"apiGroup": rbacGroup, "kind": "ClusterRole", "name": u.ClusterRole}
 		// A binding's role cannot change, so the name says which role it is for.
-		bindingName := account.Name + "-" + s.ClusterRole
-		if s.ClusterRole == "" {
+		bindingName := account.Name + "-" + u.ClusterRole
+		if u.ClusterRole == "" {
 			role := kube.Type{APIVersion: rbacGroup + "/v1", Kind: kind}.Named(namespace, account.Name+"-role").New()
 			kube.SetList(role.Object, rules, "rules")
 			objects = append(objects, role)
@@ -79,59 +93,6 @@ func (s ServiceAccount) objects(registration argocd.Registration) []*kube.Object
 	return objects
 }
 
-func (r Registrar) accountObjects(ctx context.Context, spec Spec) []*kube.Object {
-	if spec.External || r.source(ctx, r.clusters.Snapshot(), spec) != FromServiceAccount {
-		return nil
-	}
-	return spec.Credentials.ServiceAccount.objects(spec.Registration)
-}
-
-// dependents ties the account's objects to this hub, so that another hub that registers the same
-// cluster uses them and never deletes them.
-func (r Registrar) dependents(ctx context.Context, cluster string, objects []*kube.Object) ([]lifecycle.Dependent, error) {
-	endpoint, err := r.clusters.Snapshot().Endpoint(ctx, clusters.ArgoCD)
-	hub := endpoint.Server + " " + r.hub.Namespace
-	return kube.MapSlice(objects, func(obj *kube.Object) lifecycle.Dependent {
-		kube.Annotate(obj, madeFor, hub)
-		return lifecycle.Dependent{
-			Cluster: cluster, Desired: obj, UseExisting: true,
-			Ours: func(live *kube.Object) bool { return kube.Annotation(live, madeFor) == hub },
-		}
-	}), err
-}
-
-// provideAccount makes what is missing of the service account, and waits for its token.
-func (r Registrar) provideAccount(ctx context.Context, spec Spec) error {
-	dependents, err := r.dependents(ctx, spec.Cluster, r.accountObjects(ctx, spec))
-	if err != nil || len(dependents) == 0 {
-		return err
-	}
-	for _, dependent := range dependents {
-		if err := r.lifecycle.WriteDependent(ctx, dependent); kube.Classify(err) == kube.Forbidden {
-			return fmt.Errorf("making Argo CD's service account: %w. "+
-				"If this identity may not grant all rights, bind an existing role with credentials.cluster_role", err)
-		} else if err != nil {
-			return fmt.Errorf("making Argo CD's service account: %w", err)
-		}
-	}
-	token := clusters.Ref{Cluster: spec.Cluster, Ref: spec.Credentials.ServiceAccount.tokenSecret()}
-	_, err = r.waiter.Until(ctx, readiness.Target{Ref: token}.Check)
-	return err
-}
-
-// removeAccount deletes the objects that we made for spec, other than those in keep.
-func (r Registrar) removeAccount(ctx context.Context, spec Spec, keep []*kube.Object) error {
-	unused := slices.DeleteFunc(r.accountObjects(ctx, spec), func(obj *kube.Object) bool {
-		return slices.Contains(kube.MapSlice(keep, kube.RefOf), kube.RefOf(obj))
-	})
-	dependents, err := r.dependents(ctx, spec.Cluster, unused)
-	if err != nil {
-		return err
-	}
-	for _, dependent := range slices.Backward(dependents) {
-		if err := r.lifecycle.RemoveDependent(ctx, dependent); err != nil {
-			return err
-		}
-	}
-	return nil
+func (r Registrar) usesAccount(ctx context.Context, spec Spec) bool {
+	return !spec.External && r.source(ctx, r.clusters.Snapshot(), spec) == FromServiceAccount
 }

@@ -1,6 +1,8 @@
 package bootstrap
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
@@ -23,9 +25,16 @@ type Spec struct {
 	ApplicationInGit bool
 	ApplicationSets  []string
 	DeleteWorkloads  bool
+	// AbandonAccount makes it a warning that the service account cannot be removed.
+	AbandonAccount bool
 }
 
 func (s Spec) reservationHolder() string { return s.Cluster + " as " + s.Name }
+
+// otherApplications returns those of names that are not the Spec's Application.
+func (s Spec) otherApplications(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return s.Application != nil && name == s.Application.Name })
+}
 
 // State is a Spec that has been applied, with what identifies its objects.
 type State struct {

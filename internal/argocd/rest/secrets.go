@@ -85,6 +85,15 @@ func (c *Client) clusterSecret(cluster kube.Fields) *kube.Object {
 	server := kube.String(cluster, "server")
 	secret := r.Secret(kube.Secret.Named(c.namespace, argocd.RESTSecretName(server)))
 	kube.SetSecretValue(secret, "server", server)
+	visible := kube.Fields{}
+	for _, key := range []string{"proxyUrl", "disableCompression", "awsAuthConfig"} {
+		if value := kube.Value(cluster, "config", key); value != nil {
+			visible[key] = value
+		}
+	}
+	if text, err := json.Marshal(visible); err == nil && len(visible) > 0 {
+		kube.SetSecretValue(secret, argocd.VisibleConfigKey, string(text))
+	}
 	return secret
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/bootstrap"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate"
@@ -26,7 +27,7 @@ func writeBootstrap(ctx context.Context, op *engine.Operation, c engine.Change[b
 	spec := m.spec(op, c.Config)
 	priorState := tfschema.MapPointer(c.Prior, func(prior bootstrapModel) bootstrap.State { return prior.state() })
 	registered, err := registrarOf(op).Register(ctx, spec, priorState)
-	pending := engine.Pending{Written: registered.Written}
+	pending := engine.Pending{Written: registered.All()}
 	m.Applications = []string{}
 	if err != nil {
 		// With on_failed_create = "taint", what has been written goes to state.
@@ -53,9 +54,17 @@ func refreshBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapMod
 	if m.external() && !presence.Exists() {
 		presence = lifecycle.MatchedByName // The resource waits for another tool's Secret, and owns none.
 	}
+	if err == nil && presence == lifecycle.Gone {
+		// The resource stays while its token does, so that an update uses the token again or a destroy revokes it.
+		var holdsAccount bool
+		if holdsAccount, err = registrarOf(op).HoldsAccount(ctx, m.state()); holdsAccount {
+			presence = lifecycle.MatchedByName
+		}
+	}
 	if err != nil || !presence.Exists() {
 		return presence, err
 	}
+	warnOfDeletions(op, found)
 	if found.Secret.Drift != nil {
 		m.fromRegistration(found.Secret.Drift)
 	}
@@ -68,6 +77,15 @@ func refreshBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapMod
 		m.Settled = types.BoolPointerValue(found.Settled)
 	}
 	return presence, m.record(ctx, op, found.Objects())
+}
+
+func warnOfDeletions(op *engine.Operation, found bootstrap.Found) {
+	for _, observed := range []lifecycle.Observation{found.Secret, found.Application} {
+		if observed.Presence == lifecycle.Deleting && observed.Live != nil {
+			op.Diags.AddWarning("An object is being deleted", kube.RefOf(observed.Live).String()+" has been deleted and is not gone yet. "+
+				"An apply waits until it is gone, and makes it again if Terraform still manages it.")
+		}
+	}
 }
 
 func importBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapModel) (lifecycle.Presence, error) {

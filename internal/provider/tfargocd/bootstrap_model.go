@@ -34,6 +34,7 @@ type bootstrapModel struct {
 	ApplicationSets  []string                   `tfsdk:"application_sets"`
 	WaitFor          types.String               `tfsdk:"wait_for"`
 	OnDestroy        types.String               `tfsdk:"on_destroy"`
+	AbandonAccount   types.Bool                 `tfsdk:"abandon_service_account"`
 
 	SecretName           types.String `tfsdk:"secret_name"`
 	SecretUID            types.String `tfsdk:"secret_uid"`
@@ -115,6 +116,7 @@ func (m *bootstrapModel) state() bootstrap.State {
 			ApplicationInGit: m.Application != nil && engine.InGit(m.Application.ManagedBy),
 			ApplicationSets:  m.ApplicationSets,
 			DeleteWorkloads:  m.OnDestroy.ValueString() == deleteWorkloads,
+			AbandonAccount:   m.AbandonAccount.ValueBool(),
 		},
 		MovedFrom: m.InheritedFrom, RegisteredAt: server, SecretName: m.SecretName.ValueString(),
 		SecretUID: k8stypes.UID(m.SecretUID.ValueString()), ApplicationUID: k8stypes.UID(m.ApplicationUID.ValueString()),
@@ -155,7 +157,8 @@ func (m *bootstrapModel) recordSecret(secret *kube.Object) {
 	if m.Server.IsNull() || (!m.external() && m.state().RegisteredAt != argocd.ServerOf(secret)) {
 		m.Server = tfschema.StringOrNull(argocd.ServerOf(secret))
 	}
-	if !m.external() {
+	// A null digest tells the plan that the Secret has to be made again.
+	if !m.external() && secret.GetDeletionTimestamp() == nil {
 		m.CredentialsDigest = tfschema.StringOrNull(bootstrap.DigestOf(secret))
 	}
 }

@@ -36,7 +36,7 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 		Identity: []string{"cluster"},
 		Volatile: []string{"applications", "credentials_digest", "secret_uid", "application_uid", "application_tracked_by"},
 		MoveFrom: moveFromClusterSecret, MutableIdentity: true,
-		Local:   []string{"on_destroy"},
+		Local:   []string{"on_destroy", "abandon_service_account"},
 		Timeout: 20 * time.Minute,
 		Attributes: tfschema.Attributes{
 			"cluster": tfschema.RequiredString("The cluster to register: "+tfschema.ClusterNames+" Changing it forces replacement.",
@@ -53,10 +53,12 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 			"server": schema.StringAttribute{
 				Optional: true, Computed: true, Validators: []validator.String{tfschema.Satisfies(tfschema.IsServer)},
 				MarkdownDescription: "URL at which Argo CD reaches the cluster. " +
-					"Defaults to the one that the provider uses, or `https://kubernetes.default.svc` for the hub itself.",
+					"Defaults to the one that the provider uses, or `https://kubernetes.default.svc` for the hub itself. " +
+					"Set it if the provider uses a proxy or a loopback address, such as a tunnel's, which the hub cannot use.",
 			},
 			"ca_certificate": tfschema.OptionalString(
-				"CA bundle that Argo CD checks `server` against, as PEM. Defaults to the one that the provider uses.", tfschema.IsPEM),
+				"CA bundle that Argo CD checks `server` against, as PEM. Defaults to the one that the provider uses. "+
+					"Set it if the provider's connection is `insecure`, or Argo CD skips the check too.", tfschema.IsPEM),
 			"registration": tfschema.DefaultedEnum(
 				"Who writes the cluster Secret. `external` waits for one with this `name` or URL from the Spaces plugin or anything else, "+
 					"and ignores the arguments that describe the Secret.",
@@ -69,15 +71,23 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 				engine.WaitSynced, engine.WaitSynced, engine.WaitRegistered),
 			"on_destroy": onDestroyAttribute(
 				" With `keep_workloads`, a change of labels or name that would make an ApplicationSet delete workloads is refused."),
+			"abandon_service_account": schema.BoolAttribute{
+				Optional: true,
+				MarkdownDescription: "Lets a destroy or an update finish when Argo CD's service account cannot be removed, for example " +
+					"because the cluster no longer exists. A warning then names the token that stays behind. " +
+					"Apply it before the destroy. Defaults to `false`.",
+			},
 
 			"secret_name":            tfschema.ComputedString("Name of the cluster Secret."),
 			"inherited_from":         engine.InheritedFromAttribute(),
-			"application_manifest":   tfschema.ComputedString("The bootstrap Application as YAML, fit to commit to Git."),
+			"application_manifest":   tfschema.ComputedString("The fields that this resource declares for the bootstrap Application, as YAML."),
 			"application_tracked_by": engine.TrackedByAttribute("the bootstrap Application"),
 			"secret_uid":             tfschema.ComputedString("UID of the cluster Secret."),
 			"application_uid":        tfschema.ComputedString("UID of the bootstrap Application."),
 			"credentials_digest": tfschema.ComputedString(
-				"A SHA-256 digest of the registered URL, CA and credential. A plan shows it changing when any of them has rotated."),
+				"32 hexadecimal digits that identify the registered URL, CA and credential. Secret values that you supply are hashed with a " +
+					"salt that stays on the hub. When a credential has rotated, the plan says so in a warning. If the same plan also " +
+					"changes other arguments, the new digest reaches state at the next refresh."),
 			"applications": tfschema.ComputedList(
 				"Names of the bootstrap Application and of the generated Applications that the last apply waited for."),
 		},
@@ -90,7 +100,7 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 			return []string{clusters.ArgoCD, m.Cluster.ValueString()}
 		},
 		Plan: planBootstrap, Write: writeBootstrap, Refresh: refreshBootstrap, Destroy: destroyBootstrap,
-PlanDestroy: planBootstrapDestroy,
+		PlanDestroy: planBootstrapDestroy,
 	}
 }
 
@@ -116,7 +126,8 @@ func credentialsBlock() schema.Block {
 			"token_wo": tfschema.WriteOnly(
 				"For `upbound_token`: a robot token for Argo CD alone. Needs Terraform or OpenTofu 1.11."),
 			"service_account_name": tfschema.OptionalString(
-				"For `service_account`. An existing account is used and never deleted. Defaults to `argocd-manager`.", tfschema.IsDNSLabel),
+				"For `service_account`. An account that the provider made is deleted with the last registration that uses it. "+
+					"Any other is used and never deleted. Defaults to `argocd-manager`.", tfschema.IsDNSLabel),
 			"service_account_namespace": tfschema.OptionalString("For `service_account`. Defaults to `kube-system`.", tfschema.IsDNSLabel),
 			"cluster_role": tfschema.OptionalString(
 				"For `service_account`: an existing ClusterRole to bind, such as `controlplane-admin`. Defaults to a new role with all rights."),
@@ -157,7 +168,9 @@ func bootstrapApplicationBlock() schema.Block {
 	return tfschema.SingleBlock(
 		"An Application that syncs a Git folder into this cluster, automatically.", tfschema.Merged(automatedAttributes(), tfschema.Attributes{
 			"name": tfschema.DerivedString(
-				"Its name. Defaults to the cluster's, normalised, followed by `-bootstrap`.",
+				"The Application's name. Defaults to the `cluster` argument in lower case, with `-` for each character that a name cannot "+
+					"hold, followed by `-bootstrap`: `default/prod` gives `default-prod-bootstrap`. A new name makes a new Application "+
+					"and then deletes the old one, keeping its workloads.",
 				"cluster", bootstrap.DefaultApplicationName, tfschema.IsObjectName),
 			"managed_by":   engine.ManagedByAttribute(),
 			"repo_url":     tfschema.RequiredString("The Git repository.", tfschema.IsRepositoryURL),

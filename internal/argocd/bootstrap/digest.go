@@ -1,0 +1,102 @@
+package bootstrap
+
+import (
+	"crypto/pbkdf2"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"strings"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+const (
+	// digestAnnotation stands in for the credential where it cannot be read back, as over REST.
+	digestAnnotation = lifecycle.MarkPrefix + "credentials-digest"
+	// saltKey holds the digest's salt in the Secret's data, where only those who can read the credential see it.
+	saltKey = "idp-bridge.io.credentials-salt"
+	// saltAnnotation holds it instead where the API stores no data of ours.
+	saltAnnotation = lifecycle.MarkPrefix + "credentials-salt"
+	// visibleSaltRounds slows down guessing by those who can read saltAnnotation.
+	visibleSaltRounds = 100_000
+	digestBytes       = 16
+)
+
+// salt keeps a credential that a person chose from being guessed from its digest. The zero value is no salt.
+type salt struct {
+	text string
+	// visible means that the salt is an annotation.
+	visible bool
+}
+
+func saltIn(secret *kube.Object) salt {
+	if secret == nil {
+		return salt{}
+	}
+	if text := kube.SecretValue(secret, saltKey); text != "" {
+		return salt{text: text}
+	}
+	text := kube.Annotation(secret, saltAnnotation)
+	return salt{text: text, visible: text != ""}
+}
+
+// saltFor keeps live's salt, so that the digest changes only with the credential. live may be nil.
+func (a Access) saltFor(live *kube.Object, storesData bool) salt {
+	if !a.guessable() {
+		return salt{}
+	}
+	if existing := saltIn(live); existing.text != "" {
+		return existing
+	}
+	return salt{text: rand.Text(), visible: !storesData}
+}
+
+// guessable is false for tokens and keys that a cluster has generated, and for values that are in state anyway.
+func (a Access) guessable() bool { return a.config.Exec != nil && len(a.config.Exec.Env) > 0 }
+
+func (s salt) writeTo(secret *kube.Object) {
+	if s.visible {
+		kube.Annotate(secret, saltAnnotation, s.text)
+	} else {
+		kube.SetSecretValue(secret, saltKey, s.text)
+	}
+}
+
+// digest changes when the address, the CA or the credential does, and reveals none of them.
+func (a Access) digest(s salt) string {
+	plain := digest(a.Server, a.configJSON(othersConfig{}))
+	if s.text == "" || !a.guessable() {
+		return plain[:2*digestBytes]
+	}
+	rounds := 1
+	if s.visible {
+		rounds = visibleSaltRounds
+	}
+	key, _ := pbkdf2.Key(sha256.New, plain, []byte(s.text), rounds, digestBytes) // It fails only for other lengths or hashes.
+	return hex.EncodeToString(key)
+}
+
+// HasDigest can confirm only a digest that has no salt. IsIn is the full check.
+func (a Access) HasDigest(recorded string) bool { return a.digest(salt{}) == recorded }
+
+// IsIn reports whether secret holds this address and credential.
+func (a Access) IsIn(secret *kube.Object) bool { return a.digest(saltIn(secret)) == DigestOf(secret) }
+
+// DigestOf identifies the address and credential in a cluster Secret. It is empty for a Secret that
+// Argo CD no longer recognises.
+func DigestOf(secret *kube.Object) string {
+	if secret.GetLabels()[kinds.SecretTypeLabel] != "cluster" {
+		return ""
+	}
+	if kube.SecretValue(secret, "config") != "" {
+		return accessIn(secret).digest(saltIn(secret))
+	}
+	return kube.Annotation(secret, digestAnnotation)
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:])
+}
