@@ -8,15 +8,17 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, patch, delete]
-  # This shows that Argo CD is in the namespace, before a credential is written there.
+  # argocd-cm shows that Argo CD is in the namespace, before a credential is written there.
+  # argocd-cmd-params-cm shows the policy of ApplicationSets, and whether other namespaces may hold any.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [argocd-cm]
+    resourceNames: [argocd-cm, argocd-cmd-params-cm]
     verbs: [get]
   - apiGroups: [argoproj.io]
     resources: [applications]
     verbs: [get, list, watch, create, patch, delete]
-  # patch asks a set to generate again.
+  # patch asks a set to generate again. Where Argo CD serves sets in other namespaces, grant this rule
+  # and the one above there too.
   - apiGroups: [argoproj.io]
     resources: [applicationsets]
     verbs: [get, list, watch, patch]

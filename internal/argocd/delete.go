@@ -134,7 +134,7 @@ func (h Hub) detach(ctx context.Context, ref clusters.Ref, app *kube.Object) err
 // lostItsCluster reports whether Argo CD's API has no cluster for an Application. The API then refuses every
 // update of it, and the controller drops its finalizers without acting on them.
 func (h Hub) lostItsCluster(ctx context.Context, cluster string, app *kube.Object) bool {
-	if api, err := h.apiOf(ctx, cluster); err != nil || api == nil || AimedAt(app, implicitRegistration()) {
+	if api, err := h.apiOf(ctx, cluster); err != nil || api == nil || AimedAt(app, ImplicitRegistration()) {
 		return false
 	}
 	secrets, err := h.Registrations(ctx, h.Clusters.Snapshot())

@@ -1,9 +1,7 @@
 package bootstrap
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
@@ -33,8 +31,8 @@ func (r Registrar) Unregister(ctx context.Context, state State) (appsKept []stri
 	if err != nil {
 		return nil, err
 	}
-	if secret != nil && !state.DeleteWorkloads {
-		if err := r.checkRemoval(ctx, secret); err != nil {
+	if secret != nil {
+		if err := r.checkRemoval(ctx, state, secret); err != nil {
 			return nil, err
 		}
 	}
@@ -62,71 +60,62 @@ func (r Registrar) Unregister(ctx context.Context, state State) (appsKept []stri
 	return appsKept, nil
 }
 
-// planeIsGone keeps a cascade from waiting for ever on workloads that went with their control plane.
+// planeIsGone keeps a cascade from waiting for ever on workloads that have gone, or are going, with their control plane.
 func (r Registrar) planeIsGone(ctx context.Context, cluster string) bool {
 	id, err := clusters.ParsePlaneID(cluster)
-	if err == nil {
-		_, err = r.clusters.Snapshot().Get(ctx, id.Ref())
+	if err != nil {
+		return false
 	}
-	return clusters.IsGone(err)
+	plane, err := r.clusters.Snapshot().Get(ctx, id.Ref())
+	return clusters.IsGone(err) || (err == nil && plane.GetDeletionTimestamp() != nil)
 }
 
-// checkRemoval refuses a removal that would delete workloads. Usually none are deleted, because Argo CD
-// can no longer reach the cluster. But it can still reach the hub, a cluster that has a second Secret,
-// and any other cluster that a set deploys to on this one's behalf.
-func (r Registrar) checkRemoval(ctx context.Context, secret *kube.Object) error {
-	others, err := r.hub.CurrentSameNameOrURL(ctx, kube.SecretValue(secret, "name"), argocd.ServerOf(secret), secret.GetName())
+// checkRemoval refuses, before anything is deleted, a removal that would delete workloads that are to be kept,
+// or deploy new ones.
+func (r Registrar) checkRemoval(ctx context.Context, state State, secret *kube.Object) error {
+	if state.DeleteWorkloads && r.planeIsGone(ctx, state.Cluster) {
+		return nil
+	}
+	s, err := r.survey(ctx)
+	if err != nil {
+		return err
+	}
+	if state.DeleteWorkloads {
+		_, err = s.planDeselection(ctx, secret)
+		return err
+	}
+	return s.refuseRemoval(ctx, secret)
+}
+
+// refuseRemoval usually finds no loss, because Argo CD can no longer reach the cluster. But it can still reach
+// the hub, a cluster that has a second Secret, and any other cluster that a set deploys to on this one's behalf.
+func (s *survey) refuseRemoval(ctx context.Context, secret *kube.Object) error {
+	others, err := s.hub.CurrentSameNameOrURL(ctx, kube.SecretValue(secret, "name"), argocd.ServerOf(secret), secret.GetName())
 	switch {
 	case err != nil:
 		return err
 	case len(others) > 0:
-		return r.refuseWorkloadLoss(ctx, secret, others[0], "removing this registration while "+kube.RefOf(others[0]).String()+" remains")
+		return s.refuseLoss(ctx, secret, others[0], "removing this registration while "+kube.RefOf(others[0]).String()+" remains", noneSpared)
 	case argocd.ServerOf(secret) == kinds.InClusterServer:
-		return r.refuseWorkloadLoss(ctx, secret, nil, "removing the hub's own registration")
+		return s.refuseLoss(ctx, secret, nil, "removing the hub's own registration", noneSpared)
 	}
-	toDelete, err := r.appsToBeDeleted(ctx, secret, nil)
-	return cmp.Or(err, workloadLoss(slices.DeleteFunc(toDelete, func(app *kube.Object) bool { return argocd.AimedAt(app, secret) }),
-		"removing this registration"))
+	return s.refuseLoss(ctx, secret, nil, "removing this registration", func(app *kube.Object) bool { return argocd.AimedAt(app, secret) })
 }
 
-// deleteGenerated takes the cluster out of each ApplicationSet's selection while it is still
-// registered, which makes the set delete its Applications with their workloads.
+// deleteGenerated makes ApplicationSets delete their Applications for the cluster, with the workloads.
 func (r Registrar) deleteGenerated(ctx context.Context, secret *kube.Object) (appsKept []string, err error) {
-	view := r.clusters.Snapshot()
-	bare := secret.DeepCopy()
-	bare.SetLabels(map[string]string{kinds.SecretTypeLabel: "cluster"})
-	// A second try finds the labels gone, and must still wait for what the first one started.
-	stripped := len(secret.GetLabels()) == 1
-	sets, err := r.hub.Sets(ctx, view)
+	s, err := r.survey(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var toDelete []*kube.Object
-	for _, set := range sets {
-		if !mayDelete(set) || len(argocd.ClusterGenerators(set)) == 0 || (!stripped && !argocd.Selects(set, secret)) {
-			continue
-		}
-		apps, err := r.hub.Generated(ctx, view, set, secret)
-		if err != nil {
-			return nil, err
-		}
-		if apps = cascading(apps); argocd.Selects(set, bare) {
-			appsKept = append(appsKept, kube.MapSlice(apps, (*kube.Object).GetName)...)
-		} else {
-			toDelete = append(toDelete, apps...)
-		}
-	}
-	if len(toDelete) == 0 {
-		return appsKept, nil
-	}
-	patch := kube.Fields{}
-	for key := range secret.GetLabels() {
-		if key != kinds.SecretTypeLabel {
-			kube.Set(patch, nil, "metadata", "labels", key)
-		}
-	}
-	if _, err := r.lifecycle.Patch(ctx, clusters.ArgoCD, secret, patch); err != nil {
+	plan, err := s.planDeselection(ctx, secret)
+	if err != nil {
 		return nil, err
 	}
-	return appsKept, r.hub.AwaitGone(ctx, toDelete)
+	if len(plan.labels) > 0 {
+		if _, err := r.lifecycle.Patch(ctx, clusters.ArgoCD, secret, labelRemoval(plan.labels)); err != nil {
+			return nil, err
+		}
+	}
+	return kube.MapSlice(plan.kept, r.hub.NameOf), r.hub.AwaitGone(ctx, plan.toDelete)
 }

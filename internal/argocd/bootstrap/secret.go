@@ -119,8 +119,11 @@ func (r Registrar) chooseSecret(ctx context.Context, view clusters.View, spec Sp
 	} else if unfinished, err = r.unfinishedAt(ctx, target.ref, prior != nil); err != nil {
 		return target, err
 	}
-	if unfinished == nil || target.existing != nil {
+	if target.existing != nil {
 		return target, nil
+	}
+	if unfinished == nil {
+		return target, r.checkFirst(ctx, spec, target)
 	}
 	target.existing = unfinished
 	return target, r.checkResumed(ctx, spec, unfinished)

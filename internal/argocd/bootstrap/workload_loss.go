@@ -1,126 +1,136 @@
 package bootstrap
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"regexp"
 	"slices"
-	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// refuseWorkloadLoss fails if changing a registration would make an ApplicationSet delete workloads.
-func (r Registrar) refuseWorkloadLoss(ctx context.Context, before, after *kube.Object, change string) error {
-	toDelete, err := r.appsToBeDeleted(ctx, before, after)
-	return cmp.Or(err, workloadLoss(toDelete, change))
+// survey is one reading of the hub's ApplicationSets.
+type survey struct {
+	hub   argocd.Hub
+	scope *argocd.SetScope
+	view  clusters.View
+	sets  []*kube.Object
+	// unlisted is why no set could be listed, where their Applications may still show that it does not matter.
+	unlisted error
 }
 
-func workloadLoss(toDelete []*kube.Object, change string) error {
-	if len(toDelete) == 0 {
-		return nil
-	}
-	lines := kube.MapSlice(toDelete, func(app *kube.Object) string {
-		return fmt.Sprintf("  Application %s, of ApplicationSet %s", app.GetName(), metav1.GetControllerOf(app).Name)
-	})
-	return fmt.Errorf("%s would make Argo CD delete these Applications and their workloads:\n\n%s\n\n"+
-		`To keep the workloads, set preserveResourcesOnDeletion in the ApplicationSet first. To let them go, set on_destroy = "delete_workloads"`,
-		change, strings.Join(lines, "\n"))
-}
-
-// appsToBeDeleted lists the Applications that would be deleted with their workloads if the registration
-// before became after. A nil after is a registration that no set can see.
-func (r Registrar) appsToBeDeleted(ctx context.Context, before, after *kube.Object) ([]*kube.Object, error) {
-	view := r.clusters.Snapshot()
-	sets, err := r.hub.Sets(ctx, view)
-	if err != nil {
+func (r Registrar) survey(ctx context.Context) (*survey, error) {
+	s := &survey{hub: r.hub, scope: r.hub.SetScope(ctx), view: r.clusters.Snapshot()}
+	var err error
+	s.sets, err = s.scope.Sets(ctx, s.view)
+	if class := kube.Classify(err); class == kube.NotYet || class == kube.Forbidden {
+		s.unlisted = err
+	} else if err != nil {
 		return nil, err
 	}
+	s.scope.WarnOfUnseen()
+	return s, nil
+}
+
+// applications lists those of a set, and none if the set is another Argo CD's.
+func (s *survey) applications(ctx context.Context, set *kube.Object) ([]*kube.Object, error) {
+	apps, err := s.hub.ApplicationsOf(ctx, s.view, set)
+	if kube.Classify(err) == kube.NotYet && s.hub.Lifecycle.KindIsAbsent(ctx, s.hub.Cluster, kinds.Application) {
+		return nil, nil
+	}
+	if err != nil || s.scope.ServedByAnother(set, apps) {
+		return nil, err
+	}
+	return apps, nil
+}
+
+func noneSpared(*kube.Object) bool { return false }
+
+// refuseLoss fails if changing a registration may make an ApplicationSet delete workloads that are not spared
+// for another reason. A nil after is a registration that no set can see.
+func (s *survey) refuseLoss(ctx context.Context, before, after *kube.Object, change string, spared func(app *kube.Object) bool) error {
+	harmless := func(app *kube.Object) bool { return !argocd.DeletesWorkloads(app) || spared(app) }
 	var toDelete []*kube.Object
-	for _, set := range sets {
-		if !dropsApplications(set, before, after) {
+	for _, set := range s.sets {
+		if s.scope.NeverDeletes(set) || !drops(set, before, after) {
 			continue
 		}
-		apps, err := r.hub.Applications(ctx, view)
+		apps, err := s.applications(ctx, set)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		toDelete = append(toDelete, cascading(madeOnBehalfOf(before, set, apps))...)
+		toDelete = append(toDelete, slices.DeleteFunc(argocd.MadeFor(before, set, apps), harmless)...)
 	}
-	return toDelete, nil
-}
-
-func dropsApplications(set, before, after *kube.Object) bool {
-	return mayDelete(set) && argocd.Selects(set, before) && (after == nil || !argocd.Selects(set, after) || renames(set, before, after))
-}
-
-func mayDelete(set *kube.Object) bool {
-	policy := kube.String(set.Object, "spec", "syncPolicy", "applicationsSync")
-	return policy != "create-only" && policy != "create-update"
-}
-
-func cascading(apps []*kube.Object) []*kube.Object {
-	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !argocd.DeletesWorkloads(app) })
-}
-
-// madeOnBehalfOf picks the Applications that set has made for the cluster of secret. Where all go
-// to one fixed destination only their names can tell, and failing that any of them may be meant.
-func madeOnBehalfOf(secret, set *kube.Object, apps []*kube.Object) []*kube.Object {
-	apps = slices.DeleteFunc(apps, func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set) })
-	destination := kube.Map(set.Object, "spec", "template", "spec", "destination")
-	if strings.Contains(kube.String(destination, "server")+kube.String(destination, "name"), "{{") {
-		return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !argocd.AimedAt(app, secret) })
+	if len(toDelete) > 0 {
+		return fmt.Errorf("%s would make Argo CD delete these Applications and their workloads:\n\n%s\n\n%s "+
+			`To let them go, set on_destroy = "delete_workloads"`, change, s.hub.ListGenerated(toDelete), howToKeep(toDelete))
 	}
-	name := argocd.NormalizeName(kube.SecretValue(secret, "name"))
-	if named := slices.DeleteFunc(slices.Clone(apps), func(app *kube.Object) bool { return !strings.Contains(app.GetName(), name) }); len(named) > 0 {
-		return named
-	}
-	return apps
+	return s.refuseUnknownLoss(ctx, before, change, harmless)
 }
 
-// renames reports whether something changes that decides which Applications set makes for a
-// cluster. A set deletes the Application with the old name.
-func renames(set, before, after *kube.Object) bool {
-	inputs := nameInputs(set, before)
-	if inputs != nameInputs(set, after) || (strings.Contains(inputs, "name") && kube.SecretValue(before, "name") != kube.SecretValue(after, "name")) {
-		return true
-	}
-	for field, pair := range map[string][2]map[string]string{
-		"labels":      {before.GetLabels(), after.GetLabels()},
-		"annotations": {before.GetAnnotations(), after.GetAnnotations()},
-	} {
-		keys := slices.AppendSeq(slices.Collect(maps.Keys(pair[0])), maps.Keys(pair[1]))
-		if strings.Contains(inputs, "metadata."+field) && slices.ContainsFunc(keys,
-			func(key string) bool { return pair[0][key] != pair[1][key] && mentions(inputs, key) }) {
-			return true
-		}
-	}
-	return false
+func drops(set, before, after *kube.Object) bool {
+	return argocd.MayDrop(argocd.Selection{Set: set, Secret: before}, argocd.Selection{Set: set, Secret: after})
 }
 
-// mentions finds key as a whole field of a parameter, in either template syntax.
-func mentions(text, key string) bool {
-	return regexp.MustCompile(`[."]` + regexp.QuoteMeta(key) + `($|[^\w/-])`).MatchString(text)
+func howToKeep(apps []*kube.Object) string {
+	const preserve = "To keep the workloads, set preserveResourcesOnDeletion in the ApplicationSet first."
+	if slices.ContainsFunc(apps, argocd.RunsDeleteHooks) {
+		return preserve + " Delete hooks run even so, and may uninstall what is kept: take them out of the source first too."
+	}
+	return preserve
 }
 
-// nameInputs is the text of every parameter and filter that the names depend on, for one cluster.
-func nameInputs(set, secret *kube.Object) string {
-	_, inputs, _ := strings.Cut(kube.String(set.Object, "spec", "template", "metadata", "name"), "{{")
-	for _, g := range argocd.AllClusterGenerators(set) {
-		if !g.Matches(secret) {
+const checkSetAccess = "Check that the hub serves Argo CD's kinds, and that the provider's identity may read every ApplicationSet. " +
+	"If Argo CD has been uninstalled, the right to list CustomResourceDefinitions lets the provider confirm that"
+
+// ofUnseenSets returns the Applications that show sets which we have not seen. Argo CD's API leaves out those of
+// projects that the account may not read, with no error.
+func (s *survey) ofUnseenSets(ctx context.Context) ([]*kube.Object, error) {
+	if s.unlisted == nil && s.hub.Transport().Can(clusters.KubernetesRBAC) {
+		return nil, nil
+	}
+	return s.scope.OfUnlistedSets(ctx, s.view, s.sets)
+}
+
+func (s *survey) refuseUnknownLoss(ctx context.Context, secret *kube.Object, change string, harmless func(app *kube.Object) bool) error {
+	const next = checkSetAccess + `. To go on whatever is deleted, set on_destroy = "delete_workloads"`
+	apps, err := s.ofUnseenSets(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot tell whether %s would delete workloads: %w. %s", change, err, next)
+	}
+	apps = slices.DeleteFunc(apps, func(app *kube.Object) bool {
+		return harmless(app) || (s.unlisted == nil && !argocd.AimedAt(app, secret))
+	})
+	if len(apps) == 0 {
+		return nil
+	}
+	cause := "Argo CD does not show their sets to this account"
+	if s.unlisted != nil {
+		cause = "their sets could not be read: " + s.unlisted.Error()
+	}
+	return fmt.Errorf("cannot tell whether %s would make Argo CD delete these Applications and their workloads, because %s\n\n%s\n\n%s",
+		change, cause, s.hub.ListGenerated(apps), next)
+}
+
+// readByASet describes each of the parameters that a set names for the cluster of secret.
+func (s *survey) readByASet(secret *kube.Object, parameters []argocd.Parameter) []string {
+	var lines []string
+	for _, set := range s.sets {
+		if !argocd.Selects(set, secret) {
 			continue
 		}
-		inputs += g.Filter
-		for _, key := range slices.Sorted(maps.Keys(g.Values)) {
-			if strings.Contains(inputs, "values") && mentions(inputs, key) {
-				inputs += " " + g.Values[key]
+		for _, parameter := range parameters {
+			if parameter.NamedBy(set) {
+				lines = append(lines, fmt.Sprintf("  ApplicationSet %s reads %s", s.hub.NameOf(set), parameter))
 			}
 		}
 	}
-	return inputs
+	return lines
+}
+
+// removedParameters lists the labels and annotations that before has and after lacks.
+func removedParameters(before, after *kube.Object) []argocd.Parameter {
+	return slices.DeleteFunc(argocd.ChangedParameters(before, after), func(p argocd.Parameter) bool { return p.In(after) })
 }

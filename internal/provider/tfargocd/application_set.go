@@ -64,10 +64,13 @@ func ApplicationSetResource() *engine.Definition[applicationSetModel] {
 				"Read parameters as Go templates, `{{.name}}`, and not as `{{name}}`.", false),
 			"go_template_options": tfschema.StringList("Such as `missingkey=error`."),
 			"preserve_resources_on_deletion": tfschema.DefaultedBool(
-				"Keep the workloads when a generated Application goes, because its cluster is no longer selected or this resource is destroyed.",
+				"Keep the workloads when a generated Application goes, because its cluster is no longer selected or this resource is destroyed. "+
+					"When this resource drops an Application, no delete hook runs either. With `false`, the plan names the Applications "+
+					"whose workloads would go.",
 				true),
 			"applications_sync": tfschema.OptionalEnum(
-				"What the set may do to its Applications. Defaults to the controller's policy.",
+				"What the set may do to its Applications. Defaults to the controller's policy. A controller that has been given a "+
+					"policy ignores this, unless it allows overrides.",
 				"create-only", "create-update", "create-delete", "sync"),
 			"min_applications": tfschema.OptionalInt(
 				"How many Applications a wait needs. Defaults to none, so that clusters can be registered afterwards.", 0),
@@ -84,21 +87,24 @@ func ApplicationSetResource() *engine.Definition[applicationSetModel] {
 				"values": tfschema.StringMap("More parameters, as `{{values.<key>}}`."),
 			}, nil),
 		},
-		Plan: planApplicationSet,
+		Plan:        planApplicationSet,
+		PlanDestroy: planApplicationSetDestroy,
 	}, engine.Object[applicationSetModel]{
 		NotInManifest: []string{"min_applications"},
 		Conform:       argocd.Conform,
+		Prepare:       prepareApplicationSet,
 		Await:         awaitApplicationSet,
 		Delete:        deleteApplicationSet,
 	})
 }
 
-func planApplicationSet(_ context.Context, op *engine.Operation, p *engine.Planning[applicationSetModel]) error {
+func planApplicationSet(ctx context.Context, op *engine.Operation, p *engine.Planning[applicationSetModel]) error {
 	if change := restrictedChange(p); change != "" {
 		if err := hubOf(op).Transport().Require(argocd.AnySetUpdate, change); err != nil {
 			return err
 		}
 	}
+	warnOfDroppedWorkloads(ctx, op, p)
 	if !p.Known("go_template") {
 		return nil
 	}

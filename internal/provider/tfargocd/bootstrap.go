@@ -117,10 +117,11 @@ func moveFromClusterSecret(old otherstate.Resource) (map[string]string, error) {
 	return map[string]string{"cluster": cluster, "server": strings.TrimRight(old.Server, "/"), "secret_name": old.Name}, nil
 }
 
-func planBootstrapDestroy(_ context.Context, op *engine.Operation, m *bootstrapModel) error {
+func planBootstrapDestroy(ctx context.Context, op *engine.Operation, m *bootstrapModel) error {
 	if app := m.Application; app != nil {
 		engine.PlanRemoval(op, "Application "+app.Name.ValueString(), app.ManagedBy, m.ApplicationTrackedBy)
 	}
+	registrarOf(op).PreviewRemoval(ctx, m.state())
 	return nil
 }
 
@@ -128,9 +129,8 @@ func destroyBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapMod
 	appsKept, err := registrarOf(op).Unregister(ctx, m.state())
 	if len(appsKept) > 0 {
 		op.Diags.AddWarning("Some workloads stay in cluster "+m.Cluster.ValueString(),
-			"These Applications come from ApplicationSets that select a cluster whatever its labels, "+
-				"so Argo CD cannot be made to delete their workloads: "+strings.Join(appsKept, ", ")+". Give those sets a selector that "+
-				"needs a label.")
+			"Argo CD could not be made to delete the workloads of these Applications: "+strings.Join(appsKept, ", ")+". "+
+				bootstrap.WhyWorkloadsStay)
 	}
 	return err
 }

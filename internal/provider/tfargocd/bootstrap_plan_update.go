@@ -31,6 +31,9 @@ func planRegistration(ctx context.Context, op *engine.Operation, p *bootstrapPla
 		if err := hubOf(op).Transport().Require(argocd.StoredSecrets, `Moving a registration to "external"`); err != nil {
 			return err
 		}
+		if p.Connected {
+			registrarOf(op).PreviewSuccessor(ctx, spec, prior.state())
+		}
 	}
 	if p.Connected && !m.external() && !prior.external() {
 		moved, err := planSecret(ctx, op, p, spec)

@@ -22,7 +22,8 @@ const (
 )
 
 func onDestroyAttribute(more string) schema.StringAttribute {
-	return tfschema.DefaultedEnum("What becomes of the deployed objects when this resource is destroyed."+more,
+	return tfschema.DefaultedEnum("What becomes of the deployed objects when this resource is destroyed. "+
+		"Delete hooks, such as a chart's uninstaller, run only with `delete_workloads`."+more,
 		keepWorkloads, keepWorkloads, deleteWorkloads)
 }
 
@@ -64,13 +65,15 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 					"and ignores the arguments that describe the Secret.",
 				registrationProvider, registrationProvider, registrationExternal),
 			"application_sets": tfschema.StringList(
-				"ApplicationSets that must generate an Application for this cluster. Name those that may not exist yet.", tfschema.IsObjectName),
+				"ApplicationSets that must generate an Application for this cluster, in any namespace that Argo CD serves. Name those that "+
+					"may not exist yet, and those that reach the cluster by a generator other than the cluster generator.", tfschema.IsObjectName),
 			"wait_for": tfschema.DefaultedEnum(
 				"`synced` waits for the bootstrap Application and for those that ApplicationSets generate for this cluster, with their "+
 					"children. `registered` waits for the Secret alone.",
 				engine.WaitSynced, engine.WaitSynced, engine.WaitRegistered),
 			"on_destroy": onDestroyAttribute(
-				" With `keep_workloads`, a change of labels or name that would make an ApplicationSet delete workloads is refused."),
+				" With `keep_workloads`, a change of name, labels or annotations is refused if it could make an ApplicationSet delete " +
+					"workloads or run a delete hook."),
 			"abandon_service_account": schema.BoolAttribute{
 				Optional: true,
 				MarkdownDescription: "Lets a destroy or an update finish when Argo CD's service account cannot be removed, for example " +
