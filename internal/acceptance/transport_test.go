@@ -82,8 +82,10 @@ func TestRESTConnection(t *testing.T) {
 			http.StripPrefix("/cd", next).ServeHTTP(rw, req)
 		case strings.Contains(path, "/applications/"+w.group):
 			sandbox.Refuse(rw, http.StatusForbidden)
-		default:
+		case strings.Contains(path, "/can-i/"):
 			_, _ = fmt.Fprint(rw, `{"value": "no"}`)
+		default:
+			_, _ = fmt.Fprint(rw, `{"metadata": {"resourceVersion": "1"}, "items": null}`)
 		}
 	})
 	w.fails("plan", "does not let this account get applications")

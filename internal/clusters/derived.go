@@ -22,13 +22,28 @@ func (r *Registry) IsDerived(name string) bool {
 	return IsPlane(name) || r.config.Sources[name].FromSecret != nil
 }
 
-func (v View) kubeconfigIn(ctx context.Context, at SecretKey) (string, error) {
-	secret, err := v.Get(ctx, at.Ref)
-	if err != nil && kube.Classify(err) != kube.Gone {
-		return "", err
+// missingKubeconfigError says that the Secret with a cluster's kubeconfig, or its key, does not exist.
+type missingKubeconfigError struct{ kube.NotYetError }
+
+func (e *missingKubeconfigError) Unwrap() error { return &e.NotYetError }
+
+// kubeconfigIn reads a kubeconfig. remedy is the next step if it is missing.
+func (v View) kubeconfigIn(ctx context.Context, at SecretKey, remedy string) (string, error) {
+	missing := func(problem string) error {
+		reason := fmt.Sprintf("%s in cluster %q %s. %s", at.Ref.Ref, at.Cluster, problem, remedy)
+		return &missingKubeconfigError{kube.NotYetError{Reason: reason}}
 	}
-	if err != nil || kube.SecretValue(secret, at.Key) == "" {
-		return "", kube.NotYetf("%s in cluster %q has no key %q yet", at.Ref, at.Cluster, at.Key)
+	secret, err := v.Get(ctx, at.Ref)
+	switch {
+	case kube.Classify(err) == kube.Gone:
+		return "", missing("does not exist")
+	case IsGone(err), IsPlaneDeleting(err):
+		// The cause is not wrapped: it is about the plane that holds the Secret, and the cluster in the kubeconfig may live on.
+		return "", missing("cannot be read, as " + err.Error())
+	case err != nil:
+		return "", fmt.Errorf("reading the kubeconfig in %s of cluster %q: %w", at.Ref.Ref, at.Cluster, err)
+	case kube.SecretValue(secret, at.Key) == "":
+		return "", missing(fmt.Sprintf("has no key %q yet", at.Key))
 	}
 	return kube.SecretValue(secret, at.Key), nil
 }
@@ -37,7 +52,8 @@ func (v View) kubeconfigIn(ctx context.Context, at SecretKey) (string, error) {
 // own credential, so it may be given to another system.
 func (v View) OwnKubeconfig(ctx context.Context, name string) (string, error) {
 	if from := v.registry.config.Sources[name].FromSecret; from != nil {
-		return v.kubeconfigIn(ctx, *from)
+		return v.kubeconfigIn(ctx, *from, fmt.Sprintf("It holds the kubeconfig of cluster %q: restore it, or give that cluster block "+
+			"another connection. If the cluster is gone for good, forget its resources with removed blocks", name))
 	}
 	id, err := ParsePlaneID(name)
 	if err != nil {

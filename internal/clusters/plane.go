@@ -68,7 +68,9 @@ func (v View) ConnectionSecret(ctx context.Context, plane *kube.Object) (string,
 			"set connection_secret_name, or spec.writeConnectionSecretToRef in its manifest", id, ErrNoConnectionSecret)
 	default:
 		namespace := cmp.Or(kube.String(secretRef, "namespace"), id.Group)
-		return v.kubeconfigIn(ctx, SecretKey{Ref: Ref{v.space(), kube.Secret.Named(namespace, name)}, Key: "kubeconfig"})
+		at := SecretKey{Ref: Ref{v.space(), kube.Secret.Named(namespace, name)}, Key: "kubeconfig"}
+		return v.kubeconfigIn(ctx, at, fmt.Sprintf("It is the connection secret of control plane %s, which Spaces writes once the plane "+
+			"is ready. If it was deleted and does not come back, restore it or check the Spaces controller", id))
 	}
 }
 

@@ -3,8 +3,8 @@ package kube
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -59,8 +59,6 @@ type discoveryIndex struct {
 	} `json:"items"`
 }
 
-var errNoDiscovery = errors.New("the server's list of its APIs is not from a Kubernetes API: check the connection's host")
-
 // Catalog implements Store.
 func (c *Client) Catalog(ctx context.Context) (Catalog, error) {
 	index, err := c.discoveryIndex(ctx)
@@ -95,33 +93,30 @@ func (c *Client) Catalog(ctx context.Context) (Catalog, error) {
 func (c *Client) discoveryIndex(ctx context.Context) (discoveryIndex, error) {
 	const accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList," +
 		"application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json"
-	var index discoveryIndex
-	body, err := retry(ctx, func(ctx context.Context) ([]byte, error) {
-		result := c.rest.Get().AbsPath("/apis").SetHeader("Accept", accept).Do(ctx)
-		body, _ := result.Raw()
-		return body, result.Error()
-	})
-	if err != nil {
+	const wanted = "the list of its APIs"
+	index, err := retry(ExpectingList(ctx), func(ctx context.Context) (index discoveryIndex, err error) {
+		body, err := send(ctx, c.rest.Get().AbsPath("/apis").SetHeader("Accept", accept))
+		switch {
+		case hasCode(err, http.StatusNotFound):
+			err = unexpectedAnswer("a 404", wanted)
+		case err == nil && (json.Unmarshal(body, &index) != nil || !index.listsAPIs()):
+			err = unexpectedAnswer(describeAnswer(body), wanted)
+		}
 		return index, err
-	}
-	if json.Unmarshal(body, &index) != nil || (index.Kind != "APIGroupDiscoveryList" && index.Kind != "APIGroupList") {
-		return index, errNoDiscovery
-	}
-	return index, nil
+	})
+	return index, c.explained(err)
+}
+
+// listsAPIs is false for an empty index, as every API server has some groups.
+func (i discoveryIndex) listsAPIs() bool {
+	return (i.Kind == "APIGroupDiscoveryList" && len(i.Aggregated) > 0) || (i.Kind == "APIGroupList" && len(i.Legacy) > 0)
 }
 
 // addVersion reads the discovery document of one API version.
 func (c *Client) addVersion(ctx context.Context, b *catalogBuilder, apiVersion string) error {
-	root := "/apis"
-	if apiVersion == "v1" {
-		root = "/api"
-	}
-	var served metav1.APIResourceList
-	if err := c.getJSON(ctx, &served, root, apiVersion); err != nil {
+	served, err := c.getVersion(ctx, apiVersion)
+	if err != nil {
 		return err
-	}
-	if served.GroupVersion != apiVersion {
-		return errNoDiscovery
 	}
 	for _, r := range served.APIResources {
 		if isSubresource := strings.Contains(r.Name, "/"); !isSubresource {

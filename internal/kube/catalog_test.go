@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -41,20 +42,22 @@ func TestCatalog(t *testing.T) {
 		"other JSON is not an empty API group": {documents: map[string]string{"/api/v1": `{}`, "/apis": legacy}, failure: "not from a Kubernetes API"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := clientFor(t, func(w http.ResponseWriter, r *http.Request) {
-				if c.documents[r.URL.Path] == "" {
-					http.NotFound(w, r)
-					return
+			synctest.Test(t, func(t *testing.T) {
+				got, err := clientFor(t, func(w http.ResponseWriter, r *http.Request) {
+					if c.documents[r.URL.Path] == "" {
+						http.NotFound(w, r)
+						return
+					}
+					w.Header().Set("Content-Type", "application/json")
+					_, _ = io.WriteString(w, c.documents[r.URL.Path])
+				}).Catalog(t.Context())
+				if (err != nil) != (c.failure != "") || (err != nil && !strings.Contains(err.Error(), c.failure)) {
+					t.Fatalf("got the error %v, want %q", err, c.failure)
 				}
-				w.Header().Set("Content-Type", "application/json")
-				_, _ = io.WriteString(w, c.documents[r.URL.Path])
-			}).Catalog(t.Context())
-			if (err != nil) != (c.failure != "") || (err != nil && !strings.Contains(err.Error(), c.failure)) {
-				t.Fatalf("got the error %v, want %q", err, c.failure)
-			}
-			if diff := cmp.Diff(c.want, got); diff != "" {
-				t.Errorf("(-want +got):\n%s", diff)
-			}
+				if diff := cmp.Diff(c.want, got); diff != "" {
+					t.Errorf("(-want +got):\n%s", diff)
+				}
+			})
 		})
 	}
 }

@@ -2,38 +2,44 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
+	"strconv"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 )
 
 const (
 	requestTimeout = 30 * time.Second
 	// watchTimeout limits how long a dead connection that was never closed can hide a change.
 	watchTimeout = 5 * time.Minute
+	// pageSize is the same as kubectl's.
+	pageSize = 500
+	// maxPages ends a list whose server never stops offering another page.
+	maxPages = 2000
 )
 
 // Client is the Store for a Kubernetes API server.
 type Client struct {
 	// NoWatch makes Watch fail as Unsupported without a request, for an API that does not serve watches.
 	NoWatch bool
+	// Explain, if set, may replace the error of a request that has failed for good.
+	Explain func(error) error
 
-	rest    rest.Interface
-	dynamic dynamic.Interface
-	// resources maps a Type to its metav1.APIResource.
-	resources sync.Map
+	rest rest.Interface
+	// kinds maps a Type to its servedKind.
+	kinds sync.Map
 	// discovering lets concurrent first requests for one kind share one discovery request.
 	discovering singleflight.Group
 }
@@ -46,39 +52,57 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if config.QPS == 0 {
 		config.QPS = -1 // The server sheds load with Retry-After, which client-go honours.
 	}
+	// These go under the wrappers that add credentials, so that they see each request as it is sent.
+	guard := func(next http.RoundTripper) http.RoundTripper { return guardedTransport{impatientTransport{next}} }
+	config.WrapTransport = transport.Wrappers(guard, config.WrapTransport)
 	slots := make(chan struct{}, maxInFlight)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return boundedTransport{slots, next} })
 	client, err := rest.UnversionedRESTClientFor(config)
 	if err != nil {
 		return nil, fmt.Errorf("setting up the client for %s: %w", config.Host, err)
 	}
-	return &Client{rest: client, dynamic: dynamic.New(client)}, nil
+	return &Client{rest: client}, nil
 }
 
 // Get implements Store.
 func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
-	return c.onObject(ctx, ref, func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
-		return api.Get(ctx, ref.Name, metav1.GetOptions{})
-	})
+	return c.onObject(ctx, objectRequest{method: http.MethodGet, ref: ref})
 }
 
-// List implements Store.
+// List implements Store. It reads the list in pages, which the server takes from one snapshot.
 func (c *Client) List(ctx context.Context, query Query) ([]*Object, string, error) {
-	api, _, err := c.resource(ctx, query.Type, query.Namespace)
+	in, err := c.collectionOf(ctx, query.Type, query.Namespace)
 	if err != nil {
 		return nil, "", err
 	}
-	list, err := retry(ctx, func(ctx context.Context) (*unstructured.UnstructuredList, error) {
-		return api.List(ctx, metav1.ListOptions{LabelSelector: query.Labels, FieldSelector: query.Fields})
+	var objects []*Object
+	var page listPage
+	size := 0
+	for range maxPages {
+		if page, err = c.listPage(ctx, in, query, page.continueToken); err != nil {
+			return nil, "", c.failed(in.Type, err)
+		}
+		objects = append(objects, page.objects...)
+		if size += page.size; size > maxPagedBytes {
+			return nil, "", responseTooLarge(maxPagedBytes)
+		}
+		if page.continueToken == "" {
+			return objects, page.resourceVersion, nil
+		}
+	}
+	return nil, "", fmt.Errorf("the list of each %s has more than the limit of %d pages: %s", query.Kind, maxPages, checkHost)
+}
+
+func (c *Client) listPage(ctx context.Context, in collection, query Query, continueToken string) (listPage, error) {
+	request := c.selecting(in, query).Param("limit", strconv.Itoa(pageSize))
+	setParam(request, "continue", continueToken)
+	return retry(ExpectingList(ctx), func(ctx context.Context) (listPage, error) {
+		body, err := send(ctx, request)
+		if err != nil {
+			return listPage{}, in.checkNotFound(err, "")
+		}
+		return in.decodePage(body)
 	})
-	if err != nil {
-		return nil, "", err
-	}
-	objects := make([]*Object, len(list.Items))
-	for i := range list.Items {
-		objects[i] = &list.Items[i]
-	}
-	return objects, list.GetResourceVersion(), nil
 }
 
 // Watch implements Store.
@@ -86,17 +110,31 @@ func (c *Client) Watch(ctx context.Context, query Query, resourceVersion string)
 	if c.NoWatch {
 		return nil, apierrors.NewMethodNotSupported(schema.GroupResource{Resource: query.Kind}, "watch")
 	}
-	api, _, err := c.resource(ctx, query.Type, query.Namespace)
+	in, err := c.collectionOf(ctx, query.Type, query.Namespace)
 	if err != nil {
 		return nil, err
 	}
-	return api.Watch(ctx, metav1.ListOptions{
-		LabelSelector:       query.Labels,
-		FieldSelector:       query.Fields,
-		ResourceVersion:     resourceVersion,
-		AllowWatchBookmarks: true,
-		TimeoutSeconds:      new(int64(watchTimeout.Seconds())),
-	})
+	request := c.selecting(in, query).Param("watch", "true").Param("allowWatchBookmarks", "true").
+		Param("timeoutSeconds", strconv.Itoa(int(watchTimeout.Seconds())))
+	setParam(request, "resourceVersion", resourceVersion)
+	stream, err := request.Stream(expecting(ctx, eventStream))
+	if err != nil {
+		return nil, c.failed(in.Type, in.checkNotFound(withoutWebPage(err), ""))
+	}
+	return newWatcher(in, stream), nil
+}
+
+func (c *Client) selecting(in collection, query Query) *rest.Request {
+	request := c.request(http.MethodGet, in)
+	setParam(request, "labelSelector", query.Labels)
+	setParam(request, "fieldSelector", query.Fields)
+	return request
+}
+
+func setParam(request *rest.Request, name, value string) {
+	if value != "" {
+		request.Param(name, value)
+	}
 }
 
 // Create implements Store. It applies where it can, because fields written by a POST stay owned by
@@ -108,8 +146,9 @@ func (c *Client) Create(ctx context.Context, obj *Object) (*Object, error) {
 	if Classify(err) != Unsupported {
 		return created, err
 	}
-	return c.onObject(ctx, RefOf(obj), func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
-		return api.Create(ctx, obj, metav1.CreateOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict})
+	return c.onObject(ctx, objectRequest{
+		method: http.MethodPost, ref: RefOf(obj), contentType: runtime.ContentTypeJSON, body: obj.Object,
+		params: map[string]string{"fieldManager": FieldManager, "fieldValidation": metav1.FieldValidationStrict},
 	})
 }
 
@@ -119,48 +158,31 @@ func OnlyIfAbsent(obj *Object) { obj.SetResourceVersion("1") }
 
 // Apply implements Store.
 func (c *Client) Apply(ctx context.Context, obj *Object) (*Object, error) {
-	return c.onObject(ctx, RefOf(obj), func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
-		return api.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
-	})
+	return c.onObject(ctx, applyRequest(obj))
+}
+
+func applyRequest(obj *Object) objectRequest {
+	return objectRequest{
+		method: http.MethodPatch, ref: RefOf(obj), contentType: string(types.ApplyPatchType), body: obj.Object,
+		params: map[string]string{"fieldManager": FieldManager, "force": "true"},
+	}
 }
 
 // Patch implements Store.
 func (c *Client) Patch(ctx context.Context, ref Ref, patch Fields) (*Object, error) {
-	body, err := json.Marshal(patch)
-	if err != nil {
-		return nil, fmt.Errorf("encoding a patch for %s: %w", ref, err)
-	}
-	return c.onObject(ctx, ref, func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
-		return api.Patch(ctx, ref.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: FieldManager})
+	return c.onObject(ctx, objectRequest{
+		method: http.MethodPatch, ref: ref, contentType: string(types.MergePatchType), body: patch,
+		params: map[string]string{"fieldManager": FieldManager},
 	})
 }
 
 // Delete implements Store.
 func (c *Client) Delete(ctx context.Context, ref Ref, uid types.UID) error {
-	_, err := c.onObject(ctx, ref, func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
-		return nil, api.Delete(ctx, ref.Name, metav1.DeleteOptions{
-			Preconditions:     &metav1.Preconditions{UID: &uid},
-			PropagationPolicy: new(metav1.DeletePropagationBackground),
-		})
+	options := Encode(metav1.DeleteOptions{
+		TypeMeta:          metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
+		Preconditions:     &metav1.Preconditions{UID: &uid},
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	})
+	_, err := c.onObject(ctx, objectRequest{method: http.MethodDelete, ref: ref, contentType: runtime.ContentTypeJSON, body: options})
 	return err
-}
-
-type objectRequest func(context.Context, dynamic.ResourceInterface) (*Object, error)
-
-// onObject discovers the resource that holds ref, and sends a request to it with retries.
-func (c *Client) onObject(ctx context.Context, ref Ref, call objectRequest) (*Object, error) {
-	api, namespaced, err := c.resource(ctx, ref.Type, ref.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	if namespaced && ref.Namespace == "" {
-		return nil, fmt.Errorf("%s is a namespaced kind: give the namespace of %q", ref.Kind, ref.Name)
-	}
-	obj, err := retry(ctx, func(ctx context.Context) (*Object, error) { return call(ctx, api) })
-	if Classify(err) == Transient && hasCode(err, http.StatusNotFound) {
-		// The CRD may have been removed since discovery.
-		c.resources.Delete(ref.Type)
-	}
-	return obj, err
 }

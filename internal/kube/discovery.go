@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/dynamic"
 )
 
 // ParseAPIVersion parses an apiVersion, and refuses one that no API server could serve.
@@ -32,67 +31,81 @@ func ParseAPIVersion(apiVersion string) (schema.GroupVersion, error) {
 	return gv, nil
 }
 
-func (c *Client) resource(ctx context.Context, t Type, namespace string) (api dynamic.ResourceInterface, namespaced bool, err error) {
+// servedKind is what discovery tells about one kind.
+type servedKind struct {
+	Type
+	plural     string
+	namespaced bool
+	// groupKinds are all kinds in this version of the API.
+	groupKinds []string
+}
+
+func (c *Client) collectionOf(ctx context.Context, t Type, namespace string) (collection, error) {
 	gv, err := ParseAPIVersion(t.APIVersion)
 	if err != nil {
-		return nil, false, err
+		return collection{}, err
 	}
 	found, err := c.discoverCached(ctx, gv, t)
-	if err != nil {
-		return nil, false, err
-	}
-	if !found.Namespaced {
+	if !found.namespaced {
 		namespace = ""
 	}
-	return c.dynamic.Resource(gv.WithResource(found.Name)).Namespace(namespace), found.Namespaced, nil
+	return collection{found, namespace}, err
 }
 
 // discoverCached remembers only kinds that were found, because a missing CRD may be installed later.
-func (c *Client) discoverCached(ctx context.Context, gv schema.GroupVersion, t Type) (metav1.APIResource, error) {
-	cached, _ := c.resources.Load(t)
-	if found, ok := cached.(metav1.APIResource); ok {
+func (c *Client) discoverCached(ctx context.Context, gv schema.GroupVersion, t Type) (servedKind, error) {
+	cached, _ := c.kinds.Load(t)
+	if found, ok := cached.(servedKind); ok {
 		return found, nil
 	}
 	shared := c.discovering.DoChan(t.APIVersion+" "+t.Kind, func() (any, error) {
 		// Other callers may be waiting for this request, so the first caller's cancellation must not end it.
-		found, err := c.discover(context.WithoutCancel(ctx), gv, t.Kind)
+		found, err := c.discover(context.WithoutCancel(ctx), gv, t)
 		if err == nil {
-			c.resources.Store(t, found)
+			c.kinds.Store(t, found)
 		}
 		return found, err
 	})
 	select {
 	case <-ctx.Done():
-		return metav1.APIResource{}, ctx.Err()
+		return servedKind{}, fmt.Errorf("the API %s has not answered a request for its kinds: %w", gv, ctx.Err())
 	case result := <-shared:
-		found, _ := result.Val.(metav1.APIResource)
+		found, _ := result.Val.(servedKind)
 		return found, result.Err
 	}
 }
 
-// discover asks about one group only: a control plane can serve hundreds, and any of them can hang.
-func (c *Client) discover(ctx context.Context, gv schema.GroupVersion, kind string) (metav1.APIResource, error) {
-	root := "/apis"
-	if gv.Group == "" {
-		root = "/api"
+func apiRoot(group string) string {
+	if group == "" {
+		return "/api"
 	}
-	var served metav1.APIResourceList
-	if err := c.getJSON(ctx, &served, root, gv.String()); err != nil {
-		if Classify(err) == NotYet && gv.Group != "" {
-			var group metav1.APIGroup
-			if c.getJSON(ctx, &group, root, gv.Group) == nil && group.PreferredVersion.Version != gv.Version {
-				err = NotYetf("the cluster serves %s, and not %s", group.PreferredVersion.GroupVersion, gv)
-			}
+	return "/apis"
+}
+
+// discover asks about one group only: a control plane can serve hundreds, and any of them can hang.
+func (c *Client) discover(ctx context.Context, gv schema.GroupVersion, t Type) (servedKind, error) {
+	served, err := c.getVersion(ctx, gv.String())
+	if Classify(err) == NotYet && gv.Group != "" {
+		if group, groupErr := c.getGroup(ctx, gv.Group); groupErr == nil && group.PreferredVersion.Version != gv.Version {
+			err = NotYetf("the cluster serves %s, and not %s", group.PreferredVersion.GroupVersion, gv)
 		}
-		return metav1.APIResource{}, err
+	}
+	if err != nil {
+		return servedKind{}, err
 	}
 	// A name with a slash is a subresource, such as deployments/status, which can have its parent's kind.
 	resources := slices.DeleteFunc(served.APIResources, func(r metav1.APIResource) bool { return strings.Contains(r.Name, "/") })
-	if i := slices.IndexFunc(resources, func(r metav1.APIResource) bool { return r.Kind == kind }); i >= 0 {
-		return resources[i], nil
+	kinds := MapSlice(resources, func(r metav1.APIResource) string { return r.Kind })
+	if i := slices.Index(kinds, t.Kind); i >= 0 {
+		return servedKind{Type: t, plural: resources[i].Name, namespaced: resources[i].Namespaced, groupKinds: kinds}, nil
 	}
-	return metav1.APIResource{}, missingKind(gv, kind, resources)
+	return servedKind{}, missingKindError{missingKind(gv, t.Kind, resources)}
 }
+
+// missingKindError marks the API server's word that one version of an API lacks a kind.
+type missingKindError struct{ error }
+
+func (e missingKindError) Unwrap() error { return e.error }
 
 func missingKind(gv schema.GroupVersion, kind string, resources []metav1.APIResource) error {
 	const maxListed = 20
@@ -117,39 +130,54 @@ func missingKind(gv schema.GroupVersion, kind string, resources []metav1.APIReso
 
 // Serves implements Store.
 func (c *Client) Serves(ctx context.Context, t Type) error {
-	_, _, err := c.resource(ctx, t, "")
+	_, err := c.collectionOf(ctx, t, "")
 	return err
 }
 
 // ServedAs implements Store.
 func (c *Client) ServedAs(ctx context.Context, t Type) (Type, error) {
-	var group metav1.APIGroup
-	if err := c.getJSON(ctx, &group, "/apis", t.GroupKind().Group); err != nil {
+	group, err := c.getGroup(ctx, t.GroupKind().Group)
+	if err != nil {
 		return Type{}, err
 	}
 	for _, version := range group.Versions {
 		other := Type{version.GroupVersion, t.Kind}
-		if err := c.Serves(ctx, other); err == nil || Classify(err) == Transient {
+		err := c.Serves(ctx, other)
+		if _, missing := errors.AsType[missingKindError](err); !missing && Classify(err) != NotYet {
 			return other, err
 		}
 	}
 	return Type{}, NotYetf("no version of the API %s has the kind %q", group.Name, t.Kind)
 }
 
-// getJSON reads one discovery document.
-func (c *Client) getJSON(ctx context.Context, into any, root, api string) error {
-	body, err := retry(ctx, func(ctx context.Context) ([]byte, error) {
-		result := c.rest.Get().AbsPath(root, api).SetHeader("Accept", "application/json").Do(ctx)
-		if hasCode(result.Error(), http.StatusNotFound) {
-			return nil, NotYetf("the cluster does not serve the API %s; check the connection, and that its CRDs are installed", api)
-		}
-		body, _ := result.Raw()
-		return body, result.Error()
-	})
-	if err == nil && json.Unmarshal(body, into) != nil {
-		return errors.New("the server's answer is not from a Kubernetes API: check the connection's host")
+func (c *Client) getVersion(ctx context.Context, apiVersion string) (metav1.APIResourceList, error) {
+	root := apiRoot(Type{APIVersion: apiVersion}.GroupKind().Group)
+	return getDiscovery(ctx, c, root, apiVersion, func(list metav1.APIResourceList) string { return list.GroupVersion })
+}
+
+func (c *Client) getGroup(ctx context.Context, name string) (metav1.APIGroup, error) {
+	if name == "" {
+		// The core API has one version, and no document of this form.
+		return metav1.APIGroup{Name: "v1", Versions: []metav1.GroupVersionForDiscovery{{GroupVersion: "v1", Version: "v1"}}}, nil
 	}
-	return err
+	return getDiscovery(ctx, c, "/apis", name, func(group metav1.APIGroup) string { return group.Name })
+}
+
+// getDiscovery reads the discovery document of an API. describes tells which API a document is about.
+func getDiscovery[T any](ctx context.Context, c *Client, root, api string, describes func(T) string) (T, error) {
+	document, err := retry(ctx, func(ctx context.Context) (document T, err error) {
+		body, err := send(ctx, c.rest.Get().AbsPath(root, api).SetHeader("Accept", "application/json"))
+		switch {
+		case hasCode(err, http.StatusNotFound):
+			err = NotYetf("the cluster does not serve the API %s; check the connection, and that its CRDs are installed", api)
+		case err != nil:
+			err = fmt.Errorf("asking the API %s for its kinds: %w", api, err)
+		case json.Unmarshal(body, &document) != nil || describes(document) != api:
+			err = unexpectedAnswer(describeAnswer(body), "the discovery document of the API "+api)
+		}
+		return document, err
+	})
+	return document, c.explained(err)
 }
 
 // DefinitionOf names the CRD of a type. The plural is a guess, which is right for nearly every kind.

@@ -20,8 +20,10 @@ import (
 var widget = Type{"example.com/v1", "Widget"}
 
 var discoveryDocuments = map[string]string{
-	"/api/v1":                     `{"resources":[{"name":"pods/eviction","kind":"Eviction"},{"name":"pods","kind":"Pod","shortNames":["po"]}]}`,
-	"/apis/example.com/v1":        `{"resources":[{"name":"widgets","kind":"Widget","namespaced":true}]}`,
+	"/api/v1": `{"groupVersion":"v1","resources":[{"name":"secrets","kind":"Secret","namespaced":true},
+		{"name":"pods/eviction","kind":"Eviction"},{"name":"pods","kind":"Pod","shortNames":["po"]}]}`,
+	"/apis/example.com/v1": `{"groupVersion":"example.com/v1","resources":[
+		{"name":"widgets","kind":"Widget","namespaced":true},{"name":"zippers","kind":"Zipper"}]}`,
 	"/apis/example.com":           `{"name":"example.com","preferredVersion":{"groupVersion":"example.com/v1","version":"v1"}}`,
 	"/apis/portal.example.com/v1": `<html>Sign in</html>`,
 }
@@ -58,13 +60,15 @@ func TestMissingKind(t *testing.T) {
 		"another version is suggested":       {Type{"example.com/v9", "Widget"}, NotYet, "serves example.com/v1, and not example.com/v9"},
 		"a group may be installed later":     {Type{"other.example.com/v1", "Widget"}, NotYet, "CRDs are installed"},
 		"a group without a dot cannot be":    {Type{"app/v1", "Deployment"}, Fatal, `no API group is called "app"`},
-		"a web page is not a Kubernetes API": {Type{"portal.example.com/v1", "Widget"}, Fatal, "not from a Kubernetes API"},
+		"a web page is not a Kubernetes API": {Type{"portal.example.com/v1", "Widget"}, Transient, "not from a Kubernetes API"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			err := clientFor(t, serveDiscovery).Serves(t.Context(), c.kind)
-			if Classify(err) != c.class || !strings.Contains(err.Error(), c.message) {
-				t.Errorf("got %v (class %d), want %q (class %d)", err, Classify(err), c.message, c.class)
-			}
+			synctest.Test(t, func(t *testing.T) {
+				err := clientFor(t, serveDiscovery).Serves(t.Context(), c.kind)
+				if Classify(err) != c.class || !strings.Contains(err.Error(), c.message) {
+					t.Errorf("got %v (class %d), want %q (class %d)", err, Classify(err), c.message, c.class)
+				}
+			})
 		})
 	}
 }

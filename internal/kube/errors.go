@@ -22,7 +22,7 @@ const (
 	Fatal             // trying again cannot help
 	Gone              // the API server itself says that the object does not exist
 	NotYet            // the kind, or the cluster, does not exist yet
-	Transient         // overload, a restart or a broken connection
+	Transient         // could not tell: overload, a restart, a broken connection or a stranger's answer
 	Untrusted         // one side does not accept the other's credential or certificate
 	Forbidden         // the identity lacks a permission
 	Conflict          // another writer came first
@@ -50,7 +50,12 @@ func Classify(err error) Class {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		return classifyStatus(status)
 	}
-	if isBrokenConnection(err) {
+	_, redirected := errors.AsType[*RedirectError](err)
+	_, tooLarge := errors.AsType[*TooLargeError](err)
+	if redirected || tooLarge {
+		return Fatal
+	}
+	if _, unexpected := errors.AsType[*UnexpectedAnswerError](err); unexpected || isBrokenConnection(err) {
 		return Transient
 	}
 	if _, ok := errors.AsType[*url.Error](err); ok {

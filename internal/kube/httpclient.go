@@ -14,17 +14,12 @@ import (
 const maxHTTPRetries = 4
 
 // HTTPClient calls an API other than Kubernetes' own. It retries transient failures with backoff,
-// honours Retry-After, WithSingleRetry and AtMostOnce, and follows no redirect.
+// honours Retry-After, WithSingleRetry and AtMostOnce, follows no redirect, and limits the size of a response.
 type HTTPClient struct{ client *http.Client }
 
 // NewHTTPClient returns a client whose timeout applies to each attempt.
 func NewHTTPClient(transport http.RoundTripper, timeout time.Duration) *HTTPClient {
-	return &HTTPClient{client: &http.Client{
-		Transport: transport,
-		Timeout:   timeout,
-		// A redirect could send the token, or a body that holds credentials, to another server.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	return &HTTPClient{client: &http.Client{Transport: guardedTransport{transport}, Timeout: timeout}}
 }
 
 // Do sends req. When the retries run out it returns the last response, whatever its status.
@@ -66,12 +61,14 @@ func shouldRetry(ctx context.Context, resp *http.Response, err error) (bool, err
 	if err != nil {
 		op, isOp := errors.AsType[*net.OpError](err)
 		neverSent := isOp && op.Op == "dial"
-		return neverSent || (repeatable && Classify(err) == Transient), nil
+		// A server that was silent for the whole timeout is not given that long again.
+		return neverSent || (repeatable && Classify(err) == Transient && !IsUnreachable(err)), nil
 	}
 	serverFailed := resp.StatusCode >= http.StatusInternalServerError && resp.StatusCode != http.StatusNotImplemented
 	return resp.StatusCode == http.StatusTooManyRequests || (repeatable && serverFailed), nil
 }
 
 func jitteredBackoff(first, longest time.Duration, attempt int, resp *http.Response) time.Duration {
-	return wait.Jitter(retryablehttp.DefaultBackoff(first, longest, attempt, resp), jitter)
+	// The default obeys a Retry-After of any length.
+	return wait.Jitter(min(retryablehttp.DefaultBackoff(first, longest, attempt, resp), requestTimeout), jitter)
 }

@@ -19,7 +19,8 @@ func (path hangsOn) RoundTrip(r *http.Request) (*http.Response, error) {
 		<-r.Context().Done()
 		return nil, r.Context().Err()
 	}
-	body := `{"kind":"APIResourceList","resources":[{"name":"widgets","kind":"Widget"},{"name":"gadgets","kind":"Gadget"}]}`
+	body := `{"kind":"APIResourceList","groupVersion":"` + strings.TrimPrefix(r.URL.Path, "/apis/") + `",
+		"resources":[{"name":"widgets","kind":"Widget"},{"name":"gadgets","kind":"Gadget"}]}`
 	if strings.HasSuffix(r.URL.Path, "/widgets") {
 		body = `{"apiVersion":"example.com/v1","kind":"WidgetList","metadata":{"resourceVersion":"1"},"items":[]}`
 	}

@@ -2,11 +2,12 @@ package kube
 
 import (
 	"context"
+	"net/http"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Allowed implements Store.
@@ -15,18 +16,15 @@ func (c *Client) Allowed(ctx context.Context, verb, group, resource, namespace s
 	review := ref.New()
 	attributes := Fields{"verb": verb, "group": group, "resource": resource, "namespace": namespace}
 	Set(review.Object, attributes, "spec", "resourceAttributes")
-	answer, err := c.onObject(ctx, ref, func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
-		return api.Create(ctx, review, metav1.CreateOptions{})
-	})
+	answer, err := c.onObject(ctx, objectRequest{method: http.MethodPost, ref: ref, contentType: runtime.ContentTypeJSON, body: review.Object})
 	return err == nil && Bool(answer.Object, "status", "allowed"), err
 }
 
 // DryRun implements Store.
 func (c *Client) DryRun(ctx context.Context, obj *Object) error {
-	_, err := c.onObject(ctx, RefOf(obj), func(ctx context.Context, api dynamic.ResourceInterface) (*Object, error) {
-		options := metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: []string{metav1.DryRunAll}}
-		return api.Apply(ctx, obj.GetName(), obj, options)
-	})
+	request := applyRequest(obj)
+	request.params["dryRun"] = metav1.DryRunAll
+	_, err := c.onObject(ctx, request)
 	return err
 }
 

@@ -98,7 +98,7 @@ func TestHTTPClientRetries(t *testing.T) {
 		"a client error is final":                           {status: 400, want: 1},
 		"a missing feature is final":                        {status: 501, want: 1},
 		"a TLS failure is final":                            {err: errors.New("unknown authority"), want: 1},
-		"a redirect is not followed":                        {status: 307, want: 1},
+		"a silent server is not waited for twice":           {err: context.DeadlineExceeded, want: 1},
 		"WithSingleRetry allows one retry":                  {status: 502, with: WithSingleRetry, want: 2},
 		"AtMostOnce: a server error may have taken effect":  {status: 502, with: AtMostOnce, want: 1},
 		"AtMostOnce: a lost response may have taken effect": {err: io.ErrUnexpectedEOF, with: AtMostOnce, want: 1},

@@ -84,13 +84,17 @@ func (c *watchCache) load(ctx context.Context) ([]*Object, string, error) {
 func (c *watchCache) watchLoop(ctx context.Context, version string, backoff *Backoff) error {
 	for {
 		started := time.Now()
-		var err error
-		if version, err = c.watchOnce(ctx, version); err != nil {
+		reached, err := c.watchOnce(ctx, version)
+		switch {
+		case err != nil:
 			return err
-		}
-		if time.Since(started) > healthyWatchAge {
+		case time.Since(started) > healthyWatchAge:
 			*backoff = Backoff{}
+		case reached == version:
+			// A gateway that answers each watch with an empty 200 would otherwise hide every change.
+			return nil
 		}
+		version = reached
 		if !backoff.Sleep(ctx) {
 			return ctx.Err()
 		}

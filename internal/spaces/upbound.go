@@ -122,7 +122,7 @@ func (e *exchange) request(ctx context.Context) (token string, lifetime time.Dur
 		Detail      string `json:"detail"`
 	}
 	_ = json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&answer) // An error's body need not be JSON.
-	refusal := strings.TrimSpace(resp.Status + " " + strings.ReplaceAll(answer.Detail, e.Token, "<token>"))
+	refusal := strings.TrimSpace(resp.Status + " " + kube.HideSecretsIn(answer.Detail, []string{e.Token}))
 	switch {
 	case resp.StatusCode >= http.StatusInternalServerError, resp.StatusCode == http.StatusTooManyRequests:
 		unavailable := apierrors.NewServiceUnavailable(refusal)
@@ -130,10 +130,10 @@ func (e *exchange) request(ctx context.Context) (token string, lifetime time.Dur
 			unavailable.ErrStatus.Details = &metav1.StatusDetails{RetryAfterSeconds: int32(seconds)}
 		}
 		return "", 0, unavailable
-	case resp.StatusCode >= http.StatusMultipleChoices:
+	case resp.StatusCode >= http.StatusBadRequest:
 		return "", 0, fmt.Errorf("%s; check the token, and that it belongs to the organization", refusal)
 	case answer.AccessToken == "":
-		return "", 0, errors.New("the answer holds no access token; check auth_url")
+		return "", 0, &kube.UnexpectedAnswerError{Reason: "the answer holds no access token; check auth_url"}
 	}
 	return answer.AccessToken, time.Duration(cmp.Or(answer.ExpiresIn, 60)) * time.Second, nil
 }

@@ -79,9 +79,9 @@ func TestExchangeFailures(t *testing.T) {
 		class         kube.Class
 		requests      int
 	}{
-		"a refusal is final, and hides the token": {401, `{"detail":"bad ` + robotToken + `"}`, "bad <token>; check the token", kube.Fatal, 1},
-		"a redirect is not followed":              {307, "", "307", kube.Fatal, 1},
-		"a web page is not a token":               {200, "<html>", "check auth_url", kube.Fatal, 1},
+		"a refusal is final, and hides the token": {401, `{"detail":"bad ` + robotToken + `"}`, "bad <hidden>; check the token", kube.Fatal, 1},
+		"a redirect is not followed":              {307, "", "follows no redirect", kube.Fatal, 1},
+		"a web page is not a token":               {200, "<html>", "check auth_url", kube.Transient, 1},
 		"an outage is retried":                    {503, "", "503", kube.Transient, 5},
 	} {
 		t.Run(name, func(t *testing.T) {

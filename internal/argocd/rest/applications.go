@@ -16,18 +16,18 @@ func (c *Client) patchApplication(ctx context.Context, live *kube.Object, patch 
 	ref := kube.RefOf(live)
 	if operation := kube.Map(patch, "operation"); operation != nil {
 		// Argo CD copies the sync options and the retry policy from the spec. A repeated request could start a second sync.
-		return c.object(kube.AtMostOnce(ctx), ref.Type, http.MethodPost, pathOf(ref, "/sync", nil), kube.Fields{
+		return c.object(kube.AtMostOnce(ctx), ref, http.MethodPost, pathOf(ref, "/sync", nil), kube.Fields{
 			"appNamespace": ref.Namespace, "prune": kube.Bool(operation, "sync", "prune"), "infos": operation["info"],
 		})
 	}
 	annotations := kube.Map(patch, "metadata", "annotations")
 	if patch["spec"] == nil && len(annotations) == 1 && kube.String(annotations, kinds.RefreshAnnotation) != "" {
 		// This needs only the right to read, and cannot overwrite the spec of an Application that is not ours.
-		return c.object(ctx, ref.Type, http.MethodGet, pathOf(ref, "", url.Values{"refresh": {"normal"}}), nil)
+		return c.object(ctx, ref, http.MethodGet, pathOf(ref, "", url.Values{"refresh": {"normal"}}), nil)
 	}
 	merged := kube.MergePatch(live.Object, patch)
 	delete(merged, "status")
-	return c.object(ctx, ref.Type, http.MethodPut, pathOf(ref, "", url.Values{"validate": {"false"}}), merged)
+	return c.object(ctx, ref, http.MethodPut, pathOf(ref, "", url.Values{"validate": {"false"}}), merged)
 }
 
 // DeleteApplication deletes app, and its resources if cascade is set. Argo CD sets the finalizer for
@@ -59,5 +59,5 @@ func (c *Client) patchApplicationSet(ctx context.Context, live *kube.Object, pat
 	merged.SetResourceVersion("")
 	merged.SetUID("")
 	merged.SetManagedFields(nil)
-	return c.object(ctx, kinds.ApplicationSet, http.MethodPost, "/api/v1/applicationsets?upsert=true", merged.Object)
+	return c.object(ctx, kube.RefOf(live), http.MethodPost, "/api/v1/applicationsets?upsert=true", merged.Object)
 }

@@ -4,19 +4,15 @@ package rest
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -24,10 +20,7 @@ import (
 const (
 	// requestTimeout allows for the hub dialling a cluster or a repository before it answers.
 	requestTimeout = 90 * time.Second
-	maxResponse    = 256 << 20
 	sessionPath    = "/api/v1/session"
-	// grpcUnknown is the code of an error that Argo CD passes on from elsewhere.
-	grpcUnknown = 2
 )
 
 // Client is a kube.Store for Applications, ApplicationSets, AppProjects, and the Secrets of
@@ -41,6 +34,9 @@ type Client struct {
 	mu       sync.Mutex
 	session  string
 	loginErr error
+
+	// servers maps the name of a cluster's Secret to its URL, for each cluster seen so far.
+	servers sync.Map
 }
 
 // New returns a client for the Argo CD that runs in namespace. It sends no request.
@@ -58,7 +54,11 @@ func (c *Client) URL() string { return c.base }
 // Version returns Argo CD's version, such as "v2.14.21+abcdef0".
 func (c *Client) Version(ctx context.Context) (string, error) {
 	answer, err := c.call(ctx, http.MethodGet, "/api/version", nil)
-	return kube.String(answer, "Version"), err
+	version := kube.String(answer, "Version")
+	if err == nil && version == "" {
+		err = c.unexpected("its version")
+	}
+	return version, err
 }
 
 // call sends an authenticated request, and logs in again once if the session has expired. Retries
@@ -98,6 +98,9 @@ func (c *Client) token(ctx context.Context, refused string) (string, error) {
 		return "", c.loginErr
 	}
 	c.session = kube.String(answer, "token")
+	if err == nil && c.session == "" {
+		err = c.unexpected("a session")
+	}
 	return c.session, err
 }
 
@@ -114,8 +117,7 @@ func (c *Client) send(ctx context.Context, method, path, token string, body kube
 		return nil, err
 	}
 	for _, header := range c.config.Headers {
-		name, value, _ := strings.Cut(header, ":")
-		req.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
+		req.Header.Add(splitHeader(header))
 	}
 	// Argo CD answers 415 to any other content type, even on a DELETE.
 	req.Header.Set("Content-Type", "application/json")
@@ -128,36 +130,52 @@ func (c *Client) send(ctx context.Context, method, path, token string, body kube
 		return nil, err
 	}
 	defer resp.Body.Close()
-	text, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse))
+	text, err := io.ReadAll(resp.Body)
 	if err != nil {
 		return nil, fmt.Errorf("reading Argo CD's answer: %w", err)
 	}
-	return c.interpret(method, resp, text)
+	answer, err := c.interpret(method, resp, text)
+	if err != nil {
+		return nil, kube.HideSecrets(err, c.secretsOf(token, body))
+	}
+	return answer, nil
 }
 
-// interpret decodes a response. It turns a failure into the error that a Kubernetes API would give, for kube.Classify.
-func (c *Client) interpret(method string, resp *http.Response, text []byte) (kube.Fields, error) {
-	var answer kube.Fields
-	isJSON := utiljson.Unmarshal(text, &answer) == nil
-	code := resp.StatusCode
-	message := kube.String(answer, "message")
-	switch {
-	case code == http.StatusOK && isJSON:
-		return answer, nil
-	case !isJSON && (code < http.StatusUnauthorized || code == http.StatusNotFound || code == http.StatusMethodNotAllowed):
-		return nil, fmt.Errorf("%s answers %s and not as Argo CD's API does: "+
-			"check server_addr, plain_text and grpc_web_root_path", c.base, resp.Status)
-	case code == http.StatusBadRequest && strings.Contains(message, "spec is different"):
-		// Argo CD answers 400, not 409, to a create of an object that exists.
-		code = http.StatusConflict
-	case code == http.StatusInternalServerError && method != http.MethodGet && kube.Int(answer, "code") == grpcUnknown:
-		// Argo CD itself is up, but could not reach the cluster or repository in the request. Waiting will not fix that.
-		code = http.StatusUnprocessableEntity
+// credentialFields are those that hold a secret in the request for a session, a cluster or a repository.
+var credentialFields = []string{
+	"password", "bearerToken", "config", "sshPrivateKey", "tlsClientCertKey", "githubAppPrivateKey", "gcpServiceAccountKey", "proxy",
+}
+
+// secretsOf lists what an error must not echo of a request.
+func (c *Client) secretsOf(token string, body kube.Fields) []string {
+	secrets := []string{token}
+	for _, header := range c.config.Headers {
+		_, value := splitHeader(header)
+		secrets = append(secrets, value)
 	}
-	status := metav1.Status{Status: metav1.StatusFailure, Code: int32(code), Message: "Argo CD: " + cmp.Or(message, resp.Status)}
-	if code == http.StatusNotFound && message != "" {
-		// kube.Classify takes a 404 as proof that an object is gone only if the details name one.
-		status.Details = &metav1.StatusDetails{Name: resp.Request.URL.Path}
+	for _, field := range credentialFields {
+		switch value := body[field].(type) {
+		case string:
+			secrets = append(secrets, value)
+		case json.RawMessage:
+			var nested any
+			_ = json.Unmarshal(value, &nested) // It was valid when the request was encoded.
+			secrets = append(secrets, string(value))
+			secrets = append(secrets, stringsIn(nested)...)
+		}
 	}
-	return nil, &apierrors.StatusError{ErrStatus: status}
+	return secrets
+}
+
+// stringsIn lists the strings in nested JSON objects. It leaves out lists, which hold the arguments of a credential plugin.
+func stringsIn(value any) []string {
+	if text, isText := value.(string); isText {
+		return []string{text}
+	}
+	var found []string
+	fields, _ := value.(kube.Fields)
+	for _, nested := range fields {
+		found = append(found, stringsIn(nested)...)
+	}
+	return found
 }

@@ -66,11 +66,10 @@ func TestInterpret(t *testing.T) {
 		message  string
 	}{
 		"JSON with a 200 is a result":         {"GET", ok(`{}`), kube.OK, ""},
-		"the web UI means a wrong root path":  {"GET", ok("<html>"), kube.Fatal, notArgoCD},
-		"a redirect means a wrong scheme":     {"GET", response{307, ""}, kube.Fatal, notArgoCD},
-		"a proxy's 404 proves nothing":        {"GET", response{404, "no route"}, kube.Fatal, notArgoCD},
+		"the web UI means a wrong root path":  {"GET", ok("<html>"), kube.Transient, notArgoCD},
+		"a redirect means a wrong scheme":     {"GET", response{307, ""}, kube.Fatal, "follows no redirect"},
+		"a proxy's 404 proves nothing":        {"GET", response{404, "no route"}, kube.Transient, notArgoCD},
 		"nor does JSON without a message":     {"GET", response{404, "{}"}, kube.Transient, "404"},
-		"Argo CD's own 404 is proof":          {"GET", grpcError(404, 5, "not found"), kube.Gone, "Argo CD: not found"},
 		"a 403 is forbidden":                  {"GET", denied, kube.Forbidden, "permission denied"},
 		"a 401 is a refused credential":       {"GET", unauthenticated, kube.Untrusted, "invalid session"},
 		"an existing object is a conflict":    {"POST", grpcError(400, 3, "existing application spec is different"), kube.Conflict, "existing"},

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
 	"k8s.io/client-go/transport"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -39,6 +40,25 @@ func (c Config) WithEnvironment(getenv func(string) string) Config {
 	return c
 }
 
+func splitHeader(header string) (name, value string) {
+	name, value, _ = strings.Cut(header, ":")
+	return strings.TrimSpace(name), strings.TrimSpace(value)
+}
+
+// CheckHeaders refuses a header that cannot be sent. It names one by its position, as any part of it may be a secret.
+func (c Config) CheckHeaders() error {
+	for i, header := range c.Headers {
+		switch name, value := splitHeader(header); {
+		case !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value):
+			return fmt.Errorf(`headers[%d] is not an HTTP header: write it as "Name: value", on one line`, i)
+		case strings.EqualFold(name, "Authorization") && (c.Token == "" || value != "Bearer "+kube.CleanText(c.Token)):
+			return fmt.Errorf("headers[%d] sets Authorization, which has to carry Argo CD's own token: remove it, "+
+				"and give Argo CD's token as auth_token, or a proxy's in another header such as Proxy-Authorization", i)
+		}
+	}
+	return nil
+}
+
 // endpoint checks the settings, and returns the API's base URL and a transport for it.
 func (c Config) endpoint() (base string, roundTripper http.RoundTripper, err error) {
 	switch {
@@ -48,6 +68,9 @@ func (c Config) endpoint() (base string, roundTripper http.RoundTripper, err err
 		return "", nil, errors.New("it has no credential: set auth_token or ARGOCD_AUTH_TOKEN, or username and password")
 	case c.PlainText && !strings.Contains(c.Address, "://"):
 		c.Address = "http://" + c.Address
+	}
+	if err := c.CheckHeaders(); err != nil {
+		return "", nil, err
 	}
 	if base, err = kube.CleanServer(c.Address); err != nil {
 		return "", nil, err

@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
@@ -25,26 +28,63 @@ const (
 
 func (c *Client) getSecret(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
 	// A repository's Secret is named after the repository. The plan refuses names that look like a cluster Secret's.
-	list, resource := c.repositories, "repositories"
+	list := c.repositories
 	if argocd.IsRESTSecretName(ref.Name) {
-		list, resource = c.clusters, "clusters"
+		if secret, err := c.knownCluster(ctx, ref.Name); secret != nil || err != nil {
+			return secret, err
+		}
+		list = c.clusters
 	}
 	secrets, err := list(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, secret := range secrets {
-		if secret.GetName() == ref.Name {
-			return secret, nil
-		}
+	if secret := named(secrets, ref.Name); secret != nil {
+		return secret, nil
 	}
-	if len(secrets) > 0 {
-		return nil, kube.NotFound(ref)
-	}
-	return nil, c.absent(ctx, ref, resource)
+	return nil, kube.NotFound(ref)
 }
 
-func (c *Client) listSecrets(ctx context.Context, selector labels.Selector) ([]*kube.Object, error) {
+func named(secrets []*kube.Object, name string) *kube.Object {
+	if i := slices.IndexFunc(secrets, func(secret *kube.Object) bool { return secret.GetName() == name }); i >= 0 {
+		return secrets[i]
+	}
+	return nil
+}
+
+// knownCluster asks for one cluster by its URL, and returns nil if that does not find it. A Secret's name
+// holds only a hash of the URL, so the first read of a run has to list every cluster.
+func (c *Client) knownCluster(ctx context.Context, name string) (*kube.Object, error) {
+	stored, _ := c.servers.Load(name)
+	server, known := stored.(string)
+	if !known {
+		return nil, nil //nolint:nilnil // The caller goes on to list every cluster.
+	}
+	items, err := c.entries(ctx, clustersPath+"?"+url.Values{"server": {server}}.Encode(), "clusters", "server")
+	return named(c.clusterSecrets(items), name), err
+}
+
+// allEntries lists every cluster or every repository. An empty list of these holds nothing that only
+// Argo CD could have sent, so it is believed only if the account may read them and a second list agrees.
+func (c *Client) allEntries(ctx context.Context, path, resource, identity string) ([]kube.Fields, error) {
+	items, err := c.entries(ctx, path, resource, identity)
+	if err != nil || len(items) > 0 {
+		return items, err
+	}
+	if err := c.requireGet(ctx, resource, "there are any"); err != nil {
+		return nil, err
+	}
+	return c.entries(ctx, path, resource, identity)
+}
+
+func (c *Client) listSecrets(ctx context.Context, selector labels.Selector, byFields fields.Selector) ([]*kube.Object, error) {
+	if name, one := byFields.RequiresExactMatch("metadata.name"); one {
+		secret, err := c.getSecret(ctx, kube.Secret.Named(c.namespace, name))
+		if kube.Classify(err) == kube.Gone {
+			return nil, nil
+		}
+		return []*kube.Object{secret}, err
+	}
 	switch kind, _ := selector.RequiresExactMatch(kinds.SecretTypeLabel); kind {
 	case "cluster":
 		return c.clusters(ctx)
@@ -60,9 +100,13 @@ func (c *Client) listSecrets(ctx context.Context, selector labels.Selector) ([]*
 }
 
 func (c *Client) clusters(ctx context.Context) ([]*kube.Object, error) {
-	listed, err := c.call(ctx, http.MethodGet, clustersPath, nil)
+	items, err := c.allEntries(ctx, clustersPath, "clusters", "server")
+	return c.clusterSecrets(items), err
+}
+
+func (c *Client) clusterSecrets(items []kube.Fields) []*kube.Object {
 	var secrets []*kube.Object
-	for _, item := range kube.Maps(listed, "items") {
+	for _, item := range items {
 		// The hub is listed even when it has no Secret.
 		implicit := item["server"] == kinds.InClusterServer && item["name"] == kinds.InClusterName &&
 			item["labels"] == nil && item["annotations"] == nil
@@ -70,7 +114,7 @@ func (c *Client) clusters(ctx context.Context) ([]*kube.Object, error) {
 			secrets = append(secrets, c.clusterSecret(item))
 		}
 	}
-	return secrets, err
+	return secrets
 }
 
 func (c *Client) clusterSecret(cluster kube.Fields) *kube.Object {
@@ -94,6 +138,7 @@ func (c *Client) clusterSecret(cluster kube.Fields) *kube.Object {
 	if text, err := json.Marshal(visible); err == nil && len(visible) > 0 {
 		kube.SetSecretValue(secret, argocd.VisibleConfigKey, string(text))
 	}
+	c.servers.Store(secret.GetName(), server)
 	return secret
 }
 
@@ -121,13 +166,16 @@ func (c *Client) writeCluster(ctx context.Context, secret, live *kube.Object) (*
 	if err != nil {
 		return nil, err
 	}
+	if strings.TrimRight(kube.String(answer, "server"), "/") != strings.TrimRight(server, "/") {
+		return nil, c.unexpected("the cluster that was written")
+	}
 	return c.clusterSecret(answer), nil
 }
 
 func (c *Client) repositories(ctx context.Context) ([]*kube.Object, error) {
-	listed, err := c.call(ctx, http.MethodGet, repositoriesPath, nil)
+	items, err := c.allEntries(ctx, repositoriesPath, "repositories", "repo")
 	var secrets []*kube.Object
-	for _, item := range kube.Maps(listed, "items") {
+	for _, item := range items {
 		secret := kube.Secret.Named(c.namespace, kube.String(item, "name")).New()
 		secret.SetLabels(map[string]string{kinds.SecretTypeLabel: argocd.RepositoryType})
 		kube.SetSecretValue(secret, "url", kube.String(item, "repo"))
@@ -157,8 +205,12 @@ func (c *Client) writeRepository(ctx context.Context, secret, live *kube.Object)
 		}
 	}
 	// An upsert, unlike a PUT, has Argo CD try the new credential first.
-	if _, err := c.call(ctx, http.MethodPost, repositoriesPath+"?upsert="+strconv.FormatBool(live != nil), body); err != nil {
+	answer, err := c.call(ctx, http.MethodPost, repositoriesPath+"?upsert="+strconv.FormatBool(live != nil), body)
+	if err != nil {
 		return nil, err
+	}
+	if kube.String(answer, "repo") == "" {
+		return nil, c.unexpected("the repository that was written")
 	}
 	return c.getSecret(ctx, kube.RefOf(secret))
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -21,10 +19,6 @@ import (
 
 // collections maps each kind that the API serves as a Kubernetes object to its path, which is also its RBAC resource.
 var collections = map[string]string{"Application": "applications", "ApplicationSet": "applicationsets", "AppProject": "projects"}
-
-func statusError(code int32, message string) error {
-	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Message: message}}
-}
 
 // withType sets apiVersion and kind, which the API leaves out of its responses.
 func withType(t kube.Type, fields kube.Fields) *kube.Object {
@@ -53,14 +47,6 @@ func pathOf(ref kube.Ref, suffix string, query url.Values) string {
 	return path + suffix + "?" + query.Encode()
 }
 
-func (c *Client) object(ctx context.Context, t kube.Type, method, path string, body kube.Fields) (*kube.Object, error) {
-	answer, err := c.call(ctx, method, path, body)
-	if err != nil {
-		return nil, err
-	}
-	return withType(t, answer), nil
-}
-
 // Get implements kube.Store.
 func (c *Client) Get(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
 	if ref.Type == kube.Secret {
@@ -69,47 +55,52 @@ func (c *Client) Get(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
 	if err := Transport.RequireKind(ref.Kind); err != nil {
 		return nil, err
 	}
-	obj, err := c.object(ctx, ref.Type, http.MethodGet, pathOf(ref, "", nil), nil)
+	obj, err := c.object(ctx, ref, http.MethodGet, pathOf(ref, "", nil), nil)
 	if kube.Classify(err) != kube.Forbidden || ref.Type != kinds.Application {
 		return obj, err
 	}
 	// Argo CD answers 403 for a missing Application, even to an administrator. A list shows whether it exists.
-	listed, err := c.call(ctx, http.MethodGet, pathOf(ref.Named(ref.Namespace, ""), "", url.Values{"name": {ref.Name}}), nil)
-	switch items := kube.Maps(listed, "items"); {
-	case err != nil:
+	listed, err := c.objects(ctx, ref.Type, pathOf(ref.Named(ref.Namespace, ""), "", url.Values{"name": {ref.Name}}))
+	if err != nil {
 		return nil, err
-	case len(items) > 0:
-		return withType(ref.Type, items[0]), nil // The list is cached and may be stale. The next read corrects that.
 	}
-	return nil, c.absent(ctx, ref, collections[ref.Kind])
+	if i := slices.IndexFunc(listed, func(app *kube.Object) bool { return isObject(app.Object, ref) }); i >= 0 {
+		return listed[i], nil // The list is cached and may be stale. The next read corrects that.
+	}
+	if err := c.requireGet(ctx, collections[ref.Kind], ref.Name+" exists"); err != nil {
+		return nil, err
+	}
+	return nil, kube.NotFound(ref)
 }
 
-// absent returns the error for an object that is missing from a list. Lists leave out what the account
-// may not read, so the object counts as gone only if the account may read such objects.
-func (c *Client) absent(ctx context.Context, ref kube.Ref, resource string) error {
+// requireGet fails if the account may not read a resource. Lists leave out what the account may not
+// read, so only with this right does an empty list answer the question.
+func (c *Client) requireGet(ctx context.Context, resource, question string) error {
 	allowed, err := c.Allowed(ctx, "get", "", resource, "")
-	switch {
-	case err != nil:
+	if err != nil || allowed {
 		return err
-	case !allowed:
-		const message = "Argo CD's policy does not let this account get %s, so it cannot tell whether %s exists"
-		return statusError(http.StatusForbidden, fmt.Sprintf(message, resource, ref.Name))
 	}
-	return kube.NotFound(ref)
+	const message = "Argo CD's policy does not let this account get %[1]s, so it cannot tell whether %[2]s: " +
+		"allow it `%[1]s, get` in argocd-rbac-cm"
+	return kube.StatusError(http.StatusForbidden, fmt.Sprintf(message, resource, question))
 }
 
 // Allowed asks whether Argo CD's policy lets us act on a resource, everywhere or in a project that we can see.
 func (c *Client) Allowed(ctx context.Context, action, _, resource, _ string) (bool, error) {
 	ask := func(project string) (bool, error) {
 		answer, err := c.call(ctx, http.MethodGet, "/api/v1/account/can-i/"+resource+"/"+action+"/"+escapeSegment(project)+"/*", nil)
-		return kube.String(answer, "value") == "yes", err
+		value := kube.String(answer, "value")
+		if err == nil && value != "yes" && value != "no" {
+			err = c.unexpected("a yes or a no about a permission")
+		}
+		return value == "yes", err
 	}
 	if allowed, err := ask("*"); allowed || err != nil {
 		return allowed, err
 	}
-	projects, err := c.call(ctx, http.MethodGet, "/api/v1/projects", nil)
-	for _, project := range kube.Maps(projects, "items") {
-		if allowed, err := ask(kube.String(project, "metadata", "name")); allowed || err != nil {
+	projects, err := c.objects(ctx, kinds.AppProject, "/api/v1/projects")
+	for _, project := range projects {
+		if allowed, err := ask(project.GetName()); allowed || err != nil {
 			return allowed, err
 		}
 	}
@@ -126,19 +117,21 @@ func (c *Client) List(ctx context.Context, query kube.Query) (objects []*kube.Ob
 	switch {
 	case err != nil:
 	case query.Type == kube.Secret:
-		objects, err = c.listSecrets(ctx, byLabels)
+		objects, err = c.listSecrets(ctx, byLabels, byFields)
 	case collections[query.Kind] != "":
-		var listed kube.Fields
-		listed, err = c.call(ctx, http.MethodGet, pathOf(query.Named(query.Namespace, ""), "", nil), nil)
-		for _, item := range kube.Maps(listed, "items") {
-			objects = append(objects, withType(query.Type, item))
+		objects, err = c.objects(ctx, query.Type, pathOf(query.Named(query.Namespace, ""), "", nil))
+		if err == nil && len(objects) == 0 {
+			err = c.requireGet(ctx, collections[query.Kind], "there are any")
 		}
 	default:
 		err = notServed("A " + query.Kind)
 	}
+	if err != nil {
+		return nil, "", err
+	}
 	return slices.DeleteFunc(objects, func(obj *kube.Object) bool {
 		return !byLabels.Matches(labels.Set(obj.GetLabels())) || !byFields.Matches(fields.Set{"metadata.name": obj.GetName()})
-	}), "", err
+	}), "", nil
 }
 
 // Watch implements kube.Store.
@@ -158,7 +151,7 @@ func (c *Client) Create(ctx context.Context, obj *kube.Object) (*kube.Object, er
 	case kube.Secret:
 		return c.writeSecret(ctx, obj, nil)
 	case kinds.Application, kinds.ApplicationSet:
-		return c.object(ctx, ref.Type, http.MethodPost, "/api/v1/"+collections[ref.Kind]+"?validate=false", obj.Object)
+		return c.object(ctx, ref, http.MethodPost, "/api/v1/"+collections[ref.Kind]+"?validate=false", obj.Object)
 	default:
 		return nil, notServed("Writing a " + ref.Kind)
 	}
@@ -172,7 +165,7 @@ func (c *Client) Patch(ctx context.Context, ref kube.Ref, patch kube.Fields) (*k
 		return nil, err
 	}
 	if uid := kube.String(patch, "metadata", "uid"); uid != "" && uid != string(live.GetUID()) {
-		return nil, statusError(http.StatusConflict, ref.String()+" has been replaced")
+		return nil, kube.StatusError(http.StatusConflict, ref.String()+" has been replaced")
 	}
 	switch ref.Type {
 	case kube.Secret:
@@ -193,7 +186,7 @@ func (c *Client) Delete(ctx context.Context, ref kube.Ref, uid types.UID) error 
 	case err != nil:
 		return err
 	case live.GetUID() != uid:
-		return statusError(http.StatusConflict, ref.String()+" has been replaced")
+		return kube.StatusError(http.StatusConflict, ref.String()+" has been replaced")
 	case ref.Type == kube.Secret:
 		return c.deleteSecret(ctx, live)
 	case ref.Type == kinds.Application:
@@ -204,7 +197,10 @@ func (c *Client) Delete(ctx context.Context, ref kube.Ref, uid types.UID) error 
 
 // remove sends a DELETE. A failure is ignored if the object is gone, as when a retry follows a lost response.
 func (c *Client) remove(ctx context.Context, ref kube.Ref, path string) error {
-	_, err := c.call(ctx, http.MethodDelete, path, nil)
+	answer, err := c.call(ctx, http.MethodDelete, path, nil)
+	if err == nil && !isDeleteAnswer(answer) {
+		err = c.unexpected("the deletion of " + ref.String())
+	}
 	if err != nil {
 		if _, getErr := c.Get(ctx, ref); kube.Classify(getErr) == kube.Gone {
 			return nil

@@ -42,7 +42,7 @@ const (
 
 var (
 	appRef  = kinds.Application.Named("argocd", "web")
-	noItems = ok(`{"items":null}`)
+	noItems = ok(`{"metadata":{"resourceVersion":"7"},"items":null}`)
 	yes     = ok(`{"value":"yes"}`)
 	no      = ok(`{"value":"no"}`)
 )
@@ -97,6 +97,7 @@ func TestSecretsFromClustersAndRepositories(t *testing.T) {
 	client, counts := script{
 		"GET /clusters": ok(`{"items":[{"server":"https://kubernetes.default.svc","name":"in-cluster"},
 			{"server":"` + server + `","name":"edge","labels":{"env":"prod"},"namespaces":["a","b"],"shard":2}]}`),
+		"GET /clusters?server=" + url.QueryEscape(server): ok(`{"metadata":{},"items":[{"server":"` + server + `","name":"edge"}]}`),
 		"GET /repositories": ok(`{"items":[{"repo":"git@example.com:a/b.git","name":"charts","project":"a&b",
 			"insecure":true,"inheritedCreds":true,"connectionState":{"status":"Successful"}}]}`),
 		"DELETE /clusters/https%3A%2F%2Fedge.example.com%2Fa%2Bb":             ok(`{}`),
@@ -126,7 +127,7 @@ func TestSecretsFromClustersAndRepositories(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("labels and data (-want +got):\n%s", diff)
 	}
-	if len(counts) != 4 {
+	if len(counts) != 5 {
 		t.Errorf("not every scripted request was made: %v", counts)
 	}
 }

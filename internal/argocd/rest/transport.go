@@ -27,7 +27,7 @@ var (
 
 // notServed is the Unsupported error for what only the hub's Kubernetes API offers.
 func notServed(what string) error {
-	return statusError(http.StatusMethodNotAllowed, what+" is out of reach of Argo CD's API: "+
+	return kube.StatusError(http.StatusMethodNotAllowed, what+" is out of reach of Argo CD's API: "+
 		"give the provider's argocd block a kubernetes block in place of api")
 }
 
