@@ -77,9 +77,13 @@ var yamlLine = regexp.MustCompile(`yaml: (line \d+)`)
 
 // parseKubeconfig passes on only the position of a mistake: client-go's message can quote credentials.
 func parseKubeconfig(text string) (*api.Config, error) {
-	config, err := clientcmd.Load([]byte(text))
+	var config *api.Config
+	err := CheckYAMLSize(text)
 	if err == nil {
-		return config, nil
+		config, err = clientcmd.Load([]byte(text))
+	}
+	if err == nil || errors.Is(err, errYAMLTooLarge) {
+		return config, err
 	}
 	if line := yamlLine.FindStringSubmatch(err.Error()); line != nil {
 		return nil, fmt.Errorf("the kubeconfig is not valid YAML at %s", line[1])
@@ -94,7 +98,7 @@ func loadKubeconfigs(paths []string) (*api.Config, error) {
 	var rules clientcmd.ClientConfigLoadingRules
 	for _, path := range paths {
 		// client-go would skip a missing file, and quote a malformed one.
-		text, err := os.ReadFile(ExpandHome(path))
+		text, err := readFile(ExpandHome(path))
 		if err != nil {
 			return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,4 +37,18 @@ func ExpandHome(path string) string {
 		return filepath.Join(home, rest)
 	}
 	return path
+}
+
+// readFile refuses a file that is too large to be a kubeconfig or a token.
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path) //nolint:gosec // The user names the file.
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxYAMLBytes+1))
+	if len(content) > maxYAMLBytes {
+		return nil, &TooLargeError{What: "the file " + path, Limit: maxYAMLBytes, NextStep: "check the path"}
+	}
+	return content, err
 }

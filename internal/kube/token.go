@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 
 	"k8s.io/client-go/rest"
@@ -22,7 +21,7 @@ type TokenSource interface {
 type tokenFile string
 
 func (path tokenFile) Bearer(context.Context) (string, error) {
-	token, err := os.ReadFile(string(path))
+	token, err := readFile(string(path))
 	if err != nil {
 		return "", fmt.Errorf("reading token_file: %w", err)
 	}

@@ -11,13 +11,24 @@ import (
 )
 
 // ParseDocuments reads the objects in YAML or JSON text, and skips documents that are empty.
+// All documents together have the size limit of CheckYAMLSize.
 func ParseDocuments(text string) ([]*Object, error) {
+	budget := yamlBudget{spent: len(text)}
+	if budget.spent > maxYAMLBytes {
+		return nil, errYAMLTooLarge
+	}
 	reader := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(stripBOMAndCRLF(text))))
 	var objects []*Object
 	for {
 		document, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return objects, nil
+		}
+		if err == nil {
+			err = budget.chargeAliases(string(document))
+		}
+		if errors.Is(err, errYAMLTooLarge) {
+			return objects, err
 		}
 		var fields Fields
 		if err == nil {
