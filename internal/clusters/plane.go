@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -75,7 +76,7 @@ func (v View) ConnectionSecret(ctx context.Context, plane *kube.Object) (string,
 }
 
 // PlaneConnection reaches a plane with its connection secret. Where there is none that we may read,
-// it goes through the router with the Space's own credentials, as the up CLI does.
+// or a ready plane has lost it, it goes through the router with the Space's own credentials, as the up CLI does.
 func (v View) PlaneConnection(ctx context.Context, plane *kube.Object) (connection kube.Connection, version string, err error) {
 	space := v.spaceSource()
 	kubeconfig, err := v.ConnectionSecret(ctx, plane)
@@ -85,25 +86,61 @@ func (v View) PlaneConnection(ctx context.Context, plane *kube.Object) (connecti
 		connection.ProxyURL = cmp.Or(connection.ProxyURL, space.Connection.ProxyURL)
 		return connection, kubeconfig, err
 	}
-	if !errors.Is(err, ErrNoConnectionSecret) && kube.Classify(err) != kube.Forbidden {
+	_, missing := errors.AsType[*missingKubeconfigError](err)
+	lost := missing && isReady(plane)
+	if !lost && !errors.Is(err, ErrNoConnectionSecret) && kube.Classify(err) != kube.Forbidden {
 		return connection, "", err
 	}
-	host, ca := space.Connection.Host, space.Connection.CACertificate
+	host, ca, routerErr := v.router(ctx)
+	switch {
+	case kube.Classify(routerErr) == kube.Transient:
+		return connection, "", fmt.Errorf("%s; and the router's address cannot be read: %w", err.Error(), routerErr)
+	case routerErr != nil:
+		return connection, "", fmt.Errorf("%w; and the router's address is not known either: %s", err, routerErr.Error())
+	}
+	server := fmt.Sprintf("%s/apis/%s/namespaces/%s/controlplanes/%s/k8s",
+		host, kinds.ControlPlane.APIVersion, plane.GetNamespace(), plane.GetName())
+	connection, version = space.Connection.Rerouted(server, ca), server+ca
+	if lost {
+		connection.Explain = blamingLostSecret(err)
+		version += err.Error()
+	}
+	return connection, version, nil
+}
+
+func isReady(plane *kube.Object) bool {
+	return slices.ContainsFunc(kube.Maps(plane.Object, "status", "conditions"), func(condition kube.Fields) bool {
+		return condition["type"] == "Ready" && condition["status"] == "True"
+	})
+}
+
+// router returns the URL and the CA of the Space's router.
+func (v View) router(ctx context.Context) (host, ca string, err error) {
+	space := v.spaceSource().Connection
+	host, ca = space.Host, space.CACertificate
 	if !v.inCloud() {
-		published, ingressErr := v.Get(ctx, Ref{v.space(), kube.ConfigMap.Named("upbound-system", "ingress-public")})
-		if kube.Classify(ingressErr) == kube.Transient {
-			return connection, "", ingressErr
-		}
-		if ingressErr != nil {
-			return connection, "", fmt.Errorf("%w; and the router's address is not known either: %s", err, ingressErr.Error())
+		published, err := v.Get(ctx, Ref{v.space(), kube.ConfigMap.Named("upbound-system", "ingress-public")})
+		if err != nil {
+			return "", "", err
 		}
 		host = kube.String(published.Object, "data", "ingress-host")
 		ca = kube.String(published.Object, "data", "ingress-ca")
 	}
-	if host, err = kube.CleanServer(host); err != nil {
-		return connection, "", err
+	host, err = kube.CleanServer(host)
+	return host, ca, err
+}
+
+// blamingLostSecret puts the missing connection secret in front of a failure of the router.
+func blamingLostSecret(lost error) func(error) error {
+	return func(err error) error {
+		switch kube.Classify(err) {
+		case kube.Untrusted, kube.Forbidden:
+			// Spaces writes the secret a little after a plane turns ready, so a wait goes on.
+			return fmt.Errorf("%w; and the router does not accept the Space's credentials in its place: %s", lost, err.Error())
+		case kube.Transient:
+			return fmt.Errorf("%s; and the way through the router fails too: %w", lost.Error(), err)
+		default:
+			return err
+		}
 	}
-	server := fmt.Sprintf("%s/apis/%s/namespaces/%s/controlplanes/%s/k8s",
-		host, kinds.ControlPlane.APIVersion, plane.GetNamespace(), plane.GetName())
-	return space.Connection.Rerouted(server, ca), server + ca, nil
 }

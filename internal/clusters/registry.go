@@ -124,6 +124,7 @@ func connect(connection kube.Connection) (*cluster, error) {
 		return nil, fmt.Errorf("reading the connection's certificates: %w", err)
 	}
 	client.NoWatch = connection.NoWatch
+	client.Explain = connection.Explain
 	return &cluster{store: client, config: config, endpoint: Endpoint{
 		Server: config.Host, CACertificate: config.CAData, Insecure: config.Insecure, ServerName: config.ServerName,
 		Proxied: config.Proxy != nil,

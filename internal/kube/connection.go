@@ -44,6 +44,8 @@ type Connection struct {
 	Tokens TokenSource
 	// NoWatch makes waits poll.
 	NoWatch bool
+	// Explain, if set, may replace the error of a request that has failed for good.
+	Explain func(error) error
 	// rerouted discards the kubeconfig's address and TLS settings, which belong to another server.
 	rerouted bool
 }
@@ -59,11 +61,8 @@ func (c Connection) hasCredential() bool {
 
 // RESTConfig reads the connection's files and checks its settings. It dials nothing.
 func (c Connection) RESTConfig() (*rest.Config, error) {
-	cluster, user, err := c.base()
+	cluster, user, err := c.resolve()
 	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(c.overrideCluster(cluster), c.overrideUser(user)); err != nil {
 		return nil, err
 	}
 	const name = "connection"
@@ -84,6 +83,15 @@ func (c Connection) RESTConfig() (*rest.Config, error) {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return bearerTransport{c.Tokens, next} })
 	}
 	return config, nil
+}
+
+// resolve lays the connection's arguments over its kubeconfig.
+func (c Connection) resolve() (*api.Cluster, *api.AuthInfo, error) {
+	cluster, user, err := c.base()
+	if err != nil {
+		return nil, nil, err
+	}
+	return cluster, user, errors.Join(c.overrideCluster(cluster), c.overrideUser(user))
 }
 
 func (c Connection) overrideCluster(cluster *api.Cluster) (err error) {

@@ -121,7 +121,7 @@ func TestWithEnvironment(t *testing.T) {
 			Host: "host", ConfigPaths: []string{"a", "b"}, Token: "token", Username: "user", Password: "password", ClientCertificate: "cert", ClientKey: "key",
 			CACertificate: "ca", Insecure: true, TLSServerName: "name", ProxyURL: "proxy", Context: "ctx", ContextCluster: "cluster", ContextAuthInfo: "auth",
 		}},
-		"a variable redirects no address and joins no credential": {Connection{Kubeconfig: "mine", TokenFile: "mine", CACertificate: "mine", Context: "mine"}, Connection{
+		"an argument wins over its variable, and no credential is joined": {Connection{Kubeconfig: "mine", TokenFile: "mine", CACertificate: "mine", Context: "mine"}, Connection{
 			Kubeconfig: "mine", TokenFile: "mine", CACertificate: "mine", Context: "mine", TLSServerName: "name", ProxyURL: "proxy", ContextCluster: "cluster", ContextAuthInfo: "auth",
 		}},
 	} {

@@ -12,6 +12,7 @@ import (
 // KUBE_HOST and KUBE_CONFIG_PATH(S) apply only if the connection has no address, and the credential
 // variables only if it has no credential argument. A kubeconfig's contents do not count as arguments:
 // KUBE_CTX and KUBE_CTX_CLUSTER can select another of its clusters, and KUBE_TOKEN replaces its user.
+// ReviewEnvironment reports when that happens.
 func (c Connection) WithEnvironment(getenv func(string) string) (Connection, error) {
 	if !c.HasAddress() {
 		c.Host = getenv("KUBE_HOST")

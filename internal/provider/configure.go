@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -47,12 +48,17 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 			sources[name] = clusters.Source{Connection: block.connection()}
 		}
 	}
-	shared, err := cmp.Or(m.Kubernetes, &connectionModel{}).connection().WithEnvironment(os.Getenv)
+	shared, err := sharedConnection(m.Kubernetes, tfschema.Known(config.Raw, clusters.Kubernetes), diags)
 	if m.Kubernetes != nil || shared.HasAddress() {
 		sources[clusters.Kubernetes] = sourceOf(shared, err)
 	}
 	if hub.API != nil {
-		sources[clusters.ArgoCD] = hub.API.source(registry.HubNamespace)
+		api := hub.API.config()
+		if err := api.CheckHeaders(); err != nil && tfschema.Known(config.Raw, clusters.ArgoCD) {
+			// With an attribute's path, Terraform would print the line that holds the header.
+			diags.AddError("Invalid header for Argo CD's API", "In the argocd block, "+err.Error()+".")
+		}
+		sources[clusters.ArgoCD] = apiSource(api, registry.HubNamespace)
 		registry.Transports = map[string]clusters.Transport{clusters.ArgoCD: rest.Transport}
 	}
 	if space.Upbound != nil {
@@ -70,6 +76,24 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 	s.Guards = guards()
 	s.Clusters = clusters.NewRegistry(registry)
 	return s
+}
+
+// sharedConnection is that of the top-level kubernetes block, with the KUBE_* variables. It warns of each
+// variable that changes what the block has chosen.
+func sharedConnection(block *connectionModel, known bool, diags *diag.Diagnostics) (kube.Connection, error) {
+	configured := cmp.Or(block, &connectionModel{}).connection()
+	if !known {
+		return configured, nil
+	}
+	changes, err := configured.ReviewEnvironment(os.Getenv)
+	if err != nil {
+		return configured, err
+	}
+	if len(changes) > 0 {
+		diags.AddWarning("An environment variable changes the kubernetes block", strings.Join(changes, ".\n")+".\n\n"+
+			"If that is not meant, unset the variable. If it is, give the block the matching argument, which ends this warning.")
+	}
+	return configured.WithEnvironment(os.Getenv)
 }
 
 // sourceOf holds an error back until the connection is used, as a run may never need it.

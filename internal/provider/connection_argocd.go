@@ -29,7 +29,8 @@ type argoCDAPIModel struct {
 }
 
 func argoCDAPIBlock() schema.Block {
-	headers := tfschema.StringList("More HTTP headers, each as `Name: value`, for a proxy in front of Argo CD.")
+	headers := tfschema.StringList("More HTTP headers, each as `Name: value`, for a proxy in front of Argo CD. " +
+		"`Authorization` carries Argo CD's own token, so it cannot be set to anything else.")
 	headers.Sensitive = true
 	return schema.SingleNestedBlock{
 		MarkdownDescription: "Argo CD's REST API, for a hub whose Kubernetes API is out of reach.",
@@ -53,14 +54,17 @@ func argoCDAPIBlock() schema.Block {
 	}
 }
 
-func (m argoCDAPIModel) source(namespace string) clusters.Source {
-	config := rest.Config{
+func (m argoCDAPIModel) config() rest.Config {
+	return rest.Config{
 		Address: m.ServerAddr.ValueString(), RootPath: m.RootPath.ValueString(),
 		Token: m.AuthToken.ValueString(), Username: m.Username.ValueString(), Password: m.Password.ValueString(),
 		Insecure: m.Insecure.ValueBool(), PlainText: m.PlainText.ValueBool(),
 		CACertificate: m.CACertificate.ValueString(), CAFile: m.CertFile.ValueString(),
 		ClientCertFile: m.ClientCertFile.ValueString(), ClientKeyFile: m.ClientCertKey.ValueString(), Headers: m.Headers,
 	}.WithEnvironment(os.Getenv)
+}
+
+func apiSource(config rest.Config, namespace string) clusters.Source {
 	return clusters.Source{Open: func() (kube.Store, clusters.Endpoint, error) {
 		client, err := rest.New(config, namespace)
 		if err != nil {

@@ -82,7 +82,8 @@ func providerSchema() schema.Schema {
 		},
 		Blocks: map[string]schema.Block{
 			clusters.Kubernetes: connectionBlock("The cluster named `\"kubernetes\"`. "+
-				"It also serves each system that has no connection of its own. Only this block reads the `KUBE_*` variables.", true),
+				"It also serves each system that has no connection of its own. Only this block reads the `KUBE_*` variables, "+
+				"and it warns of one that changes a server or a credential that the block has chosen.", true),
 			clusters.Spaces: schema.SingleNestedBlock{
 				MarkdownDescription: "The Upbound Space that holds the control planes.",
 				Blocks: map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Spaces.", false),
