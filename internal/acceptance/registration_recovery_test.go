@@ -3,6 +3,7 @@ package acceptance
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -90,9 +91,10 @@ func TestUpdateKeepsTheSecretsOtherSettings(t *testing.T) {
 	overBothTransports(t, func(w *world) {
 		w.config(sharedPlaneAs("")).apply()
 		secret := w.registration("GROUP")
-		kube.SetSecretValue(secret, "config", `{"disableCompression":true,`+kube.SecretValue(secret, "config")[1:])
+		kube.SetSecretValue(secret, "config", `{"disableCompression":true,"awsAuthConfig":{"clusterName":"a"},`+kube.SecretValue(secret, "config")[1:])
 		w.edit(platform.Hub, kube.RefOf(secret), fmt.Sprintf(`{data: {config: %q}}`, kube.String(secret.Object, "data", "config")))
-		w.config(sharedPlaneAs(`labels = { a = "1" }`)).apply("1 changed")
+		w.config(sharedPlaneAs(`labels = { a = "1" }`)).planHas("has an awsAuthConfig")
+		w.apply("1 changed")
 		var config kube.Fields
 		w.ok(json.Unmarshal([]byte(kube.SecretValue(w.registration("GROUP"), "config")), &config))
 		w.equal("disableCompression", config["disableCompression"], true)
@@ -102,4 +104,14 @@ func TestUpdateKeepsTheSecretsOtherSettings(t *testing.T) {
 		w.start("destroy").exits(0, "1 destroyed")
 		w.expectExists(plane, w.accountToken(), false)
 	})
+}
+
+func TestRegistrationOfADeadClusterCanBeDestroyed(t *testing.T) {
+	w := newWorld(t)
+	w.config(sharedPlaneAs("")).apply()
+	w.toPlane.Intercept(func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) { rw.WriteHeader(http.StatusUnauthorized) })
+	w.fails("destroy", "set abandon_service_account = true")
+	w.config(sharedPlaneAs("abandon_service_account = true")).apply("1 changed")
+	w.start("destroy").exits(0, "Secret GROUP/GROUP-long-lived-token does not expire", "1 destroyed")
+	w.equal("the registrations", len(w.registrations("GROUP")), 0)
 }

@@ -53,7 +53,7 @@ func (a Access) saltFor(live *kube.Object, storesData bool) salt {
 	return salt{text: rand.Text(), visible: !storesData}
 }
 
-// guessable is false for tokens and keys that a cluster has generated, and for values that are in state anyway.
+// guessable is false for the tokens and keys that a cluster generates.
 func (a Access) guessable() bool { return a.config.Exec != nil && len(a.config.Exec.Env) > 0 }
 
 func (s salt) writeTo(secret *kube.Object) {
@@ -81,8 +81,13 @@ func (a Access) digest(s salt) string {
 // HasDigest can confirm only a digest that has no salt. IsIn is the full check.
 func (a Access) HasDigest(recorded string) bool { return a.digest(salt{}) == recorded }
 
-// IsIn reports whether secret holds this address and credential.
-func (a Access) IsIn(secret *kube.Object) bool { return a.digest(saltIn(secret)) == DigestOf(secret) }
+// IsIn reports whether secret registers this address and credential.
+func (a Access) IsIn(secret *kube.Object) bool {
+	if DigestOf(secret) != "" && kube.SecretValue(secret, "config") != "" {
+		return a.digest(salt{}) == accessIn(secret).digest(salt{})
+	}
+	return a.digest(saltIn(secret)) == DigestOf(secret)
+}
 
 // DigestOf identifies the address and credential in a cluster Secret. It is empty for a Secret that
 // Argo CD no longer recognises.
@@ -90,10 +95,18 @@ func DigestOf(secret *kube.Object) string {
 	if secret.GetLabels()[kinds.SecretTypeLabel] != "cluster" {
 		return ""
 	}
-	if kube.SecretValue(secret, "config") != "" {
-		return accessIn(secret).digest(saltIn(secret))
+	recorded := kube.Annotation(secret, digestAnnotation)
+	if kube.SecretValue(secret, "config") == "" {
+		return recorded
 	}
-	return kube.Annotation(secret, digestAnnotation)
+	access := accessIn(secret)
+	found := saltIn(secret)
+	// An imported Secret has no salt, and Argo CD drops it when it rewrites one. The digest then leaves out
+	// what could be guessed, unless release 0.1 has recorded it already.
+	if access.guessable() && found.text == "" && !access.HasDigest(recorded) {
+		access.config.Exec.Env = nil
+	}
+	return access.digest(found)
 }
 
 func digest(parts ...string) string {

@@ -22,6 +22,8 @@ import (
 // ErrLoopback refuses to give the hub an address that only this machine can use.
 var ErrLoopback = errors.New("Argo CD would take a loopback address for its own Pod") //nolint:staticcheck // It starts with a name.
 
+const mayBeUnreachable = "Argo CD may be unable to reach cluster "
+
 // othersConfig is the part of a config that no argument stands for.
 type othersConfig struct {
 	ProxyURL           string `json:"proxyUrl,omitempty"`
@@ -77,7 +79,7 @@ func (r Registrar) CheckRoute(ctx context.Context, view clusters.View, spec Spec
 		return err
 	}
 	if endpoint.Proxied && keptFor(route.Server, live).ProxyURL == "" {
-		r.lifecycle.Warn("Argo CD may be unable to reach cluster "+spec.Cluster, fmt.Sprintf(
+		r.lifecycle.Warn(mayBeUnreachable+spec.Cluster, fmt.Sprintf(
 			"The provider reaches %s through a proxy, and the registration has none. Set server to the address at which "+
 				"the hub reaches the cluster. If that is the same address, setting it ends this warning.", route.Server))
 	}
@@ -87,16 +89,27 @@ func (r Registrar) CheckRoute(ctx context.Context, view clusters.View, spec Spec
 // checkLoopback accepts a hub that is on loopback too, as Argo CD may then be running on this machine.
 func (r Registrar) checkLoopback(ctx context.Context, view clusters.View, spec Spec, server string, live *kube.Object) error {
 	hub, err := view.Endpoint(ctx, clusters.ArgoCD)
-	if err != nil || !isLoopback(server) || isLoopback(hub.Server) {
+	if err != nil || !isLoopback(server) {
 		return err
+	}
+	isNew := live == nil || argocd.ServerOf(live) != server
+	if isLoopback(hub.Server) {
+		// The wait for an Application tries the address, and so does Argo CD's API when it registers a cluster.
+		untried := spec.Application == nil && len(spec.ApplicationSets) == 0 && r.hub.Transport().Can(argocd.StoredSecrets)
+		if isNew && untried {
+			r.lifecycle.Warn(mayBeUnreachable+spec.Cluster, fmt.Sprintf(
+				"%s is a loopback address, which works only if Argo CD runs on this machine and not in a Pod. This resource names no "+
+					"Application that would show it. Set server to the address at which the hub reaches the cluster.", server))
+		}
+		return nil
 	}
 	problem := fmt.Errorf("the provider reaches cluster %q at %s. %w, so set server to the address at which the hub at %s reaches the cluster",
 		spec.Cluster, server, ErrLoopback, hub.Server)
-	if live == nil || argocd.ServerOf(live) != server {
+	if isNew {
 		return problem
 	}
 	// A refusal would block every other change to a registration that exists already.
-	r.lifecycle.Warn("Argo CD may be unable to reach cluster "+spec.Cluster, fmt.Sprintf("The registration stays as it is, but %v.", problem))
+	r.lifecycle.Warn(mayBeUnreachable+spec.Cluster, fmt.Sprintf("The registration stays as it is, but %v.", problem))
 	return nil
 }
 

@@ -121,5 +121,36 @@ func TestAReleasedDigestStillMatches(t *testing.T) {
 		access, err := registrar.Access(s.Context(), manager.Clusters.Snapshot(), edgeSpec(withPassword("weak")))
 		s.succeeded(err)
 		s.same("whether a plan finds the credential", access.IsIn(released), true)
+
+		recorded := bootstrap.DigestOf(released)
+		kube.SetSecretValue(released, "server", s.edgeEndpoint.Server)
+		kube.SetSecretValue(released, "config", `{"execProviderConfig":{"command":"login","env":{"PASSWORD":"weak"}}}`)
+		s.same("the digest where the config can be read", bootstrap.DigestOf(released), recorded)
+	})
+}
+
+func TestLoopbackThatNoApplicationTriesGetsAWarning(t *testing.T) {
+	onSite(t, func(s *site) {
+		s.hubEndpoint.Server = "https://127.0.0.1:7443"
+		s.edgeEndpoint.Server = "https://127.0.0.1:6443"
+		state := s.apply(edgeSpec(withoutApplication), nil)
+		s.warned("loopback")
+		s.apply(edgeSpec(withoutApplication, withLabel), state)
+		s.warned()
+	})
+}
+
+func TestASecretWithoutASaltGivesNoDigestToGuessFrom(t *testing.T) {
+	onSite(t, func(s *site) {
+		spec := edgeSpec(withPassword("weak"))
+		secret := s.hub.Edit(secretRef(s.apply(spec, nil)), "{data: {idp-bridge.io.credentials-salt: null}}")
+		registrar, manager := s.run()
+		access, err := registrar.Access(s.Context(), manager.Clusters.Snapshot(), spec)
+		s.succeeded(err)
+		s.same("whether a right guess gives the digest", access.HasDigest(bootstrap.DigestOf(secret)), false)
+		s.same("whether a plan finds the credential", access.IsIn(secret), true)
+		other, err := registrar.Access(s.Context(), manager.Clusters.Snapshot(), edgeSpec(withPassword("other")))
+		s.succeeded(err)
+		s.same("whether a plan finds another credential", other.IsIn(secret), false)
 	})
 }
