@@ -2,11 +2,13 @@ package argocd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -30,14 +32,25 @@ func (h Hub) ApplicationSetDeleter(deleteWorkloads bool) lifecycle.Deleter {
 			nudges = append(nudges, h.detachAgain)
 			err = h.DetachApplications(ctx, cluster, set, apps)
 		}
-		if err != nil {
-			return err
+		if err == nil {
+			err = h.Lifecycle.Delete(ctx, cluster, set)
 		}
-		if err := h.Lifecycle.Delete(ctx, cluster, set); err != nil {
-			return err
+		if err != nil {
+			return errors.Join(err, h.resumeIfStaying(ctx, clusters.RefOf(cluster, set), set.GetUID()))
 		}
 		return h.awaitGone(ctx, cluster, apps, nudges...)
 	}
+}
+
+// resumeIfStaying keeps a deletion that has failed from leaving the set's Applications paused.
+func (h Hub) resumeIfStaying(ctx context.Context, ref clusters.Ref, uid types.UID) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), resumeTimeout)
+	defer cancel()
+	live, err := h.Lifecycle.Read(ctx, ref, uid)
+	if err != nil || live == nil || live.GetDeletionTimestamp() != nil {
+		return err
+	}
+	return h.ResumeApplications(ctx, ref.Cluster, live)
 }
 
 // Preserves reports whether a set makes Applications whose deletion does not cascade.

@@ -151,3 +151,14 @@ func TestApplicationsThatASetGivesUpAreReportedAndResumed(t *testing.T) {
 		}
 	})
 }
+
+func TestARefusedDeletionOfASetEndsThePause(t *testing.T) {
+	kubetest.Run(t, func(t *testing.T) {
+		s := newSpoke(t, "{}", hooks)
+		s.Fail(kubetest.Verbs(kubetest.Delete), kubetest.ErrForbidden)
+		err := s.hub.ApplicationSetDeleter(false)(t.Context(), "spoke", s.Object(teamSet))
+		if preserved := kube.Strings(s.Object(teamSet).Object, "spec", "preservedFields", "annotations"); err == nil || preserved != nil {
+			t.Errorf("got the error %v, and the set still preserves %q", err, preserved)
+		}
+	})
+}

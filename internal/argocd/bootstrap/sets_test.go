@@ -110,9 +110,9 @@ func (h *setHub) answerRefreshes() {
 	})
 }
 
-func (h *setHub) onlyListSetsIn(namespace string) {
+func (h *setHub) forbidOtherNamespaces() {
 	h.Before(kubetest.Verbs(kubetest.List).Of("ApplicationSet"), func(r kubetest.Request) error {
-		if r.Namespace != namespace {
+		if r.Namespace != clusterstest.HubNamespace {
 			return kubetest.ErrForbidden
 		}
 		return nil
@@ -159,14 +159,14 @@ func TestTheGuardNeverFailsOpen(t *testing.T) {
 		"but not another Argo CD's": {func(h *setHub) {
 			h.Edit(h.generate(h.set("team", "a", selectsProd), cascade), "status: {controllerNamespace: team}")
 		}, "", ""},
-		"other namespaces may not be listed": {func(h *setHub) { h.onlyListSetsIn("argocd") }, "", "argocd-cmd-params-cm"},
+		"other namespaces may not be listed": {func(h *setHub) { h.forbidOtherNamespaces() }, "", "argocd-cmd-params-cm"},
 		"which is fine if none is served": {func(h *setHub) {
 			h.params("")
-			h.onlyListSetsIn("argocd")
+			h.forbidOtherNamespaces()
 		}, "", ""},
 		"and not if one is": {func(h *setHub) {
 			h.params("applicationsetcontroller.namespaces: 'team,dev-*'")
-			h.onlyListSetsIn("argocd")
+			h.forbidOtherNamespaces()
 		}, "", `matching "dev-*", "team"`},
 		"discovery hides the sets": {func(h *setHub) {
 			h.generate(h.set("argocd", "a", selectsProd), cascade)
@@ -407,7 +407,7 @@ func TestTheWaitForGeneratedApplications(t *testing.T) {
 			time.AfterFunc(time.Minute, func() { h.generate(set, "") })
 		}, []string{"team/a-edge"}, "", ""},
 		"one in another is reported":      {func(h *setHub) { h.set("team", "a", selectsProd) }, nil, "", "serves its namespace"},
-		"so are namespaces we cannot see": {func(h *setHub) { h.onlyListSetsIn("argocd") }, nil, "", "were not checked"},
+		"so are namespaces we cannot see": {func(h *setHub) { h.forbidOtherNamespaces() }, nil, "", "were not checked"},
 		"another cluster's invalid Application": {
 			invalid("ApplicationValidationError", "project other does not exist"), []string{"a-edge"}, "", "project other",
 		},
