@@ -1,7 +1,6 @@
 package argocd_test
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -66,23 +65,4 @@ func TestDeletionCascadesOnlyIfAsked(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestRefreshAndRetryRetriesAnEarlierFailureOnce(t *testing.T) {
-	kubetest.Run(t, func(t *testing.T) {
-		hub, store := hubWithApplication(t)
-		store.Edit(web.Ref, "spec: {syncPolicy: {automated: {}}}")
-		nudge := hub.RefreshAndRetry()
-		var synced []bool
-		for range 3 {
-			store.Edit(web.Ref, refreshDone)
-			app := store.Edit(web.Ref, `{operation: null, status: {operationState:
-				{phase: Failed, finishedAt: "1999-01-01T00:00:00Z", syncResult: {source: {path: a}}}}}`)
-			nudge(t.Context(), readiness.Read(web, app, nil))
-			synced = append(synced, store.Object(web.Ref).Object["operation"] != nil)
-		}
-		if want := []bool{false, true, false}; !slices.Equal(synced, want) {
-			t.Errorf("polls that started a sync: %v, want %v", synced, want)
-		}
-	})
 }

@@ -1,7 +1,10 @@
 package argocd
 
 import (
+	"cmp"
 	"context"
+	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -19,71 +22,125 @@ func RequestRefresh(desired *kube.Object) {
 	} else {
 		kube.Annotate(desired, kinds.RefreshAnnotation, "normal")
 	}
+	if kube.Map(desired.Object, "spec", "sourceHydrator") != nil {
+		kube.Annotate(desired, kinds.HydrateAnnotation, "normal")
+	}
 }
 
 // Refreshing is the verdict on an Application or a set from our request for a refresh until Argo CD answers it.
 var Refreshing = readiness.Waiting("asking Argo CD to refresh it", "")
 
-// RefreshAndRetry is the Nudge that makes a wait on Applications be about the present:
-//
-//   - Each Application in the tree is refreshed once. Otherwise it can be green, or failed, for a
-//     commit that Git left minutes ago.
-//   - An automated sync that had failed before the wait is started once more. Argo CD never retries
-//     a revision, so running apply again would otherwise not fix it.
-//
-// An Application in written has asked for its refresh in that write, or is in Git and not ours to write to.
-func (h Hub) RefreshAndRetry(written ...lifecycle.Applied) readiness.Nudge {
-	// lastSyncEnd holds each refreshed Application, and when its last sync had ended before this wait.
-	// It is empty once there is no sync left to retry.
-	lastSyncEnd := map[types.UID]string{}
-	for _, applied := range written {
-		lastSyncEnd[applied.Object.GetUID()] = ""
-		if !applied.InGit {
-			lastSyncEnd[applied.Object.GetUID()] = syncEnd(applied.Object)
-		}
-	}
-	return func(ctx context.Context, tree *readiness.Node) {
-		for node := range tree.All() {
-			app := node.Object
-			if app == nil || node.Ref.Type != kinds.Application || app.GetDeletionTimestamp() != nil {
-				continue
-			}
-			var err error
-			var next string
-			switch before, refreshed := lastSyncEnd[app.GetUID()]; {
-			case !refreshed:
-				err = h.Refresh(ctx, node.Ref.Cluster, app)
-				next = syncEnd(app)
-			case before != "" && before == syncEnd(app) && needsRetry(app):
-				err = h.startSync(ctx, node.Ref, app.GetUID(), SyncRequest{})
-			default:
-				continue
-			}
-			tryAgain := kube.Classify(err) == kube.Transient
-			if !tryAgain {
-				lastSyncEnd[app.GetUID()] = next
-			}
-			// After any other error, as for an identity that may only read, the Application is judged as it stands.
-			if err == nil || tryAgain {
-				node.Supersede(Refreshing)
-			}
-		}
-	}
-}
-
-func syncEnd(app *kube.Object) string {
-	return kube.String(app.Object, "status", "operationState", "finishedAt")
-}
-
-func needsRetry(app *kube.Object) bool {
-	return readiness.SyncFailed(app) && ReadApplication(app).Automated != nil &&
-		kube.Annotation(app, kinds.RefreshAnnotation) == "" && app.Object["operation"] == nil
-}
-
 // Refresh asks Argo CD to compare an Application with Git again, or a set to generate again.
 func (h Hub) Refresh(ctx context.Context, cluster string, live *kube.Object) error {
 	patch := kube.RefOf(live).New()
 	RequestRefresh(patch)
+	if kube.Map(live.Object, "spec", "sourceHydrator") != nil {
+		kube.Annotate(patch, kinds.HydrateAnnotation, "normal")
+	}
+	if kube.Annotation(live, kinds.SetRefreshAnnotation) != "" {
+		// The annotation stays while generation fails, and only a change of its value wakes the controller.
+		kube.Annotate(patch, kinds.SetRefreshAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
+	}
 	_, err := h.Lifecycle.Patch(ctx, cluster, live, patch.Object)
 	return err
+}
+
+// refresher refreshes each Application in a tree once. Otherwise one can be green, or failed, for a
+// commit that Git left minutes ago.
+type refresher struct {
+	hub Hub
+	// asked holds the objects that need no first refresh.
+	asked    map[types.UID]bool
+	rechecks map[types.UID]*recheck
+	// refused has a line for each Application that we may not refresh.
+	refused []string
+}
+
+// newRefresher leaves out what is in written. That has asked for its refresh in the write, or is in Git and not ours to write to.
+func newRefresher(h Hub, written lifecycle.Written) *refresher {
+	r := &refresher{hub: h, asked: map[types.UID]bool{}, rechecks: map[types.UID]*recheck{}}
+	for _, applied := range written {
+		r.asked[applied.Object.GetUID()] = true
+		r.rechecks[applied.Object.GetUID()] = &recheck{off: applied.InGit}
+	}
+	return r
+}
+
+func (r *refresher) nudge(ctx context.Context, tree *readiness.Node) {
+	for node := range tree.All() {
+		isApplication := node.Ref.Type == kinds.Application
+		if node.Object == nil || node.Object.GetDeletionTimestamp() != nil || (!isApplication && node.Ref.Type != kinds.ApplicationSet) {
+			continue
+		}
+		uid := node.Object.GetUID()
+		if r.rechecks[uid] == nil {
+			r.rechecks[uid] = &recheck{}
+		}
+		if isApplication && !r.asked[uid] {
+			r.refreshFirst(ctx, node)
+		} else {
+			r.rechecks[uid].advance(ctx, r.hub, node)
+		}
+	}
+}
+
+func (r *refresher) refreshFirst(ctx context.Context, node *readiness.Node) {
+	uid := node.Object.GetUID()
+	switch err := r.hub.Refresh(ctx, node.Ref.Cluster, node.Object); {
+	case err == nil:
+		r.asked[uid] = true
+		node.Supersede(Refreshing)
+	case kube.Classify(err) == kube.Forbidden, kube.IsDenial(err), kube.IsInvalid(err):
+		r.asked[uid] = true
+		r.rechecks[uid].off = true
+		r.refused = append(r.refused, node.Name()+": "+readiness.Waiting("", err.Error()).Text())
+	default:
+		node.Supersede(readiness.Waiting("cannot be refreshed", err.Error()).FailAfter(readiness.LongGrace))
+	}
+}
+
+func (r *refresher) warn() {
+	if len(r.refused) > 0 {
+		r.hub.Lifecycle.Warn("Some Applications could not be refreshed",
+			"They are ready at the commit that Argo CD last saw, which may be minutes old:\n\n  "+strings.Join(r.refused, "\n  ")+
+				"\n\nTo have them checked at the latest commit, grant the provider's identity patch on Applications.")
+	}
+}
+
+const recheckInterval = 10 * time.Second
+
+// recheck refreshes one object during the grace of an error, and once more as the grace ends. Argo CD
+// looks again only every few minutes, so it goes on reporting a missing project or repository that has since arrived.
+type recheck struct {
+	off                     bool
+	failingSince, lastAsked time.Time
+}
+
+func (r *recheck) advance(ctx context.Context, h Hub, node *readiness.Node) {
+	if r.off || node.IsRechecking() {
+		return
+	}
+	unanswered := kube.Annotation(node.Object, kinds.RefreshAnnotation) != ""
+	if node.Grace != readiness.ShortGrace || unanswered {
+		*r = recheck{}
+		return
+	}
+	now := time.Now()
+	if r.failingSince.IsZero() {
+		*r = recheck{failingSince: now, lastAsked: now}
+	}
+	graceEnd := r.failingSince.Add(*cmp.Or(h.Waiter.Grace, &node.Grace))
+	if !r.lastAsked.Before(graceEnd) {
+		return
+	}
+	if next := r.lastAsked.Add(recheckInterval); now.Before(next) && now.Before(graceEnd) {
+		node.PollAt(next)
+		return
+	}
+	r.lastAsked = now
+	node.PollAt(now.Add(recheckInterval))
+	// If the request fails, the error that is on the object stands. A set gives no sign of a refresh that fails again.
+	if h.Refresh(ctx, node.Ref.Cluster, node.Object) == nil && node.Ref.Type == kinds.Application {
+		node.Supersede(Refreshing.Rechecking())
+	}
 }

@@ -12,6 +12,8 @@ const (
 	// StoredSecrets means that cluster and repository Secrets are seen as they are stored: under a name
 	// that we choose, with a UID and with their credentials. Without it, the URL identifies a cluster.
 	StoredSecrets clusters.Capability = "stored Secrets"
+	// AutomatedSync is starting a sync that is pinned to a revision, and that sync windows treat as automated.
+	AutomatedSync clusters.Capability = "automated sync"
 	// AnySetUpdate is writing any valid ApplicationSet, and removing its labels and annotations.
 	AnySetUpdate clusters.Capability = "any update of an ApplicationSet"
 )

@@ -3,11 +3,34 @@ package argocd
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
+
+// AwaitTree is the wait for a check on Applications, which it makes be about the present: it refreshes them,
+// and retries the automated syncs that had failed. written is what the resource has applied, and nudges run first.
+func (h Hub) AwaitTree(
+	ctx context.Context, written lifecycle.Written, check readiness.Check, nudges ...readiness.Nudge,
+) (readiness.Result, error) {
+	refreshes := newRefresher(h, written)
+	retries := newRetrier(h, written)
+	nudges = append(slices.Clone(nudges), refreshes.nudge)
+	handedOver := slices.ContainsFunc(written, func(applied lifecycle.Applied) bool { return applied.InGit })
+	if !handedOver && h.Clusters.RetriesFailedSyncs() {
+		nudges = append(nudges, retries.nudge)
+	}
+	result, err := h.Waiter.Until(ctx, check, nudges...)
+	if err == nil {
+		refreshes.warn()
+	} else {
+		h.endSyncs(ctx, slices.Collect(maps.Values(retries.syncs))...)
+	}
+	return result, err
+}
 
 // AwaitApplication waits for an Application that has just been applied, and for its whole tree.
 func (h Hub) AwaitApplication(ctx context.Context, app lifecycle.Applied) (readiness.Result, error) {
@@ -15,14 +38,14 @@ func (h Hub) AwaitApplication(ctx context.Context, app lifecycle.Applied) (readi
 }
 
 func (h Hub) awaitApplication(ctx context.Context, app lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
-	return h.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
+	return h.AwaitTree(ctx, lifecycle.Written{app}, func(ctx context.Context, view clusters.View) *readiness.Node {
 		node := afterRefresh(target)(ctx, view)
 		if node.Object != nil && node.Reason == "OutOfSync" && ReadApplication(node.Object).Automated == nil {
 			node.Verdict = node.FailAfter(readiness.ShortGrace).
 				WithHint(`Nothing will sync it: add an automated block or sync_triggers, or set wait_for = "none".`)
 		}
 		return node
-	}, h.RefreshAndRetry(app))
+	})
 }
 
 // AwaitApplicationSet waits until a set has generated at least minimum Applications, and all are ready.
@@ -32,12 +55,12 @@ func (h Hub) AwaitApplicationSet(ctx context.Context, set lifecycle.Applied, min
 
 func (h Hub) awaitApplicationSet(ctx context.Context, set lifecycle.Applied, target readiness.Target, minimum int) (readiness.Result, error) {
 	target.AllowEmptySet = true
-	return h.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
+	return h.AwaitTree(ctx, lifecycle.Written{set}, func(ctx context.Context, view clusters.View) *readiness.Node {
 		node := afterRefresh(target)(ctx, view)
 		if node.State == readiness.Ready && len(node.Children) < minimum {
 			node.Verdict = readiness.Waiting(fmt.Sprintf("has generated %d of at least %d Applications", len(node.Children), minimum), "").
 				WithHint("Check that the selector matches the labels of the registered clusters.")
 		}
 		return node
-	}, h.RefreshAndRetry())
+	})
 }

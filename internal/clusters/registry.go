@@ -41,6 +41,8 @@ type Config struct {
 	HubNamespace string
 	// HubNamespaceUnknown is set while Terraform does not know it. HubNamespace is then a placeholder.
 	HubNamespaceUnknown bool
+	// NoSyncRetries keeps a wait from starting a failed sync again.
+	NoSyncRetries bool
 	// Cloud is set when the Space is in Upbound Cloud, where control planes are reached with the Space's credential.
 	Cloud *CloudAccount
 }
@@ -94,6 +96,9 @@ func NewRegistry(config Config) *Registry {
 
 // HubNamespace is where Argo CD runs.
 func (r *Registry) HubNamespace() string { return r.config.HubNamespace }
+
+// RetriesFailedSyncs reports whether a wait may start a failed automated sync of Argo CD again.
+func (r *Registry) RetriesFailedSyncs() bool { return !r.config.NoSyncRetries }
 
 // NamespaceKnown is false for the hub while Terraform does not know which namespace its objects go to.
 func (r *Registry) NamespaceKnown(name string) bool {

@@ -15,6 +15,7 @@ var (
 const (
 	RefreshAnnotation    = "argocd.argoproj.io/refresh"
 	SetRefreshAnnotation = "argocd.argoproj.io/application-set-refresh"
+	HydrateAnnotation    = "argocd.argoproj.io/hydrate"
 )
 
 // The URL and the name that Argo CD gives the cluster it runs in.

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
@@ -39,6 +40,7 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 		Sources:             sources,
 		UnknownNames:        !tfschema.Known(config.Raw, "cluster"),
 		HubNamespace:        cmp.Or(hub.Namespace.ValueString(), argocd.DefaultNamespace),
+		NoSyncRetries:       hub.RetryFailedSyncs.Equal(types.BoolValue(false)),
 		HubNamespaceUnknown: !tfschema.KnownAt(config.Raw, tftypes.NewAttributePath().WithAttributeName(clusters.ArgoCD).WithAttributeName("namespace")),
 	}
 	for name, block := range map[string]*connectionModel{

@@ -43,9 +43,10 @@ type spacesModel struct {
 }
 
 type argoCDModel struct {
-	Namespace  types.String     `tfsdk:"namespace"`
-	API        *argoCDAPIModel  `tfsdk:"api"`
-	Kubernetes *connectionModel `tfsdk:"kubernetes"`
+	Namespace        types.String     `tfsdk:"namespace"`
+	RetryFailedSyncs types.Bool       `tfsdk:"retry_failed_syncs"`
+	API              *argoCDAPIModel  `tfsdk:"api"`
+	Kubernetes       *connectionModel `tfsdk:"kubernetes"`
 }
 
 type clusterModel struct {
@@ -100,6 +101,11 @@ func providerSchema() schema.Schema {
 					"namespace": schema.StringAttribute{
 						Optional: true, MarkdownDescription: "Where Argo CD runs. Defaults to `argocd`.",
 						Validators: []validator.String{tfschema.Satisfies(tfschema.IsDNSLabel)},
+					},
+					"retry_failed_syncs": schema.BoolAttribute{
+						Optional: true,
+						MarkdownDescription: "Whether a wait starts an automated sync once more if it had failed before the apply. " +
+							"Argo CD never does, so without this a second apply cannot fix such a failure. Defaults to `true`.",
 					},
 				},
 				Blocks:     map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Argo CD.", false), "api": argoCDAPIBlock()},

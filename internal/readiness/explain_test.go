@@ -90,6 +90,25 @@ func TestGraceRestartsWhenAnErrorClears(t *testing.T) {
 	}
 }
 
+func TestGraceEndsOnlyOnAnAttemptThatFailsAgain(t *testing.T) {
+	failing := Waiting("sync Running", "").FailAfter(time.Minute)
+	for name, c := range map[string]struct {
+		last Verdict
+		done bool
+	}{
+		"the attempt still runs":    {Waiting("sync Running", "").Rechecking(), false},
+		"it fails again":            {failing, true},
+		"another error starts anew": {Waiting("Degraded", "").FailAfter(time.Minute), false},
+	} {
+		h := newHistory(Waiter{})
+		h.record(&Node{Title: "x", Verdict: failing}, noon)
+		h.record(&Node{Title: "x", Verdict: Waiting("sync Running", "").Rechecking()}, noon.Add(time.Second))
+		if done, _ := h.record(&Node{Title: "x", Verdict: c.last}, noon.Add(time.Hour)); done != c.done {
+			t.Errorf("%s: done is %t", name, done)
+		}
+	}
+}
+
 func TestTheCommandCanBePasted(t *testing.T) {
 	role := kube.Type{APIVersion: "v1", Kind: "Role"}
 	for name, want := range map[string]string{

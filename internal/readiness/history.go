@@ -6,8 +6,6 @@ import (
 	"time"
 )
 
-const recheckPause = 250 * time.Millisecond
-
 // history is what a wait remembers from one poll to the next.
 type history struct {
 	waiter     Waiter
@@ -22,6 +20,9 @@ type memory struct {
 	reason       string
 	reasonSince  time.Time
 	failingSince time.Time
+	// failure is the reason of the error that is in its grace, and rechecked is set if a new attempt has followed it.
+	failure   string
+	rechecked bool
 	// lastSeen is the last verdict that was about the object itself.
 	lastSeen string
 }
@@ -41,9 +42,7 @@ func (h *history) record(tree *Node, now time.Time) (done bool, wake time.Time) 
 		occurrences[name]++
 		m := previous[key]
 		wake = earliest(wake, h.applyGrace(node, &m, now))
-		if node.recheckSoon {
-			wake = earliest(wake, now.Add(recheckPause))
-		}
+		wake = earliest(wake, node.pollAt)
 		h.report(node, &m)
 		m.date(node, now)
 		h.nodes[key] = m
@@ -63,12 +62,17 @@ func (h *history) record(tree *Node, now time.Time) (done bool, wake time.Time) 
 
 func (h *history) applyGrace(node *Node, m *memory, now time.Time) (expires time.Time) {
 	if node.Grace == 0 {
-		m.failingSince = time.Time{}
+		m.rechecked = node.rechecking
+		if !node.rechecking {
+			m.failingSince = time.Time{}
+		}
 		return time.Time{}
 	}
-	if m.failingSince.IsZero() {
+	if m.failingSince.IsZero() || (m.rechecked && node.Reason != m.failure) {
 		m.failingSince = now
 	}
+	m.failure = node.Reason
+	m.rechecked = false
 	expires = m.failingSince.Add(*cmp.Or(h.waiter.Grace, &node.Grace))
 	if now.Before(expires) {
 		return expires

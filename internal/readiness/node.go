@@ -3,6 +3,7 @@ package readiness
 import (
 	"cmp"
 	"iter"
+	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -28,9 +29,9 @@ type Node struct {
 	explainOnly bool
 	// skipped marks a child that would count if we were able to read it.
 	skipped bool
-	// recheckSoon asks the wait to poll again soon, whether or not anything changes.
-	recheckSoon bool
-	events      []string
+	// pollAt asks the wait to poll again by then, whether or not anything changes.
+	pollAt time.Time
+	events []string
 }
 
 // Group is ready when all its members are. One member stands for itself.
@@ -56,8 +57,14 @@ func (n *Node) add(child *Node) {
 
 // Supersede replaces what is known of a node, and of its children, after the caller has acted on it.
 func (n *Node) Supersede(verdict Verdict) {
-	n.Verdict, n.Children, n.recheckSoon = verdict, nil, true
+	const pause = 250 * time.Millisecond
+	n.Verdict = verdict
+	n.Children = nil
+	n.PollAt(time.Now().Add(pause))
 }
+
+// PollAt makes the wait poll again by then, even if nothing changes.
+func (n *Node) PollAt(at time.Time) { n.pollAt = earliest(n.pollAt, at) }
 
 // Name is how explanations call the node.
 func (n *Node) Name() string { return oneLine(cmp.Or(n.Title, n.Ref.String())) }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -46,32 +47,64 @@ func Compared(app *kube.Object) bool { return judgeComparison(app).State == Read
 // judgeComparison cannot use generations: an Application has no status subresource, so every
 // status write raises its generation.
 func judgeComparison(app *kube.Object) Verdict {
-	const controller = "argocd-application-controller"
 	if kube.Annotation(app, kinds.RefreshAnnotation) != "" {
-		return notReconciled(controller, "a refresh is requested")
+		return awaitingController(app, "a refresh is requested")
 	}
 	// An invalid spec is never compared, so errors come before the test of what was compared.
-	for _, kind := range []string{"InvalidSpecError", "ComparisonError", "UnknownError"} {
-		if c := conditionOf(app, kind); c.message != "" {
-			return Verdict{Reason: kind, Message: c.message, Since: c.since}.FailAfter(ShortGrace)
-		}
+	if verdict, found := errorCondition(app, "InvalidSpecError"); found {
+		return verdict
+	}
+	// Until the first hydration there is no branch to compare.
+	if verdict := judgeHydration(app); verdict.State != Ready {
+		return verdict
+	}
+	if verdict, found := errorCondition(app, "ComparisonError", "UnknownError"); found {
+		return verdict
 	}
 	if !comparedToSpec(app) {
-		return notReconciled(controller, "its status is not about the current spec")
+		return awaitingController(app, "its status is not about the current spec")
 	}
 	return ReadyVerdict()
+}
+
+// errorCondition goes by the message, because an Application's conditions have no status.
+func errorCondition(app *kube.Object, types ...string) (Verdict, bool) {
+	for _, kind := range types {
+		if c := conditionOf(app, kind); c.message != "" {
+			return Verdict{Reason: kind, Message: c.message, Since: c.since}.FailAfter(ShortGrace), true
+		}
+	}
+	return Verdict{}, false
+}
+
+const skipReconcileAnnotation = "argocd.argoproj.io/skip-reconcile"
+
+func skipsReconcile(obj *kube.Object) bool {
+	skips, err := strconv.ParseBool(kube.Annotation(obj, skipReconcileAnnotation))
+	return err == nil && skips
+}
+
+func awaitingController(app *kube.Object, detail string) Verdict {
+	if skipsReconcile(app) {
+		// Not terminal, because an agent may answer in the controller's place.
+		return Waiting("Argo CD is told not to reconcile it", detail).FailAfter(ShortGrace).
+			WithHint("Remove its annotation " + skipReconcileAnnotation + ".")
+	}
+	return notReconciled("argocd-application-controller", detail).Rechecking()
 }
 
 func comparedToSpec(app *kube.Object) bool {
 	spec := kube.Map(app.Object, "spec")
 	compared := kube.Map(app.Object, "status", "sync", "comparedTo")
-	hydrated := spec["sourceHydrator"] != nil
-	return len(compared) > 0 && (hydrated || sameSources(spec, compared)) &&
+	return len(compared) > 0 && sameSources(spec, compared) &&
 		equivalent(spec["destination"], compared["destination"]) &&
 		equivalent(spec["ignoreDifferences"], compared["ignoreDifferences"])
 }
 
 func sameSources(spec, other kube.Fields) bool {
+	if hydrator := kube.Map(spec, "sourceHydrator"); hydrator != nil {
+		return isSyncSource(hydrator, kube.Map(other, "source"))
+	}
 	if len(kube.Maps(spec, "sources")) > 0 {
 		return equivalent(spec["sources"], other["sources"])
 	}
@@ -116,15 +149,19 @@ func judgeOperation(app *kube.Object) (Verdict, bool) {
 	switch {
 	case phase == "Running" || phase == "Terminating":
 		verdict := Verdict{Reason: "sync " + phase, Message: message, Since: timeOf(state, "startedAt")}
-		if kube.Int(state, "retryCount") > 0 {
-			verdict = verdict.FailAfter(LongGrace)
+		// The count stays up while a new attempt runs. Only finishedAt marks the pause after a failed one.
+		if kube.Int(state, "retryCount") > 0 && kube.String(state, "finishedAt") != "" {
+			return verdict.FailAfter(LongGrace), true
 		}
-		return verdict, true
+		return verdict.Rechecking(), true
 	case app.Object["operation"] != nil:
 		return waitingf("a sync is requested"), true
 	case SyncFailed(app):
-		return Verdict{Reason: "sync " + phase, Message: message, Since: timeOf(state, "finishedAt")}.Terminal().
-			WithHint("Argo CD will not try this revision again by itself: push a fix, or correct the cause and sync again."), true
+		hint := "Argo CD will not try this revision again by itself: push a fix, or correct the cause and sync again."
+		if SyncTerminated(app) {
+			hint = "The sync was terminated. Find out why, and then push a fix, or sync again in Argo CD or with the idp_argocd_sync action."
+		}
+		return Verdict{Reason: "sync " + phase, Message: message, Since: timeOf(state, "finishedAt")}.Terminal().WithHint(hint), true
 	case timeOf(app.Object, "status", "reconciledAt").Before(timeOf(state, "finishedAt")):
 		return waitingf("not compared since the last sync"), true
 	}
@@ -142,12 +179,23 @@ func SyncFailed(app *kube.Object) bool {
 		equivalent(result["revision"], sync["revision"]) && equivalent(result["revisions"], sync["revisions"])
 }
 
+// SyncTerminated reports whether a failed sync was stopped. Argo CD has no phase for that, but it shows in
+// the message, and in retries that were never used.
+func SyncTerminated(app *kube.Object) bool {
+	state := kube.Map(app.Object, "status", "operationState")
+	limit := kube.Int(state, "operation", "retry", "limit")
+	return strings.HasPrefix(kube.String(state, "message"), "Operation terminat") || limit < 0 || kube.Int(state, "retryCount") < limit
+}
+
 func judgeSyncAndHealth(app *kube.Object) Verdict {
 	status := kube.Map(app.Object, "status")
 	automated := kube.Map(app.Object, "spec", "syncPolicy", "automated")
 	sync, health := cmp.Or(kube.String(status, "sync", "status"), "Unknown"), cmp.Or(kube.String(status, "health", "status"), "Unknown")
 	unhealthy := Verdict{Reason: health, Message: kube.String(status, "health", "message"), Since: timeOf(status, "health", "lastTransitionTime")}
+	refusal, refused := errorCondition(app, "SyncError")
 	switch {
+	case refused && sync != "Synced":
+		return refusal.WithHint("Automated sync has stopped. Correct the cause and push a fix, or sync it by hand.")
 	case health == "Degraded":
 		return unhealthy.FailAfter(LongGrace)
 	case sync != "Synced":

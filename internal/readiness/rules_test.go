@@ -127,6 +127,10 @@ func TestApplicationRule(t *testing.T) {
 		ruleCase{"its hook failed", app(source, "Synced", "Healthy", operation("Failed", "new", "05")), "failed"},
 		ruleCase{"an older revision failed", app(source, "Synced", "Healthy", operation("Failed", "old", "05")), "ready"},
 		ruleCase{"a retry is running", app(source, "Synced", "Healthy", operation("Running", "new", "05")), "pending"},
+		ruleCase{"the pause after a failed attempt", app(source, "OutOfSync", "Missing", operation("Running, retryCount: 1", "new", "05")), "suspect"},
+		ruleCase{"the next attempt", app(source, "OutOfSync", "Missing", some+`operationState: {phase: Running, retryCount: 1}`), "pending"},
+		ruleCase{"automated sync has stopped", app(source, "OutOfSync", "Healthy", some+`conditions: [{type: SyncError, message: x}]`), "suspect"},
+		ruleCase{"nobody will reconcile it", `metadata: {annotations: {argocd.argoproj.io/skip-reconcile: "true"}}`, "suspect"},
 		ruleCase{"not compared since the sync", app(source, "Synced", "Healthy", operation("Succeeded", "new", "15")), "pending"},
 	)
 	testRule(t, "argoproj.io/v1alpha1 ApplicationSet",
@@ -134,6 +138,46 @@ func TestApplicationRule(t *testing.T) {
 		ruleCase{"up to date", status("ErrorOccurred=False", "ResourcesUpToDate=True"), "ready"},
 		ruleCase{"an error", status("ErrorOccurred=True", "ResourcesUpToDate=False"), "suspect"},
 	)
+}
+
+func TestHydratedApplicationRule(t *testing.T) {
+	const hydrator = `sourceHydrator: {drySource: {path: dry}, syncSource: {targetBranch: live, path: out}}`
+	app := func(operation string) string {
+		return `spec: {` + hydrator + `}, status: {sourceHydrator: {currentOperation: {` + operation + `}}, health: {status: Healthy},
+			resources: [{name: x}], sync: {status: Synced, revision: one, comparedTo: {source: {path: out, targetRevision: live}}}}`
+	}
+	hydrated := app(hydrator + `, phase: Hydrated, hydratedSHA: one`)
+	testRule(t, "argoproj.io/v1alpha1 Application",
+		ruleCase{"synced at the hydrated commit", hydrated, "ready"},
+		ruleCase{"never hydrated", app(``), "pending"},
+		ruleCase{"hydrated for another spec", strings.Replace(hydrated, "path: dry", "path: new", 1), "pending"},
+		ruleCase{"hydration is requested", `metadata: {annotations: {argocd.argoproj.io/hydrate: normal}}, ` + hydrated, "pending"},
+		ruleCase{"hydration runs", app(hydrator + `, phase: Hydrating`), "pending"},
+		ruleCase{"hydration has failed", app(hydrator + `, phase: Failed`), "suspect"},
+		ruleCase{"synced at the commit before", app(hydrator + `, phase: Hydrated, hydratedSHA: two`), "pending"},
+		ruleCase{"its sync has failed", strings.Replace(hydrated, "health:",
+			`operationState: {phase: Failed, syncResult: {revision: one, source: {path: out, targetRevision: live}}}, health:`, 1), "failed"},
+	)
+}
+
+func TestSyncWindows(t *testing.T) {
+	const now, night = `schedule: "0 11 * * *", duration: 2h`, `schedule: "0 22 * * *", duration: 2h`
+	for windows, want := range map[string]bool{
+		`{kind: deny, applications: ["*"], manualSync: true, ` + now + `}`:                                      true,
+		`{kind: deny, applications: ["*"], ` + night + `}`:                                                      false,
+		`{kind: deny, applications: ["*"], timeZone: Australia/Brisbane, schedule: "0 21 * * *", duration: 2h}`: true,
+		`{kind: deny, applications: [other], ` + now + `}`:                                                      false,
+		`{kind: deny, applications: [other], clusters: ["https://*"], ` + now + `}`:                             true,
+		`{kind: deny, applications: [other], namespaces: [web], andOperator: true, ` + now + `}`:                false,
+		`{kind: allow, namespaces: [web], ` + night + `}`:                                                       true,
+		`{kind: allow, namespaces: [web], ` + night + `}, {kind: allow, namespaces: [web], ` + now + `}`:        false,
+		`{kind: deny, applications: ["*"], schedule: never}`:                                                    true,
+	} {
+		app := object(t, "argoproj.io/v1alpha1 Application", `spec: {destination: {server: "https://a/b", namespace: web}}, windows: [`+windows+`]`)
+		if got := windowsForbid(kube.Maps(app.Object, "windows"), app, noon); got != want {
+			t.Errorf("%s: got %t", windows, got)
+		}
+	}
 }
 
 func TestCrossplaneRules(t *testing.T) {

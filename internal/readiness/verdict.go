@@ -45,6 +45,8 @@ type Verdict struct {
 	// Grace is set on a pending verdict whose error may heal. It fails once it has lasted this long.
 	Grace time.Duration
 
+	// rechecking means that the controller is trying again after an error, if there was one.
+	rechecking bool
 	// noEvidence means that the object gave no evidence either way.
 	noEvidence bool
 	// needsNoController means that the object is ready whatever a controller makes of its spec.
@@ -72,6 +74,16 @@ func (v Verdict) FailAfter(grace time.Duration) Verdict {
 	v.State, v.Grace = Pending, grace
 	return v
 }
+
+// Rechecking marks a pending verdict as a new attempt. It cannot fail, but if the attempt ends in the same
+// error as the one before it, that error's grace has gone on running.
+func (v Verdict) Rechecking() Verdict {
+	v.rechecking = true
+	return v
+}
+
+// IsRechecking reports whether v comes from Rechecking.
+func (v Verdict) IsRechecking() bool { return v.rechecking }
 
 // WithHint adds the next step.
 func (v Verdict) WithHint(hint string) Verdict {

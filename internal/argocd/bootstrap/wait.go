@@ -43,7 +43,7 @@ type request struct {
 // the cluster, with their children. It returns their names, without the children's.
 func (r Registrar) AwaitSynced(ctx context.Context, spec Spec, registered Registered) ([]string, error) {
 	w := &syncedWait{hub: r.hub, scope: r.hub.SetScope(ctx), spec: spec, registered: registered, requests: map[types.UID]request{}}
-	result, err := r.waiter.Until(ctx, w.check, w.regenerate, r.hub.RefreshAndRetry(registered.Written...))
+	result, err := r.hub.AwaitTree(ctx, registered.Written, w.check, w.regenerate)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package rest
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -20,7 +21,12 @@ func (c *Client) patchApplication(ctx context.Context, live *kube.Object, patch 
 			"appNamespace": ref.Namespace, "prune": kube.Bool(operation, "sync", "prune"), "infos": operation["info"],
 		})
 	}
-	annotations := kube.Map(patch, "metadata", "annotations")
+	if kube.String(patch, "status", "operationState", "phase") == "Terminating" {
+		_, err := c.call(ctx, http.MethodDelete, pathOf(ref, "/operation", nil), nil)
+		return live, err
+	}
+	annotations := maps.Clone(kube.Map(patch, "metadata", "annotations"))
+	delete(annotations, kinds.HydrateAnnotation) // The API's refresh asks for hydration too.
 	if patch["spec"] == nil && len(annotations) == 1 && kube.String(annotations, kinds.RefreshAnnotation) != "" {
 		// This needs only the right to read, and cannot overwrite the spec of an Application that is not ours.
 		return c.object(ctx, ref, http.MethodGet, pathOf(ref, "", url.Values{"refresh": {"normal"}}), nil)

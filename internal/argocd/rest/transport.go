@@ -15,6 +15,7 @@ import (
 var Transport = clusters.Transport{
 	Lacks: []clusters.Capability{
 		clusters.AnyKind, clusters.FieldOwnership, clusters.KubernetesRBAC, argocd.StoredSecrets, argocd.AnySetUpdate,
+		argocd.AutomatedSync,
 	},
 	Kinds:  slices.Sorted(maps.Keys(collections)),
 	Refuse: notServed,

@@ -43,7 +43,8 @@ func ApplicationResource() *engine.Definition[applicationModel] {
 			"labels":      tfschema.LabelsAttribute("Labels of the Application."),
 			"annotations": tfschema.AnnotationsAttribute("Annotations of the Application."),
 			"sync_triggers": tfschema.StringMap(
-				"Any values. A sync starts when they change. If they are set and there is no `automated` block, one starts on create too."),
+				"Any values. A sync starts when they change. If they are set and there is no `automated` block, one starts on create too. " +
+					"It prunes if automated sync would, and is refused if that would delete every object. A wait that ends first terminates it."),
 			"wait_for":   tfschema.DefaultedEnum("What a create or update waits for.", engine.WaitSynced, engine.WaitSynced, engine.WaitNone),
 			"on_destroy": onDestroyAttribute(""),
 			"revisions":  tfschema.ComputedList("The commit or chart version that Argo CD last compared, for each source."),

@@ -30,12 +30,13 @@ func NewSyncAction() action.Action { return &syncAction{engine.Action{TypeSuffix
 func (*syncAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Syncs an Argo CD Application, prints its progress, and waits until its whole tree is Synced and Healthy. " +
-			"Needs Terraform 1.14.",
+			"If the action ends first, it terminates its sync. Needs Terraform 1.14.",
 		Attributes: map[string]schema.Attribute{
 			"application": tfschema.RequiredString("The Application's name.", tfschema.IsObjectName),
 			"prune": schema.BoolAttribute{
-				Optional:            true,
-				MarkdownDescription: "Delete objects that are no longer in Git. Defaults to what its automated sync does.",
+				Optional: true,
+				MarkdownDescription: "Delete objects that are no longer in Git. Defaults to what its automated sync does, " +
+					"and to `false` where that is off. A sync that would delete every object is refused, unless the Application has `allow_empty`.",
 			},
 			"failure_grace": tfschema.FailureGraceAttribute(),
 		},
@@ -57,7 +58,7 @@ func (a *syncAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	ref := hub.Ref(kinds.Application, m.Application.ValueString())
 	app, err := hub.Clusters.Snapshot().Get(ctx, ref)
 	if err == nil {
-		err = hub.Sync(ctx, ref, argocd.SyncRequest{Prune: m.Prune.ValueBool()})
+		err = hub.Sync(ctx, ref, argocd.SyncRequest{Prune: m.Prune.ValueBoolPointer()})
 	}
 	if err == nil {
 		_, err = hub.AwaitApplication(ctx, lifecycle.Applied{Cluster: ref.Cluster, Object: app})

@@ -1,0 +1,173 @@
+package argocd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// The names of our entries in an operation's info. Later runs read them, so they are a released format.
+const (
+	// requestInfo holds the id that tells our sync from the one before it.
+	requestInfo = "terraform-request"
+	// retryInfo marks the retry of an automated sync, which Argo CD's API records as a person's.
+	retryInfo = "terraform-retry"
+	// endedInfo marks a sync that we, and not a person, have terminated.
+	endedInfo = "terraform-ended"
+)
+
+// endTimeout is how long an interrupt may be held up by terminating our syncs.
+const endTimeout = 10 * time.Second
+
+var (
+	errSyncRunning = errors.New("another sync is running")
+	errPrunesAll   = errors.New("its source yields no manifests, so a sync that prunes would delete every object that it has deployed")
+)
+
+// ownSync is one sync that we ask for.
+type ownSync struct {
+	ref clusters.Ref
+	uid types.UID
+	id  string
+}
+
+func newOwnSync(node *readiness.Node) ownSync {
+	return ownSync{ref: node.Ref, uid: node.Object.GetUID(), id: string(uuid.NewUUID())}
+}
+
+func infoOf(operation kube.Fields, name string) string {
+	for _, info := range kube.Maps(operation, "info") {
+		if kube.String(info, "name") == name {
+			return kube.String(info, "value")
+		}
+	}
+	return ""
+}
+
+func addInfo(operation kube.Fields, name, value string) {
+	kube.SetList(operation, append(kube.Maps(operation, "info"), kube.Fields{"name": name, "value": value}), "info")
+}
+
+// isRequested reports whether the sync is waiting or running.
+func (s ownSync) isRequested(app *kube.Object) bool {
+	return infoOf(kube.Map(app.Object, "operation"), requestInfo) == s.id
+}
+
+// isRecorded reports whether the Application's operationState is about the sync.
+func (s ownSync) isRecorded(app *kube.Object) bool {
+	return infoOf(kube.Map(app.Object, "status", "operationState", "operation"), requestInfo) == s.id
+}
+
+// newOperation copies the options from the sync policy, because Argo CD reads them from the operation alone.
+// A nil prune does what automated sync would.
+func newOperation(app *kube.Object, prune *bool) (kube.Fields, error) {
+	policy := kube.Map(app.Object, "spec", "syncPolicy")
+	if prune == nil {
+		automated := ReadApplication(app).Automated
+		prune = new(automated != nil && automated.Prune)
+	}
+	operation := kube.Fields{"initiatedBy": kube.Fields{"username": kube.FieldManager}, "sync": kube.Fields{}}
+	kube.SetList(operation, kube.Strings(policy, "syncOptions"), "sync", "syncOptions")
+	if retry := kube.Map(policy, "retry"); retry != nil {
+		operation["retry"] = retry
+	}
+	if !*prune {
+		return operation, nil
+	}
+	// Argo CD makes this test for its automated syncs only.
+	if prunesAll(app) && !kube.Bool(policy, "automated", "allowEmpty") {
+		return nil, errPrunesAll
+	}
+	kube.Set(operation, true, "sync", "prune")
+	pinRevision(operation, app) // The test says nothing about a later commit.
+	return operation, nil
+}
+
+func prunesAll(app *kube.Object) bool {
+	resources := slices.DeleteFunc(kube.Maps(app.Object, "status", "resources"), func(r kube.Fields) bool { return kube.Bool(r, "hook") })
+	return len(resources) > 0 && !slices.ContainsFunc(resources, func(r kube.Fields) bool { return !kube.Bool(r, "requiresPruning") })
+}
+
+// pinRevision makes the operation sync the revision that Argo CD has compared. Argo CD's API drops it,
+// because it refuses a revision for an Application with automated sync.
+func pinRevision(operation kube.Fields, app *kube.Object) {
+	kube.SetNonZero(operation, kube.String(app.Object, "status", "sync", "revision"), "sync", "revision")
+	kube.SetList(operation, kube.Strings(app.Object, "status", "sync", "revisions"), "sync", "revisions")
+}
+
+// startSync requests the operation that build makes from the Application as the server has it now. It may be
+// called again after an error, and never starts the sync twice.
+func (h Hub) startSync(ctx context.Context, sync ownSync, build func(app *kube.Object) (kube.Fields, error)) error {
+	var refusal error
+	err := h.Lifecycle.Edit(ctx, sync.ref, sync.uid, func(app *kube.Object) kube.Fields {
+		refusal = nil
+		if sync.isRequested(app) || sync.isRecorded(app) {
+			return nil // The reply to an earlier request was lost.
+		}
+		if app.Object["operation"] != nil {
+			refusal = errSyncRunning
+			return nil
+		}
+		var operation kube.Fields
+		if operation, refusal = build(app); refusal != nil {
+			return nil
+		}
+		addInfo(operation, requestInfo, sync.id)
+		// The controller would take a finished operationState for the answer to this request.
+		return kube.Fields{"operation": operation, "status": kube.Fields{"operationState": nil}}
+	})
+	switch {
+	case err == nil:
+		return refusal
+	case strings.Contains(err.Error(), "another operation is already in progress"):
+		return errSyncRunning // Argo CD's API has no code of its own for this.
+	}
+	return err
+}
+
+// endSyncs terminates those of our syncs that have not ended. Left alone, one could deploy hours after the
+// run has failed, when a sync window opens or a retry succeeds.
+func (h Hub) endSyncs(ctx context.Context, syncs ...ownSync) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
+	defer cancel()
+	for _, sync := range syncs {
+		unfinished := false
+		err := h.Lifecycle.Edit(ctx, sync.ref, sync.uid, func(app *kube.Object) kube.Fields {
+			patch := sync.termination(app)
+			unfinished = patch != nil
+			return patch
+		})
+		switch {
+		case err != nil:
+			h.Lifecycle.Warn(fmt.Sprintf("A sync of %s may still run", sync.ref), fmt.Sprintf(
+				"This run asked for it, and could not terminate it: %v.\n\nIf it should not go on, terminate it in Argo CD.", err))
+		case unfinished:
+			h.Lifecycle.Warn(fmt.Sprintf("The sync of %s was terminated", sync.ref),
+				"This run started it, and it had not finished when the wait ended. What it has applied so far stays.")
+		}
+	}
+}
+
+// termination is the patch that terminates the sync. It is nil if the sync is over, or is ending already.
+func (s ownSync) termination(app *kube.Object) kube.Fields {
+	if !s.isRequested(app) || (s.isRecorded(app) && kube.String(app.Object, "status", "operationState", "phase") != "Running") {
+		return nil
+	}
+	operation := kube.Map(app.DeepCopy().Object, "operation")
+	addInfo(operation, endedInfo, "true")
+	state := kube.Fields{"phase": "Terminating", "operation": operation}
+	if !s.isRecorded(app) {
+		state["startedAt"] = time.Now().UTC().Format(time.RFC3339) // The schema requires it.
+	}
+	return kube.Fields{"status": kube.Fields{"operationState": state}}
+}
