@@ -159,6 +159,7 @@ func (r *gateResource) Create(ctx context.Context, req resource.CreateRequest, r
 	if tree := m.wait(ctx, r.Session.Begin(ctx, &resp.Diagnostics, m.FailureGrace), timeout); tree != nil {
 		m.ID, m.Values = types.StringValue(string(uuid.NewUUID())), valuesOf(tree)
 		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
+		resp.State.Raw = engine.HideCredentials(req.Plan.Raw, resp.State.Raw, &resp.Diagnostics)
 	}
 }
 
