@@ -23,6 +23,8 @@ type Manager struct {
 	Reservations *NameReservations
 	// SameServer is set when state shows that the connection still leads to the server that the objects were on.
 	SameServer bool
+	// OtherServer is set when state shows that it leads to another. Neither is set if state does not say.
+	OtherServer bool
 	// OnWarning, if set, hears of what the user should know but that is no failure.
 	OnWarning func(summary, detail string)
 }

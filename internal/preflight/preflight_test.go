@@ -186,3 +186,12 @@ func TestFindings(t *testing.T) {
 		})
 	}
 }
+
+func TestRemedyUnderTheOperatorNamesItsObject(t *testing.T) {
+	p := newPlatform(t)
+	p.hub.Edit(configMap, `{metadata: {ownerReferences: [{apiVersion: argoproj.io/v1beta1, kind: ArgoCD, name: gitops, uid: u}]}, data: null}`)
+	want := []string{"Set resource.respectRBAC: normal in spec.extraConfig of ArgoCD argocd/gitops."}
+	if diff := cmp.Diff(want, kube.MapSlice(p.run(), func(f Finding) string { return f.Remedy })); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}

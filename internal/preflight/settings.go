@@ -25,6 +25,15 @@ func (i *inspection) settings(ctx context.Context) (map[string]string, error) {
 	return kube.StringMap(configMap.Object, "data"), nil
 }
 
+// settingsRemedy returns remedy, unless the operator would undo it. Then it asks for operatorEntry in the operator's own object.
+func (i *inspection) settingsRemedy(ctx context.Context, remedy, operatorEntry string) string {
+	configMap, err := i.view.Get(ctx, i.hub.SettingsRef())
+	if err != nil || settings.OperatorInstance(configMap) == "" {
+		return remedy
+	}
+	return fmt.Sprintf("Set %s in spec.extraConfig of ArgoCD %s/%s.", operatorEntry, i.hub.Namespace, settings.OperatorInstance(configMap))
+}
+
 // version asks the REST API, or else reads the tag of the application controller's image.
 func (i *inspection) version(ctx context.Context) (*version.Version, error) {
 	if i.ArgoCDVersion != "" {
@@ -83,7 +92,9 @@ func (i *inspection) podExclusion(ctx context.Context) error {
 		if running.Minor() == 1 {
 			severity = Warning // 3.1 has the faulty code too, but no crash has been reported for it.
 		}
-		i.report(severity, "Add a resource_exclusion for kind Pod in idp_argocd_settings, or upgrade to 3.5.",
+		remedy := i.settingsRemedy(ctx, "Add a resource_exclusion for kind Pod in idp_argocd_settings, or upgrade to 3.5.",
+			settings.ExclusionsKey+" with an item for kind Pod")
+		i.report(severity, remedy,
 			"The application controller of Argo CD %s can crash on the Pods of a control plane, which stalls every Application.", running)
 	}
 	return nil
@@ -105,11 +116,12 @@ func (i *inspection) hubSettings(ctx context.Context) error {
 		tracking = "annotation"
 	}
 	if !strings.HasPrefix(tracking, "annotation") {
-		i.report(Warning, `Set tracking_method = "annotation" in idp_argocd_settings.`,
+		remedy := i.settingsRemedy(ctx, `Set tracking_method = "annotation" in idp_argocd_settings.`, settings.TrackingMethodKey+": annotation")
+		i.report(Warning, remedy,
 			"Argo CD is not set to track by annotation. Crossplane copies labels to what it composes, and Argo CD then prunes those objects.")
 	}
 	if data[settings.RespectRBACKey] == "" {
-		i.report(Error, `Set respect_rbac = "normal" in idp_argocd_settings.`,
+		i.report(Error, i.settingsRemedy(ctx, `Set respect_rbac = "normal" in idp_argocd_settings.`, settings.RespectRBACKey+": normal"),
 			"%s is not set, so kinds that a control plane does not let Argo CD list will block its syncs.", settings.RespectRBACKey)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 const recordPrefix = lifecycle.MarkPrefix + "settings."
@@ -46,66 +48,131 @@ func recordsOf(configMap *kube.Object) (map[string]ownershipRecord, error) {
 	return records, nil
 }
 
-// Read returns what the settings called name declared, or nil if the hub has no such settings. It also names
-// the entries of wanted that argocd-cm has now. If wanted is nil, it checks the declared entries.
-func Read(ctx context.Context, hub argocd.Hub, name string, wanted *Settings) (declared *Settings, inEffect []string, err error) {
+// isOurs reports whether a record is the one that state, which holds prior, stands for. Records have no UID,
+// and the user may change the provider's owner at any time, so another owner alone does not rule it out.
+func (r ownershipRecord) isOurs(m lifecycle.Manager, prior Settings) bool {
+	if r.Owner == m.Owner || m.SameServer {
+		return true
+	}
+	return canonical(r.Declared) == canonical(prior) && (r.Owner == "" || !m.OtherServer)
+}
+
+// Found is what the hub has of the settings with one name.
+type Found struct {
+	Presence lifecycle.Presence
+	// Declared is what their record says.
+	Declared Settings
+	// InEffect names the entries that argocd-cm has now.
+	InEffect []string
+}
+
+// Read finds the settings called name. prior is what state holds, and is nil for an import, which takes any owner's.
+func Read(ctx context.Context, hub argocd.Hub, name string, prior *Settings) (Found, error) {
 	live, err := hub.Lifecycle.Read(ctx, hub.SettingsRef(), "")
 	if err != nil || live == nil {
-		return nil, nil, err
+		return Found{}, err
 	}
 	records, err := recordsOf(live)
-	record, found := records[name]
-	if err != nil || !found {
-		return nil, nil, err
+	record, exists := records[name]
+	switch {
+	case err != nil || !exists:
+		return Found{}, err
+	case prior != nil && !record.isOurs(hub.Lifecycle, *prior):
+		return Found{Presence: lifecycle.Namesake}, nil
+	case prior != nil && record.Owner != hub.Lifecycle.Owner && record.Owner != "" && !hub.Lifecycle.SameServer:
+		hub.Lifecycle.Warn("Argo CD settings have another owner", fmt.Sprintf(
+			"The settings called %q were written by the owner %q. They are taken for this resource's, because they have the same content. "+
+				"Unless you have changed the provider's owner, check that the connection leads to the right hub.", name, record.Owner))
 	}
-	entries, err := cmp.Or(wanted, &record.Declared).entries()
-	data := kube.StringMap(live.Object, "data")
+	found := Found{Presence: lifecycle.MatchedByName, Declared: record.Declared}
+	if live.GetDeletionTimestamp() != nil {
+		found.Presence = lifecycle.Deleting
+	}
+	found.InEffect, err = cmp.Or(prior, &record.Declared).inEffect(live)
+	return found, err
+}
+
+// inEffect names the entries of s that the ConfigMap has.
+func (s Settings) inEffect(configMap *kube.Object) ([]string, error) {
+	entries, err := s.entries()
+	data := kube.StringMap(configMap.Object, "data")
 	maps.DeleteFunc(entries, func(key entryKey, value string) bool {
 		// An entry in YAML that does not parse is not in effect. The update that follows reports the error.
 		current, err := key.get(data)
 		return err != nil || current != value
 	})
-	return &record.Declared, namesOf(entries), err
+	return namesOf(entries), err
 }
 
 // Write sets the entries of s as the settings called name, and restores the entries that they no longer declare.
-func Write(ctx context.Context, hub argocd.Hub, name string, s Settings, creating bool) error {
-	if creating && !hub.Lifecycle.ReserveOnce("argocd settings "+name) {
+// prior is what state holds, and is nil for a create.
+func Write(ctx context.Context, hub argocd.Hub, name string, s Settings, prior *Settings) error {
+	if prior == nil && !hub.Lifecycle.ReserveOnce("argocd settings "+name) {
 		return fmt.Errorf("another resource in this configuration also has the settings called %q: give one of them another name", name)
 	}
-	if _, err := hub.Lifecycle.Await(ctx, hub.SettingsRef()); err != nil {
+	configMap, err := awaitConfigMap(ctx, hub)
+	if err != nil {
 		return err
 	}
-	return edit(ctx, hub, name, &s, creating)
+	if err := RefuseOperator(configMap); err != nil {
+		return err
+	}
+	if err := edit(ctx, hub, name, &s, prior); err != nil {
+		return err
+	}
+	err = confirm(ctx, hub, s, configMap)
+	if _, undone := errors.AsType[*undoneError](err); undone && prior == nil {
+		// The way on is to change the configuration, and a record with no state would refuse that.
+		return errors.Join(err, edit(ctx, hub, name, nil, &s))
+	}
+	return err
 }
 
-// Remove restores every entry that the settings called name own, and removes their record.
-func Remove(ctx context.Context, hub argocd.Hub, name string) error {
+// awaitConfigMap passes over an argocd-cm that is being deleted, which would take the entries with it.
+func awaitConfigMap(ctx context.Context, hub argocd.Hub) (*kube.Object, error) {
+	for {
+		configMap, err := hub.Lifecycle.Await(ctx, hub.SettingsRef())
+		if err != nil || configMap.GetDeletionTimestamp() == nil {
+			return configMap, err
+		}
+		if err := hub.Waiter.UntilGone(ctx, readiness.Gone(hub.SettingsRef(), configMap.GetUID())); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Remove restores every entry that the settings called name own, and removes their record. prior is what state holds.
+func Remove(ctx context.Context, hub argocd.Hub, name string, prior Settings) error {
 	hub.Lifecycle.Reservations.FreeAll("argocd settings " + name)
-	return edit(ctx, hub, name, nil, false)
+	return edit(ctx, hub, name, nil, &prior)
 }
 
-// edit patches argocd-cm. A nil s removes the settings.
-func edit(ctx context.Context, hub argocd.Hub, name string, s *Settings, creating bool) error {
+// edit patches argocd-cm. A nil s removes the settings, and a nil prior creates them.
+func edit(ctx context.Context, hub argocd.Hub, name string, s, prior *Settings) error {
 	var refusal error
 	err := hub.Lifecycle.Edit(ctx, hub.SettingsRef(), "", func(live *kube.Object) kube.Fields {
 		var patch kube.Fields
-		patch, refusal = patchFor(live, hub.Lifecycle.Owner, name, s, creating)
+		patch, refusal = patchFor(live, hub.Lifecycle, name, s, prior)
 		return patch
 	})
 	return cmp.Or(refusal, err)
 }
 
-func patchFor(live *kube.Object, owner, name string, s *Settings, creating bool) (kube.Fields, error) {
+func patchFor(live *kube.Object, m lifecycle.Manager, name string, s, prior *Settings) (kube.Fields, error) {
 	records, err := recordsOf(live)
 	if err != nil {
 		return nil, err
 	}
 	old, exists := records[name]
+	switch {
+	case !exists:
 	// A create whose reply was lost finds its own record on the next attempt, which is not a conflict.
-	if creating && exists && (old.Owner != owner || canonical(old.Declared) != canonical(s)) {
+	case prior == nil && (old.Owner != m.Owner || canonical(old.Declared) != canonical(s)):
 		return nil, fmt.Errorf(
 			"this hub already has other settings called %q: choose another name, or import them with that name as the id", name)
+	case prior != nil && !old.isOurs(m, *prior):
+		return nil, fmt.Errorf("the settings called %q on this hub are not the ones in state: their owner is %q. "+
+			"Check that the connection leads to the right hub, and plan again with a refresh", name, old.Owner)
 	}
 	delete(records, name)
 	before := kube.StringMap(live.Object, "data")
@@ -116,7 +183,7 @@ func patchFor(live *kube.Object, owner, name string, s *Settings, creating bool)
 	if err != nil {
 		return nil, err
 	}
-	next.Owner = owner
+	next.Owner = m.Owner
 	patch := dataPatch(before, data)
 	if s == nil {
 		kube.Set(patch, nil, "metadata", "annotations", recordPrefix+name)

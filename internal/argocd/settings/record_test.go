@@ -9,6 +9,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/gitops"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -47,17 +48,18 @@ func (f fixture) hub() argocd.Hub {
 		Sources:      map[string]clusters.Source{clusters.ArgoCD: {Open: open}},
 	})
 	return argocd.NewHub(lifecycle.Manager{
-		Clusters: registry, Waiter: readiness.Waiter{Clusters: registry}, Owner: "me", Reservations: &lifecycle.NameReservations{},
+		Clusters: registry, Waiter: readiness.Waiter{Clusters: registry}, GitOps: gitops.Tracker{},
+		Owner: "me", Reservations: &lifecycle.NameReservations{},
 	})
 }
 
 func (f fixture) create(name string, s Settings) error {
-	return Write(f.Context(), f.hub(), name, s, true)
+	return Write(f.Context(), f.hub(), name, s, nil)
 }
 func (f fixture) update(name string, s Settings) error {
-	return Write(f.Context(), f.hub(), name, s, false)
+	return Write(f.Context(), f.hub(), name, s, &Settings{})
 }
-func (f fixture) remove(name string) error { return Remove(f.Context(), f.hub(), name) }
+func (f fixture) remove(name string) error { return Remove(f.Context(), f.hub(), name, Settings{}) }
 func (f fixture) data() data               { return kube.StringMap(f.store.Object(configMap).Object, "data") }
 
 func (f fixture) must(err error) {
@@ -172,10 +174,10 @@ func TestReadLeavesOutEntriesThatHaveDrifted(t *testing.T) {
 		s := Settings{Entries: data{"a": "1", "b": "1"}}
 		f.must(f.create("default", s))
 		f.store.Edit(configMap, `data: {a: "2"}`)
-		declared, inEffect, err := Read(f.Context(), f.hub(), "default", nil)
+		found, err := Read(f.Context(), f.hub(), "default", nil)
 		f.must(err)
-		f.equal(&s, declared)
-		f.equal([]string{"b"}, inEffect)
+		f.equal(s, found.Declared)
+		f.equal([]string{"b"}, found.InEffect)
 	})
 }
 

@@ -64,22 +64,15 @@ type Exclusion struct {
 }
 
 func (s Settings) healthChecks() []HealthCheck {
-	crossplane := func(composite bool) string {
-		return fmt.Sprintf("%slocal composite = %t\n%s", conditionsLua, composite, crossplaneLua)
-	}
 	builtin := map[string][]HealthCheck{
 		"application":   {{"argoproj.io", "Application", applicationLua}},
 		"control_plane": {{"spaces.upbound.io", "ControlPlane", conditionsLua + controlPlaneLua}},
-		"crossplane":    {{"*.crossplane.io", "*", crossplane(false)}, {"*.upbound.io", "*", crossplane(false)}},
 	}
 	checks := slices.Clone(s.HealthChecks)
 	for _, name := range s.BuiltinHealthChecks {
 		checks = append(checks, builtin[name]...)
 	}
-	for _, group := range s.CompositeGroups {
-		checks = append(checks, HealthCheck{group, "*", crossplane(true)})
-	}
-	return checks
+	return append(checks, s.crossplaneChecks()...)
 }
 
 // entries returns each entry that the settings put in argocd-cm, with its value.
@@ -104,7 +97,7 @@ func (s Settings) entries() (map[entryKey]string, error) {
 	}
 	for _, check := range s.healthChecks() {
 		if strings.Contains(check.Group+check.Kind, "*") {
-			add(entryKey{wildcardsKey, strings.TrimPrefix(check.Group+"/"+check.Kind, "/")}, canonical(kube.Fields{"health.lua": check.Lua}))
+			add(entryKey{wildcardsKey, check.pattern()}, canonical(kube.Fields{"health.lua": check.Lua}))
 		} else {
 			add(entryKey{Key: customizationKey("health", check.Group, check.Kind)}, check.Lua)
 		}

@@ -132,6 +132,7 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	op := r.Session.Begin(ctx, diags, baseOf(c.Planned).FailureGrace)
+	r.locate(bounded, c.Prior, loadMemory(ctx, req.Private, diags)).tell(op)
 	pending, err := r.Write(bounded, op, c)
 	if err == nil {
 		err = pending.finish(bounded, op)
@@ -163,7 +164,7 @@ func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequ
 	defer cancel()
 	op := r.Session.Begin(ctx, diags, baseOf(m).FailureGrace)
 	at := r.locate(bounded, m, remembered)
-	op.Lifecycle.SameServer = at.same()
+	at.tell(op)
 	var err error
 	if at.moved() && at.now != (clusters.Address{}) {
 		// The plan was made without a refresh, or for another server, so it has not told the user.

@@ -141,7 +141,7 @@ func (r *managedResource[M]) planDestroy(ctx context.Context, op *Operation, sta
 	if r.PlanDestroy == nil || r.reachable(prior) != nil {
 		return
 	}
-	op.Lifecycle.SameServer = r.locate(ctx, prior, remembered).same()
+	r.locate(ctx, prior, remembered).tell(op)
 	if err := r.PlanDestroy(ctx, op, prior); err != nil {
 		op.Diags.Append(r.failureTo("destroy", state).Diagnostic(err))
 	}

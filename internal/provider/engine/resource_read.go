@@ -60,7 +60,7 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, remem
 	}
 	at := r.locate(ctx, m, remembered)
 	op := r.Session.Begin(ctx, diags, types.StringNull())
-	op.Lifecycle.SameServer = at.same()
+	at.tell(op)
 	importing := baseOf(m).Imported()
 	presence, err := r.Refresh(ctx, op, m)
 	if err != nil || !presence.Exists() {

@@ -41,6 +41,12 @@ func (l location) same() bool { return l.known() && l.before == l.now }
 
 func (l location) moved() bool { return l.known() && l.before != l.now }
 
+// tell passes the comparison on to the code that reads and writes the objects.
+func (l location) tell(op *Operation) {
+	op.Lifecycle.SameServer = l.same()
+	op.Lifecycle.OtherServer = l.moved()
+}
+
 // remember records the current server, if that is known.
 func (l location) remember(m *memory) {
 	if l.now != (clusters.Address{}) {

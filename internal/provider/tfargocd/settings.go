@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
@@ -15,9 +16,9 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/settings"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
-"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
 type settingsModel struct {
@@ -55,10 +56,12 @@ func SettingsResource() *engine.Definition[settingsModel] {
 	builtin.Validators = append(builtin.Validators, listvalidator.ValueStringsAre(stringvalidator.OneOf(settings.BuiltinHealthChecks...)))
 	return &engine.Definition[settingsModel]{
 		Name: "argocd_settings", Noun: "Argo CD settings",
-		Description: "Owns single entries of `argocd-cm` and leaves the rest alone. Destroy removes only what it added.",
-		Identity:    []string{"name"},
-		Volatile:    []string{"in_effect"},
-		Timeout:     5 * time.Minute,
+		Description: "Owns single entries of `argocd-cm` and leaves the rest alone. Destroy removes only what it added.\n\n" +
+			"It is refused where the Argo CD operator owns `argocd-cm`, as in OpenShift GitOps: use the `ArgoCD` object's `spec.extraConfig`. " +
+			"Where Helm or a GitOps tool deploys `argocd-cm`, the plan warns, because their next run can undo a key that they also declare.",
+		Identity: []string{"name"},
+		Volatile: []string{"in_effect"},
+		Timeout:  5 * time.Minute,
 		Attributes: tfschema.Attributes{
 			"name": tfschema.ForcesReplacement(tfschema.DefaultedString(
 				"Tells these settings from others on the same hub.", "default", isSettingsName)),
@@ -68,7 +71,9 @@ func SettingsResource() *engine.Definition[settingsModel] {
 			"respect_rbac": tfschema.OptionalEnum(
 				"Stop watching kinds that Argo CD may not list. Upbound asks for `normal`. Left alone by default.", "normal", "strict"),
 			"builtin_health_checks": builtin,
-			"composite_groups":      tfschema.StringList("API groups of your composites and claims, which get the Crossplane health check."),
+			"composite_groups": tfschema.StringList(
+				"API groups of your composites and claims, which get the Crossplane health check. " +
+					"Name each group under `upbound.io` or `crossplane.io` in full, with no `*`, if the `crossplane` check is on."),
 			"entries": tfschema.StringMap("Any other keys of `argocd-cm`. They are stored in state.",
 				mapvalidator.KeysAre(tfschema.Satisfies(isSettingsKey)), mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1))),
 			"overwrite": tfschema.DefaultedBool(
@@ -78,7 +83,8 @@ func SettingsResource() *engine.Definition[settingsModel] {
 					"One that has been changed or removed drops out, and the next apply puts it back."),
 		},
 		Blocks: tfschema.Blocks{
-			"health_check": tfschema.ListBlock("A health check of your own.", 0, tfschema.Attributes{
+			"health_check": tfschema.ListBlock("A health check of your own. Argo CD picks at random among wildcard checks that match one kind, "+
+				"so the plan warns of those.", 0, tfschema.Attributes{
 				"group": tfschema.OptionalString("The API group, which may hold `*`. Defaults to the core group."),
 				"kind":  tfschema.RequiredString("The kind, or `*`."),
 				"lua":   tfschema.RequiredString("The script."),
@@ -94,7 +100,7 @@ func SettingsResource() *engine.Definition[settingsModel] {
 		Needs: func(*settingsModel) []string { return []string{clusters.ArgoCD} },
 		Plan:  planSettings, Write: writeSettings, Refresh: refreshSettings,
 		Destroy: func(ctx context.Context, op *engine.Operation, m *settingsModel) error {
-			return settings.Remove(ctx, hubOf(op), m.Name.ValueString())
+			return settings.Remove(ctx, hubOf(op), m.Name.ValueString(), m.settings())
 		},
 	}
 }
@@ -127,15 +133,48 @@ func (m *settingsModel) settings() settings.Settings {
 	}
 }
 
-func planSettings(_ context.Context, op *engine.Operation, p *engine.Planning[settingsModel]) error {
-	if err := hubOf(op).Transport().Require(clusters.AnyKind, "The ConfigMap "+argocd.SettingsConfigMap); err != nil {
-		return err
-	}
-	if !p.AllKnown() {
+// settingsInState is nil for a create, which has no model, and for an import.
+func settingsInState(m *settingsModel) *settings.Settings {
+	if m == nil || m.Imported() {
 		return nil
 	}
-	names, err := p.Planned.settings().Names()
-	p.Stale = p.Prior != nil && len(p.Prior.InEffect) != len(names)
+	return new(m.settings())
+}
+
+func planSettings(ctx context.Context, op *engine.Operation, p *engine.Planning[settingsModel]) error {
+	hub := hubOf(op)
+	if err := hub.Transport().Require(clusters.AnyKind, "The ConfigMap "+argocd.SettingsConfigMap); err != nil {
+		return err
+	}
+	if p.AllKnown() {
+		names, err := p.Planned.settings().Names()
+		if err != nil {
+			return err
+		}
+		p.Stale = p.Prior != nil && len(p.Prior.InEffect) != len(names)
+	}
+	if !p.Changed && !p.Stale {
+		return nil
+	}
+	var configMap *kube.Object
+	if p.Connected {
+		// This run may be what installs Argo CD. The write meets any error again, and reports it.
+		configMap, _ = op.Lifecycle.Read(ctx, hub.SettingsRef(), "")
+	}
+	if pairs := p.Planned.settings().AmbiguousChecks(configMap, settingsInState(p.Prior)); len(pairs) > 0 && p.AllKnown() {
+		op.Diags.AddWarning("Wildcard health checks overlap", "Argo CD picks one at random for a kind that matches both of:\n\n  "+
+			strings.Join(pairs, "\n  ")+"\n\nName the group and the kind in full, which always wins, or give both the same script.")
+	}
+	if configMap == nil {
+		return nil
+	}
+	settings.WarnIfDeployed(ctx, hub, configMap)
+	err := settings.RefuseOperator(configMap)
+	// terraform destroy first plans the unchanged configuration, and an error there would block it.
+	if err != nil && !p.Changed {
+		op.Diags.AddWarning("These settings cannot be applied", tfschema.Sentence(err))
+		return nil
+	}
 	return err
 }
 
@@ -144,20 +183,17 @@ func writeSettings(ctx context.Context, op *engine.Operation, c engine.Change[se
 	if m.InEffect, err = m.settings().Names(); err != nil {
 		return engine.Pending{}, err
 	}
-	return engine.Pending{}, settings.Write(ctx, hubOf(op), m.Name.ValueString(), m.settings(), c.Prior == nil)
+	return engine.Pending{}, settings.Write(ctx, hubOf(op), m.Name.ValueString(), m.settings(), settingsInState(c.Prior))
 }
 
 func refreshSettings(ctx context.Context, op *engine.Operation, m *settingsModel) (lifecycle.Presence, error) {
-	wanted := new(m.settings())
-	if m.Imported() {
-		wanted = nil
+	found, err := settings.Read(ctx, hubOf(op), m.Name.ValueString(), settingsInState(m))
+	if err != nil || !found.Presence.Exists() {
+		return found.Presence, err
 	}
-	s, inEffect, err := settings.Read(ctx, hubOf(op), m.Name.ValueString(), wanted)
-	if err != nil || s == nil {
-		return lifecycle.Gone, err
-	}
-	m.InEffect = inEffect
+	m.InEffect = found.InEffect
 	if m.Imported() {
+		s := found.Declared
 		m.TrackingMethod = tfschema.StringOrNull(s.TrackingMethod)
 		m.RespectRBAC = tfschema.StringOrNull(s.RespectRBAC)
 		m.Overwrite = types.BoolValue(s.Overwrite)
@@ -170,5 +206,5 @@ func refreshSettings(ctx context.Context, op *engine.Operation, m *settingsModel
 		m.Exclusions = kube.MapSlice(s.Exclusions, func(e settings.Exclusion) exclusionModel { return exclusionModel(e) })
 		m.IgnoreDifferences = kube.MapSlice(s.IgnoreDifferences, ignoredFieldsFrom)
 	}
-	return lifecycle.MatchedByName, nil
+	return found.Presence, nil
 }
