@@ -80,6 +80,9 @@ func (i *inspection) podExclusion(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("whether Argo CD %s has the Pod exclusion that it needs: %w", running, err)
 	}
+	if err := kube.CheckYAMLSize(data[settings.ExclusionsKey]); err != nil {
+		return fmt.Errorf("reading %s: %w", settings.ExclusionsKey, err)
+	}
 	var exclusions []settings.Exclusion
 	if err := yaml.Unmarshal([]byte(data[settings.ExclusionsKey]), &exclusions); err != nil {
 		return fmt.Errorf("%s is not valid: %w", settings.ExclusionsKey, err)

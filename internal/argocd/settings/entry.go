@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 // present is the value of an entry that is an item of a list.
@@ -49,6 +50,9 @@ func (k entryKey) locate(data map[string]string) (root *yaml.Node, at int, err e
 	root = &yaml.Node{Kind: yaml.MappingNode}
 	if k.Key == ExclusionsKey {
 		root.Kind = yaml.SequenceNode
+	}
+	if err := kube.CheckYAMLSize(data[k.Key]); err != nil {
+		return nil, 0, fmt.Errorf("reading the value of %s in %s: %w", k.Key, argocd.SettingsConfigMap, err)
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(data[k.Key]), &document); err != nil {
@@ -143,6 +147,9 @@ func (k entryKey) rewritten(data map[string]string, value string) (string, error
 
 // sameYAML reports whether two texts differ only in layout and comments.
 func sameYAML(a, b string) bool {
+	if kube.CheckYAMLSize(a) != nil || kube.CheckYAMLSize(b) != nil {
+		return false
+	}
 	var first, second any
 	return yaml.Unmarshal([]byte(a), &first) == nil && yaml.Unmarshal([]byte(b), &second) == nil && canonical(first) == canonical(second)
 }

@@ -147,3 +147,10 @@ func TestChecksThatDoNotOverlapKeepTheirScripts(t *testing.T) {
 	want := data{"*.crossplane.io/*": script("false"), "*.upbound.io/*": script("false"), "example.com/*": script("true")}
 	fixture{T: t}.equal(want, s.wildcardScripts())
 }
+
+func TestSharedKeyWhoseAliasesExpandTooFarIsRefused(t *testing.T) {
+	bomb := "- kinds: [&a " + strings.Repeat("x", 100_000) + strings.Repeat(", *a", 3000) + "]"
+	withSettings(t, data{ExclusionsKey: bomb}, func(f fixture) {
+		f.refused(f.create("default", excludePods), "reading the value of resource.exclusions")
+	})
+}

@@ -94,7 +94,10 @@ func wildcardScriptsIn(configMap *kube.Object) map[string]string {
 		return scripts
 	}
 	var customizations kube.Fields
-	_ = yaml.Unmarshal([]byte(kube.String(configMap.Object, "data", wildcardsKey)), &customizations)
+	text := kube.String(configMap.Object, "data", wildcardsKey)
+	if kube.CheckYAMLSize(text) != nil || yaml.Unmarshal([]byte(text), &customizations) != nil {
+		return scripts
+	}
 	for pattern := range customizations {
 		if script := kube.String(customizations, pattern, "health.lua"); script != "" && strings.Contains(pattern, "*") {
 			scripts[pattern] = script

@@ -31,7 +31,7 @@ func ruleAttributes() tfschema.Attributes {
 			"A field that is not there yet means pending.", compiles(readiness.CompileCondition)),
 		"failed_when": tfschema.OptionalString("CEL over `self` that ends the wait at once when true.", compiles(readiness.CompileCondition)),
 		"outputs": tfschema.StringMap("Names and CEL over `self`, which fill `values`. The wait goes on until each has a value. "+
-			"Not for a `selector` or a Secret.",
+			"Not for a `selector` or a Secret. A credential in a URL is stored as `REDACTED`, unless the configuration has it too.",
 			mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1), tfschema.Satisfies(compiles(readiness.CompileValue)))),
 	}
 }
