@@ -8,8 +8,10 @@ import (
 )
 
 // uninstaller is a PostDelete hook. The ConfigMap exists only if the hook has run.
-const uninstaller = `{apiVersion: v1, kind: ConfigMap,
-  metadata: {name: uninstaller, namespace: GROUP, annotations: {argocd.argoproj.io/hook: PostDelete}}}`
+const uninstaller = `apiVersion: v1
+kind: ConfigMap
+metadata: {name: uninstaller, namespace: GROUP, annotations: {argocd.argoproj.io/hook: PostDelete}}
+`
 
 func (w *world) awaitHookFinalizer(app string) {
 	w.Helper()

@@ -128,7 +128,8 @@ func (h Hub) detach(ctx context.Context, ref clusters.Ref, app *kube.Object) err
 		return nil
 	}
 	// The cause is given as text, so that a conflict here is not taken for one on the delete.
-	return fmt.Errorf("the finalizers of %s have to go first, or Argo CD would delete its workloads or run its delete hooks: %s", ref, err.Error())
+	return fmt.Errorf("the finalizers of %s have to go first, or Argo CD would delete its workloads or run its delete hooks: %s",
+		ref, err.Error())
 }
 
 // lostItsCluster reports whether Argo CD's API has no cluster for an Application. The API then refuses every
