@@ -133,11 +133,12 @@ func (v View) router(ctx context.Context) (host, ca string, err error) {
 // blamingLostSecret puts the missing connection secret in front of a failure of the router.
 func blamingLostSecret(lost error) func(error) error {
 	return func(err error) error {
-		switch kube.Classify(err) {
-		case kube.Untrusted, kube.Forbidden:
+		_, redirected := errors.AsType[*kube.RedirectError](err)
+		switch class := kube.Classify(err); {
+		case class == kube.Untrusted, class == kube.Forbidden, redirected:
 			// Spaces writes the secret a little after a plane turns ready, so a wait goes on.
 			return fmt.Errorf("%w; and the router does not accept the Space's credentials in its place: %s", lost, err.Error())
-		case kube.Transient:
+		case class == kube.Transient:
 			return fmt.Errorf("%s; and the way through the router fails too: %w", lost.Error(), err)
 		default:
 			return err

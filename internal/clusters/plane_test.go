@@ -94,13 +94,16 @@ func TestPlaneConnection(t *testing.T) {
 }
 
 func TestARoutersRefusalNamesTheMissingSecret(t *testing.T) {
-	router := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
-	defer router.Close()
-	space := newSpace(t, router.URL)
-	space.Remove(connectionSecret)
-	_, err := registryOf(space).Snapshot().Get(t.Context(), clusters.Ref{Cluster: prod.String(), Ref: kube.Namespace.Named("", "default")})
-	if kube.Classify(err) != kube.NotYet || !strings.Contains(err.Error(), noSecret) || !strings.Contains(err.Error(), "router") {
-		t.Errorf("got %v (class %d), want to wait for the Secret", err, kube.Classify(err))
+	for code, want := range map[int]kube.Class{401: kube.NotYet, 403: kube.NotYet, 302: kube.NotYet, 503: kube.Transient} {
+		router := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) }))
+		t.Cleanup(router.Close)
+		space := newSpace(t, router.URL)
+		space.Remove(connectionSecret)
+		ref := clusters.Ref{Cluster: prod.String(), Ref: kube.Namespace.Named("", "default")}
+		_, err := registryOf(space).Snapshot().Get(kube.WithSingleRetry(t.Context()), ref)
+		if kube.Classify(err) != want || !strings.Contains(err.Error(), noSecret) || !strings.Contains(err.Error(), "router") {
+			t.Errorf("%d: got %v (class %d), want class %d", code, err, kube.Classify(err), want)
+		}
 	}
 }
 

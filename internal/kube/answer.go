@@ -137,7 +137,7 @@ func (c collection) isNamedBy(details *metav1.StatusDetails, name string) bool {
 // checkNotFound lets a 404 stand as Gone only if it names the object or its namespace. name is empty for a list or a watch.
 func (c collection) checkNotFound(err error, name string) error {
 	failure, isStatus := errors.AsType[*apierrors.StatusError](err)
-	if !isStatus || !hasCode(err, http.StatusNotFound) || IsDenial(err) {
+	if !isStatus || !is404(err) || IsDenial(err) {
 		return err
 	}
 	details := failure.Status().Details

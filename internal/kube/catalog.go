@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -97,7 +96,7 @@ func (c *Client) discoveryIndex(ctx context.Context) (discoveryIndex, error) {
 	index, err := retry(ExpectingList(ctx), func(ctx context.Context) (index discoveryIndex, err error) {
 		body, err := send(ctx, c.rest.Get().AbsPath("/apis").SetHeader("Accept", accept))
 		switch {
-		case hasCode(err, http.StatusNotFound):
+		case is404(err):
 			err = unexpectedAnswer("a 404", wanted)
 		case err == nil && (json.Unmarshal(body, &index) != nil || !index.listsAPIs()):
 			err = unexpectedAnswer(describeAnswer(body), wanted)

@@ -5,11 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -168,7 +166,7 @@ func getDiscovery[T any](ctx context.Context, c *Client, root, api string, descr
 	document, err := retry(ctx, func(ctx context.Context) (document T, err error) {
 		body, err := send(ctx, c.rest.Get().AbsPath(root, api).SetHeader("Accept", "application/json"))
 		switch {
-		case hasCode(err, http.StatusNotFound):
+		case is404(err):
 			err = NotYetf("the cluster does not serve the API %s; check the connection, and that its CRDs are installed", api)
 		case err != nil:
 			err = fmt.Errorf("asking the API %s for its kinds: %w", api, err)
@@ -184,9 +182,4 @@ func getDiscovery[T any](ctx context.Context, c *Client, root, api string, descr
 func DefinitionOf(t Type) Ref {
 	plural, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(t.APIVersion, t.Kind))
 	return CustomResourceDefinition.Named("", plural.GroupResource().String())
-}
-
-func hasCode(err error, code int32) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && status.Status().Code == code
 }

@@ -67,6 +67,19 @@ func TestADenialEchoesNoValueOfASecret(t *testing.T) {
 	}
 }
 
+func TestADenialIsWithheldIfTheStoredSecretCannotBeRead(t *testing.T) {
+	err := clientFor(t, afterDiscovery(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		answering(400, `{"apiVersion":"v1","kind":"Status","status":"Failure","code":400,"message":"denied the request: old-pw"}`)(w, r)
+	})).Delete(t.Context(), Secret.Named("team", "login"), "1")
+	if !IsDenial(err) || strings.Contains(err.Error(), "old-pw") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAnErrorDoesNotEchoTheConnectionsToken(t *testing.T) {
 	tokenPath := writeFile(t, t.TempDir(), "token", "marker-token")
 	echo := afterDiscovery(func(w http.ResponseWriter, r *http.Request) {

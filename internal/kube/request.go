@@ -113,8 +113,13 @@ func (c *Client) hideSecretValues(ctx context.Context, r objectRequest, err erro
 	values := secretValues(r.body)
 	// These classes are routine, and are decided before admission runs.
 	if !slices.Contains([]Class{Gone, Conflict, Unsupported, Untrusted}, Classify(err)) {
-		if stored, readErr := c.Get(withRetryLimit(ctx, 0), r.ref); readErr == nil {
+		stored, readErr := c.Get(withRetryLimit(ctx, 0), r.ref)
+		switch {
+		case readErr == nil:
 			values = append(values, secretValues(stored.Object)...)
+		case Classify(readErr) != Gone && IsDenial(err):
+			err = StatusError(http.StatusForbidden, "admission denied the request. Its reason is not shown, because it may quote "+
+				"the stored Secret, which could not be read to check: run again, or see the API server's audit log")
 		}
 	}
 	// Our own messages name the Secret anyway.
@@ -124,7 +129,7 @@ func (c *Client) hideSecretValues(ctx context.Context, r objectRequest, err erro
 
 // failed is the last step for the error of a request about a kind.
 func (c *Client) failed(t Type, err error) error {
-	if Classify(err) == Transient && hasCode(err, http.StatusNotFound) {
+	if Classify(err) == Transient && is404(err) {
 		// The CRD may have been removed since discovery.
 		c.kinds.Delete(t)
 	}

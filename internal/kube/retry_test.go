@@ -19,8 +19,8 @@ import (
 
 func TestBackoffDoublesUpToItsCap(t *testing.T) {
 	var backoff Backoff
-	for i, least := range []time.Duration{200, 400, 800, 1600, 3000, 3000, 3000} {
-		least *= time.Millisecond
+	for i, milliseconds := range []int{200, 400, 800, 1600, 3000, 3000, 3000} {
+		least := time.Duration(milliseconds) * time.Millisecond
 		if got := backoff.Next(); got < least || got > least*5/4 {
 			t.Errorf("delay %d is %v, want %v plus up to a quarter", i, got, least)
 		}
