@@ -42,7 +42,8 @@ func (h Hub) awaitApplication(ctx context.Context, app lifecycle.Applied, target
 		node := afterRefresh(target)(ctx, view)
 		if node.Object != nil && node.Reason == "OutOfSync" && ReadApplication(node.Object).Automated == nil {
 			node.Verdict = node.FailAfter(readiness.ShortGrace).
-				WithHint(`Nothing will sync it: add an automated block or sync_triggers, or set wait_for = "none".`)
+				WithHint(`Nothing will sync it: add an automated block or sync_triggers, or set wait_for = "none". ` +
+					"In YAML, the block is spec.syncPolicy.automated.")
 		}
 		return node
 	})

@@ -55,9 +55,7 @@ func previewGitRepoDeletion(ctx context.Context, m lifecycle.Manager, d lifecycl
 		warnIfNotRolledOut(ctx, m, d)
 		return
 	}
-	// State also holds a value that someone else has set, and only the field's owner tells the two apart.
-	asked := kube.FieldsOwnedBy(d.Live, kube.FieldManager).Has(fieldpath.MakePathOrDie("spec", "keepResources"))
-	if !asked {
+	if !askedToUninstall(d) {
 		m.Warn(fmt.Sprintf("Deleting %s deletes its workloads", d.Ref()),
 			"Fleet uninstalls them, as spec.keepResources is not true, and the configuration has not asked for that. To keep them, "+
 				"set it to true (keep_resources in idp_fleet_git_repo) and apply that alone first.")
@@ -66,6 +64,14 @@ func previewGitRepoDeletion(ctx context.Context, m lifecycle.Manager, d lifecycl
 		m.Warn(fmt.Sprintf("Deleting %s deletes the namespaces of its workloads", d.Ref()),
 			"Someone else has set spec.deleteNamespace, so they go with everything in them. To keep them, remove that field first.")
 	}
+}
+
+// askedToUninstall reports whether keepResources is false by the user's own word. State also holds a value that someone
+// else has set, and only the field's owner tells the two apart. A false that Fleet has rewritten is absent, and has no owner.
+func askedToUninstall(d lifecycle.Deletion) bool {
+	isSet := func(obj *kube.Object) bool { return kube.Value(obj.Object, "spec", "keepResources") != nil }
+	ours := kube.FieldsOwnedBy(d.Live, kube.FieldManager).Has(fieldpath.MakePathOrDie("spec", "keepResources"))
+	return isSet(d.Declared) && !keepsResources(d.Declared) && (ours || !isSet(d.Live))
 }
 
 func warnIfNotRolledOut(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) {

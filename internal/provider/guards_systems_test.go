@@ -21,7 +21,8 @@ func TestThePlanSaysWhatBecomesOfASetsWorkloads(t *testing.T) {
 		"an explicit false is one":                {"", "syncPolicy: {preserveResourcesOnDeletion: false}", deletesWorkloads},
 		"so is the set's finalizer":               {cascading, "", deletesWorkloads},
 		"which does nothing if the set preserves": {cascading, "syncPolicy: {preserveResourcesOnDeletion: true}", keepsWorkloads},
-		"a template's finalizer overrides that":   {"", "syncPolicy: {preserveResourcesOnDeletion: true}, template: {metadata: {" + cascading + "}}", deletesWorkloads},
+		"a template's finalizer overrides that": {"",
+			"syncPolicy: {preserveResourcesOnDeletion: true}, template: {metadata: {" + cascading + "}}", deletesWorkloads},
 		"another finalizer takes the default's place": {"",
 			"syncPolicy: {preserveResourcesOnDeletion: false}, template: {metadata: {finalizers: [example.com/a]}}", keepsWorkloads},
 	} {
@@ -109,6 +110,7 @@ func TestAGitRepoDeletesNoMoreThanThePlanShows(t *testing.T) {
 	for name, c := range map[string]struct{ declared, edit, bundle, plan, refusal string }{
 		"Fleet's default is no request":     {plan: deletesWorkloads},
 		"an explicit false needs no word":   {declared: "keepResources: false"},
+		"even once Fleet has dropped it":    {declared: "keepResources: false", edit: "keepResources: null"},
 		"nor does keeping them":             {declared: "keepResources: true", bundle: "keepResources: true"},
 		"a Bundle that is behind":           {declared: "keepResources: true", plan: "may delete its workloads"},
 		"someone else's deleteNamespace":    {declared: "keepResources: false", edit: "deleteNamespace: true", plan: "deletes the namespaces"},
