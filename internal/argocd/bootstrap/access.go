@@ -69,7 +69,7 @@ func (a Access) configJSON(kept othersConfig) string {
 		accessConfig
 		othersConfig
 	}{a.config, kept}
-	text, _ := json.Marshal(config) //nolint:errchkjson,gosec // Plain fields cannot fail, and the credential is meant to be there.
+	text, _ := json.Marshal(config) //nolint:errchkjson // Plain fields always encode.
 	return string(text)
 }
 

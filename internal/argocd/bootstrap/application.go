@@ -145,7 +145,9 @@ func (r Registrar) NameIsTaken(ctx context.Context, spec Spec, prior State) (boo
 	return !r.lifecycle.MayResume(live) && kube.Annotation(live, bootstrapOf) != prior.RegisteredAt && live.GetDeletionTimestamp() == nil, nil
 }
 
-func (r Registrar) applyApplication(ctx context.Context, spec Spec, prior *lifecycle.Managed, server string, inState bool) (lifecycle.Applied, error) {
+func (r Registrar) applyApplication(
+	ctx context.Context, spec Spec, prior *lifecycle.Managed, server string, inState bool,
+) (lifecycle.Applied, error) {
 	r.noteInRun(writing(spec.Application.Name))
 	// On a create with external registration we own no Secret that shows an existing Application to be
 	// ours, so we take it over only if it carries our unfinished-create mark.

@@ -46,7 +46,7 @@ var histories = map[string]func(s *site, first, last bootstrap.Spec) *bootstrap.
 }
 
 func TestEveryHistoryEndsAsAFreshCreateDoes(t *testing.T) {
-	for transportName, transport := range map[string]clusters.Transport{"stored Secrets": {}, "Secrets named by URL": namedByURL} {
+	for transportName, transport := range transports {
 		for historyName, history := range histories {
 			for editName, change := range edits {
 				for direction, specs := range map[string][2]bootstrap.Spec{"to": {edgeSpec(), edgeSpec(change)}, "from": {edgeSpec(change), edgeSpec()}} {
@@ -72,9 +72,28 @@ func TestEveryHistoryEndsAsAFreshCreateDoes(t *testing.T) {
 	}
 }
 
+// writeUntil is a run in which write number failAt, and each one after it, fails.
+func (s *site) writeUntil(failAt int, spec bootstrap.Spec, prior *bootstrap.State) error {
+	writes := 0
+	kill := func(kubetest.Request) error {
+		writes++
+		if writes >= failAt {
+			return kubetest.ErrDenied
+		}
+		return nil
+	}
+	defer s.hub.Before(kubetest.Writes(), kill).Remove()
+	// The first write goes to the hub, and a hook that never runs fails the test.
+	if failAt > 1 {
+		defer s.edge.Before(kubetest.Writes(), kill).Remove()
+	}
+	_, err := s.write(spec, prior)
+	return err
+}
+
 func TestAnUpdateThatFailsAtAnyWriteLeavesNothingBehind(t *testing.T) {
 	changed := edgeSpec(withApplication("other"), withAccount("other"), withNamespaces("a"), withServer("https://other.invalid"))
-	for transportName, transport := range map[string]clusters.Transport{"stored Secrets": {}, "Secrets named by URL": namedByURL} {
+	for transportName, transport := range transports {
 		for _, next := range []string{"revert", "destroy"} {
 			for failAt, reached := 1, true; reached; failAt++ {
 				t.Run(fmt.Sprint(transportName, "/", next, " after write ", failAt), func(t *testing.T) {
@@ -83,22 +102,7 @@ func TestAnUpdateThatFailsAtAnyWriteLeavesNothingBehind(t *testing.T) {
 						s.transport = transport
 						state := s.apply(edgeSpec(), nil)
 						fresh := s.contents()
-						writes := 0
-						kill := func(kubetest.Request) error {
-							if writes++; writes >= failAt {
-								return kubetest.ErrDenied
-							}
-							return nil
-						}
-						// The hub is written to first, so the cluster's hook is added only once it is sure to run.
-						hooks := []*kubetest.Hook{s.hub.Before(kubetest.Writes(), kill)}
-						if failAt > 1 {
-							hooks = append(hooks, s.edge.Before(kubetest.Writes(), kill))
-						}
-						_, err := s.write(changed, state)
-						for _, hook := range hooks {
-							hook.Remove()
-						}
+						err := s.writeUntil(failAt, changed, state)
 						reached = err != nil
 						if next == "revert" {
 							state = s.apply(edgeSpec(), state)

@@ -16,16 +16,18 @@ func TestARouteThatTheHubMayNotBeAbleToUse(t *testing.T) {
 		hub, server      string
 		refusal, warning string
 	}{
-		"an ordinary address":                      {edge: clusters.Endpoint{Server: remote}},
-		"loopback is refused":                      {edge: clusters.Endpoint{Server: "https://127.0.0.1:6443"}, refusal: "set server"},
-		"so is localhost":                          {edge: clusters.Endpoint{Server: "https://localhost:6443"}, refusal: "set server"},
-		"so is IPv6 loopback":                      {edge: clusters.Endpoint{Server: "https://[::1]:6443"}, refusal: "set server"},
-		"a hub on this machine may use loopback":   {edge: clusters.Endpoint{Server: "https://127.0.0.1:6443"}, hub: "https://127.0.0.1:7443"},
-		"an explicit server is trusted":            {edge: clusters.Endpoint{Server: "https://127.0.0.1:6443"}, server: "https://127.0.0.1:6443"},
-		"a proxy is not copied":                    {edge: clusters.Endpoint{Server: remote, Proxied: true}, warning: "through a proxy"},
-		"an explicit server needs no proxy":        {edge: clusters.Endpoint{Server: remote, Proxied: true}, server: remote},
-		"insecure is copied":                       {edge: clusters.Endpoint{Server: remote, Insecure: true}, warning: "Set ca_certificate"},
-		"insecure is copied to an explicit server": {edge: clusters.Endpoint{Server: remote, Insecure: true}, server: remote, warning: "Set ca_certificate"},
+		"an ordinary address":                    {edge: clusters.Endpoint{Server: remote}},
+		"loopback is refused":                    {edge: clusters.Endpoint{Server: "https://127.0.0.1:6443"}, refusal: "set server"},
+		"so is localhost":                        {edge: clusters.Endpoint{Server: "https://localhost:6443"}, refusal: "set server"},
+		"so is IPv6 loopback":                    {edge: clusters.Endpoint{Server: "https://[::1]:6443"}, refusal: "set server"},
+		"a hub on this machine may use loopback": {edge: clusters.Endpoint{Server: "https://127.0.0.1:6443"}, hub: "https://127.0.0.1:7443"},
+		"an explicit server is trusted":          {edge: clusters.Endpoint{Server: "https://127.0.0.1:6443"}, server: "https://127.0.0.1:6443"},
+		"a proxy is not copied":                  {edge: clusters.Endpoint{Server: remote, Proxied: true}, warning: "through a proxy"},
+		"an explicit server needs no proxy":      {edge: clusters.Endpoint{Server: remote, Proxied: true}, server: remote},
+		"insecure is copied":                     {edge: clusters.Endpoint{Server: remote, Insecure: true}, warning: "Set ca_certificate"},
+		"insecure is copied to an explicit server": {
+			edge: clusters.Endpoint{Server: remote, Insecure: true}, server: remote, warning: "Set ca_certificate",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onSite(t, func(s *site) {
@@ -88,7 +90,7 @@ func TestConfigThatNoArgumentStandsFor(t *testing.T) {
 }
 
 func TestTheDigestOfAChosenSecret(t *testing.T) {
-	for name, transport := range map[string]clusters.Transport{"stored Secrets": {}, "Secrets named by URL": namedByURL} {
+	for name, transport := range transports {
 		t.Run(name, func(t *testing.T) {
 			onSite(t, func(s *site) {
 				s.transport = transport

@@ -47,6 +47,8 @@ type site struct {
 // namedByURL is a transport that, like Argo CD's API, names a Secret after its URL and cannot read argocd-cm's UID.
 var namedByURL = clusters.Transport{Lacks: []clusters.Capability{argocd.StoredSecrets, clusters.AnyKind}}
 
+var transports = map[string]clusters.Transport{"stored Secrets": {}, "Secrets named by URL": namedByURL}
+
 func onSite(t *testing.T, test func(s *site)) {
 	t.Helper()
 	kubetest.Run(t, func(t *testing.T) {
@@ -138,7 +140,9 @@ func (s *site) apply(spec bootstrap.Spec, prior *bootstrap.State) *bootstrap.Sta
 }
 
 func stateAfter(spec bootstrap.Spec, done bootstrap.Registered) *bootstrap.State {
-	state := &bootstrap.State{Spec: spec, RegisteredAt: argocd.ServerOf(done.Secret), SecretName: done.Secret.GetName(), SecretUID: done.Secret.GetUID()}
+	state := &bootstrap.State{
+		Spec: spec, RegisteredAt: argocd.ServerOf(done.Secret), SecretName: done.Secret.GetName(), SecretUID: done.Secret.GetUID(),
+	}
 	if done.Application != nil {
 		state.ApplicationUID = done.Application.GetUID()
 	}
@@ -270,7 +274,8 @@ func withNamespaces(names ...string) edit { return func(s *bootstrap.Spec) { s.N
 
 func withPassword(password string) edit {
 	return func(s *bootstrap.Spec) {
-		s.Credentials = bootstrap.Credentials{Source: bootstrap.FromExec, Exec: &bootstrap.Exec{Command: "login", Env: map[string]string{"PASSWORD": password}}}
+		exec := &bootstrap.Exec{Command: "login", Env: map[string]string{"PASSWORD": password}}
+		s.Credentials = bootstrap.Credentials{Source: bootstrap.FromExec, Exec: exec}
 	}
 }
 

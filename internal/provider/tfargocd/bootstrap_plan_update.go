@@ -98,19 +98,20 @@ func planSecret(ctx context.Context, op *engine.Operation, p *bootstrapPlanning,
 		return false, nil
 	}
 	access, accessErr := registrar.Access(ctx, op.Clusters.Snapshot(), spec)
-	if accessErr != nil {
+	readable := accessErr == nil
+	if !readable {
 		planWithoutAccess(op, p, spec, accessErr)
 	}
 	// Most plans end here, without a second read of the Secret.
-	if !p.Changed && !p.Stale && (accessErr != nil || access.HasDigest(p.Prior.CredentialsDigest.ValueString())) {
+	if !p.Changed && !p.Stale && (!readable || access.HasDigest(p.Prior.CredentialsDigest.ValueString())) {
 		return false, nil
 	}
 	live, err := registrar.LiveSecret(ctx, prior)
 	if err != nil {
 		return false, err
 	}
-	moved = accessErr == nil && access.Server != prior.RegisteredAt
-	if accessErr == nil && (live == nil || !access.IsIn(live)) {
+	moved = readable && access.Server != prior.RegisteredAt
+	if readable && (live == nil || !access.IsIn(live)) {
 		p.Stale = true
 		if !moved && !p.Prior.CredentialsDigest.IsNull() && live != nil && sameCredentialArguments(p) {
 			p.Rotated(op, kube.RefOf(live).String())
