@@ -57,6 +57,8 @@ func TestAPreservingSetRunsNoDeleteHooks(t *testing.T) {
 		w.config(registered+renamed).start("plan").exits(0, "may delete workloads", generatedApp)
 		w.config(registered).start("plan").exits(0, "ApplicationSet GROUP deletes workloads", generatedApp)
 
+		workload := w.get(plane, w.configMap("settings")).GetUID()
+
 		// One apply both starts to preserve, and drops an Application that still cascades.
 		w.config(registered + strings.Replace(applicationSet(after, ""), `"set-`, `"new-`, 1)).apply("1 changed")
 		w.expectGoneWithoutHook(generatedApp)
@@ -64,5 +66,6 @@ func TestAPreservingSetRunsNoDeleteHooks(t *testing.T) {
 		w.awaitHookFinalizer("new-GROUP-prod")
 		w.config(registered).apply("1 destroyed")
 		w.expectGoneWithoutHook("new-GROUP-prod")
+		w.equal("the workload's UID", w.get(plane, w.configMap("settings")).GetUID(), workload)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -81,21 +82,48 @@ func (h Hub) DetachApplications(ctx context.Context, cluster string, set *kube.O
 	}
 	// The set goes first, because it restores the finalizers and annotations of its Applications from its template.
 	pauses := slices.ContainsFunc(apps, RunsDeleteHooks)
-	err := h.Lifecycle.Edit(ctx, clusters.RefOf(cluster, set), set.GetUID(), func(live *kube.Object) kube.Fields {
-		return preservingPatch(live, pauses)
-	})
+	ref := clusters.RefOf(cluster, set)
+	err := h.Lifecycle.Edit(ctx, ref, set.GetUID(), func(live *kube.Object) kube.Fields { return preservingPatch(live, pauses) })
 	if err != nil {
 		return fmt.Errorf("the set has to preserve resources first, or its Applications would take their workloads along: %w", err)
 	}
+	h.awaitRegenerated(ctx, ref)
 	for _, app := range slices.DeleteFunc(slices.Clone(apps), func(app *kube.Object) bool { return !DeletesWorkloads(app) }) {
 		if err := h.detach(ctx, clusters.RefOf(cluster, app), app); err != nil {
 			return err
 		}
 	}
 	waiter := h.Waiter
-	waiter.StableFor = 0
+	waiter.StableFor = detachedFor
 	_, err = waiter.Until(ctx, detached(cluster, apps), h.detachAgain)
 	return err
+}
+
+const (
+	// regenerationTimeout ends the wait for a controller that is down, or fails on the set. Neither writes Applications.
+	regenerationTimeout = 15 * time.Second
+	// detachedFor outlasts a write that a controller had begun before the finalizers were removed.
+	detachedFor = 2 * time.Second
+)
+
+// awaitRegenerated waits until the controller has answered the refresh of preservingPatch. Until then it may
+// be writing Applications from its cache, with no precondition, and so undo an edit of ours.
+func (h Hub) awaitRegenerated(ctx context.Context, ref clusters.Ref) {
+	ctx, cancel := context.WithTimeout(ctx, regenerationTimeout)
+	defer cancel()
+	waiter := h.Waiter
+	waiter.StableFor = 0
+	_, _ = waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
+		set, err := view.Get(ctx, ref)
+		node := readiness.Read(ref, set, err)
+		if err == nil {
+			node.Verdict = Refreshing
+			if kube.Annotation(set, kinds.SetRefreshAnnotation) == "" {
+				node.Verdict = readiness.ReadyVerdict()
+			}
+		}
+		return node
+	})
 }
 
 // preservingPatch makes a set generate Applications that do not cascade and, with pauses, leave our pause on them.
@@ -111,6 +139,7 @@ func preservingPatch(set *kube.Object, pauses bool) kube.Fields {
 		kube.Set(patch, append(preserved, pauseAnnotations...), "spec", "preservedFields", "annotations")
 	}
 	if len(patch) > 0 {
+		kube.Set(patch, "true", "metadata", "annotations", kinds.SetRefreshAnnotation)
 		// If the run ends here, the next plan is not empty.
 		kube.Set(patch, "true", "metadata", "annotations", lifecycle.UnfinishedUpdate)
 	}

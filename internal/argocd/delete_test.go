@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -159,6 +160,22 @@ func TestARefusedDeletionOfASetEndsThePause(t *testing.T) {
 		err := s.hub.ApplicationSetDeleter(false)(t.Context(), "spoke", s.Object(teamSet))
 		if preserved := kube.Strings(s.Object(teamSet).Object, "spec", "preservedFields", "annotations"); err == nil || preserved != nil {
 			t.Errorf("got the error %v, and the set still preserves %q", err, preserved)
+		}
+	})
+}
+
+func TestApplicationsAreDetachedOnceTheSetsControllerHasAnswered(t *testing.T) {
+	kubetest.Run(t, func(t *testing.T) {
+		s := newSpoke(t, "{}", cascade+", "+hooks)
+		time.AfterFunc(5*time.Second, func() {
+			// The controller writes from its cache, which has no pause yet.
+			s.Edit(teamApp, "metadata: {annotations: null, finalizers: ["+hooks+"]}")
+			s.Edit(teamSet, "metadata: {annotations: {"+kinds.SetRefreshAnnotation+": null}}")
+		})
+		err := s.hub.DetachApplications(t.Context(), "spoke", s.Object(teamSet), []*kube.Object{s.Object(teamApp)})
+		time.Sleep(time.Minute)
+		if app := s.Object(teamApp); err != nil || argocd.DeletesWorkloads(app) {
+			t.Errorf("got the error %v and the finalizers %v", err, app.GetFinalizers())
 		}
 	})
 }
