@@ -24,6 +24,7 @@ const (
 	// hostPattern is a name with a top-level domain, or an IPv4 address.
 	hostPattern = `(?:[\w.-]+\.[a-zA-Z]{2,}|\d+\.\d+\.\d+\.\d+)`
 	// tokenPattern starts the tokens of GitLab, GitHub, Atlassian, Docker Hub, Artifactory and Hugging Face.
+	//nolint:gosec // These are prefixes, not a credential.
 	tokenPattern = `(?:gl(?:pat|dt|ptt|cbt|oas|rt|soat|ft|agent)-|gh[pousr]_|github_pat_|ATBB|ATCTT|ATATT|BBDC-|dckr_[po]at_|AKCp|hf_)`
 	// longestAccountName tells an account from a token that has no known prefix.
 	longestAccountName = 30
