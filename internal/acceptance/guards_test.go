@@ -111,10 +111,12 @@ func TestNamespaceAndCRDDoNotTakeOthersAlong(t *testing.T) {
 	w.noRequest(w.toHost, "DELETE")
 
 	// The ConfigMap now goes side by side with its namespace, with no dependency between them.
-	w.config(strings.Replace(containers("delete_contents = true"), briefGrace, "timeouts { delete = \"10s\" }\n", 1) + content).apply("2 changed")
+	w.config(strings.Replace(containers("delete_contents = true"), briefGrace, "", 1) + content).apply("2 changed")
 	held := kube.ConfigMap.Named(namespace.Name, "held")
 	w.put(platform.Host, `{apiVersion: v1, kind: ConfigMap, metadata: {name: held, namespace: GROUP-team, finalizers: [example.com/hold]}}`)
-	w.fails("destroy", "Namespace GROUP-team is not gone", "example.com/hold in 1 resource instances")
+	const finalizer = "example.com/hold in 1 resource instances"
+	w.startLogged("destroy").await(finalizer).awaitOutput("idp_object.a: Destruction complete", "idp_object.crd: Destruction complete").
+		interrupt().exits(1, "Namespace GROUP-team is not gone", finalizer)
 	w.expectExists(platform.Host, inside, false)
 	w.expectResources(1)
 	w.edit(platform.Host, held, `{metadata: {finalizers: null}}`)
