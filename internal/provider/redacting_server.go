@@ -6,17 +6,19 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
 // redactingServer hides the credentials of URLs in the errors and warnings of each call that can reach a
-// cluster. It sits at the protocol so that no type can forget to, and the SDK logs only what has passed it.
+// cluster, and removes terminal codes. It sits at the protocol so that no type can forget to, and the SDK
+// logs only what has passed it.
 type redactingServer struct{ frameworkServer }
 
 func redactDiagnostics(diagnostics []*tfprotov6.Diagnostic) {
 	for _, d := range diagnostics {
-		d.Summary = redact.Text(d.Summary)
-		d.Detail = redact.Text(d.Detail)
+		d.Summary = redact.Text(readiness.Printable(d.Summary))
+		d.Detail = redact.Text(readiness.Printable(d.Detail))
 	}
 }
 

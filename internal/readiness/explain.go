@@ -193,6 +193,16 @@ var escapeSequence = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]
 // isInvisible includes the format characters, which can reverse the order of the text around them.
 func isInvisible(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) }
 
+// Printable removes what a terminal would act on, and keeps line breaks and indentation.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if isInvisible(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, escapeSequence.ReplaceAllString(text, ""))
+}
+
 // oneLine makes a controller's text safe to print: no credential in a URL, no line breaks, no escape codes, and a bounded length.
 func oneLine(text string) string {
 	text = redact.Text(escapeSequence.ReplaceAllString(text, ""))

@@ -127,8 +127,8 @@ func TestControllerTextIsPrintedClean(t *testing.T) {
 	const dirty = "a\x1b[31m\r\n\u202e\x1b]0;title\ab"
 	child := node("hub", kube.ConfigMap.Named("", dirty), Waiting(dirty, dirty).WithHint(dirty))
 	tree := node("hub", kube.ConfigMap.Named("", "top"), ReadyVerdict(), child)
-	got := []string{tree.Why(), (&NotReadyError{Tree: tree}).Detail(), (&NotReadyError{Tree: child}).Summary()}
-	want := []string{"ConfigMap a b: a b: a b", "  ConfigMap top\n  └ ConfigMap a b: a b: a b\n\na b", "ConfigMap a b failed"}
+	got := []string{tree.Why(), (&NotReadyError{Tree: tree}).Detail(), (&NotReadyError{Tree: child}).Summary(), Printable(dirty)}
+	want := []string{"ConfigMap a b: a b: a b", "  ConfigMap top\n  └ ConfigMap a b: a b: a b\n\na b", "ConfigMap a b failed", "a\nb"}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
