@@ -64,7 +64,11 @@ func TestARetriedSyncIsAutomatedAndATerminatedOneStaysStopped(t *testing.T) {
 	}
 
 	run := w.start("apply")
-	w.eventually("our retry runs", func() bool { return len(kube.Maps(state(), "operation", "info")) > 0 })
+	// An attempt that is failing just then would overwrite the termination, so this waits for the pause after it.
+	w.eventually("our retry pauses", func() bool {
+		now := state()
+		return len(kube.Maps(now, "operation", "info")) > 0 && kube.Int(now, "retryCount") > 0
+	})
 	w.equal("the retry is automated", kube.Bool(state(), "operation", "initiatedBy", "automated"), true)
 	w.edit(platform.Hub, kinds.Application.Named("argocd", w.group), `{status: {operationState: {phase: Terminating}}}`)
 	run.exits(1, "The sync was terminated")

@@ -99,7 +99,7 @@ func (w *walk) get(ref clusters.Ref) (*kube.Object, error) {
 	return obj, err
 }
 
-// addChild reads a child and adds it. It reports whether the read succeeded.
+// addChild reads a child and adds it. It reports whether the server has said what became of it.
 func (w *walk) addChild(parent *Node, ref clusters.Ref, wanted weight) bool {
 	obj, err := w.get(ref)
 	if err == nil {
@@ -113,7 +113,7 @@ func (w *walk) addChild(parent *Node, ref clusters.Ref, wanted weight) bool {
 		node.skipped = node.skipped && parent.State != Ready
 	}
 	parent.add(node)
-	return false
+	return kube.Classify(err) == kube.Gone
 }
 
 // list reads candidates for required children.
