@@ -30,6 +30,11 @@ func Guards() lifecycle.Guards {
 			Await: func(ctx context.Context, m lifecycle.Manager, set lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
 				return hubOf(m, set.Cluster, set.Object).awaitApplicationSet(ctx, set, target, 0)
 			},
+			PreviewUpdate: warnOfDroppedWorkloads,
+			BeforeUpdate:  detachDroppedApplications,
+			AfterUpdate: func(ctx context.Context, m lifecycle.Manager, set lifecycle.Applied) error {
+				return hubOf(m, set.Cluster, set.Object).ResumeApplications(ctx, set.Cluster, set.Object)
+			},
 			Harm: harmIf(setCascades),
 			Preview: previewWorkloads(setAsksToDeleteWorkloads,
 				"spec.syncPolicy.preserveResourcesOnDeletion: false, or the template finalizer "+cascadeFinalizer),

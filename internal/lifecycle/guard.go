@@ -23,6 +23,12 @@ type Guard struct {
 	Adjust func(desired, previous, live *kube.Object)
 	// IgnoreDrift undoes, in a copy of the live object, the changes that its controller is meant to make.
 	IgnoreDrift func(declared, live *kube.Object)
+	// PreviewUpdate warns at plan of what an update would do beyond the object. It neither writes nor waits.
+	PreviewUpdate func(ctx context.Context, m Manager, u Update)
+	// BeforeUpdate runs before a write over an existing object, that of a resumed create included.
+	BeforeUpdate func(ctx context.Context, m Manager, u Update) error
+	// AfterUpdate undoes what BeforeUpdate did for the time of the write. It runs even if a killed run did that.
+	AfterUpdate func(ctx context.Context, m Manager, applied Applied) error
 	// Await waits for an object that has just been applied. target names it, and holds the user's own rules.
 	Await func(ctx context.Context, m Manager, applied Applied, target readiness.Target) (readiness.Result, error)
 	// Harm says what is lost if an object goes along with its namespace, as in "would delete its workloads".
@@ -64,6 +70,64 @@ type Deletion struct {
 	Managed
 	Consent
 	Live *kube.Object
+}
+
+// Update is a planned or imminent write over an existing object.
+type Update struct {
+	Cluster string
+	// Next is Live as the write will leave it.
+	Live, Next *kube.Object
+}
+
+func (c Change) updateOf(live *kube.Object) Update {
+	var previous *kube.Object
+	if c.Prior != nil {
+		previous = c.Prior.declaredFor(live)
+	}
+	return Update{Cluster: c.Desired.Cluster, Live: live, Next: Preview(previous, c.Desired.declaredFor(live), live)}
+}
+
+// PreviewUpdate warns of what an update would do beyond the object itself.
+func (m Manager) PreviewUpdate(ctx context.Context, change Change) {
+	preview := m.Guards.Of(change.Desired.Declared).PreviewUpdate
+	if preview == nil || change.Prior == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), previewTimeout)
+	defer cancel()
+	if live, err := m.Find(ctx, *change.Prior); err != nil {
+		m.Warn("Cannot tell what updating "+change.Desired.Ref().String()+" would do", fmt.Sprintf("The plan failed at %v.", err))
+	} else if live != nil {
+		preview(ctx, m, change.updateOf(live))
+	}
+}
+
+// beforeUpdate runs the kind's step, if the object exists and is ours to write.
+func (m Manager) beforeUpdate(ctx context.Context, change Change) error {
+	step := m.Guards.Of(change.Desired.Declared).BeforeUpdate
+	if step == nil {
+		return nil
+	}
+	live, err := m.awaitWritable(ctx, change.Desired.Ref(), change.Prior == nil)
+	if err != nil || live == nil {
+		return err
+	}
+	if (change.Prior == nil && !m.MayResume(live)) || (change.Prior != nil && presenceOf(*change.Prior, live) == Namesake) {
+		return nil // The write refuses it.
+	}
+	return step(ctx, m, change.updateOf(live))
+}
+
+func (m Manager) afterUpdate(ctx context.Context, applied Applied) error {
+	step := m.Guards.Of(applied.Object).AfterUpdate
+	if step == nil || applied.Before == nil {
+		return nil
+	}
+	err := step(ctx, m, applied)
+	if err != nil && applied.Resumed {
+		err = &UnfinishedError{Ref: applied.Ref(), Err: err}
+	}
+	return err
 }
 
 // AwaitReady waits as the object's kind requires. rules holds what the user has added to that, and may be zero.

@@ -104,7 +104,7 @@ func (m Manager) readByName(ctx context.Context, o Managed) (*kube.Object, error
 	ref := o.Ref()
 	live, err := m.Read(ctx, ref, "")
 	// A cluster that lacks one of our own kinds may well be the wrong cluster, unless state shows otherwise.
-	if kube.Classify(err) != kube.NotYet || !(o.AnyKind || m.SameServer) {
+	if kube.Classify(err) != kube.NotYet || (!o.AnyKind && !m.SameServer) {
 		return live, err
 	}
 	store, unreachable := m.Clusters.Store(ctx, ref.Cluster)

@@ -22,12 +22,18 @@ func (m Manager) write(ctx context.Context, change Change) (applied Applied, err
 		return Applied{}, fmt.Errorf("another resource in this configuration also creates %s in cluster %q: give one of them another name",
 			ref, ref.Cluster)
 	}
+	if err := m.beforeUpdate(ctx, change); err != nil {
+		return Applied{}, err
+	}
 	// Each try sends the same id, so that one which repeats a write whose reply was lost changes nothing.
 	id := rand.String(12)
 	err = untilNoConflict(ctx, func() (err error) {
 		applied, err = m.writeOnce(ctx, id, change)
 		return err
 	})
+	if err == nil {
+		err = m.afterUpdate(ctx, applied)
+	}
 	if err != nil || len(change.MovedFrom) == 0 {
 		return applied, err
 	}

@@ -1,12 +1,14 @@
 package provider
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -131,4 +133,26 @@ func TestAGitRepoDeletesNoMoreThanThePlanShows(t *testing.T) {
 		repo.Declared = kubetest.Parse(g.T, yaml+"false}}")
 		g.expect("the plan", g.plan(repo, noConsent), deletesWorkloads)
 	})
+}
+
+func TestThePlanSaysWhatAnUpdateOfARawSetDrops(t *testing.T) {
+	for name, c := range map[string]struct{ spec, want string }{
+		"an element is removed":    {"generators: [{list: {elements: [{env: dev}]}}]", "may delete workloads"},
+		"an element is added":      {"generators: [{list: {elements: [{env: qa}, {env: dev}, {env: prod}]}}]", ""},
+		"the generator is another": {"generators: [{git: {repoURL: r}}]", "Application a-prod"},
+		"the set now preserves":    {"generators: [{list: {elements: []}}], syncPolicy: {preserveResourcesOnDeletion: true}", ""},
+	} {
+		runGuarded(t, name, func(g *guarded) {
+			yaml := func(spec string) string {
+				return inTeam("argoproj.io/v1alpha1 ApplicationSet", "a", "", "spec: {"+spec+"}")
+			}
+			prior := g.declare(yaml("generators: [{list: {elements: [{env: dev}, {env: prod}]}}]"))
+			g.Put(inTeam("argoproj.io/v1alpha1 Application", "a-prod", cascading+
+				", ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, name: a, controller: true, uid: "+string(prior.UID)+"}]", ""))
+			desired := prior
+			desired.Declared = kubetest.Parse(g.T, yaml(c.spec))
+			g.manager.PreviewUpdate(g.bounded(), lifecycle.Change{Desired: desired, Prior: &prior})
+			g.expect("the plan", strings.Join(g.warnings, "\n"), c.want)
+		})
+	}
 }

@@ -76,7 +76,7 @@ func unfinishedNote(left []clusters.Ref, err error) string {
 	if len(left) > 1 {
 		verb = "are"
 	}
-	return fmt.Sprintf("%s %s left in place, marked as an unfinished create. Run apply again to resume it. "+
+	return fmt.Sprintf("%s %s left in place as an unfinished create. Run apply again to resume it. "+
 		"Until then it is not in state, so destroy cannot remove it. "+
 		`For short-lived environments, set on_failed_create = "taint" in the provider block.%s`,
 		strings.Join(kube.MapSlice(left, clusters.Ref.String), " and "),

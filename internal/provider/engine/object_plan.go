@@ -40,7 +40,11 @@ func (r objectResource[M, P]) plan(ctx context.Context, op *Operation, p *Planni
 			`With managed_by = "gitops" Terraform writes nothing, and only manifest changes. Make the edit in Git.`)
 	}
 	// Terraform plans a replacement's create in a second call, which gets the dry run.
-	if desired.InGit || !p.Connected || p.Replaces() || op.session.SkipDryRun {
+	if desired.InGit || !p.Connected || p.Replaces() {
+		return nil
+	}
+	op.Lifecycle.PreviewUpdate(ctx, planned)
+	if op.session.SkipDryRun {
 		return nil
 	}
 	return dryRun(ctx, op, planned)

@@ -172,7 +172,7 @@ func (r *managedResource[M]) planOutputs(ctx context.Context, state tftypes.Valu
 	kept := tfschema.WithAttributes(plan.Raw, func(name string, _ tftypes.Value) tftypes.Value { return prior[name] }, r.Volatile...)
 	onlyLocal := kept.Equal(r.withLocalArguments(state, plan.Raw))
 	// If nothing else differs, only an unknown output can make Terraform plan the update that Stale asks for.
-	if onlyLocal && !(p.Stale && kept.Equal(state)) {
+	if onlyLocal && (!p.Stale || !kept.Equal(state)) {
 		plan.Raw = kept
 		return p.Stale
 	}

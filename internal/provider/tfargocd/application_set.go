@@ -92,19 +92,18 @@ func ApplicationSetResource() *engine.Definition[applicationSetModel] {
 	}, engine.Object[applicationSetModel]{
 		NotInManifest: []string{"min_applications"},
 		Conform:       argocd.Conform,
-		Prepare:       prepareApplicationSet,
 		Await:         awaitApplicationSet,
 		Delete:        deleteApplicationSet,
 	})
 }
 
-func planApplicationSet(ctx context.Context, op *engine.Operation, p *engine.Planning[applicationSetModel]) error {
+func planApplicationSet(_ context.Context, op *engine.Operation, p *engine.Planning[applicationSetModel]) error {
 	if change := restrictedChange(p); change != "" {
 		if err := hubOf(op).Transport().Require(argocd.AnySetUpdate, change); err != nil {
 			return err
 		}
 	}
-	warnOfDroppedWorkloads(ctx, op, p)
+	warnIfDropsAreUnknown(op, p)
 	if !p.Known("go_template") {
 		return nil
 	}
