@@ -262,4 +262,4 @@ func (w *world) expectResources(want int) {
 	w.equal("the number of resources in state", count, want)
 }
 
-func (w *world) discardState() { w.file("terraform.tfstate", "") }
+func (w *world) discardState() { w.ok(os.RemoveAll(w.Dir + "/terraform.tfstate")) }

@@ -1,13 +1,10 @@
 package acceptance
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -18,13 +15,6 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
-)
-
-const (
-	// faultsVariable is "all", or how many cases to draw.
-	faultsVariable = "IDP_FAULTS"
-	// seedVariable is any text that seeds the draw. The default is the commit, so each commit draws other cases.
-	seedVariable = "IDP_FAULT_SEED"
 )
 
 type fault struct {
@@ -62,12 +52,15 @@ var faults = []fault{
 		_ = cli.Signal(os.Interrupt)
 		next.ServeHTTP(rw, req)
 	}},
-	{"kill", func(cli *os.Process, _ http.ResponseWriter, _ *http.Request, _ http.Handler) {
-		for _, pid := range sandbox.Plugins(cli) {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
-		}
-		panic(http.ErrAbortHandler)
-	}},
+	{"kill", func(cli *os.Process, _ http.ResponseWriter, _ *http.Request, _ http.Handler) { killProvider(cli) }},
+}
+
+// killProvider also drops the request that is being handled.
+func killProvider(cli *os.Process) {
+	for _, pid := range sandbox.Plugins(cli) {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+	panic(http.ErrAbortHandler)
 }
 
 // scenario sets a world up for the run that gets the fault, and returns the check of what a re-run leads to.
@@ -120,6 +113,33 @@ var scenarios = []scenario{
 			w.noRequestAtAll(w.toHost)
 		}
 	}},
+	{"update of the main job", "apply", 40, func(w *world) func() {
+		mainJob(w, "")
+		w.apply()
+		w.commit(bootstrapFiles("two"))
+		w.config(theMainJob(`labels = { tier = "gold" }`+"\n"+`class = "small"`, ""))
+		return func() {
+			w.planIsEmpty()
+			w.equal("the class", kube.String(w.get(platform.Host, w.prod()).Object, "spec", "class"), "small")
+			w.equal("the registration's label", w.registration("GROUP/prod").GetLabels()["tier"], "gold")
+			w.equal("the deployed value", w.deployed(), "two")
+			w.noRequest(w.toHost, "DELETE")
+			w.noRequest(w.toHub, "DELETE")
+		}
+	}},
+	{"replacement of the plane", "apply", 70, func(w *world) func() {
+		mainJob(w, "")
+		w.apply()
+		w.config(strings.Replace(theMainJob("", ""), `name                = "prod"`, `name = "next"`, 1))
+		return func() {
+			w.planIsEmpty()
+			w.expectResources(3)
+			w.expectExists(platform.Host, w.prod(), false)
+			w.expectExists(platform.Hub, w.app(bootstrapApp), false)
+			w.equal("the old and the new registrations", []int{len(w.registrations("GROUP/prod")), len(w.registrations("GROUP/next"))}, []int{0, 1})
+			w.equal("the deployed value", w.deployed(), "one")
+		}
+	}},
 	{"destroy of the main job", "destroy", 30, func(w *world) func() {
 		mainJob(w, "")
 		w.apply()
@@ -140,22 +160,8 @@ type trial struct {
 	at    int
 }
 
-func faultSeed(t *testing.T) string {
-	t.Helper()
-	if seed := os.Getenv(seedVariable); seed != "" {
-		return seed
-	}
-	commit, err := exec.CommandContext(t.Context(), "git", "rev-parse", "--short=12", "HEAD").Output()
-	if err != nil {
-		return "no-commit" // The source came from an archive.
-	}
-	return strings.TrimSpace(string(commit))
-}
-
 func TestFaults(t *testing.T) {
 	t.Parallel()
-	seed := faultSeed(t)
-	t.Logf("To draw these cases again, set %s=%s", seedVariable, seed)
 	var trials []trial
 	for _, s := range scenarios {
 		for _, f := range faults {
@@ -164,14 +170,7 @@ func TestFaults(t *testing.T) {
 			}
 		}
 	}
-	random := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(seed))))
-	random.Shuffle(len(trials), func(i, j int) { trials[i], trials[j] = trials[j], trials[i] })
-	if wanted := os.Getenv(faultsVariable); wanted == "" {
-		trials = trials[:6]
-	} else if wanted != "all" {
-		trials = trials[:min(len(trials), must(strconv.Atoi(wanted))(t))]
-	}
-	for _, trial := range trials {
+	for _, trial := range draw(t, trials, 6) {
 		t.Run(fmt.Sprintf("%s/%s at %d", trial.name, trial.fault.name, trial.at), func(t *testing.T) {
 			t.Parallel()
 			// A run can end before the request that was drawn. The fault then moves to one that the run did send.

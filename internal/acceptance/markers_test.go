@@ -1,15 +1,12 @@
 package acceptance
 
 import (
-	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"net/http"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -30,8 +27,6 @@ type markerCase struct {
 
 func TestFaultsMarkers(t *testing.T) {
 	t.Parallel()
-	seed := faultSeed(t)
-	t.Logf("To draw these cases again, set %s=%s", seedVariable, seed)
 	var cases []markerCase
 	for _, c := range slices.Concat(urlCases(), secretCopyCases(), reportCases, serverCases) {
 		cases = append(cases, markerCase{"kubernetes/" + c.name, false, c.run})
@@ -39,14 +34,8 @@ func TestFaultsMarkers(t *testing.T) {
 			cases = append(cases, markerCase{"rest/" + c.name, true, c.run})
 		}
 	}
-	random := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(seed))))
-	random.Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
-	if wanted := os.Getenv(faultsVariable); wanted == "" {
-		cases = cases[:4]
-	} else if wanted != "all" {
-		cases = cases[:min(len(cases), must(strconv.Atoi(wanted))(t))]
-	}
-	for _, c := range cases {
+	random := seeded(t)
+	for _, c := range draw(t, cases, 4) {
 		userInfo := userInfoForms[random.IntN(len(userInfoForms))]
 		t.Run(c.name, func(t *testing.T) {
 			w := &markerWorld{world: newWorld(t), userInfo: userInfo}
