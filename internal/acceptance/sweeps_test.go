@@ -13,7 +13,7 @@ import (
 const (
 	// faultsVariable is "all", or how many cases to draw.
 	faultsVariable = "IDP_FAULTS"
-	// seedVariable is any text that seeds the draw. The default is the commit, so each commit draws other cases.
+	// seedVariable is any text that seeds the draw. The default is the commit's tree, so each change draws other cases.
 	seedVariable = "IDP_FAULT_SEED"
 )
 
@@ -22,7 +22,7 @@ func faultSeed(t *testing.T) string {
 	if seed := os.Getenv(seedVariable); seed != "" {
 		return seed
 	}
-	commit, err := exec.CommandContext(t.Context(), "git", "rev-parse", "--short=12", "HEAD").Output()
+	commit, err := exec.CommandContext(t.Context(), "git", "rev-parse", "--short=12", "HEAD^{tree}").Output()
 	if err != nil {
 		return "no-commit" // The source came from an archive.
 	}

@@ -18,7 +18,9 @@ func TestConform(t *testing.T) {
 		"Argo CD 2.14 would refuse enabled": {`{syncPolicy: {automated: {}}}`, `{syncPolicy: {automated: {}}}`, `{syncPolicy: {automated: {}}}`},
 	} {
 		for _, wrap := range []func(spec string) string{
-			func(spec string) string { return "{apiVersion: argoproj.io/v1alpha1, kind: Application, spec: " + spec + "}" },
+			func(spec string) string {
+				return "{apiVersion: argoproj.io/v1alpha1, kind: Application, spec: " + spec + "}"
+			},
 			func(spec string) string {
 				return "{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, spec: {template: {spec: " + spec + "}}}"
 			},

@@ -127,4 +127,6 @@ const (
 )
 
 // IsOwnSecret reports whether secret is a name that GitCredentials.Secret gives for a GitRepo.
-func IsOwnSecret(repo, secret string) bool { return secret == repo+basicAuthSuffix || secret == repo+sshAuthSuffix }
+func IsOwnSecret(repo, secret string) bool {
+	return secret == repo+basicAuthSuffix || secret == repo+sshAuthSuffix
+}

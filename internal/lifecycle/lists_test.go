@@ -29,7 +29,7 @@ func TestKeepOthersInLists(t *testing.T) {
 			`{l: [{repo: r, dir: {recurse: true}}]}`, `{l: [{repo: r}]}`, `{l: [{repo: r, dir: {recurse: true}}]}`, `{l: [{repo: r}]}`},
 		"another's unnamed item stays, wherever it was put": {
 			`{l: [{clusters: {a: 1}}]}`, `{l: [{clusters: {a: 2}}]}`, `{l: [{git: {}}, {clusters: {a: 1}}]}`, `{l: [{clusters: {a: 2}}, {git: {}}]}`},
-		"a list of strings is ours alone":              {`{l: [a]}`, `{l: [b]}`, `{l: [a, c]}`, `{l: [b]}`},
+		"a list of strings is ours alone":               {`{l: [a]}`, `{l: [b]}`, `{l: [a, c]}`, `{l: [b]}`},
 		"outside lists the server keeps others' fields": {`{m: {a: 1}}`, `{m: {a: 2}}`, `{m: {a: 1, b: 1}, l: [{name: x}]}`, `{m: {a: 2}}`},
 	} {
 		desired := object(t, c.desired).Object
