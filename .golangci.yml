@@ -46,10 +46,11 @@ linters:
           deny:
             - {pkg: github.com/hashicorp/terraform, desc: only internal/provider knows Terraform}
         test-support-stays-out-of-the-binary:
-          files: ["!$test", "!**/internal/sandbox/**", "!**/kubetest/**", "!**/clusterstest/**", "!**/handlertest/**"]
+          files: ["!$test", "!**/internal/sandbox/**", "!**/kubetest/**", "!**/clusterstest/**", "!**/handlertest/**", "!**/mappingtest/**"]
           deny:
             - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/sandbox, desc: the provider never links the sandbox}
             - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest, desc: it is for tests}
+            - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/kube/mappingtest, desc: it is for tests}
             - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/kube/handlertest, desc: it is for tests}
             - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/clusters/clusterstest, desc: it is for tests}
             - {pkg: k8s.io/client-go/kubernetes, desc: typed clients double the size of the binary}

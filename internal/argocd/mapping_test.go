@@ -2,64 +2,17 @@ package argocd
 
 import (
 	"errors"
-	"flag"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/util/yaml"
 	"pgregory.net/rapid"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube/mappingtest"
 )
 
-func parse(t *testing.T, text string) kube.Fields {
-	t.Helper()
-	var fields kube.Fields
-	if err := yaml.Unmarshal([]byte(text), &fields); err != nil {
-		t.Fatal(err)
-	}
-	return fields
-}
-
-// rewriteCase is a live spec, and the spec that is written for what was read from it. An empty want means the same spec.
-type rewriteCase struct{ live, want string }
-
-func checkRewrites(t *testing.T, rewrite func(*kube.Object) *kube.Object, cases map[string]rewriteCase) {
-	t.Helper()
-	for name, c := range cases {
-		t.Run(name, func(t *testing.T) {
-			if c.want == "" {
-				c.want = c.live
-			}
-			live := &kube.Object{Object: parse(t, "metadata: {name: web, namespace: team, labels: {a: b}, annotations: {c: d}}")}
-			live.Object["spec"] = parse(t, c.live)
-			got := rewrite(live)
-			expect(t, parse(t, c.want), kube.Map(got.Object, "spec"))
-			expect(t, live.Object["metadata"], got.Object["metadata"])
-		})
-	}
-}
-
-func expect[T any](t rapid.TB, want, got T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
-func checkProperty(t *testing.T, property func(*rapid.T)) {
-	t.Helper()
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "40", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			t.Fatal(err)
-		}
-	}
-	rapid.Check(t, property)
-}
-
 func TestApplicationManifest(t *testing.T) {
-	checkRewrites(t, func(live *kube.Object) *kube.Object { return ReadApplication(live).Object("team") }, map[string]rewriteCase{
-		"every field": {live: `{project: p, destination: {server: s, name: nm, namespace: ns},
+	mappingtest.CheckRewrites(t, func(live *kube.Object) *kube.Object { return ReadApplication(live).Object("team") }, map[string]mappingtest.Rewrite{
+		"every field": {Live: `{project: p, destination: {server: s, name: nm, namespace: ns},
 			sources: [
 				{repoURL: r, targetRevision: v, path: p, ref: f, directory: {recurse: true, include: i, exclude: e}},
 				{repoURL: r, chart: c, helm: {releaseName: r, values: v, skipCrds: true, valueFiles: [f],
@@ -70,42 +23,42 @@ func TestApplicationManifest(t *testing.T) {
 				retry: {limit: -1, backoff: {duration: 5s, factor: 2, maxDuration: 3m}}},
 			ignoreDifferences: [{group: g, kind: k, namespace: ns, name: nm,
 				jsonPointers: [/a], jqPathExpressions: [.b], managedFieldsManagers: [m]}]}`},
-		"required fields are written when empty": {`{source: {}}`, `{project: "", destination: {}, source: {repoURL: ""}}`},
-		"false and zero are written, so that a change by hand is drift": {`{syncPolicy: {automated: {}, retry: {}}}`,
-			`{project: "", destination: {}, syncPolicy: {automated: {prune: false, selfHeal: false, allowEmpty: false}, retry: {limit: 0}}}`},
-		"automated sync that is disabled is absent": {`{syncPolicy: {automated: {enabled: false}}}`, `{project: "", destination: {}}`},
-		"sources wins over source, as in Argo CD": {`{source: {repoURL: a}, sources: [{repoURL: b}, {repoURL: c}]}`,
-			`{project: "", destination: {}, sources: [{repoURL: b}, {repoURL: c}]}`},
-		"fields that are not modelled are not declared": {`{project: p, revisionHistoryLimit: 3}`, `{project: p, destination: {}}`},
+		"required fields are written when empty": {Live: `{source: {}}`, Want: `{project: "", destination: {}, source: {repoURL: ""}}`},
+		"false and zero are written, so that a change by hand is drift": {Live: `{syncPolicy: {automated: {}, retry: {}}}`,
+			Want: `{project: "", destination: {}, syncPolicy: {automated: {prune: false, selfHeal: false, allowEmpty: false}, retry: {limit: 0}}}`},
+		"automated sync that is disabled is absent": {Live: `{syncPolicy: {automated: {enabled: false}}}`, Want: `{project: "", destination: {}}`},
+		"sources wins over source, as in Argo CD": {Live: `{source: {repoURL: a}, sources: [{repoURL: b}, {repoURL: c}]}`,
+			Want: `{project: "", destination: {}, sources: [{repoURL: b}, {repoURL: c}]}`},
+		"fields that are not modelled are not declared": {Live: `{project: p, revisionHistoryLimit: 3}`, Want: `{project: p, destination: {}}`},
 		"a field of another type does not hide the rest": {
-			`{project: 1, destination: {name: nm, server: []}, source: {repoURL: r, helm: x}, syncPolicy: {syncOptions: [1, A=b], retry: 3}}`,
-			`{project: "", destination: {name: nm}, source: {repoURL: r}, syncPolicy: {syncOptions: [A=b]}}`},
+			Live: `{project: 1, destination: {name: nm, server: []}, source: {repoURL: r, helm: x}, syncPolicy: {syncOptions: [1, A=b], retry: 3}}`,
+			Want: `{project: "", destination: {name: nm}, source: {repoURL: r}, syncPolicy: {syncOptions: [A=b]}}`},
 	})
 }
 
 func TestEmptyBlocksAreNotWritten(t *testing.T) {
 	app := Application{Sources: []Source{{RepoURL: "r", Helm: &Helm{ValueFiles: []string{}}, Kustomize: &Kustomize{Images: []string{}}}}}
 	app.SyncOptions = []string{}
-	expect(t, parse(t, `{project: "", destination: {}, source: {repoURL: r}}`), kube.Map(app.Object("team").Object, "spec"))
+	mappingtest.Expect(t, mappingtest.Parse(t, `{project: "", destination: {}, source: {repoURL: r}}`), kube.Map(app.Object("team").Object, "spec"))
 }
 
 func TestReadApplication(t *testing.T) {
-	live := parse(t, `spec: {source: {repoURL: r, targetRevision: v, path: p, helm: {}, kustomize: {images: [], namePrefix: a}},
+	live := mappingtest.Parse(t, `spec: {source: {repoURL: r, targetRevision: v, path: p, helm: {}, kustomize: {images: [], namePrefix: a}},
 		destination: {server: s, name: nm, namespace: ns}, syncPolicy: {automated: {prune: true}, syncOptions: []}}`)
 	want := Application{
 		Sources:     []Source{{RepoURL: "r", Revision: "v", Path: "p", Kustomize: &Kustomize{NamePrefix: "a"}}},
 		Destination: Destination{Server: "s", Name: "nm", Namespace: "ns"},
 	}
 	want.Automated = &Automated{Prune: true}
-	expect(t, want, ReadApplication(&kube.Object{Object: live}))
+	mappingtest.Expect(t, want, ReadApplication(&kube.Object{Object: live}))
 }
 
 func TestApplicationRoundTrip(t *testing.T) {
-	checkProperty(t, func(t *rapid.T) {
+	mappingtest.CheckProperty(t, func(t *rapid.T) {
 		written := rapid.Make[Application]().Draw(t, "application").Object("team")
 		live := written.DeepCopy()
 		kube.Set(live.Object, int64(3), "spec", "revisionHistoryLimit")
-		expect(t, written, ReadApplication(live).Object("team"))
+		mappingtest.Expect(t, written, ReadApplication(live).Object("team"))
 	})
 }
 
@@ -117,25 +70,25 @@ func TestApplicationSetManifest(t *testing.T) {
 		}
 		return set.Object("team")
 	}
-	checkRewrites(t, rewrite, map[string]rewriteCase{
-		"every field": {live: `{goTemplate: true, goTemplateOptions: [o],
+	mappingtest.CheckRewrites(t, rewrite, map[string]mappingtest.Rewrite{
+		"every field": {Live: `{goTemplate: true, goTemplateOptions: [o],
 			syncPolicy: {preserveResourcesOnDeletion: true, applicationsSync: sync},
 			generators: [{clusters: {}}, {clusters: {values: {a: b},
 				selector: {matchLabels: {env: prod}, matchExpressions: [{key: tier, operator: In, values: [a, b]}]}}}],
 			template: {metadata: {name: t, labels: {e: f}}, spec: {project: p, destination: {server: s}, source: {repoURL: r}}}}`},
-		"false is written": {`{template: {metadata: {name: t}}}`, `{goTemplate: false, syncPolicy: {preserveResourcesOnDeletion: false},
+		"false is written": {Live: `{template: {metadata: {name: t}}}`, Want: `{goTemplate: false, syncPolicy: {preserveResourcesOnDeletion: false},
 			template: {metadata: {name: t}, spec: {project: "", destination: {}}}}`},
 	})
 }
 
 func TestOtherGeneratorsAreReportedWithTheRestOfTheSet(t *testing.T) {
 	for _, other := range []string{`{list: {}}`, `{clusters: {}, selector: {}}`, `{clusters: {selector: {matchLabels: 1}}}`} {
-		live := parse(t, `spec: {generators: [`+other+`, {clusters: {selector: {matchLabels: {a: b}}}}]}`)
+		live := mappingtest.Parse(t, `spec: {generators: [`+other+`, {clusters: {selector: {matchLabels: {a: b}}}}]}`)
 		set, err := ReadApplicationSet(&kube.Object{Object: live})
 		if !errors.Is(err, ErrOtherGenerator) {
 			t.Errorf("%s gave the error %v", other, err)
 		}
-		expect(t, []Generator{{Selector: "a=b"}}, set.Generators)
+		mappingtest.Expect(t, []Generator{{Selector: "a=b"}}, set.Generators)
 	}
 }
 
@@ -162,11 +115,11 @@ func TestRegistrationSecret(t *testing.T) {
 			c.registration.Labels = map[string]string{"env": "prod"}
 			c.registration.Annotations = map[string]string{"team": "a"}
 			secret := c.registration.Secret(kube.Secret.Named("argocd", "prod"))
-			expect(t, c.want, secretValues(secret))
-			expect(t, map[string]string{"env": "prod", "argocd.argoproj.io/secret-type": "cluster"}, secret.GetLabels())
+			mappingtest.Expect(t, c.want, secretValues(secret))
+			mappingtest.Expect(t, map[string]string{"env": "prod", "argocd.argoproj.io/secret-type": "cluster"}, secret.GetLabels())
 			kube.SetSecretValue(secret, "config", "{}")
 			kube.Annotate(secret, "managed-by", "argocd.argoproj.io")
-			expect(t, c.registration, ReadRegistration(secret))
+			mappingtest.Expect(t, c.registration, ReadRegistration(secret))
 		})
 	}
 }
@@ -177,8 +130,8 @@ func TestRepositorySecret(t *testing.T) {
 		Proxy: "x", Username: "me", GitHubAppID: 1, GitHubInstallation: 2, GitHubURL: "g",
 	}.Secret("argocd")
 	RepositoryCredentials{Password: "pw\r\n", SSHPrivateKey: "a\r\nb"}.AddTo(secret)
-	expect(t, map[string]string{"argocd.argoproj.io/secret-type": "repo-creds"}, secret.GetLabels())
-	expect(t, map[string]string{
+	mappingtest.Expect(t, map[string]string{"argocd.argoproj.io/secret-type": "repo-creds"}, secret.GetLabels())
+	mappingtest.Expect(t, map[string]string{
 		"name": "web", "url": "u", "type": "git", "project": "p", "insecure": "true", "enableOCI": "true", "enableLfs": "true",
 		"proxy": "x", "username": "me", "githubAppID": "1", "githubAppInstallationID": "2", "githubAppEnterpriseBaseUrl": "g",
 		"password": "pw", "sshPrivateKey": "a\nb\n",
@@ -186,20 +139,20 @@ func TestRepositorySecret(t *testing.T) {
 }
 
 func TestRepositoryRoundTrip(t *testing.T) {
-	checkProperty(t, func(t *rapid.T) {
+	mappingtest.CheckProperty(t, func(t *rapid.T) {
 		repository := rapid.Make[Repository]().Draw(t, "repository")
 		if repository.GitHubAppID == 0 {
 			repository.GitHubInstallation = 0 // The schema requires both or neither.
 		}
 		secret := repository.Secret("argocd")
 		rapid.Make[RepositoryCredentials]().Draw(t, "credentials").AddTo(secret)
-		expect(t, repository, ReadRepository(secret))
+		mappingtest.Expect(t, repository, ReadRepository(secret))
 	})
 }
 
 func TestHelmParametersAreSortedByName(t *testing.T) {
 	values := map[string]string{"c": "3", "a": "1", "b": ""}
-	expect(t, HelmParameters{{"a", "1"}, {"b", ""}, {"c", "3"}}, NewHelmParameters(values))
-	expect(t, values, NewHelmParameters(values).Map())
-	expect(t, nil, HelmParameters{}.Map())
+	mappingtest.Expect(t, HelmParameters{{"a", "1"}, {"b", ""}, {"c", "3"}}, NewHelmParameters(values))
+	mappingtest.Expect(t, values, NewHelmParameters(values).Map())
+	mappingtest.Expect(t, nil, HelmParameters{}.Map())
 }
