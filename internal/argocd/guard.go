@@ -15,7 +15,8 @@ import (
 func Guards() lifecycle.Guards {
 	return lifecycle.Guards{
 		kinds.Application.GroupKind(): {
-			Adjust: refreshOnWrite,
+			Adjust:        refreshOnWrite,
+			HasNoDefaults: true,
 			Await: func(ctx context.Context, m lifecycle.Manager, app lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
 				return hubOf(m, app.Cluster, app.Object).awaitApplication(ctx, app, target)
 			},
@@ -26,7 +27,8 @@ func Guards() lifecycle.Guards {
 			},
 		},
 		kinds.ApplicationSet.GroupKind(): {
-			Adjust: refreshOnWrite,
+			Adjust:        refreshOnWrite,
+			HasNoDefaults: true,
 			Await: func(ctx context.Context, m lifecycle.Manager, set lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
 				return hubOf(m, set.Cluster, set.Object).awaitApplicationSet(ctx, set, target, 0)
 			},

@@ -49,7 +49,7 @@ func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objec
 		if live, _ = m.Read(ctx, ref, change.Prior.UID); live == nil {
 			return false, nil
 		}
-		desired = change.withOthersInLists(change.desiredFor(live), live, allManagedFields(live))
+		desired = m.withOthersInLists(change, change.desiredFor(live), live, allManagedFields(live))
 	}
 	err = store.DryRun(ctx, desired)
 	if certain = kube.IsDenial(err) || kube.IsSchemaError(err); !certain && !kube.IsInvalid(err) {

@@ -23,6 +23,8 @@ type Guard struct {
 	Adjust func(desired, previous, live *kube.Object)
 	// IgnoreDrift undoes, in a copy of the live object, the changes that its controller is meant to make.
 	IgnoreDrift func(declared, live *kube.Object)
+	// HasNoDefaults says that the server adds nothing to the kind's lists, so whatever we did not write is another's.
+	HasNoDefaults bool
 	// PreviewUpdate warns at plan of what an update would do beyond the object. It neither writes nor waits.
 	PreviewUpdate func(ctx context.Context, m Manager, u Update)
 	// BeforeUpdate runs before a write over an existing object, that of a resumed create included.

@@ -1,7 +1,9 @@
 package lifecycle
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -13,10 +15,17 @@ import (
 // in such a list would be lost, although no plan shows it: an item, such as Image Updater's Helm parameter,
 // or a field of one of our items that we have no argument for. This file copies both into the write.
 
-// keepOthersInLists adds to desired's lists what live's have and no declaration of ours has had.
+// listMerge is how one object's lists are merged.
+type listMerge struct {
+	// mayHaveDefaults is set where the server may have filled in what looks like another's field. A default that
+	// suited an item can be wrong once it is edited, so only unchanged items and others' named items are kept whole.
+	mayHaveDefaults bool
+}
+
+// inObject adds to desired's lists what live's have and no declaration of ours has had.
 // earlier are our earlier declarations, or their shapes. mergedByServer is the managedFields
 // notation for the lists that the server merges by itself, or nil if it merges none.
-func keepOthersInLists(desired, live kube.Fields, earlier []kube.Fields, mergedByServer kube.Fields) {
+func (m listMerge) inObject(desired, live kube.Fields, earlier []kube.Fields, mergedByServer kube.Fields) {
 	for key, value := range live {
 		if !slices.ContainsFunc(earlier, func(fields kube.Fields) bool { return fields[key] != nil }) && desired[key] == nil {
 			continue // We have never written here, and the write leaves it alone.
@@ -24,17 +33,17 @@ func keepOthersInLists(desired, live kube.Fields, earlier []kube.Fields, mergedB
 		merged := kube.Map(mergedByServer, "f:"+key)
 		switch liveValue := value.(type) {
 		case kube.Fields:
-			mergeMap(desired, key, func(nested kube.Fields) { keepOthersInLists(nested, liveValue, mapsAt(earlier, key), merged) })
+			mergeMap(desired, key, func(nested kube.Fields) { m.inObject(nested, liveValue, mapsAt(earlier, key), merged) })
 		case []any:
 			if !hasKeyedItems(merged) {
-				mergeList(desired, live, earlier, key)
+				m.inList(desired, live, earlier, key)
 			}
 		}
 	}
 }
 
-// keepOthersInItem is keepOthersInLists inside an atomic list, where every field is replaced.
-func keepOthersInItem(desired, live kube.Fields, earlier []kube.Fields) {
+// inItem is inObject inside an atomic list, where every field is replaced.
+func (m listMerge) inItem(desired, live kube.Fields, earlier []kube.Fields) {
 	for key, value := range live {
 		wasOurs := slices.ContainsFunc(earlier, func(fields kube.Fields) bool { return fields[key] != nil })
 		if _, declared := desired[key]; !declared && !wasOurs {
@@ -43,9 +52,9 @@ func keepOthersInItem(desired, live kube.Fields, earlier []kube.Fields) {
 		}
 		switch liveValue := value.(type) {
 		case kube.Fields:
-			mergeMap(desired, key, func(nested kube.Fields) { keepOthersInItem(nested, liveValue, mapsAt(earlier, key)) })
+			mergeMap(desired, key, func(nested kube.Fields) { m.inItem(nested, liveValue, mapsAt(earlier, key)) })
 		case []any:
-			mergeList(desired, live, earlier, key)
+			m.inList(desired, live, earlier, key)
 		}
 	}
 }
@@ -65,8 +74,8 @@ func mergeMap(desired kube.Fields, key string, fill func(nested kube.Fields)) {
 	}
 }
 
-// mergeList handles lists of objects only. A difference in a list of strings always shows as drift.
-func mergeList(desired, live kube.Fields, earlier []kube.Fields, key string) {
+// inList handles lists of objects only. A difference in a list of strings always shows as drift.
+func (m listMerge) inList(desired, live kube.Fields, earlier []kube.Fields, key string) {
 	wanted, have := kube.Maps(desired, key), kube.Maps(live, key)
 	if whole, _ := desired[key].([]any); len(whole) != len(wanted) {
 		return
@@ -83,12 +92,16 @@ func mergeList(desired, live kube.Fields, earlier []kube.Fields, key string) {
 	}
 	pairs := pairItems(wanted, have, func(at int) bool { return len(ours[at]) > 0 })
 	for i, at := range pairs {
-		if at >= 0 {
-			keepOthersInItem(wanted[i], have[at], ours[at])
+		if at < 0 {
+			continue
+		}
+		unchanged := slices.ContainsFunc(ours[at], func(item kube.Fields) bool { return reflect.DeepEqual(item, wanted[i]) })
+		if unchanged || !m.mayHaveDefaults {
+			m.inItem(wanted[i], have[at], ours[at])
 		}
 	}
 	for at, item := range have {
-		if len(ours[at]) == 0 && !slices.Contains(pairs, at) {
+		if len(ours[at]) == 0 && !slices.Contains(pairs, at) && (nameOf(item) != "" || !m.mayHaveDefaults) {
 			wanted = append(wanted, item)
 		}
 	}
@@ -99,30 +112,36 @@ func mergeList(desired, live kube.Fields, earlier []kube.Fields, key string) {
 // Items with names pair by name. The rest pair by content, and last by position. An item that differs
 // is taken for an edit only of a live item that mayBeEdited accepts.
 func pairItems(declared, live []kube.Fields, mayBeEdited func(at int) bool) []int {
-	pairs := slices.Repeat([]int{-1}, len(declared))
-	pair := func(score func(i, at int) int) {
-		for i := range declared {
-			if pairs[i] >= 0 {
-				continue
+	type candidate struct{ i, at, score int }
+	named := slices.DeleteFunc(slices.Clone(live), func(item kube.Fields) bool { return nameOf(item) == "" })
+	byName := hasUniqueNames(declared) && hasUniqueNames(named)
+	var candidates []candidate
+	for i, item := range declared {
+		for at, other := range live {
+			score := 0
+			switch {
+			case byName && nameOf(other) != "":
+				score = math.MaxInt * count(nameOf(item) == nameOf(other))
+			case reflect.DeepEqual(projection{}.project(item, other), item):
+				score = math.MaxInt/2 + count(i == at)
+			case mayBeEdited(at):
+				score = 2*sharedValues(item, other) + count(i == at)
 			}
-			best := 0
-			for at := range live {
-				if s := score(i, at); s > best && !slices.Contains(pairs, at) {
-					best, pairs[i] = s, at
-				}
+			if score > 0 {
+				candidates = append(candidates, candidate{i, at, score})
 			}
 		}
 	}
-	if hasUniqueNames(declared) && hasUniqueNames(slices.DeleteFunc(slices.Clone(live), func(item kube.Fields) bool { return nameOf(item) == "" })) {
-		pair(func(i, at int) int { return count(nameOf(declared[i]) == nameOf(live[at])) })
-		return pairs
+	// The best matches go first, so that a new item cannot take an edited one's place by position alone.
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+	pairs := slices.Repeat([]int{-1}, len(declared))
+	taken := make([]bool, len(live))
+	for _, c := range candidates {
+		if pairs[c.i] < 0 && !taken[c.at] {
+			pairs[c.i] = c.at
+			taken[c.at] = true
+		}
 	}
-	pair(func(i, at int) int {
-		return count(reflect.DeepEqual(projection{}.project(declared[i], live[at]), declared[i]))
-	})
-	pair(func(i, at int) int {
-		return count(mayBeEdited(at)) * (2*sharedValues(declared[i], live[at]) + count(i == at))
-	})
 	return pairs
 }
 

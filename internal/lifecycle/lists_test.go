@@ -29,11 +29,15 @@ func TestKeepOthersInLists(t *testing.T) {
 			`{l: [{repo: r, dir: {recurse: true}}]}`, `{l: [{repo: r}]}`, `{l: [{repo: r, dir: {recurse: true}}]}`, `{l: [{repo: r}]}`},
 		"another's unnamed item stays, wherever it was put": {
 			`{l: [{clusters: {a: 1}}]}`, `{l: [{clusters: {a: 2}}]}`, `{l: [{git: {}}, {clusters: {a: 1}}]}`, `{l: [{clusters: {a: 2}}, {git: {}}]}`},
+		"an edited item keeps its field when a new one is put in front": {
+			`{l: [{repo: r, rev: 1}]}`, `{l: [{repo: z}, {repo: r, rev: 2}]}`, `{l: [{repo: r, rev: 1, x: 1}]}`, `{l: [{repo: z}, {repo: r, rev: 2, x: 1}]}`},
+		"and when it is given a name": {
+			`{l: [{repo: r}]}`, `{l: [{name: a, repo: r}]}`, `{l: [{repo: r, x: 1}]}`, `{l: [{name: a, repo: r, x: 1}]}`},
 		"a list of strings is ours alone":               {`{l: [a]}`, `{l: [b]}`, `{l: [a, c]}`, `{l: [b]}`},
 		"outside lists the server keeps others' fields": {`{m: {a: 1}}`, `{m: {a: 2}}`, `{m: {a: 1, b: 1}, l: [{name: x}]}`, `{m: {a: 2}}`},
 	} {
 		desired := object(t, c.desired).Object
-		keepOthersInLists(desired, object(t, c.live).Object, []kube.Fields{object(t, c.previous).Object}, nil)
+		listMerge{}.inObject(desired, object(t, c.live).Object, []kube.Fields{object(t, c.previous).Object}, nil)
 		if diff := cmp.Diff(object(t, c.want).Object, desired); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", reason, diff)
 		}
@@ -43,9 +47,30 @@ func TestKeepOthersInLists(t *testing.T) {
 func TestAListThatTheServerMergesIsLeftToIt(t *testing.T) {
 	declared := `{containers: [{name: app}]}`
 	desired := object(t, declared).Object
-	keepOthersInLists(desired, object(t, `{containers: [{name: app, x: 1}, {name: sidecar}]}`).Object, []kube.Fields{object(t, declared).Object},
+	listMerge{}.inObject(desired, object(t, `{containers: [{name: app, x: 1}, {name: sidecar}]}`).Object, []kube.Fields{object(t, declared).Object},
 		kube.Fields{"f:containers": kube.Fields{`k:{"name":"app"}`: kube.Fields{}}})
 	if diff := cmp.Diff(object(t, declared).Object, desired); diff != "" {
 		t.Errorf("we would come to own the sidecar (-want +got):\n%s", diff)
+	}
+}
+
+func TestAServersDefaultsAreNotTakenForAnothersFields(t *testing.T) {
+	for reason, c := range map[string]struct{ previous, desired, live, want string }{
+		"a route's default match would expose every path": {
+			`{rules: [{to: web}]}`, `{rules: [{to: web, matches: [{path: /public}]}]}`, `{rules: [{to: web, matches: [{path: /}]}]}`,
+			`{rules: [{to: web, matches: [{path: /public}]}]}`},
+		"a User's default group is invalid for a ServiceAccount": {
+			`{subjects: [{kind: User, name: ci}]}`, `{subjects: [{kind: ServiceAccount, name: ci}]}`,
+			`{subjects: [{kind: User, name: ci, apiGroup: rbac}]}`, `{subjects: [{kind: ServiceAccount, name: ci}]}`},
+		"a default list is not added to the one that replaces it": {
+			`{a: 1}`, `{rules: [{to: web}]}`, `{a: 1, rules: [{path: /}]}`, `{rules: [{to: web}]}`},
+		"an unchanged item, and another's named item, stay whole": {
+			`{subjects: [{name: ci}]}`, `{subjects: [{name: ci}]}`, `{subjects: [{name: ci, x: 1}, {name: ann}]}`, `{subjects: [{name: ci, x: 1}, {name: ann}]}`},
+	} {
+		desired := object(t, c.desired).Object
+		listMerge{mayHaveDefaults: true}.inObject(desired, object(t, c.live).Object, []kube.Fields{object(t, c.previous).Object}, nil)
+		if diff := cmp.Diff(object(t, c.want).Object, desired); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", reason, diff)
+		}
 	}
 }

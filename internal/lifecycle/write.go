@@ -112,11 +112,12 @@ func (c Change) earlierDeclarations(live *kube.Object) []kube.Fields {
 }
 
 // withOthersInLists returns a copy of desired that keeps what others have put in live's atomic lists.
-func (c Change) withOthersInLists(desired, live *kube.Object, mergedByServer kube.Fields) *kube.Object {
+func (m Manager) withOthersInLists(c Change, desired, live *kube.Object, mergedByServer kube.Fields) *kube.Object {
 	merged := desired.DeepCopy()
 	// With no earlier declaration we cannot tell our own old items from others', and a create owns them all.
 	if earlier := c.earlierDeclarations(live); len(earlier) > 0 {
-		keepOthersInLists(merged.Object, live.DeepCopy().Object, earlier, mergedByServer)
+		merge := listMerge{mayHaveDefaults: c.Desired.AnyKind && !m.Guards.Of(live).HasNoDefaults}
+		merge.inObject(merged.Object, live.DeepCopy().Object, earlier, mergedByServer)
 	}
 	return merged
 }
@@ -132,7 +133,7 @@ func (m Manager) send(ctx context.Context, change Change, desired, live *kube.Ob
 	if live == nil {
 		written, err = create(ctx, store, desired)
 	} else {
-		written, err = update(ctx, store, change, desired, live)
+		written, err = m.update(ctx, store, change, desired, live)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("writing %s in cluster %q: %w", ref, ref.Cluster, err)
@@ -193,7 +194,7 @@ func create(ctx context.Context, store kube.Store, desired *kube.Object) (*kube.
 	return created, err
 }
 
-func update(ctx context.Context, store kube.Store, change Change, desired, live *kube.Object) (*kube.Object, error) {
+func (m Manager) update(ctx context.Context, store kube.Store, change Change, desired, live *kube.Object) (*kube.Object, error) {
 	previous := &kube.Object{Object: valuesAt(unfinishedFields(live), live.Object)}
 	if change.Prior != nil {
 		previous.Object = overlay(redact.Restore(change.Prior.declaredFor(live), live).Object, previous.Object)
@@ -201,11 +202,11 @@ func update(ctx context.Context, store kube.Store, change Change, desired, live 
 	// The preconditions make the write fail if the object is no longer the one that was checked.
 	desired.SetUID(live.GetUID())
 	desired.SetResourceVersion(live.GetResourceVersion())
-	toApply := change.withOthersInLists(desired, live, allManagedFields(live))
+	toApply := m.withOthersInLists(change, desired, live, allManagedFields(live))
 	written, err := store.Apply(ctx, toApply)
 	if kube.Classify(err) == kube.Unsupported {
 		// A merge patch replaces every list whole.
-		toPatch := change.withOthersInLists(desired, live, nil)
+		toPatch := m.withOthersInLists(change, desired, live, nil)
 		cleanup := overlay(withoutMarks(live), removals(previous, toPatch, live))
 		return store.Patch(ctx, kube.RefOf(desired), overlay(cleanup, toPatch.Object))
 	}
