@@ -2,6 +2,7 @@ package kube
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -65,10 +66,12 @@ func (c collection) decodeObject(body []byte, name string) (*Object, error) {
 	return obj, nil
 }
 
-// checkDeleted accepts the object itself, which a finalizer may still hold, or a Status of success that names it.
+// checkDeleted accepts the object itself, which a finalizer may still hold, or a Status of success that
+// names it or, as some aggregated APIs send, names nothing. Only the wait that follows proves a deletion.
 func (c collection) checkDeleted(body []byte, name string) error {
 	var status metav1.Status
-	if utiljson.Unmarshal(body, &status) == nil && status.Status == metav1.StatusSuccess && c.isNamedBy(status.Details, name) {
+	if utiljson.Unmarshal(body, &status) == nil && status.Status == metav1.StatusSuccess &&
+		(status.Details == nil || c.isNamedBy(status.Details, name)) {
 		return nil
 	}
 	_, err := c.decodeObject(body, name)
@@ -142,7 +145,8 @@ func (c collection) checkNotFound(err error, name string) error {
 	}
 	details := failure.Status().Details
 	namespaces := collection{servedKind: servedKind{Type: Namespace, plural: "namespaces"}}
-	if Classify(err) == Gone && (c.isNamedBy(details, name) || namespaces.isNamedBy(details, c.namespace)) {
+	// A cluster-scoped kind that stands for a Namespace, such as OpenShift's Project, passes on that one's 404.
+	if Classify(err) == Gone && (c.isNamedBy(details, name) || namespaces.isNamedBy(details, cmp.Or(c.namespace, name))) {
 		return err
 	}
 	subject := strings.TrimRight(c.Named(c.namespace, name).String(), "/ ")

@@ -12,6 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/watch"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/handlertest"
 )
 
@@ -81,7 +84,7 @@ func TestAStrangersAnswerProvesNothing(t *testing.T) {
 		"an empty object":            answering(200, `{}`),
 		"null":                       answering(200, `null`),
 		"JSON that holds a secret":   answering(200, `{"data":"marker"}`),
-		"a Status of success":        answering(200, `{"apiVersion":"v1","kind":"Status","status":"Success"}`),
+		"another's success":          answering(200, `{"apiVersion":"v1","kind":"Status","status":"Success","details":{"kind":"widgets","name":"cog"}}`),
 		"a 404 inside a 200":         answering(200, notFoundJSON("example.com", "widgets", "gear")),
 		"another name":               answering(200, objectJSON("Widget", "team", "cog")),
 		"another namespace":          answering(200, objectJSON("Widget", "other", "gear")),
@@ -128,6 +131,7 @@ func TestTheAPIServersOwnAnswersAreAccepted(t *testing.T) {
 		"an aggregated API names the kind":   {"get", answering(404, notFoundJSON("", "Widget", "gear")), Gone},
 		"a 404 that names its namespace":     {"create", answering(404, notFoundJSON("", "namespaces", "team")), Gone},
 		"a finished delete":                  {"delete", answering(200, deleted), OK},
+		"an aggregated API's bare success":   {"delete", answering(200, `{"apiVersion":"v1","kind":"Status","status":"Success"}`), OK},
 		"a delete that a finalizer holds":    {"delete", answering(200, object), OK},
 		"an empty list":                      {"list", answering(200, listJSON("WidgetList", "")), OK},
 		"a CRD's own name for its list":      {"list", answering(200, listJSON("WidgetCollection", object)), OK},
@@ -246,4 +250,13 @@ func TestEmptyWatchesDoNotHideAChange(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestOnlyAClusterScopedKindMayPassOnANamespaces404(t *testing.T) {
+	missing := apierrors.NewNotFound(schema.GroupResource{Resource: "namespaces"}, "team")
+	projects := collection{servedKind: servedKind{Type: Type{APIVersion: "project.openshift.io/v1", Kind: "Project"}, plural: "projects"}}
+	widgets := collection{servedKind: servedKind{Type: widget, plural: "widgets"}, namespace: "other"}
+	if project, widget := Classify(projects.checkNotFound(missing, "team")), Classify(widgets.checkNotFound(missing, "team")); project != Gone || widget != Transient {
+		t.Errorf("the classes are %d for a Project and %d for a Widget", project, widget)
+	}
 }

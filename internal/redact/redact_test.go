@@ -57,6 +57,7 @@ func TestURLsWithNoCredentialStay(t *testing.T) {
 		"https://git.example.com:8443/a@v1", "http://gitea:3000/a@v1.2/b", "https://[::1]:8443/a@v1", "https://example.com/@scope/a",
 		"oci://registry:5000/chart@sha256:0a", "registry.example.com:5000/chart@sha256:0a", "https://example.com/a?ref=main",
 		"https://{{ .user }}:{{ .token }}@git.example.com/a", "https://{{.host}}:{{.port}}/a@v1", "postgres://app:$(PASSWORD)@db/app",
+		"https://example.com/x?token=$(TOKEN)", "s3://u:$S3_SECRET@example.com/a", "https://u:${PASS:-}@example.com/a", "redis://:@redis:6379",
 	} {
 		if diff := cmp.Diff([]string{url, url}, []string{URL(url), Text(url)}); diff != "" {
 			t.Errorf("(-want +got):\n%s", diff)

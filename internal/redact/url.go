@@ -40,11 +40,12 @@ var (
 	// escaped is a URL inside another's path, as in a request to Argo CD's API.
 	escaped     = regexp.MustCompile(`(?i)[a-z]+%3A%2F%2F([^/?&]+)%40[^/?&]*`)
 	secretParam = regexp.MustCompile(
-		`(?i)[?&](?:(?:access_|private_|api_|auth_)?token|password|(?:client_)?secret|api_?key|sig|x-(?:amz|goog)-signature)=([^&#'),;\\]+)`)
+		`(?i)[?&](?:(?:access_|private_|api_|auth_)?token|password|(?:client_)?secret|api_?key|sig|x-(?:amz|goog)-signature)=` +
+			`(\$\(\w+\)|[^&#'),;\\]+)`)
 
 	tokenPrefix = regexp.MustCompile(`^` + tokenPattern + `.{8}`)
 	// standIn is a variable that is filled in later, or what another program has already hidden.
-	standIn      = regexp.MustCompile(`^(?:\{\{.*\}\}|\$\(\w+\)|\$\{[\w.-]+\}|\$[A-Z_]+|<[\w :/#-]+>|%s|\*+|x{5}|` + Placeholder + `)$`)
+	standIn      = regexp.MustCompile(`^(?:\{\{.*\}\}|\$\(\w+\)|\$\{[\w.-]+(?::-)?\}|\$[A-Z_][A-Z0-9_]*|<[\w :/#-]+>|%s|\*+|x{5}|` + Placeholder + `)$`)
 	hostAndPort  = regexp.MustCompile(`^(\[[^\]]*\]|[^:@/]+):(?:\d+|\{\{[^{}]*\}\})[/?#]`)
 	hostWithPath = regexp.MustCompile(`^` + hostPattern + `(?::\d+)?/`)
 )
@@ -94,7 +95,8 @@ func userInfo(address string, offset int) []span {
 		return nil
 	}
 	user, password, hasPassword := strings.Cut(rest[:end], ":")
-	if (hasPassword && !standIn.MatchString(password)) || isToken(prefix, user, rest[end+1:]) {
+	// Before an empty password the user is a token, unless it is empty too.
+	if (hasPassword && user+password != "" && !standIn.MatchString(password)) || isToken(prefix, user, rest[end+1:]) {
 		return []span{{offset + len(prefix), offset + len(prefix) + end}}
 	}
 	return nil
