@@ -136,3 +136,24 @@ func TestDestroyAfterTheKindHasGone(t *testing.T) {
 	w.run("destroy")
 	w.expectResources(0)
 }
+
+func TestTaintedObjectSurvivesANamesakeOnTheWrongCluster(t *testing.T) {
+	w := newWorld(t)
+	w.config(controlPlane("")).apply()
+	w.run("taint", "spaces_control_plane.prod")
+	w.put(platform.Hub, `{apiVersion: spaces.upbound.io/v1beta1, kind: ControlPlane, metadata: {name: prod, namespace: GROUP},
+  spec: {crossplane: {}}}`)
+	w.pointSpacesAtHub()
+	w.fails("apply", "Another object has its name there")
+	w.expectResources(1)
+}
+
+func TestGroupOnALostServerCanBeUnprotected(t *testing.T) {
+	w := newWorld(t)
+	const group = "resource \"idp_spaces_group\" \"this\" {\n name = \"GROUP-team\"\n deletion_protection = %t\n}\n"
+	w.config(group, true).apply()
+	w.pointSpacesAtHub()
+	w.fails("apply", "is on another server")
+	w.config(group, false).apply("1 changed")
+	w.planHas("1 to add", "this run takes it for deleted")
+}

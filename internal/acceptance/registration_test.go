@@ -60,7 +60,7 @@ func TestRegistrationMovesToThePlugin(t *testing.T) {
 
 	// The plugin copies the ControlPlane's labels, which lack the one that the set selects.
 	w.behave(sandbox.Behaviour{Plugin: sandbox.PluginByUID})
-	declare("", `registration = "external"`).fails("apply", "whose name or labels differ from ours")
+	declare("", `registration = "external"`).fails("apply", "whose name, labels or annotations differ from ours")
 	w.equal("the registrations", len(w.registrations("GROUP/prod")), 2)
 
 	declare(selected, `registration = "external"`).apply()

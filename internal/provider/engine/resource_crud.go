@@ -125,14 +125,21 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 	}
 	// These take effect whatever becomes of the rest, so that a broken object can still be unprotected.
 	resp.State.Raw = r.withLocalArguments(req.State.Raw, req.Plan.Raw)
-	if resp.State.Raw.Equal(req.Plan.Raw) && !loadMemory(ctx, req.Private, diags).Rewrite {
+	remembered := loadMemory(ctx, req.Private, diags)
+	if resp.State.Raw.Equal(req.Plan.Raw) && !remembered.Rewrite {
+		return
+	}
+	at := r.locate(ctx, c.Prior, remembered)
+	if remembered.Elsewhere != nil && at.now == remembered.Elsewhere.Server && !r.isProtected(req.Plan.Raw) {
+		// The plan lifts the protection of an object that is not on this server, so there is nothing to write to.
+		r.store(ctx, req.Plan, c.Prior, &resp.State, diags)
 		return
 	}
 
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	op := r.Session.Begin(ctx, diags, baseOf(c.Planned).FailureGrace)
-	r.locate(bounded, c.Prior, loadMemory(ctx, req.Private, diags)).tell(op)
+	at.tell(op)
 	pending, err := r.Write(bounded, op, c)
 	if err == nil {
 		err = pending.finish(bounded, op)
@@ -166,10 +173,12 @@ func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequ
 	at := r.locate(bounded, m, remembered)
 	at.tell(op)
 	var err error
-	if at.moved() && at.now != (clusters.Address{}) {
-		// The plan was made without a refresh, or for another server, so it has not told the user.
+	if !at.same() && at.now != (clusters.Address{}) {
+		// The plan has not told the user if it was made without a refresh or for another server. Nor has it for a
+		// tainted object, whose private state Terraform drops, but only keepsMissing leaves a namesake in state.
 		var presence lifecycle.Presence
-		if presence, err = r.Refresh(bounded, op, new(*m)); err == nil && !presence.Exists() {
+		presence, err = r.Refresh(bounded, op, new(*m))
+		if err == nil && (presence == lifecycle.Namesake || (presence == lifecycle.Gone && at.known())) {
 			diags.Append(r.elsewhereError(at, presence == lifecycle.Namesake, req.State.Raw))
 			return
 		}

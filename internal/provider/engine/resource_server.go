@@ -55,6 +55,9 @@ func (l location) remember(m *memory) {
 }
 
 func (l location) explain(subject string) string {
+	if !l.known() {
+		return fmt.Sprintf("The connection for cluster %q leads to %s, which does not have the %s that state knows.", l.cluster, l.now.URL, subject)
+	}
 	return fmt.Sprintf("The %s was last seen on %s. The connection for cluster %q now leads to %s.",
 		subject, l.before.ComparedTo(l.now), l.cluster, l.now.ComparedTo(l.before))
 }
