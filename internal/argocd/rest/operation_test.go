@@ -1,7 +1,11 @@
 package rest
 
 import (
+	"encoding/json"
+	"net/http"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -18,5 +22,23 @@ func TestPatchesThatHaveARequestOfTheirOwn(t *testing.T) {
 		if _, err := client.Patch(t.Context(), appRef, patch); err != nil || counts[request] != 1 {
 			t.Errorf("%s: got the requests %v and the error %v", request, counts, err)
 		}
+	}
+}
+
+func TestASyncSendsItsResourcesAndItsRetryPolicy(t *testing.T) {
+	var sent kube.Fields
+	client := clientFor(t, withToken, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			if err := json.NewDecoder(r.Body).Decode(&sent); err != nil {
+				t.Error(err)
+			}
+		}
+		ok(appJSON).write(w, r)
+	})
+	resources := []any{kube.Fields{"kind": "ConfigMap", "name": "drifted"}}
+	retry := kube.Fields{"backoff": kube.Fields{"duration": "5s"}}
+	_, err := client.Patch(t.Context(), appRef, kube.Fields{"operation": kube.Fields{"retry": retry, "sync": kube.Fields{"resources": resources}}})
+	if diff := cmp.Diff([]any{resources, retry}, []any{sent["resources"], sent["retryStrategy"]}); err != nil || diff != "" {
+		t.Errorf("the error %v, and the request (-want +got):\n%s", err, diff)
 	}
 }
