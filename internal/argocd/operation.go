@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,12 +27,19 @@ const (
 	endedInfo = "terraform-ended"
 )
 
-// endTimeout is how long an interrupt may be held up by terminating our syncs.
-const endTimeout = 10 * time.Second
+const (
+	// endTimeout is how long an interrupt may be held up by terminating our syncs.
+	endTimeout = 10 * time.Second
+	// confirmAfter outlasts a write of the status that Argo CD had begun. That has no precondition, and undoes a termination.
+	confirmAfter = time.Second
+	// maxTerminations is how often one sync's termination is sent.
+	maxTerminations = 3
+)
 
 var (
-	errSyncRunning = errors.New("another sync is running")
-	errPrunesAll   = errors.New("its source yields no manifests, so a sync that prunes would delete every object that it has deployed")
+	errStillRunning = errors.New("each termination was overwritten by Argo CD")
+	errSyncRunning  = errors.New("another sync is running")
+	errPrunesAll    = errors.New("its source yields no manifests, so a sync that prunes would delete every object that it has deployed")
 )
 
 // ownSync is one sync that we ask for.
@@ -78,7 +86,8 @@ func newOperation(app *kube.Object, prune *bool) (kube.Fields, error) {
 	}
 	operation := kube.Fields{"initiatedBy": kube.Fields{"username": kube.FieldManager}, "sync": kube.Fields{}}
 	kube.SetList(operation, kube.Strings(policy, "syncOptions"), "sync", "syncOptions")
-	if retry := kube.Map(policy, "retry"); retry != nil {
+	retry := maps.Clone(kube.Map(policy, "retry"))
+	if retry != nil {
 		operation["retry"] = retry
 	}
 	if !*prune {
@@ -90,6 +99,7 @@ func newOperation(app *kube.Object, prune *bool) (kube.Fields, error) {
 	}
 	kube.Set(operation, true, "sync", "prune")
 	pinRevision(operation, app) // The test says nothing about a later commit.
+	delete(retry, "refresh")    // With it, Argo CD drops the revision at the first retry.
 	return operation, nil
 }
 
@@ -140,22 +150,44 @@ func (h Hub) startSync(ctx context.Context, sync ownSync, build func(app *kube.O
 func (h Hub) endSyncs(ctx context.Context, syncs ...ownSync) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
 	defer cancel()
-	for _, sync := range syncs {
-		unfinished := false
-		err := h.Lifecycle.Edit(ctx, sync.ref, sync.uid, func(app *kube.Object) kube.Fields {
-			patch := sync.termination(app)
-			unfinished = patch != nil
-			return patch
-		})
-		switch {
-		case err != nil:
-			h.Lifecycle.Warn(fmt.Sprintf("A sync of %s may still run", sync.ref), fmt.Sprintf(
-				"This run asked for it, and could not terminate it: %v.\n\nIf it should not go on, terminate it in Argo CD.", err))
-		case unfinished:
-			h.Lifecycle.Warn(fmt.Sprintf("The sync of %s was terminated", sync.ref),
-				"This run started it, and it had not finished when the wait ended. What it has applied so far stays.")
+	for sent := 0; len(syncs) > 0; sent++ {
+		if sent > 0 {
+			time.Sleep(confirmAfter)
 		}
+		syncs = slices.DeleteFunc(slices.Clone(syncs), func(sync ownSync) bool { return !h.terminate(ctx, sync, sent) })
 	}
+}
+
+// terminate reports whether it has sent a termination, which then needs confirming. Otherwise it tells the user
+// how the sync has ended. sent counts the earlier terminations.
+func (h Hub) terminate(ctx context.Context, sync ownSync, sent int) bool {
+	var running, succeeded bool
+	err := h.Lifecycle.Edit(ctx, sync.ref, sync.uid, func(app *kube.Object) kube.Fields {
+		patch := sync.termination(app)
+		running = patch != nil
+		succeeded = sync.isRecorded(app) && kube.String(app.Object, "status", "operationState", "phase") == "Succeeded"
+		if sent == maxTerminations {
+			return nil
+		}
+		return patch
+	})
+	if err == nil && running && sent == maxTerminations {
+		err = errStillRunning
+	}
+	switch {
+	case err != nil:
+		h.Lifecycle.Warn(fmt.Sprintf("A sync of %s may still run", sync.ref), fmt.Sprintf(
+			"This run asked for it, and could not terminate it: %v.\n\nIf it should not go on, terminate it in Argo CD.", err))
+	case running:
+		return true
+	case sent > 0 && succeeded:
+		h.Lifecycle.Warn(fmt.Sprintf("The sync of %s succeeded after the wait had ended", sync.ref),
+			"This run started it, and it finished before it could be terminated.")
+	case sent > 0:
+		h.Lifecycle.Warn(fmt.Sprintf("The sync of %s was terminated", sync.ref),
+			"This run started it, and it had not finished when the wait ended. What it has applied so far stays.")
+	}
+	return false
 }
 
 // termination is the patch that terminates the sync. It is nil if the sync is over, or is ending already.

@@ -277,3 +277,46 @@ func TestAnErrorIsRefreshedDuringItsGraceAndAtItsEnd(t *testing.T) {
 		})
 	}
 }
+
+func TestAPruningSyncKeepsItsRevisionWhenItRetries(t *testing.T) {
+	for _, prune := range []bool{true, false} {
+		kubetest.Run(t, func(t *testing.T) {
+			ctx, f := newSyncFixture(t, time.Minute, nil)
+			f.Edit(web.Ref, `spec: {syncPolicy: {retry: {limit: 3, refresh: true}}}`)
+			err := f.hub.Sync(ctx, web, argocd.SyncRequest{Prune: &prune, Detach: true})
+			retry := kube.Map(f.Object(web.Ref).Object, "operation", "retry")
+			if err != nil || kube.Int(retry, "limit") != 3 || kube.Bool(retry, "refresh") == prune {
+				t.Errorf("with prune = %t: got the retry %v and the error %v", prune, retry, err)
+			}
+		})
+	}
+}
+
+func TestATerminationIsConfirmed(t *testing.T) {
+	for reason, c := range map[string]struct {
+		overwrites             int
+		with, phase, inWarning string
+	}{
+		"it holds":               {0, "", "Terminating", "was terminated"},
+		"it is overwritten once": {1, "Running", "Terminating", "was terminated"},
+		"or each time":           {100, "Running", "Running", "may still run"},
+		"the sync ends first":    {1, "Succeeded", "Succeeded", "succeeded"},
+	} {
+		kubetest.Run(t, func(t *testing.T) {
+			ctx, f := newSyncFixture(t, time.Minute, nil)
+			f.After(kubetest.Writes(), func(request kubetest.Request) error {
+				if kube.String(request.Body, "status", "operationState", "phase") == "Terminating" && c.overwrites > 0 {
+					c.overwrites--
+					time.AfterFunc(200*time.Millisecond, func() { f.Edit(web.Ref, "status: {operationState: {phase: "+c.with+"}}") })
+				}
+				return nil
+			})
+			err := f.hub.Sync(ctx, web, argocd.SyncRequest{})
+			time.Sleep(time.Second)
+			phase := kube.String(f.Object(web.Ref).Object, "status", "operationState", "phase")
+			if err == nil || phase != c.phase || len(f.warnings) != 1 || !strings.Contains(f.warnings[0], c.inWarning) {
+				t.Errorf("%s: got the phase %q, the warnings %q and the error %v", reason, phase, f.warnings, err)
+			}
+		})
+	}
+}
