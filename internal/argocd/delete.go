@@ -124,12 +124,18 @@ func (h Hub) detach(ctx context.Context, ref clusters.Ref, app *kube.Object) err
 		}
 		return patch
 	})
-	if err == nil || (kube.Classify(err) == kube.Fatal && h.lostItsCluster(ctx, ref.Cluster, app)) {
+	if err == nil || (saysInvalidDestination(err, app) && h.lostItsCluster(ctx, ref.Cluster, app)) {
 		return nil
 	}
 	// The cause is given as text, so that a conflict here is not taken for one on the delete.
 	return fmt.Errorf("the finalizers of %s have to go first, or Argo CD would delete its workloads or run its delete hooks: %s",
 		ref, err.Error())
+}
+
+// saysInvalidDestination finds Argo CD's own word that it has no cluster for app. A list of clusters cannot prove
+// that, as it leaves out those that the account may not read.
+func saysInvalidDestination(err error, app *kube.Object) bool {
+	return kube.Classify(err) == kube.Fatal && strings.Contains(err.Error(), "application destination spec for "+app.GetName()+" is invalid")
 }
 
 // lostItsCluster reports whether Argo CD's API has no cluster for an Application. The API then refuses every

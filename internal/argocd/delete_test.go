@@ -1,7 +1,9 @@
 package argocd_test
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -178,4 +180,37 @@ func TestApplicationsAreDetachedOnceTheSetsControllerHasAnswered(t *testing.T) {
 			t.Errorf("got the error %v and the finalizers %v", err, app.GetFinalizers())
 		}
 	})
+}
+
+// asAPI makes a store pass for Argo CD's API.
+type asAPI struct {
+	*kubetest.Store
+	argocd.API
+}
+
+func TestOnlyAnInvalidDestinationExcusesTheDetach(t *testing.T) {
+	for message, wantDeleted := range map[string]bool{
+		"application destination spec for addon is invalid: there are no clusters with this name: edge": true,
+		"application spec for addon is invalid: InvalidSpecError: repo is not permitted in project":     false,
+	} {
+		kubetest.Run(t, func(t *testing.T) {
+			s := newSpoke(t, "{}", hooks)
+			s.Edit(teamApp, "spec: {destination: {name: edge}}")
+			s.Fail(kubetest.Verbs(kubetest.Patch), kube.StatusError(http.StatusBadRequest, "Argo CD: "+message))
+			if wantDeleted {
+				// The controller drops the finalizers of an Application that has no cluster.
+				time.AfterFunc(time.Second, func() { s.Edit(teamApp, "metadata: {finalizers: null}") })
+			}
+			registry := clusterstest.Registry(map[string]kube.Store{clusters.Kubernetes: asAPI{Store: s.Store}})
+			hub := argocd.NewHub(lifecycle.Manager{
+				Clusters: registry, Waiter: readiness.Waiter{Clusters: registry}, Reservations: &lifecycle.NameReservations{},
+			})
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			err := hub.ApplicationDeleter(false)(ctx, hub.Cluster, s.Object(teamApp))
+			if deleted := s.Log(kubetest.Verbs(kubetest.Delete)) != nil; deleted != wantDeleted || (err == nil) != wantDeleted {
+				t.Errorf("%s: got the error %v, and deleted: %t", message, err, deleted)
+			}
+		})
+	}
 }
