@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/yaml"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -135,7 +137,24 @@ func deploysToSelected(set *kube.Object) bool {
 	spec := kube.Map(set.Object, "spec")
 	destination := plainSyntax(destinationOf(kube.Map(spec, "template")))
 	return (destination == "{{server}}" || destination == "{{name}}") &&
-		!strings.Contains(kube.String(spec, "templatePatch"), "destination") && !redirects(spec["generators"])
+		!maySetCluster(kube.String(spec, "templatePatch")) && !redirects(spec["generators"])
+}
+
+// controlLine is a line of a Go template that prints nothing.
+var controlLine = regexp.MustCompile(`(?m)^\s*\{\{-?\s*(if|else|end|range|with)\b[^{}]*\}\}\s*$`)
+
+// maySetCluster reports whether a templatePatch has a destination that is more than plainly a namespace.
+func maySetCluster(patch string) bool {
+	if !strings.Contains(patch, "destination") {
+		return false
+	}
+	plain := templateAction.ReplaceAllString(controlLine.ReplaceAllString(patch, ""), "computed")
+	var fields kube.Fields
+	// A strict parse fails on a key that two branches both write, where a lax one would hide the first.
+	if yaml.UnmarshalStrict([]byte(plain), &fields) != nil {
+		return true
+	}
+	return !slices.Equal(slices.Collect(maps.Keys(kube.Map(fields, "spec", "destination"))), []string{"namespace"})
 }
 
 // redirects reports whether a generator has a template that names a cluster. Argo CD's API shows an empty one on each.
@@ -162,13 +181,13 @@ func plainSyntax(text string) string {
 // MadeFor picks from a set's Applications those that it may have made for the cluster of secret. Where they can
 // be aimed at another cluster only their names can tell, and failing that any of them may be meant.
 func MadeFor(secret, set *kube.Object, apps []*kube.Object) []*kube.Object {
-	name := NormalizeName(kube.SecretValue(secret, "name"))
+	name := regexp.MustCompile(`\b` + regexp.QuoteMeta(NormalizeName(kube.SecretValue(secret, "name"))) + `\b`)
 	destination := destinationOf(kube.Map(set.Object, "spec", "template"))
 	byDestination := deploysToSelected(set)
 	fixed := destination != "" && !strings.Contains(destination, "{{")
 	made := slices.DeleteFunc(slices.Clone(apps), func(app *kube.Object) bool {
 		aimed := !fixed && AimedAt(app, secret)
-		return !aimed && (byDestination || !strings.Contains(app.GetName(), name))
+		return !aimed && (byDestination || !name.MatchString(app.GetName()))
 	})
 	if len(made) == 0 && !byDestination {
 		return apps
