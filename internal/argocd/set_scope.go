@@ -16,14 +16,14 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// paramsConfigMap holds the flags of Argo CD's controllers.
-const paramsConfigMap = "argocd-cmd-params-cm"
+// ParamsConfigMap holds the flags of Argo CD's controllers.
+const ParamsConfigMap = "argocd-cmd-params-cm"
 
 // SetScope finds the ApplicationSets that can act on the hub's registrations, in whatever namespace they are.
 // It serves one goroutine.
 type SetScope struct {
 	hub Hub
-	// params is nil if paramsConfigMap could not be read, and then nothing is proven about the controller.
+	// params is nil if ParamsConfigMap could not be read, and then nothing is proven about the controller.
 	params *kube.Object
 	// namespaces are those to list. It starts as all at once, and narrows where that is forbidden.
 	namespaces []string
@@ -35,7 +35,7 @@ type SetScope struct {
 func (h Hub) SetScope(ctx context.Context) *SetScope {
 	s := &SetScope{hub: h, namespaces: []string{metav1.NamespaceAll}}
 	if h.Transport().Can(clusters.AnyKind) {
-		if params, err := h.Clusters.Snapshot().Get(kube.WithSingleRetry(ctx), h.Ref(kube.ConfigMap, paramsConfigMap)); err == nil {
+		if params, err := h.Clusters.Snapshot().Get(kube.WithSingleRetry(ctx), h.Ref(kube.ConfigMap, ParamsConfigMap)); err == nil {
 			s.params = params
 		}
 	}
@@ -95,7 +95,7 @@ func (s *SetScope) WarnOfUnseen() {
 	next := "Grant it list on applicationsets and applications there."
 	if s.params == nil {
 		next = fmt.Sprintf("Grant it get on the ConfigMap %s, which shows whether Argo CD serves any, or list on applicationsets "+
-			"and applications in all namespaces.", paramsConfigMap)
+			"and applications in all namespaces.", ParamsConfigMap)
 	}
 	s.hub.Lifecycle.Warn("ApplicationSets in other namespaces were not checked", fmt.Sprintf(
 		"The provider's identity may not list them in namespaces %s. Such a set is not waited for, and a change of the "+

@@ -147,9 +147,17 @@ func TestTheGuardNeverFailsOpen(t *testing.T) {
 		arrange          func(*setHub)
 		failure, warning string
 	}{
-		"no finalizer, no loss":                {func(h *setHub) { h.generate(h.set("argocd", "a", selectsProd), "") }, "", ""},
-		"a hook is a loss":                     {func(h *setHub) { h.generate(h.set("argocd", "a", selectsProd), deleteHook) }, "(has delete hooks)", ""},
-		"a set's policy alone proves nothing":  {func(h *setHub) { h.generate(h.set("argocd", "a", noDeletes), cascade) }, refused, ""},
+		"no finalizer, no loss":               {func(h *setHub) { h.generate(h.set("argocd", "a", selectsProd), "") }, "", ""},
+		"a hook is a loss":                    {func(h *setHub) { h.generate(h.set("argocd", "a", selectsProd), deleteHook) }, "(has delete hooks)", ""},
+		"a set's policy alone proves nothing": {func(h *setHub) { h.generate(h.set("argocd", "a", noDeletes), cascade) }, "may make Argo CD", ""},
+		"a grant would settle it": {func(h *setHub) {
+			withPolicy("")(h)
+			h.Fail(kubetest.Verbs(kubetest.Get).Named("argocd-cmd-params-cm"), kubetest.ErrForbidden)
+		}, "get on the ConfigMap argocd-cmd-params-cm", ""},
+		"but none can over Argo CD's API": {func(h *setHub) {
+			withPolicy("")(h)
+			h.config.Transports = map[string]clusters.Transport{clusters.ArgoCD: {Lacks: []clusters.Capability{clusters.AnyKind}}}
+		}, "", "Application a-edge"},
 		"it counts if the controller has none": {withPolicy(""), "", ""},
 		"and not if it has one":                {withPolicy("applicationsetcontroller.policy: sync"), refused, ""},
 		"unless it allows overrides": {

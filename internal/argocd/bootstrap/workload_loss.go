@@ -52,7 +52,7 @@ func noneSpared(*kube.Object) bool { return false }
 // for another reason. A nil after is a registration that no set can see.
 func (s *survey) refuseLoss(ctx context.Context, before, after *kube.Object, change string, spared func(app *kube.Object) bool) error {
 	harmless := func(app *kube.Object) bool { return !argocd.DeletesWorkloads(app) || spared(app) }
-	var toDelete []*kube.Object
+	var toDelete, mayStay []*kube.Object
 	for _, set := range s.sets {
 		if s.scope.NeverDeletes(set) || !drops(set, before, after) {
 			continue
@@ -61,13 +61,41 @@ func (s *survey) refuseLoss(ctx context.Context, before, after *kube.Object, cha
 		if err != nil {
 			return err
 		}
-		toDelete = append(toDelete, slices.DeleteFunc(argocd.MadeFor(before, set, apps), harmless)...)
+		apps = slices.DeleteFunc(argocd.MadeFor(before, set, apps), harmless)
+		if s.scope.MayKeepApplications(set) {
+			mayStay = append(mayStay, apps...)
+		} else {
+			toDelete = append(toDelete, apps...)
+		}
 	}
 	if len(toDelete) > 0 {
 		return fmt.Errorf("%s would make Argo CD delete these Applications and their workloads:\n\n%s\n\n%s "+
 			`To let them go, set on_destroy = "delete_workloads"`, change, s.hub.ListGenerated(toDelete), howToKeep(toDelete))
 	}
+	if err := s.checkUnprovenPolicy(change, mayStay); err != nil {
+		return err
+	}
 	return s.refuseUnknownLoss(ctx, before, change, harmless)
+}
+
+// checkUnprovenPolicy is for Applications whose sets ask not to delete them, where the controller's own policy is
+// unknown. It only warns over Argo CD's API, where no right would let us read that.
+func (s *survey) checkUnprovenPolicy(change string, apps []*kube.Object) error {
+	if len(apps) == 0 {
+		return nil
+	}
+	risk := fmt.Sprintf("%s may make Argo CD delete these Applications and their workloads:\n\n%s\n\n"+
+		"The applicationsSync of their sets forbids that, but a policy of the ApplicationSet controller can overrule it.",
+		change, s.hub.ListGenerated(apps))
+	if s.hub.Transport().Can(clusters.AnyKind) {
+		return fmt.Errorf("%s That policy could not be read: grant the provider's identity get on the ConfigMap %s in namespace %q, "+
+			`and check that it exists. %s To go on whatever is deleted, set on_destroy = "delete_workloads"`,
+			risk, argocd.ParamsConfigMap, s.hub.Namespace, howToKeep(apps))
+	}
+	s.hub.Lifecycle.Warn("Cannot confirm that ApplicationSets keep their Applications", fmt.Sprintf(
+		"As things stand, %s Argo CD's API does not show that policy: check applicationsetcontroller.policy in the ConfigMap %s. %s",
+		risk, argocd.ParamsConfigMap, howToKeep(apps)))
+	return nil
 }
 
 func drops(set, before, after *kube.Object) bool {
