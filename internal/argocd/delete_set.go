@@ -118,7 +118,7 @@ func (h Hub) awaitRegenerated(ctx context.Context, ref clusters.Ref) {
 		node := readiness.Read(ref, set, err)
 		if err == nil {
 			node.Verdict = Refreshing
-			if kube.Annotation(set, kinds.SetRefreshAnnotation) == "" {
+			if !isRefreshing(set) {
 				node.Verdict = readiness.ReadyVerdict()
 			}
 		}
@@ -176,12 +176,30 @@ func detached(cluster string, apps []*kube.Object) readiness.Check {
 	}
 }
 
-// ResumeApplications undoes the pause of DetachApplications, for those Applications that the set still has. The
-// set's controller takes the annotations off them once the set no longer preserves those.
+// ResumeApplications undoes the pause of DetachApplications. That cannot be left to the set's controller, whose
+// policy may forbid updates, and which leaves alone an Application that it no longer generates.
 func (h Hub) ResumeApplications(ctx context.Context, cluster string, set *kube.Object) error {
-	if !slices.Contains(preservedAnnotations(set), pausedMark) {
-		return nil
+	paused, err := h.pausedApplications(ctx, cluster, set)
+	errs := []error{err}
+	for _, app := range paused {
+		errs = append(errs, h.resume(ctx, clusters.RefOf(cluster, app), app))
 	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return h.stopPreservingPause(ctx, cluster, set)
+}
+
+// pausedApplications lists those of a set that have our pause.
+func (h Hub) pausedApplications(ctx context.Context, cluster string, set *kube.Object) ([]*kube.Object, error) {
+	apps, err := applicationsOf(ctx, h.Clusters.Snapshot(), cluster, set)
+	if kube.Classify(err) == kube.Forbidden && !slices.Contains(preservedAnnotations(set), pausedMark) {
+		return nil, nil // An identity that may not list them has paused none.
+	}
+	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return kube.Annotation(app, pausedMark) == "" }), err
+}
+
+func (h Hub) stopPreservingPause(ctx context.Context, cluster string, set *kube.Object) error {
 	return h.Lifecycle.Edit(ctx, clusters.RefOf(cluster, set), set.GetUID(), func(live *kube.Object) kube.Fields {
 		preserved := preservedAnnotations(live)
 		// Only the pair that preservingPatch has appended goes, as the set may name skipReconcile itself too.

@@ -34,10 +34,8 @@ func Guards() lifecycle.Guards {
 			},
 			PreviewUpdate: warnOfDroppedWorkloads,
 			BeforeUpdate:  detachDroppedApplications,
-			AfterUpdate: func(ctx context.Context, m lifecycle.Manager, set lifecycle.Applied) error {
-				return hubOf(m, set.Cluster, set.Object).ResumeApplications(ctx, set.Cluster, set.Object)
-			},
-			Harm: harmIf(setCascades),
+			AfterUpdate:   resumeAfterUpdate,
+			Harm:          harmIf(setCascades),
 			Preview: previewWorkloads(setAsksToDeleteWorkloads,
 				"spec.syncPolicy.preserveResourcesOnDeletion: false, or the template finalizer "+cascadeFinalizer),
 			Delete: func(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) error {

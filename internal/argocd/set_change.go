@@ -6,15 +6,22 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// warnOfDroppedWorkloads tells at plan what the update of a set that does not preserve resources will delete.
+// warnOfDroppedWorkloads tells at plan what the update of a set whose Applications cascade will delete.
 func warnOfDroppedWorkloads(ctx context.Context, m lifecycle.Manager, u lifecycle.Update) {
-	if !setCascades(u.Next) {
+	patched := mayAddFinalizers(u.Live) || mayAddFinalizers(u.Next)
+	if !setCascades(u.Next) && !patched {
 		return
+	}
+	remedy := "set preserve_resources_on_deletion = true, which in YAML is spec.syncPolicy.preserveResourcesOnDeletion"
+	if !setCascades(u.Next) {
+		remedy = "remove the finalizer " + cascadeFinalizer + " from the set's templatePatch and generators, and apply that edit alone first"
 	}
 	hub := hubOf(m, u.Cluster, u.Live)
 	summary := "This change of ApplicationSet " + u.Live.GetName() + " may delete workloads"
@@ -23,15 +30,14 @@ func warnOfDroppedWorkloads(ctx context.Context, m lifecycle.Manager, u lifecycl
 		m.Warn(summary, fmt.Sprintf("The plan could not check: %v.", err))
 	case len(apps) > 0:
 		m.Warn(summary, fmt.Sprintf("If the set no longer generates them, Argo CD deletes these Applications and their workloads:\n\n%s\n\n"+
-			"To keep them, set preserve_resources_on_deletion = true, which in YAML is spec.syncPolicy.preserveResourcesOnDeletion.",
-			hub.ListGenerated(apps)))
+			"To keep them, %s.", hub.ListGenerated(apps), remedy))
 	}
 }
 
 // detachDroppedApplications keeps a preserving set's promise for the Applications that an update drops. They may
 // still have the finalizer from before the set preserved resources, and Argo CD would run their delete hooks.
 func detachDroppedApplications(ctx context.Context, m lifecycle.Manager, u lifecycle.Update) error {
-	if setCascades(u.Next) || !Preserves(u.Next) {
+	if setCascades(u.Next) || mayAddFinalizers(u.Next) || !Preserves(u.Next) {
 		return nil
 	}
 	hub := hubOf(m, u.Cluster, u.Live)
@@ -41,16 +47,83 @@ func detachDroppedApplications(ctx context.Context, m lifecycle.Manager, u lifec
 			"One that the set drops now runs its hooks. Let the provider's identity list and patch Applications. The check failed at %v.", err))
 		return nil
 	}
+	if mayAddFinalizers(u.Live) {
+		// Until this write the set would put their finalizer back. The plan has warned of them.
+		apps = slices.DeleteFunc(apps, Cascades)
+	}
 	if err != nil || len(apps) == 0 {
 		return err
 	}
 	return hub.DetachApplications(ctx, u.Cluster, u.Live, apps)
 }
 
+// resumeAfterUpdate ends the pause of detachDroppedApplications, whether or not the write has happened. The dropped
+// Applications go first, as a resumed one gets the finalizers of its delete hooks back.
+func resumeAfterUpdate(ctx context.Context, m lifecycle.Manager, set lifecycle.Applied) error {
+	hub := hubOf(m, set.Cluster, set.Object)
+	paused, err := hub.pausedApplications(ctx, set.Cluster, set.Object)
+	if err != nil {
+		return err
+	}
+	if len(paused) > 0 {
+		err = hub.awaitDropped(ctx, set)
+	}
+	if err == nil {
+		err = hub.ResumeApplications(ctx, set.Cluster, set.Object)
+	}
+	if err != nil && len(paused) > 0 {
+		return fmt.Errorf("these Applications were paused to keep their delete hooks from running, and may stay paused until the next apply:"+
+			"\n\n%s\n\n%w", hub.ListGenerated(paused), err)
+	}
+	return err
+}
+
+// awaitDropped waits until the paused Applications that a set no longer generates have gone. The controller
+// deletes them before it answers the refresh that comes with each write.
+func (h Hub) awaitDropped(ctx context.Context, set lifecycle.Applied) error {
+	waiter := h.Waiter
+	waiter.StableFor = 0
+	_, err := waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
+		live, err := view.Get(ctx, set.Ref())
+		node := readiness.Read(set.Ref(), live, err)
+		switch {
+		case err != nil:
+		case live.GetGeneration() < set.Object.GetGeneration():
+			node.Verdict = Refreshing // The read came from a cache that is behind the write.
+		case !isRefreshing(live), !isRefreshing(set.Before) && keepsNames(set.Before, live):
+			node.Verdict = readiness.ReadyVerdict()
+		default:
+			// The built-in rule says why there is no answer yet, such as a set that fails to generate.
+			if node.Verdict = readiness.Judge(live); node.State == readiness.Ready {
+				node.Verdict = Refreshing
+			}
+		}
+		return node
+	})
+	if err != nil {
+		return err
+	}
+	paused, err := h.pausedApplications(ctx, set.Cluster, set.Object)
+	dropped := slices.DeleteFunc(paused, func(app *kube.Object) bool { return app.GetDeletionTimestamp() == nil })
+	if err != nil || len(dropped) == 0 {
+		return err
+	}
+	return h.awaitGone(ctx, set.Cluster, dropped, h.detachAgain)
+}
+
+func isRefreshing(set *kube.Object) bool {
+	return kube.Annotation(set, kinds.SetRefreshAnnotation) != ""
+}
+
+// keepsNames reports whether next is sure to generate each Application that live does.
+func keepsNames(live, next *kube.Object) bool {
+	return namingText(live) == namingText(next) && onlyGainsElements(otherGenerators(live), otherGenerators(next))
+}
+
 // DroppedBy lists the Applications that a set may delete with their workloads, or with delete hooks, once
 // the live set has become next.
 func (h Hub) DroppedBy(ctx context.Context, live, next *kube.Object) ([]*kube.Object, error) {
-	if namingText(live) == namingText(next) && onlyGainsElements(otherGenerators(live), otherGenerators(next)) {
+	if keepsNames(live, next) {
 		return nil, nil
 	}
 	view := h.Clusters.Snapshot()

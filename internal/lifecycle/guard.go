@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -14,6 +15,9 @@ import (
 
 // previewTimeout bounds what a plan spends on finding out what one deletion would do.
 const previewTimeout = 45 * time.Second
+
+// undoTimeout is how long an interrupt may be held up by AfterUpdate.
+const undoTimeout = 10 * time.Second
 
 // Guard is what a kind needs beyond a plain write, wait and delete, whichever resource declares it.
 // Each step may be nil.
@@ -30,6 +34,7 @@ type Guard struct {
 	// BeforeUpdate runs before a write over an existing object, that of a resumed create included.
 	BeforeUpdate func(ctx context.Context, m Manager, u Update) error
 	// AfterUpdate undoes what BeforeUpdate did for the time of the write. It runs even if a killed run did that.
+	// After a failure or an interrupt it has undoTimeout, and cannot be sure whether the write has happened.
 	AfterUpdate func(ctx context.Context, m Manager, applied Applied) error
 	// Await waits for an object that has just been applied. target names it, and holds the user's own rules.
 	Await func(ctx context.Context, m Manager, applied Applied, target readiness.Target) (readiness.Result, error)
@@ -104,20 +109,34 @@ func (m Manager) PreviewUpdate(ctx context.Context, change Change) {
 	}
 }
 
-// beforeUpdate runs the kind's step, if the object exists and is ours to write.
-func (m Manager) beforeUpdate(ctx context.Context, change Change) error {
+// beforeUpdate runs the kind's step, if the object exists and is ours to write. It then returns the object, even with an error.
+func (m Manager) beforeUpdate(ctx context.Context, change Change) (*kube.Object, error) {
 	step := m.Guards.Of(change.Desired.Declared).BeforeUpdate
 	if step == nil {
-		return nil
+		return nil, nil //nolint:nilnil // Nothing was prepared.
 	}
 	live, err := m.awaitWritable(ctx, change.Desired.Ref(), change.Prior == nil)
 	if err != nil || live == nil {
-		return err
+		return nil, err
 	}
 	if (change.Prior == nil && !m.MayResume(live)) || (change.Prior != nil && presenceOf(*change.Prior, live) == Namesake) {
-		return nil // The write refuses it.
+		return nil, nil //nolint:nilnil // The write refuses it.
 	}
-	return step(ctx, m, change.updateOf(live))
+	return live, step(ctx, m, change.updateOf(live))
+}
+
+// undoBeforeUpdate follows an update that has failed or was interrupted. prepared is what beforeUpdate returned,
+// and written is nil unless the write is known to have happened.
+func (m Manager) undoBeforeUpdate(ctx context.Context, cluster string, prepared, written *kube.Object) {
+	if prepared == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	defer cancel()
+	applied := Applied{Cluster: cluster, Object: cmp.Or(written, prepared), Before: prepared}
+	if err := m.afterUpdate(ctx, applied); err != nil {
+		m.Warn("Could not clean up after the failed update of "+applied.Ref().String(), fmt.Sprintf("Run apply again. As things stand, %v", err))
+	}
 }
 
 func (m Manager) afterUpdate(ctx context.Context, applied Applied) error {

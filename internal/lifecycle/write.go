@@ -22,7 +22,9 @@ func (m Manager) write(ctx context.Context, change Change) (applied Applied, err
 		return Applied{}, fmt.Errorf("another resource in this configuration also creates %s in cluster %q: give one of them another name",
 			ref, ref.Cluster)
 	}
-	if err := m.beforeUpdate(ctx, change); err != nil {
+	prepared, err := m.beforeUpdate(ctx, change)
+	if err != nil {
+		m.undoBeforeUpdate(ctx, ref.Cluster, prepared, nil)
 		return Applied{}, err
 	}
 	// Each try sends the same id, so that one which repeats a write whose reply was lost changes nothing.
@@ -33,6 +35,9 @@ func (m Manager) write(ctx context.Context, change Change) (applied Applied, err
 	})
 	if err == nil {
 		err = m.afterUpdate(ctx, applied)
+	}
+	if err != nil {
+		m.undoBeforeUpdate(ctx, ref.Cluster, prepared, applied.Object)
 	}
 	if err != nil || len(change.MovedFrom) == 0 {
 		return applied, err
