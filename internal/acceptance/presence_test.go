@@ -36,8 +36,25 @@ func TestProtectedObjectSurvivesTheWrongCluster(t *testing.T) {
 	// Lifting the protection is the way on when the old server is gone for good.
 	w.pointSpacesAtHub()
 	w.config(controlPlane("")).apply("1 changed")
-	w.start("destroy", "-refresh=false").exits(1, "is on another server")
 	w.planHas("1 to add", "this run takes it for deleted", w.toHost.URL, w.toHub.URL)
+}
+
+func TestUnprotectedObjectIsGivenUpOnlyByAPlanThatSaysSo(t *testing.T) {
+	w := newWorld(t)
+	w.config(controlPlane("")).apply()
+	undo := w.pointSpacesAtHub()
+	w.start("destroy", "-refresh=false").exits(1, "is on another server")
+	w.start("plan", "-destroy").exits(0, "1 to destroy", "This plan gives up an object", w.toHost.URL, w.toHub.URL)
+	w.run("apply", "-refresh-only")
+	undo()
+	w.planIsEmpty()
+
+	w.pointSpacesAtHub()
+	w.apply("This plan gives up an object", "1 added")
+	w.expectExists(platform.Host, w.prod(), true)
+	w.planIsEmpty()
+	undo()
+	w.fails("destroy", "Another object has its name there")
 }
 
 func TestNamesakeOnTheWrongClusterIsRefused(t *testing.T) {

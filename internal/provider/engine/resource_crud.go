@@ -172,10 +172,13 @@ func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequ
 	op := r.Session.Begin(ctx, diags, baseOf(m).FailureGrace)
 	at := r.locate(bounded, m, remembered)
 	at.tell(op)
+	if found := remembered.Elsewhere; found != nil && !found.Namesake && found.Server == at.now {
+		return // The plan has said that it gives the object up.
+	}
 	var err error
 	if !at.same() && at.now != (clusters.Address{}) {
 		// The plan has not told the user if it was made without a refresh or for another server. Nor has it for a
-		// tainted object, whose private state Terraform drops, but only keepsMissing leaves a namesake in state.
+		// tainted object, whose private state Terraform drops, but only noteElsewhere leaves a namesake in state.
 		var presence lifecycle.Presence
 		presence, err = r.Refresh(bounded, op, new(*m))
 		if err == nil && (presence == lifecycle.Namesake || (presence == lifecycle.Gone && at.known())) {

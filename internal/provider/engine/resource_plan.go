@@ -39,6 +39,8 @@ type Planning[M any] struct {
 
 	rawConfig tftypes.Value
 	local     []string
+	// vanishes means that the object is being deleted, or is given up as being on another server.
+	vanishes bool
 	// specVersion, if set, is the planned ref.spec_version.
 	specVersion *types.Int64
 }
@@ -72,7 +74,7 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 			diags.Append(r.failureTo("reach", req.State.Raw).Diagnostic(stillInState(baseOf(p.Prior), err)))
 			return
 		}
-		r.refuseIfElsewhere(ctx, req, p.Prior, remembered, diags)
+		p.vanishes = r.planElsewhere(ctx, req, p.Prior, remembered, diags) || remembered.Deleting
 		r.checkUnrefreshedMove(ctx, req.State, remembered, diags)
 	}
 	if diags.HasError() {
@@ -85,7 +87,7 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	if p.Planned != nil {
 		r.planWrite(ctx, op, req, p, &remembered)
 	}
-	if p.Prior != nil && (p.Planned == nil || p.Replaces()) && !remembered.Deleting && !diags.HasError() {
+	if p.Prior != nil && (p.Planned == nil || p.Replaces()) && !p.vanishes && !diags.HasError() {
 		r.planDestroy(ctx, op, req.State.Raw, p.Prior, remembered)
 	}
 	if p.Planned != nil && !diags.HasError() {
@@ -108,7 +110,7 @@ func (r *managedResource[M]) planWrite(ctx context.Context, op *Operation, req r
 		remembered.InState = true
 		p.Replacing = r.schemaReplaces(req.State.Raw, req.Plan.Raw)
 		// The object is about to vanish, by itself or with its cluster, so an update would not keep it.
-		if remembered.Deleting || r.Session.replacesCluster(r.Needs(p.Prior)[0]) {
+		if p.vanishes || r.Session.replacesCluster(r.Needs(p.Prior)[0]) {
 			p.ReplacedBy = "id"
 			p.Outputs["id"] = types.StringUnknown()
 			return

@@ -27,7 +27,11 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 		diags.AddWarning("Could not check for changes", fmt.Sprintf("The %s is assumed to be unchanged, because %s.",
 			r.subject(req.State.Raw), clusters.ErrUnknown))
 	case err != nil:
-		diags.Append(r.failureTo("read", req.State.Raw).Diagnostic(err))
+		f := r.failureTo("read", req.State.Raw)
+		if at.moved() && at.now != (clusters.Address{}) {
+			f.Aftermath = at.explain(r.subject(req.State.Raw))
+		}
+		diags.Append(f.Diagnostic(err))
 	case diags.HasError():
 	case presence == lifecycle.Deleting:
 		remembered.Deleting = true
@@ -44,7 +48,9 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 		// Dropping it would orphan an object that is merely somewhere else.
 		diags.AddError("Cannot find the moved "+r.subject(req.State.Raw),
 			"Check that the provider's connection and namespace lead to where the old provider made it.")
-	case !r.keepsMissing(at, presence, req.State.Raw, &remembered, diags):
+	case at.moved():
+		remembered.Elsewhere = r.noteElsewhere(at, presence, req.State.Raw, diags)
+	default:
 		resp.State.RemoveResource(ctx)
 	}
 }

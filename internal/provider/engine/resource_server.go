@@ -64,48 +64,56 @@ func (l location) explain(subject string) string {
 
 const connectionMoved = "The connection leads to another server"
 
-// keepsMissing decides about an object that the refresh did not find, and reports whether it stays in state.
-// A refresh must not fail here, or a removed block could not take the resource out. The plan refuses instead.
-func (r *managedResource[M]) keepsMissing(
-	at location, presence lifecycle.Presence, state tftypes.Value, remembered *memory, diags *diag.Diagnostics,
-) bool {
-	if !at.moved() {
+// noteElsewhere is for an object that is missing from a server other than its own. It stays in state, and the
+// plan decides: a refresh must not fail, or a removed block could not take the resource out, and Terraform
+// shows none of its warnings before a destroy.
+func (r *managedResource[M]) noteElsewhere(at location, presence lifecycle.Presence, state tftypes.Value, diags *diag.Diagnostics) *elsewhere {
+	found := &elsewhere{Server: at.now, Namesake: presence == lifecycle.Namesake}
+	diags.AddWarning(connectionMoved, at.explain(r.subject(state))+" "+found.finding())
+	return found
+}
+
+func (e elsewhere) finding() string {
+	if e.Namesake {
+		return "Another object has its name there."
+	}
+	return "It is not there."
+}
+
+// planElsewhere refuses the plan of an object that noteElsewhere has kept, if it is protected or has a namesake.
+// A plan that lifts the protection may go ahead. For any other object it warns, and reports that the plan
+// is to give the object up.
+func (r *managedResource[M]) planElsewhere(
+	ctx context.Context, req resource.ModifyPlanRequest, prior *M, remembered memory, diags *diag.Diagnostics,
+) (givesUp bool) {
+	if remembered.Elsewhere == nil {
 		return false
 	}
-	explanation := at.explain(r.subject(state))
-	if presence == lifecycle.Namesake || r.isProtected(state) {
-		remembered.Elsewhere = &elsewhere{Server: at.now, Namesake: presence == lifecycle.Namesake}
-		diags.AddWarning(connectionMoved, explanation+" It is not there, and stays in state.")
+	at := r.locate(ctx, prior, remembered)
+	protected := r.isProtected(req.State.Raw)
+	lifted := !req.Plan.Raw.IsNull() && !r.isProtected(req.Plan.Raw)
+	switch {
+	case at.now != remembered.Elsewhere.Server:
+	case remembered.Elsewhere.Namesake || (protected && !lifted):
+		diags.Append(r.elsewhereError(at, remembered.Elsewhere.Namesake, req.State.Raw))
+	case !protected:
+		diags.AddWarning("This plan gives up an object that is on another server", at.explain(r.subject(req.State.Raw))+
+			" It is not there, so this run takes it for deleted.\n\n"+
+			"If the connection is wrong, do not apply this plan: the object would stay on the old server with no state.")
 		return true
 	}
-	diags.AddWarning(connectionMoved, explanation+" It is not there, so this run takes it for deleted.\n\n"+
-		"If the connection is wrong, do not apply this plan: the object would stay on the old server with no state.")
 	return false
 }
 
-// refuseIfElsewhere fails the plan of an object that keepsMissing has kept. A plan that lifts the
-// protection may go ahead, and the next refresh then lets go of the object.
-func (r *managedResource[M]) refuseIfElsewhere(ctx context.Context, req resource.ModifyPlanRequest, prior *M, remembered memory, diags *diag.Diagnostics) {
-	if remembered.Elsewhere == nil {
-		return
-	}
-	at := r.locate(ctx, prior, remembered)
-	lifted := !req.Plan.Raw.IsNull() && !r.isProtected(req.Plan.Raw)
-	if at.now == remembered.Elsewhere.Server && (remembered.Elsewhere.Namesake || !lifted) {
-		diags.Append(r.elsewhereError(at, remembered.Elsewhere.Namesake, req.State.Raw))
-	}
-}
-
 func (r *managedResource[M]) elsewhereError(at location, namesake bool, state tftypes.Value) diag.Diagnostic {
-	finding, wayOn := "It is not there.", "If the old server is gone for good, take the resource out of state with:"
+	wayOn := "If the old server is gone for good, take the resource out of state with:"
 	if namesake {
-		finding = "Another object has its name there."
 		wayOn = "If you do mean that other object, take the resource out of state as follows, and then import it:"
 	} else if r.isProtected(state) {
 		wayOn = fmt.Sprintf("If the old server is gone for good, set %s = false and apply that alone, or take the resource out of state with:", r.ProtectedBy)
 	}
 	return diag.NewErrorDiagnostic("Refusing to go on: the "+r.subject(state)+" is on another server", paragraphs(
-		at.explain(r.subject(state))+" "+finding,
+		at.explain(r.subject(state))+" "+elsewhere{Namesake: namesake}.finding(),
 		"Point the connection back at the old server. "+wayOn,
 		fmt.Sprintf("  removed {\n    from = %s.<name>\n    lifecycle { destroy = false }\n  }", r.typeName)))
 }
