@@ -56,7 +56,7 @@ func credentialsInField(name, value string) []span {
 	switch {
 	case name == "username" && tokenPrefix.MatchString(value):
 		return []span{{0, len(value)}}
-	case !strings.ContainsAny(value, "@?%"):
+	case !strings.ContainsAny(value, credentialSigns):
 		return nil
 	}
 	found := credentialsInText(value)

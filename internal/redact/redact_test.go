@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/base64"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -145,5 +146,13 @@ func TestCopiesOfASecretAreDropped(t *testing.T) {
 	}
 	if diff := cmp.Diff(kept, WithoutCopies(secret).GetAnnotations()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestASecretParameterIsHiddenAfterAnySeparator(t *testing.T) {
+	for _, text := range []string{`{"j":"https://db.example.com/a?user=bob\u0026password=%s"}`, "jdbc:sqlserver://db;user=bob;password=%s;ssl=1"} {
+		if got, want := Text(fmt.Sprintf(text, "Hunter2")), fmt.Sprintf(text, Placeholder); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }

@@ -26,6 +26,8 @@ const (
 	// tokenPattern starts the tokens of GitLab, GitHub, Atlassian, Docker Hub, Artifactory and Hugging Face.
 	//nolint:gosec // These are prefixes, not a credential.
 	tokenPattern = `(?:gl(?:pat|dt|ptt|cbt|oas|rt|soat|ft|agent)-|gh[pousr]_|github_pat_|ATBB|ATCTT|ATATT|BBDC-|dckr_[po]at_|AKCp|hf_)`
+	// credentialSigns are characters of which any text with a credential has one. They save running the patterns.
+	credentialSigns = "@?%;"
 	// longestAccountName tells an account from a token that has no known prefix.
 	longestAccountName = 30
 )
@@ -38,9 +40,10 @@ var (
 	// withoutScheme needs a path or a port after the host, or it would match a subject such as oidc:ann@example.com.
 	withoutScheme = regexp.MustCompile(`(?:^|[='(\[,])((?:[\w.%-]+:[^:]+|` + tokenPattern + `[^:@]+)@` + hostPattern + `[/:][\w~])`)
 	// escaped is a URL inside another's path, as in a request to Argo CD's API.
-	escaped     = regexp.MustCompile(`(?i)[a-z]+%3A%2F%2F([^/?&]+)%40[^/?&]*`)
+	escaped = regexp.MustCompile(`(?i)[a-z]+%3A%2F%2F([^/?&]+)%40[^/?&]*`)
+	// secretParam may follow a JDBC URL's semicolon, or an ampersand as Go writes it in JSON.
 	secretParam = regexp.MustCompile(
-		`(?i)[?&](?:(?:access_|private_|api_|auth_)?token|password|(?:client_)?secret|api_?key|sig|x-(?:amz|goog)-signature)=` +
+		`(?i)(?:[?&;]|\\u0026)(?:(?:access_|private_|api_|auth_)?token|password|(?:client_)?secret|api_?key|sig|x-(?:amz|goog)-signature)=` +
 			`(\$\(\w+\)|[^&#'),;\\]+)`)
 
 	tokenPrefix = regexp.MustCompile(`^` + tokenPattern + `.{8}`)
@@ -52,7 +55,7 @@ var (
 
 func credentialsInText(text string) (found []span) {
 	for _, at := range word.FindAllStringIndex(text, -1) {
-		if candidate := text[at[0]:at[1]]; strings.ContainsAny(candidate, "@?%") {
+		if candidate := text[at[0]:at[1]]; strings.ContainsAny(candidate, credentialSigns) {
 			found = append(found, credentialsInWord(candidate, at[0])...)
 		}
 	}
