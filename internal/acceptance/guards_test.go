@@ -106,8 +106,8 @@ func TestNamespaceAndCRDDoNotTakeOthersAlong(t *testing.T) {
 	w.put(platform.Host, gadget)
 
 	w.config(content).fails("apply",
-		"Deleting Namespace GROUP-team deletes what it holds", "(1, such as ConfigMap GROUP-team/a (another Terraform resource manages it))",
-		"(1, such as Gadget GROUP/theirs)", "It still holds objects", "delete_contents = true")
+		"Deleting Namespace GROUP-team deletes what it holds", "(1: ConfigMap GROUP-team/a (another Terraform resource manages it))",
+		"(1: Gadget GROUP/theirs)", "It still holds objects", "delete_contents = true")
 	w.noRequest(w.toHost, "DELETE")
 
 	// The ConfigMap now goes side by side with its namespace, with no dependency between them.

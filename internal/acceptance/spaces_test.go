@@ -31,7 +31,7 @@ func TestGroup(t *testing.T) {
 	w.put(platform.Host, strings.Replace(planeYAML, "GROUP", "GROUP-team", 1))
 	declare(false).apply("1 changed")
 	w.equal("the protection label", w.get(platform.Host, ref).GetLabels()[protection], "")
-	w.fails("destroy", "still holds objects", "(1, such as ControlPlane GROUP-team/prod")
+	w.fails("destroy", "still holds objects", "(1: ControlPlane GROUP-team/prod")
 	w.remove(platform.Host, kube.Ref{Type: w.prod().Type, Namespace: ref.Name, Name: "prod"})
 	w.run("destroy")
 	w.expectExists(platform.Host, ref, false)
@@ -45,7 +45,7 @@ func TestDestroyRefusesToAbandonManagedResources(t *testing.T) {
 	const bucket = "---\n{apiVersion: s3.example.com/v1, kind: Bucket, metadata: {name: %s, namespace: default}, spec: {managementPolicies: [%s]}}\n"
 	w.put(inside, strings.Replace(sandbox.OpenCRD("s3.example.com", "v1", "Bucket"), "plural:", "categories: [managed], plural:", 1)+
 		fmt.Sprintf(bucket, "a", "'*'")+fmt.Sprintf(bucket, "b", "'*'")+fmt.Sprintf(bucket, "watched", "Observe"))
-	w.fails("destroy", "The apply may refuse to delete control plane GROUP/prod", "still holds managed resources (2, such as Bucket default/a", "abandon_managed_resources = true")
+	w.fails("destroy", "The apply may refuse to delete control plane GROUP/prod", "still holds managed resources (2: Bucket default/a", "abandon_managed_resources = true")
 
 	platform.Spaces.Behave(w.group, sandbox.Behaviour{APIAfter: time.Hour})
 	w.fails("destroy", "that cannot be checked")

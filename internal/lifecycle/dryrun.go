@@ -49,7 +49,9 @@ func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objec
 		if live, _ = m.Read(ctx, ref, change.Prior.UID); live == nil {
 			return false, nil
 		}
-		desired = m.withOthersInLists(change, change.desiredFor(live), live, allManagedFields(live))
+		if desired, err = m.withOthersInLists(change, change.desiredFor(live), live, allManagedFields(live)); err != nil {
+			return false, fmt.Errorf("%s: %w", ref, err)
+		}
 	}
 	err = store.DryRun(ctx, desired)
 	if certain = kube.IsDenial(err) || kube.IsSchemaError(err); !certain && !kube.IsInvalid(err) {

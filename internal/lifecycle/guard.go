@@ -86,12 +86,13 @@ type Update struct {
 	Live, Next *kube.Object
 }
 
-func (c Change) updateOf(live *kube.Object) Update {
+func (m Manager) updateOf(c Change, live *kube.Object) Update {
 	var previous *kube.Object
 	if c.Prior != nil {
 		previous = c.Prior.declaredFor(live)
 	}
-	return Update{Cluster: c.Desired.Cluster, Live: live, Next: Preview(previous, c.Desired.declaredFor(live), live)}
+	desired, _ := m.withOthersInLists(c, c.Desired.declaredFor(live), live, nil) // The write refuses an unclear edit.
+	return Update{Cluster: c.Desired.Cluster, Live: live, Next: Preview(previous, desired, live)}
 }
 
 // PreviewUpdate warns of what an update would do beyond the object itself.
@@ -105,7 +106,7 @@ func (m Manager) PreviewUpdate(ctx context.Context, change Change) {
 	if live, err := m.Find(ctx, *change.Prior); err != nil {
 		m.Warn("Cannot tell what updating "+change.Desired.Ref().String()+" would do", fmt.Sprintf("The plan failed at %v.", err))
 	} else if live != nil {
-		preview(ctx, m, change.updateOf(live))
+		preview(ctx, m, m.updateOf(change, live))
 	}
 }
 
@@ -122,7 +123,7 @@ func (m Manager) beforeUpdate(ctx context.Context, change Change) (*kube.Object,
 	if (change.Prior == nil && !m.MayResume(live)) || (change.Prior != nil && presenceOf(*change.Prior, live) == Namesake) {
 		return nil, nil //nolint:nilnil // The write refuses it.
 	}
-	return live, step(ctx, m, change.updateOf(live))
+	return live, step(ctx, m, m.updateOf(change, live))
 }
 
 // undoBeforeUpdate follows an update that has failed or was interrupted. prepared is what beforeUpdate returned,

@@ -31,10 +31,14 @@ func Stayed(err error) bool {
 	return ended && failure.Cause == nil
 }
 
-// CountAndExamples gives, for example, "7, such as a, b, c".
+// CountAndExamples gives "2: a, b" or "7, such as a, b, c".
 func CountAndExamples[T any](items []T, describe func(T) string) string {
 	const maxExamples = 3
-	return fmt.Sprintf("%d, such as %s", len(items), strings.Join(kube.MapSlice(items[:min(len(items), maxExamples)], describe), ", "))
+	examples := strings.Join(kube.MapSlice(items[:min(len(items), maxExamples)], describe), ", ")
+	if len(items) <= maxExamples {
+		return fmt.Sprintf("%d: %s", len(items), examples)
+	}
+	return fmt.Sprintf("%d, such as %s", len(items), examples)
 }
 
 // BelongsToResource reports whether this provider has written obj for a resource that may be in some state.

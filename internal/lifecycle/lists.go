@@ -20,12 +20,14 @@ type listMerge struct {
 	// mayHaveDefaults is set where the server may have filled in what looks like another's field. A default that
 	// suited an item can be wrong once it is edited, so only unchanged items and others' named items are kept whole.
 	mayHaveDefaults bool
+	// unclear is set to the key of a list in which we cannot tell which item another's fields belong to.
+	unclear string
 }
 
 // inObject adds to desired's lists what live's have and no declaration of ours has had.
 // earlier are our earlier declarations, or their shapes. mergedByServer is the managedFields
 // notation for the lists that the server merges by itself, or nil if it merges none.
-func (m listMerge) inObject(desired, live kube.Fields, earlier []kube.Fields, mergedByServer kube.Fields) {
+func (m *listMerge) inObject(desired, live kube.Fields, earlier []kube.Fields, mergedByServer kube.Fields) {
 	for key, value := range live {
 		if !slices.ContainsFunc(earlier, func(fields kube.Fields) bool { return fields[key] != nil }) && desired[key] == nil {
 			continue // We have never written here, and the write leaves it alone.
@@ -43,7 +45,7 @@ func (m listMerge) inObject(desired, live kube.Fields, earlier []kube.Fields, me
 }
 
 // inItem is inObject inside an atomic list, where every field is replaced.
-func (m listMerge) inItem(desired, live kube.Fields, earlier []kube.Fields) {
+func (m *listMerge) inItem(desired, live kube.Fields, earlier []kube.Fields) {
 	for key, value := range live {
 		wasOurs := slices.ContainsFunc(earlier, func(fields kube.Fields) bool { return fields[key] != nil })
 		if _, declared := desired[key]; !declared && !wasOurs {
@@ -75,7 +77,7 @@ func mergeMap(desired kube.Fields, key string, fill func(nested kube.Fields)) {
 }
 
 // inList handles lists of objects only. A difference in a list of strings always shows as drift.
-func (m listMerge) inList(desired, live kube.Fields, earlier []kube.Fields, key string) {
+func (m *listMerge) inList(desired, live kube.Fields, earlier []kube.Fields, key string) {
 	wanted, have := kube.Maps(desired, key), kube.Maps(live, key)
 	if whole, _ := desired[key].([]any); len(whole) != len(wanted) {
 		return
@@ -91,6 +93,9 @@ func (m listMerge) inList(desired, live kube.Fields, earlier []kube.Fields, key 
 		}
 	}
 	pairs := pairItems(wanted, have, func(at int) bool { return len(ours[at]) > 0 })
+	if !m.mayHaveDefaults && m.isUnclear(wanted, have, ours, pairs) {
+		m.unclear = key
+	}
 	for i, at := range pairs {
 		if at < 0 {
 			continue
@@ -108,6 +113,39 @@ func (m listMerge) inList(desired, live kube.Fields, earlier []kube.Fields, key 
 	kube.SetList(desired, wanted, key)
 }
 
+// isUnclear reports whether an edited item could as well have been paired with an added or a removed one,
+// and that choice decides where another's fields go.
+func (m *listMerge) isUnclear(wanted, have []kube.Fields, ours [][]kube.Fields, pairs []int) bool {
+	hasOthers := func(at int) bool {
+		others := kube.Fields{}
+		m.inItem(others, have[at], ours[at])
+		return len(others) > 0
+	}
+	for i, at := range pairs {
+		if at < 0 || nameOf(have[at]) != "" || contains(have[at], wanted[i]) {
+			continue
+		}
+		shared := sharedValues(wanted[i], have[at])
+		for added := range wanted {
+			if pairs[added] < 0 && sharedValues(wanted[added], have[at]) == shared && hasOthers(at) {
+				return true
+			}
+		}
+		for removed := range have {
+			dropped := len(ours[removed]) > 0 && !slices.Contains(pairs, removed)
+			if dropped && sharedValues(wanted[i], have[removed]) == shared && (hasOthers(at) || hasOthers(removed)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// contains reports whether live has each of declared's values.
+func contains(live, declared kube.Fields) bool {
+	return reflect.DeepEqual(projection{}.project(declared, live), declared)
+}
+
 // pairItems returns, for each declared item, the index of the live item that it stands for, or -1.
 // Items with names pair by name. The rest pair by content, and last by position. An item that differs
 // is taken for an edit only of a live item that mayBeEdited accepts.
@@ -122,7 +160,7 @@ func pairItems(declared, live []kube.Fields, mayBeEdited func(at int) bool) []in
 			switch {
 			case byName && nameOf(other) != "":
 				score = math.MaxInt * count(nameOf(item) == nameOf(other))
-			case reflect.DeepEqual(projection{}.project(item, other), item):
+			case contains(other, item):
 				score = math.MaxInt/2 + count(i == at)
 			case mayBeEdited(at):
 				score = 2*sharedValues(item, other) + count(i == at)

@@ -37,7 +37,7 @@ func TestKeepOthersInLists(t *testing.T) {
 		"outside lists the server keeps others' fields": {`{m: {a: 1}}`, `{m: {a: 2}}`, `{m: {a: 1, b: 1}, l: [{name: x}]}`, `{m: {a: 2}}`},
 	} {
 		desired := object(t, c.desired).Object
-		listMerge{}.inObject(desired, object(t, c.live).Object, []kube.Fields{object(t, c.previous).Object}, nil)
+		new(listMerge).inObject(desired, object(t, c.live).Object, []kube.Fields{object(t, c.previous).Object}, nil)
 		if diff := cmp.Diff(object(t, c.want).Object, desired); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", reason, diff)
 		}
@@ -47,7 +47,7 @@ func TestKeepOthersInLists(t *testing.T) {
 func TestAListThatTheServerMergesIsLeftToIt(t *testing.T) {
 	declared := `{containers: [{name: app}]}`
 	desired := object(t, declared).Object
-	listMerge{}.inObject(desired, object(t, `{containers: [{name: app, x: 1}, {name: sidecar}]}`).Object, []kube.Fields{object(t, declared).Object},
+	new(listMerge).inObject(desired, object(t, `{containers: [{name: app, x: 1}, {name: sidecar}]}`).Object, []kube.Fields{object(t, declared).Object},
 		kube.Fields{"f:containers": kube.Fields{`k:{"name":"app"}`: kube.Fields{}}})
 	if diff := cmp.Diff(object(t, declared).Object, desired); diff != "" {
 		t.Errorf("we would come to own the sidecar (-want +got):\n%s", diff)
@@ -68,9 +68,27 @@ func TestAServersDefaultsAreNotTakenForAnothersFields(t *testing.T) {
 			`{subjects: [{name: ci}]}`, `{subjects: [{name: ci}]}`, `{subjects: [{name: ci, x: 1}, {name: ann}]}`, `{subjects: [{name: ci, x: 1}, {name: ann}]}`},
 	} {
 		desired := object(t, c.desired).Object
-		listMerge{mayHaveDefaults: true}.inObject(desired, object(t, c.live).Object, []kube.Fields{object(t, c.previous).Object}, nil)
+		new(listMerge{mayHaveDefaults: true}).inObject(desired, object(t, c.live).Object, []kube.Fields{object(t, c.previous).Object}, nil)
 		if diff := cmp.Diff(object(t, c.want).Object, desired); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", reason, diff)
+		}
+	}
+}
+
+func TestAnEditThatCouldMoveAnothersFieldsIsUnclear(t *testing.T) {
+	const previous = `{l: [{repo: r, path: web}, {repo: r, path: plain}]}`
+	const withValues = `{l: [{repo: r, path: web, values: 1}, {repo: r, path: plain}]}`
+	for reason, c := range map[string]struct{ desired, live, unclear string }{
+		"one is added and one renamed":   {`{l: [{repo: r, path: cache}, {repo: r, path: web2}, {repo: r, path: plain}]}`, withValues, "l"},
+		"one is removed and one renamed": {`{l: [{repo: r, path: plain2}]}`, withValues, "l"},
+		"nobody else has written":        {`{l: [{repo: r, path: plain2}]}`, previous, ""},
+		"one is only added":              {`{l: [{repo: r, path: cache}, {repo: r, path: web}, {repo: r, path: plain}]}`, withValues, ""},
+		"both are only renamed":          {`{l: [{repo: r, path: web2}, {repo: r, path: plain2}]}`, withValues, ""},
+	} {
+		var merge listMerge
+		merge.inObject(object(t, c.desired).Object, object(t, c.live).Object, []kube.Fields{object(t, previous).Object}, nil)
+		if merge.unclear != c.unclear {
+			t.Errorf("%s: the unclear list is %q, want %q", reason, merge.unclear, c.unclear)
 		}
 	}
 }

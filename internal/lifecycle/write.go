@@ -117,14 +117,18 @@ func (c Change) earlierDeclarations(live *kube.Object) []kube.Fields {
 }
 
 // withOthersInLists returns a copy of desired that keeps what others have put in live's atomic lists.
-func (m Manager) withOthersInLists(c Change, desired, live *kube.Object, mergedByServer kube.Fields) *kube.Object {
+func (m Manager) withOthersInLists(c Change, desired, live *kube.Object, mergedByServer kube.Fields) (*kube.Object, error) {
 	merged := desired.DeepCopy()
+	merge := listMerge{mayHaveDefaults: c.Desired.AnyKind && !m.Guards.Of(live).HasNoDefaults}
 	// With no earlier declaration we cannot tell our own old items from others', and a create owns them all.
 	if earlier := c.earlierDeclarations(live); len(earlier) > 0 {
-		merge := listMerge{mayHaveDefaults: c.Desired.AnyKind && !m.Guards.Of(live).HasNoDefaults}
 		merge.inObject(merged.Object, live.DeepCopy().Object, earlier, mergedByServer)
 	}
-	return merged
+	if merge.unclear != "" {
+		return merged, fmt.Errorf("this edit adds or removes an item of %q and changes another. One of them has fields that are not in the "+
+			"configuration, and it is unclear which should keep those. Make the two changes in separate applies", merge.unclear)
+	}
+	return merged, nil
 }
 
 // send writes desired over live, which is nil for a new object.
@@ -207,11 +211,17 @@ func (m Manager) update(ctx context.Context, store kube.Store, change Change, de
 	// The preconditions make the write fail if the object is no longer the one that was checked.
 	desired.SetUID(live.GetUID())
 	desired.SetResourceVersion(live.GetResourceVersion())
-	toApply := m.withOthersInLists(change, desired, live, allManagedFields(live))
+	toApply, err := m.withOthersInLists(change, desired, live, allManagedFields(live))
+	if err != nil {
+		return nil, err
+	}
 	written, err := store.Apply(ctx, toApply)
 	if kube.Classify(err) == kube.Unsupported {
 		// A merge patch replaces every list whole.
-		toPatch := m.withOthersInLists(change, desired, live, nil)
+		toPatch, err := m.withOthersInLists(change, desired, live, nil)
+		if err != nil {
+			return nil, err
+		}
 		cleanup := overlay(withoutMarks(live), removals(previous, toPatch, live))
 		return store.Patch(ctx, kube.RefOf(desired), overlay(cleanup, toPatch.Object))
 	}

@@ -71,7 +71,7 @@ func TestWhatKeepsANamespaceFromBeingDeleted(t *testing.T) {
 			} else {
 				g.Put(content)
 			}
-			named := "(1, such as " + kube.RefOf(kubetest.Parse(g.T, content)).String()
+			named := "(1: " + kube.RefOf(kubetest.Parse(g.T, content)).String()
 			plan := g.plan(namespace, noConsent)
 			g.expect("the plan", plan, named)
 			if says := strings.Contains(plan, "The apply is refused"); says != c.guarded {
@@ -104,7 +104,7 @@ func TestANamespaceWhoseContentsCannotBeListed(t *testing.T) {
 			g.Put(inTeam("v1 Event", "a", "", ""))
 		}, "", "", ""},
 		"a forbidden kind is a warning": {teamNamespace, func(g *guarded) { g.Fail(sets, kubetest.ErrForbidden) },
-			"may not list some kinds (1, such as ApplicationSet)", "", "may not list some kinds"},
+			"may not list some kinds (1: ApplicationSet)", "", "may not list some kinds"},
 		"a forbidden kind does not hide the next of its API": {teamNamespace, func(g *guarded) {
 			g.Fail(kubetest.Verbs(kubetest.List).Of("AppProject"), kubetest.ErrForbidden)
 			g.Put(inTeam("argoproj.io/v1alpha1 Application", "a", cascading, ""))

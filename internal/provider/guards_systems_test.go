@@ -149,6 +149,8 @@ func TestThePlanSaysWhatAnUpdateOfARawSetDrops(t *testing.T) {
 			prior := g.declare(yaml("generators: [{list: {elements: [{env: dev}, {env: prod}]}}]"))
 			g.Put(inTeam("argoproj.io/v1alpha1 Application", "a-prod", cascading+
 				", ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, name: a, controller: true, uid: "+string(prior.UID)+"}]", ""))
+			// Argo CD's controller writes an empty template into each generator.
+			g.Edit(prior.Ref().Ref, "spec: {generators: [{list: {elements: [{env: dev}, {env: prod}], template: {metadata: {}, spec: {project: ''}}}}]}")
 			desired := prior
 			desired.Declared = kubetest.Parse(g.T, yaml(c.spec))
 			g.manager.PreviewUpdate(g.bounded(), lifecycle.Change{Desired: desired, Prior: &prior})

@@ -13,8 +13,8 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-// CheckChange refuses a write that would delete workloads, unless that is allowed. It goes by the live Secret
-// and not by state, which knows nothing of an update that was killed.
+// CheckChange refuses a write that would delete workloads, or warns if that is allowed. It goes by the live
+// Secret and not by state, which knows nothing of an update that was killed.
 func (r Registrar) CheckChange(ctx context.Context, spec Spec, prior State) error {
 	if spec.External || prior.External {
 		return nil
@@ -60,10 +60,10 @@ func (r Registrar) checkWrite(ctx context.Context, spec Spec, written lifecycle.
 	if err != nil {
 		return err
 	}
-	if !spec.DeleteWorkloads {
-		if err := s.refuseLoss(ctx, before, after, change, noneSpared); err != nil {
-			return err
-		}
+	if spec.DeleteWorkloads {
+		s.warnOfLoss(ctx, before, after, spec.Name)
+	} else if err := s.refuseLoss(ctx, before, after, change, noneSpared); err != nil {
+		return err
 	}
 	if readers := s.readByASet(after, removedParameters(before, after)); len(readers) > 0 {
 		r.lifecycle.Warn("The registration of "+spec.Name+" loses something that ApplicationSets read", strings.Join(readers, "\n")+

@@ -203,6 +203,18 @@ func TestTheGuardNeverFailsOpen(t *testing.T) {
 	}
 }
 
+func TestAChangeThatMayDeleteWorkloadsNamesThem(t *testing.T) {
+	for env, warning := range map[string]string{"dev": "Application a-edge", "prod": ""} {
+		onSetHub(t, "to "+env, func(t *testing.T, h *setHub) {
+			h.generate(h.set("argocd", "a", selectsProd), cascade)
+			spec := h.state.Spec
+			spec.DeleteWorkloads = true
+			spec.Labels = map[string]string{"env": env}
+			h.expect(h.registrar().CheckChange(t.Context(), spec, h.state), "", warning)
+		})
+	}
+}
+
 func TestTheGuardGoesByTheLiveSecret(t *testing.T) {
 	const selectsDB = `generators: [{clusters: {selector: {matchLabels: {db: "yes"}}}}]`
 	onSetHub(t, "a killed update has added a label", func(t *testing.T, h *setHub) {

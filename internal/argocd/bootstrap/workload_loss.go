@@ -48,18 +48,16 @@ func (s *survey) applications(ctx context.Context, set *kube.Object) ([]*kube.Ob
 
 func noneSpared(*kube.Object) bool { return false }
 
-// refuseLoss fails if changing a registration may make an ApplicationSet delete workloads that are not spared
-// for another reason. A nil after is a registration that no set can see.
-func (s *survey) refuseLoss(ctx context.Context, before, after *kube.Object, change string, spared func(app *kube.Object) bool) error {
-	harmless := func(app *kube.Object) bool { return !argocd.DeletesWorkloads(app) || spared(app) }
-	var toDelete, mayStay []*kube.Object
+// lostBy lists the Applications that a change of a registration may make their sets delete, but for the harmless.
+// Those in mayStay have a set that asks not to, which the controller's own policy can overrule.
+func (s *survey) lostBy(ctx context.Context, before, after *kube.Object, harmless func(*kube.Object) bool) (toDelete, mayStay []*kube.Object, err error) {
 	for _, set := range s.sets {
 		if s.scope.NeverDeletes(set) || !drops(set, before, after) {
 			continue
 		}
 		apps, err := s.applications(ctx, set)
 		if err != nil {
-			return err
+			return nil, nil, err
 		}
 		apps = slices.DeleteFunc(argocd.MadeFor(before, set, apps), harmless)
 		if s.scope.MayKeepApplications(set) {
@@ -67,6 +65,29 @@ func (s *survey) refuseLoss(ctx context.Context, before, after *kube.Object, cha
 		} else {
 			toDelete = append(toDelete, apps...)
 		}
+	}
+	return toDelete, mayStay, nil
+}
+
+// warnOfLoss stands in for refuseLoss where the user allows workloads to be deleted.
+func (s *survey) warnOfLoss(ctx context.Context, before, after *kube.Object, name string) {
+	summary := "This change to the registration of " + name + " may delete workloads"
+	toDelete, mayStay, err := s.lostBy(ctx, before, after, func(app *kube.Object) bool { return !argocd.DeletesWorkloads(app) })
+	if apps := slices.Concat(toDelete, mayStay); len(apps) > 0 {
+		s.hub.Lifecycle.Warn(summary, fmt.Sprintf("If their sets no longer generate them, Argo CD deletes these Applications and their workloads:"+
+			"\n\n%s\n\n%s", s.hub.ListGenerated(apps), howToKeep(apps)))
+	} else if err != nil {
+		s.hub.Lifecycle.Warn(summary, fmt.Sprintf("The check failed at %v.", err))
+	}
+}
+
+// refuseLoss fails if changing a registration may make an ApplicationSet delete workloads that are not spared
+// for another reason. A nil after is a registration that no set can see.
+func (s *survey) refuseLoss(ctx context.Context, before, after *kube.Object, change string, spared func(app *kube.Object) bool) error {
+	harmless := func(app *kube.Object) bool { return !argocd.DeletesWorkloads(app) || spared(app) }
+	toDelete, mayStay, err := s.lostBy(ctx, before, after, harmless)
+	if err != nil {
+		return err
 	}
 	if len(toDelete) > 0 {
 		return fmt.Errorf("%s would make Argo CD delete these Applications and their workloads:\n\n%s\n\n%s "+
