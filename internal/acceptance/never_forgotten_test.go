@@ -28,7 +28,7 @@ resource "idp_argocd_application" "this" {
     repo_url = "REPO"
     path     = "bootstrap"
   }
-  destination { name = "in-cluster" }
+  destination { server = "` + inCluster + `" }
   TIMEOUTS
 }
 resource "idp_argocd_application_set" "this" {
