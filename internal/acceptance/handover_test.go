@@ -35,6 +35,16 @@ func (w *world) gitSyncs(manifest, syncOptions string) {
 	})
 }
 
+// syncByHand has the Application of gitSyncs apply its commit, which it does by itself only if the object differs.
+func (w *world) syncByHand() {
+	w.Helper()
+	w.edit(platform.Hub, w.app("GROUP-git"), `{operation: {initiatedBy: {username: by-hand}, sync: {}}}`)
+	w.eventually("the sync has succeeded", func() bool {
+		state := kube.Map(w.get(platform.Hub, w.app("GROUP-git")).Object, "status", "operationState")
+		return kube.String(state, "operation", "initiatedBy", "username") == "by-hand" && kube.String(state, "phase") == "Succeeded"
+	})
+}
+
 func (w *world) managers(cluster *sandbox.Cluster, ref kube.Ref) string {
 	w.Helper()
 	var names []string
@@ -86,6 +96,18 @@ func testHandOver(w *world, syncOptions string) {
 	w.equal("the label after it is taken back", w.get(platform.Hub, ref).GetLabels()["b"], "2")
 	w.equal("the UID", w.get(platform.Hub, ref).GetUID(), uid)
 	w.noRequest(w.toHub, "DELETE")
+}
+
+func TestHandOverOfAFieldThatGitGainedLast(t *testing.T) {
+	w := newWorld(t)
+	manifest := configMapYAML("a", "1") + "  other: x\n"
+	w.config(anyObject("this", manifest, onTheHub)).apply()
+	w.gitSyncs(configMapYAML("a", "1"), "")
+	w.gitSyncs(manifest, "")
+	w.config(anyObject("this", manifest, onTheHub+`managed_by = "gitops"`+"\n"+`failure_grace = "0s"`)).
+		fails("apply", "data.other", "sync its Application once by hand")
+	w.syncByHand()
+	w.apply("1 changed")
 }
 
 func TestHandOverWithClientSideApply(t *testing.T) { testHandOver(newWorld(t), "") }

@@ -170,6 +170,7 @@ func (h *history) switchOwner() {
 	if !h.inGit {
 		h.applyTruthfully(false)
 		h.gitSyncs(h.configMapManifest(), "")
+		h.syncByHand()
 		// Git's Application has done its part, and must not write between a plan and its check.
 		h.remove(platform.Hub, h.app("GROUP-git"))
 	}

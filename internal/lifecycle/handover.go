@@ -85,7 +85,8 @@ func (m Manager) judgeCoverage(ctx context.Context, view clusters.View, change C
 	if missing := absentFields(neededInGit(change, live), applied); len(missing) > 0 {
 		return readiness.Waiting("these fields are absent from Git", strings.Join(missing, ", ")).
 			WithHint("Add them in Git, or remove them from the configuration in an apply of their own. " +
-				"After the hand-over nothing would keep or remove them.")
+				"After the hand-over nothing would keep or remove them. If Git has them already, sync its Application once by hand: " +
+				"Argo CD does not apply a commit that the object already matches.")
 	}
 	return readiness.ReadyVerdict()
 }
