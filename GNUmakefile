@@ -26,7 +26,7 @@ test-all: test ## Also test with real Crossplane, Argo CD 3.2, other CLIs and th
 	IDP_ARGOCD=3 $(SANDBOX) fetch
 	IDP_ARGOCD=3 $(TEST) ./internal/acceptance
 
-test-faults: ## Inject each fault at each request of the main job, a hand-over and a destroy
+test-faults: ## Run every case of the fault sweeps
 	@$(SANDBOX) fetch
 	IDP_FAULTS=all $(TEST) -timeout=4h -v -run='^TestFaults' ./internal/acceptance
 
