@@ -15,8 +15,9 @@ demo-migration: ## Hand one of three control planes over to Git, against real se
 
 test: test-unit test-acceptance ## Run the unit and acceptance tests. RUN=<regexp> picks some
 
+# By default the race detector sleeps for a second at the end of each package.
 test-unit: ## Run the tests that start no server, with the race detector
-	go test -vet=off -race -run="$$RUN" $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v /internal/acceptance)
+	GORACE=atexit_sleep_ms=0 go test -vet=off -race -run="$$RUN" $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v /internal/acceptance)
 
 test-acceptance: ## Run the tests that drive Terraform against real servers
 	$(TEST) -run="$$RUN" ./internal/acceptance

@@ -46,16 +46,17 @@ var histories = map[string]func(s *site, first, last bootstrap.Spec) *bootstrap.
 }
 
 func TestEveryHistoryEndsAsAFreshCreateDoes(t *testing.T) {
-	for transportName, transport := range transports {
-		for historyName, history := range histories {
-			for editName, change := range edits {
-				for direction, specs := range map[string][2]bootstrap.Spec{"to": {edgeSpec(), edgeSpec(change)}, "from": {edgeSpec(change), edgeSpec()}} {
+	for editName, change := range edits {
+		for direction, specs := range map[string][2]bootstrap.Spec{"to": {edgeSpec(), edgeSpec(change)}, "from": {edgeSpec(change), edgeSpec()}} {
+			var fresh []string
+			onSite(t, func(s *site) {
+				s.apply(specs[1], nil)
+				fresh = s.contents()
+			})
+			for transportName, transport := range transports {
+				for historyName, history := range histories {
 					t.Run(fmt.Sprint(transportName, "/", historyName, " ", direction, " ", editName), func(t *testing.T) {
-						var fresh []string
-						onSite(t, func(s *site) {
-							s.apply(specs[1], nil)
-							fresh = s.contents()
-						})
+						t.Parallel()
 						onSite(t, func(s *site) {
 							s.transport = transport
 							state := history(s, specs[0], specs[1])
