@@ -45,36 +45,6 @@ type bootstrapModel struct {
 	Applications         []string     `tfsdk:"applications"`
 }
 
-type credentialsModel struct {
-	Source                  types.String          `tfsdk:"source"`
-	ServiceAccountName      types.String          `tfsdk:"service_account_name"`
-	ServiceAccountNamespace types.String          `tfsdk:"service_account_namespace"`
-	Token                   types.String          `tfsdk:"token_wo"`
-	ClusterRole             types.String          `tfsdk:"cluster_role"`
-	Exec                    *credentialsExecModel `tfsdk:"exec"`
-}
-
-type credentialsExecModel struct {
-	APIVersion types.String      `tfsdk:"api_version"`
-	Command    types.String      `tfsdk:"command"`
-	Args       []string          `tfsdk:"args"`
-	Env        map[string]string `tfsdk:"env"`
-	SecretEnv  map[string]string `tfsdk:"env_wo"`
-}
-
-type bootstrapApplicationModel struct {
-	automatedModel
-	ManagedBy   types.String `tfsdk:"managed_by"`
-	Name        types.String `tfsdk:"name"`
-	RepoURL     types.String `tfsdk:"repo_url"`
-	Path        types.String `tfsdk:"path"`
-	Revision    types.String `tfsdk:"revision"`
-	Recurse     types.Bool   `tfsdk:"recurse"`
-	Project     types.String `tfsdk:"project"`
-	Namespace   types.String `tfsdk:"namespace"`
-	SyncOptions []string     `tfsdk:"sync_options"`
-}
-
 func (m *bootstrapModel) external() bool { return m.Registration.ValueString() == registrationExternal }
 
 // spec takes from config what state does not hold: whether server was given, and write-only values.
@@ -170,36 +140,4 @@ func (m *bootstrapModel) manifest(op *engine.Operation, server string) (types.St
 	}
 	manifest, err := lifecycle.Manifest(registrarOf(op).ApplicationObject(m.Application.application(), server))
 	return tfschema.StringOrNull(manifest), err
-}
-
-func (m bootstrapApplicationModel) application() argocd.Application {
-	return argocd.Application{
-		Name: m.Name.ValueString(), Project: m.Project.ValueString(),
-		Sources: []argocd.Source{{
-			RepoURL: m.RepoURL.ValueString(), Path: m.Path.ValueString(), Revision: m.Revision.ValueString(),
-			Directory: argocd.Directory{Recurse: m.Recurse.ValueBool()},
-		}},
-		Destination: argocd.Destination{Namespace: m.Namespace.ValueString()},
-		SyncPolicy:  argocd.SyncPolicy{Automated: new(m.automated()), SyncOptions: m.SyncOptions},
-	}
-}
-
-func bootstrapApplicationFrom(obj *kube.Object) *bootstrapApplicationModel {
-	app := argocd.ReadApplication(obj)
-	source := append(app.Sources, argocd.Source{})[0]
-	m := &bootstrapApplicationModel{
-		ManagedBy:   tfschema.StringOrNull(engine.ByTerraform),
-		Name:        tfschema.StringOrNull(app.Name),
-		RepoURL:     tfschema.StringOrNull(source.RepoURL),
-		Path:        tfschema.StringOrNull(source.Path),
-		Revision:    tfschema.StringOrNull(source.Revision),
-		Recurse:     types.BoolValue(source.Recurse),
-		Project:     tfschema.StringOrNull(app.Project),
-		Namespace:   tfschema.StringOrNull(app.Destination.Namespace),
-		SyncOptions: app.SyncOptions,
-	}
-	if app.Automated != nil {
-		m.automatedModel = automatedFrom(*app.Automated)
-	}
-	return m
 }
