@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
@@ -130,32 +129,4 @@ func clusterSecretOf(ctx context.Context, view clusters.View, app *Node) (*kube.
 		}
 	}
 	return nil, err
-}
-
-func applicationSetChildren(w *walk, set *Node) {
-	apps, ok := w.list(set, kube.Query{Type: kinds.Application, Namespace: set.Ref.Namespace})
-	if !ok {
-		return
-	}
-	generated := 0
-	for _, app := range apps {
-		if metav1.IsControlledBy(app, set.Object) {
-			generated++
-			w.attach(set, clusters.RefOf(set.Ref.Cluster, app), app, required)
-		}
-	}
-	// Argo CD's API leaves out of a list what we may not read, so the set's own record is checked too.
-	for _, resource := range kube.Maps(set.Object.Object, "status", "resources") {
-		name := kube.String(resource, "name")
-		if set.State == Ready && !slices.ContainsFunc(apps, func(app *kube.Object) bool { return app.GetName() == name }) {
-			generated++
-			w.addChild(set, clusters.Ref{Cluster: set.Ref.Cluster, Ref: kinds.Application.Named(set.Ref.Namespace, name)}, required)
-		}
-	}
-	// Under an Application, a set that matches nothing is fine: the registrations it will select
-	// may themselves be waiting for that Application.
-	if set.State == Ready && generated == 0 && set.parent == nil && !w.allowEmptySet {
-		set.Verdict = waitingf("has generated no Applications").
-			WithHint("Check that its generators match something, such as the labels of a registered cluster.")
-	}
 }

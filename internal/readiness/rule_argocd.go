@@ -227,17 +227,3 @@ func outOfSync(sync string, status, automated kube.Fields) Verdict {
 	}
 	return verdict
 }
-
-func judgeApplicationSet(set *kube.Object) Verdict {
-	// The refresh annotation stays when generation fails, so the error has to be read first.
-	if failure, ok := firstWith(set, isTrue, "ErrorOccurred"); ok {
-		return failure.verdict().FailAfter(ShortGrace)
-	}
-	if kube.Annotation(set, kinds.SetRefreshAnnotation) != "" || !conditionOf(set, "ResourcesUpToDate").present() {
-		return notReconciled("argocd-applicationset-controller", "")
-	}
-	if rollout, ok := firstWith(set, isTrue, "RolloutProgressing"); ok {
-		return rollout.verdict()
-	}
-	return allTrue(set, "ResourcesUpToDate")
-}
