@@ -20,6 +20,9 @@ import (
 // ArgoCDNamespace is where the sandbox's Argo CD keeps its objects.
 const ArgoCDNamespace = "argocd"
 
+// ArgoCDOtherNamespaces matches the other namespaces in which it serves Applications and ApplicationSets.
+const ArgoCDOtherNamespaces = "team-*"
+
 // ArgoCD is a real Argo CD whose four components run as local processes.
 type ArgoCD struct {
 	// URL is argocd-server's, and Password is that of its user admin.
@@ -73,6 +76,9 @@ func (s *Sandbox) StartArgoCD(ctx context.Context, hub *Cluster) (*ArgoCD, error
 	start(component("argocd-applicationset-controller", "--argocd-repo-server="+loopback(repoPort),
 		"--metrics-addr="+loopback(freePort()), "--probe-addr="+setsProbe, "--webhook-addr="+loopback(freePort())), listens(setsProbe))
 	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	if err := hub.Edit(ctx, project, `{spec: {sourceNamespaces: ["`+ArgoCDOtherNamespaces+`"]}}`); err != nil {
 		return nil, err
 	}
 	// The application controller needs the default project, which argocd-server has made by now.
@@ -166,7 +172,10 @@ func (a *ArgoCD) environment(ctx context.Context, hub *Cluster) ([]string, error
 			"KUBECONFIG=" + kubeconfig, "PATH=" + strings.Join(path, string(os.PathListSeparator)), "TMPDIR=" + dir,
 			"ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false", "ARGOCD_LOG_LEVEL=warn",
 			"ARGOCD_TLS_DATA_PATH=" + dir, "ARGOCD_SSH_DATA_PATH=" + dir, "ARGOCD_PLUGINSOCKFILEPATH=" + dir,
-			"ARGOCD_SYNC_WAVE_DELAY=0",
+			"ARGOCD_SYNC_WAVE_DELAY=0", "ARGOCD_APPLICATIONSET_CONTROLLER_ENABLE_PROGRESSIVE_SYNCS=true",
+			"ARGOCD_APPLICATION_NAMESPACES=" + ArgoCDOtherNamespaces, "ARGOCD_APPLICATIONSET_CONTROLLER_NAMESPACES=" + ArgoCDOtherNamespaces,
+			// The ApplicationSet controller refuses to serve other namespaces while any SCM provider is allowed.
+			"ARGOCD_APPLICATIONSET_CONTROLLER_ENABLE_SCM_PROVIDERS=false",
 		}, errors.Join(
 			os.WriteFile(kubeconfig, []byte(a.sandbox.Kubeconfig(hub.URL, hub.Token, ArgoCDNamespace)), 0o600),
 			// Argo CD finds the CA of a Git or Helm server in a file named after the host.
