@@ -24,7 +24,9 @@ type Spec struct {
 	// ApplicationInGit means that we only wait for the Application.
 	ApplicationInGit bool
 	ApplicationSets  []string
-	DeleteWorkloads  bool
+	// SkipApplicationSets names the sets that the wait leaves out.
+	SkipApplicationSets []string
+	DeleteWorkloads     bool
 	// AbandonAccount makes it a warning that the service account cannot be removed.
 	AbandonAccount bool
 }

@@ -18,23 +18,24 @@ import (
 type bootstrapModel struct {
 	engine.Base
 	engine.MovedState
-	Cluster          types.String               `tfsdk:"cluster"`
-	Name             types.String               `tfsdk:"name"`
-	Labels           map[string]string          `tfsdk:"labels"`
-	Annotations      map[string]string          `tfsdk:"annotations"`
-	Project          types.String               `tfsdk:"project"`
-	Namespaces       []string                   `tfsdk:"namespaces"`
-	ClusterResources types.Bool                 `tfsdk:"cluster_resources"`
-	Shard            types.Int64                `tfsdk:"shard"`
-	Server           types.String               `tfsdk:"server"`
-	CACertificate    types.String               `tfsdk:"ca_certificate"`
-	Credentials      *credentialsModel          `tfsdk:"credentials"`
-	Registration     types.String               `tfsdk:"registration"`
-	Application      *bootstrapApplicationModel `tfsdk:"application"`
-	ApplicationSets  []string                   `tfsdk:"application_sets"`
-	WaitFor          types.String               `tfsdk:"wait_for"`
-	OnDestroy        types.String               `tfsdk:"on_destroy"`
-	AbandonAccount   types.Bool                 `tfsdk:"abandon_service_account"`
+	Cluster             types.String               `tfsdk:"cluster"`
+	Name                types.String               `tfsdk:"name"`
+	Labels              map[string]string          `tfsdk:"labels"`
+	Annotations         map[string]string          `tfsdk:"annotations"`
+	Project             types.String               `tfsdk:"project"`
+	Namespaces          []string                   `tfsdk:"namespaces"`
+	ClusterResources    types.Bool                 `tfsdk:"cluster_resources"`
+	Shard               types.Int64                `tfsdk:"shard"`
+	Server              types.String               `tfsdk:"server"`
+	CACertificate       types.String               `tfsdk:"ca_certificate"`
+	Credentials         *credentialsModel          `tfsdk:"credentials"`
+	Registration        types.String               `tfsdk:"registration"`
+	Application         *bootstrapApplicationModel `tfsdk:"application"`
+	ApplicationSets     []string                   `tfsdk:"application_sets"`
+	SkipApplicationSets []string                   `tfsdk:"skip_application_sets"`
+	WaitFor             types.String               `tfsdk:"wait_for"`
+	OnDestroy           types.String               `tfsdk:"on_destroy"`
+	AbandonAccount      types.Bool                 `tfsdk:"abandon_service_account"`
 
 	SecretName           types.String `tfsdk:"secret_name"`
 	SecretUID            types.String `tfsdk:"secret_uid"`
@@ -81,12 +82,13 @@ func (m *bootstrapModel) state() bootstrap.State {
 					return bootstrap.Exec{Command: e.Command.ValueString(), Args: e.Args, Env: e.Env, APIVersion: e.APIVersion.ValueString()}
 				}),
 			},
-			External:         m.external(),
-			Application:      tfschema.MapPointer(m.Application, bootstrapApplicationModel.application),
-			ApplicationInGit: m.Application != nil && engine.InGit(m.Application.ManagedBy),
-			ApplicationSets:  m.ApplicationSets,
-			DeleteWorkloads:  m.OnDestroy.ValueString() == deleteWorkloads,
-			AbandonAccount:   m.AbandonAccount.ValueBool(),
+			External:            m.external(),
+			Application:         tfschema.MapPointer(m.Application, bootstrapApplicationModel.application),
+			ApplicationInGit:    m.Application != nil && engine.InGit(m.Application.ManagedBy),
+			ApplicationSets:     m.ApplicationSets,
+			SkipApplicationSets: m.SkipApplicationSets,
+			DeleteWorkloads:     m.OnDestroy.ValueString() == deleteWorkloads,
+			AbandonAccount:      m.AbandonAccount.ValueBool(),
 		},
 		MovedFrom: m.InheritedFrom, RegisteredAt: server, SecretName: m.SecretName.ValueString(),
 		SecretUID: k8stypes.UID(m.SecretUID.ValueString()), ApplicationUID: k8stypes.UID(m.ApplicationUID.ValueString()),

@@ -2,10 +2,13 @@ package tfargocd
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
@@ -65,6 +68,8 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 			"application_sets": tfschema.StringList(
 				"ApplicationSets that must generate an Application for this cluster, in any namespace that Argo CD serves. Name those that "+
 					"may not exist yet, and those that reach the cluster by a generator other than the cluster generator.", tfschema.IsObjectName),
+			"skip_application_sets": tfschema.StringList(
+				"ApplicationSets that the wait leaves out although they select this cluster, such as another team's.", tfschema.IsObjectName),
 			"wait_for": tfschema.DefaultedEnum(
 				"`synced` waits for the bootstrap Application and for those that ApplicationSets generate for this cluster, with their "+
 					"children. `registered` waits for the Secret alone.",
@@ -111,6 +116,13 @@ func validateBootstrap(a tfschema.Arguments) error {
 	}
 	if a.StringValue("wait_for") == engine.WaitRegistered && a.Given("application_sets") {
 		return errors.New(`application_sets names what to wait for, and wait_for = "registered" waits for none of it: remove one`)
+	}
+	awaited, _ := a["application_sets"].(types.List)
+	skipped, _ := a["skip_application_sets"].(types.List)
+	for _, name := range awaited.Elements() {
+		if !name.IsUnknown() && slices.ContainsFunc(skipped.Elements(), name.Equal) {
+			return fmt.Errorf("both application_sets and skip_application_sets name %s: remove it from one", name)
+		}
 	}
 	return nil
 }
