@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,9 @@ const (
 )
 
 const checkAddress = "check server_addr, plain_text and grpc_web_root_path, and any gateway in front of Argo CD"
+
+// namespaceNotServed matches Argo CD's refusal of an Application or a set outside its namespaces, which has no code of its own.
+var namespaceNotServed = regexp.MustCompile(`namespace '[^']*' is not permitted$`)
 
 // unexpected is the error for a success that is not what was asked for. It quotes nothing of the body.
 func (c *Client) unexpected(wanted string) error {
@@ -59,6 +63,9 @@ func (c *Client) interpret(method string, resp *http.Response, text []byte) (kub
 	case code == http.StatusBadRequest && strings.Contains(message, "spec is different"):
 		// Argo CD answers 400, not 409, to a create of an object that exists.
 		code = http.StatusConflict
+	case code == http.StatusInternalServerError && namespaceNotServed.MatchString(message):
+		code = http.StatusUnprocessableEntity
+		message += ": add it to application.namespaces in argocd-cmd-params-cm and restart argocd-server, or check the namespace"
 	case code == http.StatusInternalServerError && method != http.MethodGet && kube.Int(answer, "code") == grpcUnknown:
 		// Argo CD itself is up, but could not reach the cluster or repository in the request. Waiting will not fix that.
 		code = http.StatusUnprocessableEntity

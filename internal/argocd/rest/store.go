@@ -152,13 +152,15 @@ func (c *Client) Create(ctx context.Context, obj *kube.Object) (*kube.Object, er
 		return c.writeSecret(ctx, obj, nil)
 	case kinds.Application, kinds.ApplicationSet:
 		return c.object(ctx, ref, http.MethodPost, "/api/v1/"+collections[ref.Kind]+"?validate=false", obj.Object)
+	case kinds.AppProject:
+		return c.createProject(ctx, obj)
 	default:
 		return nil, notServed("Writing a " + ref.Kind)
 	}
 }
 
-// Patch implements kube.Store by reading, merging and writing. The API has no preconditions, so
-// a change that someone else makes between the read and the write can be lost.
+// Patch implements kube.Store by reading, merging and writing. Only a project's update has a precondition.
+// For other kinds, a change that someone else makes between the read and the write can be lost.
 func (c *Client) Patch(ctx context.Context, ref kube.Ref, patch kube.Fields) (*kube.Object, error) {
 	live, err := c.Get(ctx, ref)
 	if err != nil {
@@ -174,6 +176,8 @@ func (c *Client) Patch(ctx context.Context, ref kube.Ref, patch kube.Fields) (*k
 		return c.patchApplication(ctx, live, patch)
 	case kinds.ApplicationSet:
 		return c.patchApplicationSet(ctx, live, patch)
+	case kinds.AppProject:
+		return c.patchProject(ctx, live, patch)
 	default:
 		return nil, notServed("Writing a " + ref.Kind)
 	}

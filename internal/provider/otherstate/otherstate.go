@@ -41,6 +41,7 @@ var readers = map[string]func(state kube.Fields) Resource{
 	"argocd_cluster":         argoCDCluster,
 	"argocd_application":     argoCDObject(kinds.Application),
 	"argocd_application_set": argoCDObject(kinds.ApplicationSet),
+	"argocd_project":         argoCDObject(kinds.AppProject),
 }
 
 // Knows reports whether Read understands a type.

@@ -32,6 +32,7 @@ func TestReadFindsTheUID(t *testing.T) {
 	for typeName, state := range map[string]string{
 		"argocd_application":     `{"metadata": [{"name": "a", "uid": "1"}]}`,
 		"argocd_application_set": `{"metadata": [{"name": "a", "uid": "1"}]}`,
+		"argocd_project":         `{"id": "a", "metadata": [{"name": "a", "namespace": "argocd", "uid": "1", "generation": 2}], "spec": [{}]}`,
 		"kubernetes_secret_v1":   `{"metadata": [{"name": "a", "uid": "1"}]}`,
 		"kubernetes_manifest":    `{"manifest": {"value": ` + manifest + `}, "object": {"value": {"metadata": {"uid": "1"}}}}`,
 		"kubectl_manifest":       `{"yaml_body": ` + strconv.Quote(manifest) + `, "uid": "at first", "live_uid": "1"}`,
