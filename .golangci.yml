@@ -220,6 +220,7 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
             - github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate
             - github.com/idp-bridge/terraform-provider-idp/internal/secretsync
+            - github.com/idp-bridge/terraform-provider-idp/internal/argocd$
         test-support:
           list-mode: lax
           files: ["**/internal/sandbox/**", "**/internal/kube/*/*.go", "**/internal/clusters/*/*.go", "!$test"]

@@ -195,11 +195,15 @@ func (s ownSync) termination(app *kube.Object) kube.Fields {
 	if !s.isRequested(app) || (s.isRecorded(app) && kube.String(app.Object, "status", "operationState", "phase") != "Running") {
 		return nil
 	}
-	operation := kube.Map(app.DeepCopy().Object, "operation")
-	addInfo(operation, endedInfo, "true")
-	state := kube.Fields{"phase": "Terminating", "operation": operation}
+	patch := terminating(kube.Map(app.DeepCopy().Object, "operation"))
 	if !s.isRecorded(app) {
-		state["startedAt"] = time.Now().UTC().Format(time.RFC3339) // The schema requires it.
+		kube.Set(patch, time.Now().UTC().Format(time.RFC3339), "status", "operationState", "startedAt") // The schema requires it.
 	}
-	return kube.Fields{"status": kube.Fields{"operationState": state}}
+	return patch
+}
+
+// terminating is the patch that terminates an operation, and records that we did.
+func terminating(operation kube.Fields) kube.Fields {
+	addInfo(operation, endedInfo, "true")
+	return kube.Fields{"status": kube.Fields{"operationState": kube.Fields{"phase": "Terminating", "operation": operation}}}
 }

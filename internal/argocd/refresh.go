@@ -90,13 +90,19 @@ func (r *refresher) refreshFirst(ctx context.Context, node *readiness.Node) {
 	case err == nil:
 		r.asked[uid] = true
 		node.Supersede(Refreshing)
-	case kube.Classify(err) == kube.Forbidden, kube.IsDenial(err), kube.IsInvalid(err):
+	case refusesRefresh(err):
 		r.asked[uid] = true
 		r.rechecks[uid].off = true
 		r.refused = append(r.refused, node.Name()+": "+readiness.Waiting("", err.Error()).Text())
 	default:
 		node.Supersede(readiness.Waiting("cannot be refreshed", err.Error()).FailAfter(readiness.LongGrace))
 	}
+}
+
+// refusesRefresh reports whether asking again would get the same error.
+func refusesRefresh(err error) bool {
+	class := kube.Classify(err)
+	return class == kube.Forbidden || class == kube.Unsupported || kube.IsDenial(err) || kube.IsInvalid(err)
 }
 
 func (r *refresher) warn() {

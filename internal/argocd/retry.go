@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,16 +26,30 @@ type retrier struct {
 	// lastSyncEnd holds when each Application's last sync had ended before this wait. It is empty once
 	// there is no sync left to retry.
 	lastSyncEnd map[types.UID]string
+	// vainSince holds the start of each sync that was already retrying an invalid object before this wait.
+	vainSince map[types.UID]string
+	// endedVain marks those of them that we have asked to end.
+	endedVain map[types.UID]bool
 	// syncs holds each retry from the first attempt to start it.
 	syncs map[types.UID]ownSync
 }
 
 func newRetrier(h Hub, written lifecycle.Written) *retrier {
-	r := &retrier{hub: h, lastSyncEnd: map[types.UID]string{}, syncs: map[types.UID]ownSync{}}
+	r := &retrier{
+		hub: h, lastSyncEnd: map[types.UID]string{}, vainSince: map[types.UID]string{}, endedVain: map[types.UID]bool{},
+		syncs: map[types.UID]ownSync{},
+	}
 	for _, applied := range written {
-		r.lastSyncEnd[applied.Object.GetUID()] = syncEnd(applied.Object)
+		r.remember(applied.Object)
 	}
 	return r
+}
+
+func (r *retrier) remember(app *kube.Object) {
+	r.lastSyncEnd[app.GetUID()] = syncEnd(app)
+	if blocksInVain(app) {
+		r.vainSince[app.GetUID()] = syncStart(app)
+	}
 }
 
 // nudge leaves alone what is under an Application. That comes from Git, and is not ours to sync.
@@ -50,12 +65,18 @@ func (r *retrier) nudge(ctx context.Context, node *readiness.Node) {
 		return
 	}
 	if _, seen := r.lastSyncEnd[app.GetUID()]; !seen {
-		r.lastSyncEnd[app.GetUID()] = syncEnd(app)
+		r.remember(app)
 	}
-	if node.State != readiness.Failed || !r.isDue(app) {
+	var err error
+	switch {
+	case r.isVain(app):
+		err = cmp.Or(r.endVain(ctx, node), errSyncRunning)
+	case node.State == readiness.Failed && r.isDue(app):
+		err = r.start(ctx, node)
+	default:
 		return
 	}
-	switch err := r.start(ctx, node); {
+	switch {
 	case errors.Is(err, errNothingToRetry), errors.Is(err, errSyncRunning), kube.Classify(err) == kube.Transient:
 		node.Supersede(readiness.Waiting("retrying its failed sync", err.Error()))
 	case err == nil:
@@ -69,7 +90,30 @@ func (r *retrier) nudge(ctx context.Context, node *readiness.Node) {
 
 func (r *retrier) isDue(app *kube.Object) bool {
 	ended := r.lastSyncEnd[app.GetUID()]
-	return ended != "" && ended == syncEnd(app) && readiness.Compared(app) && automatedSyncFailed(app)
+	if ended == "" || !readiness.Compared(app) {
+		return false
+	}
+	// Argo CD's API cannot record that the termination was ours, so the sync is known by its start.
+	if r.endedVain[app.GetUID()] && r.vainSince[app.GetUID()] == syncStart(app) {
+		return readiness.SyncFailed(app) && ReadApplication(app).Automated != nil
+	}
+	return ended == syncEnd(app) && automatedSyncFailed(app)
+}
+
+// isVain reports a sync from before this wait that would fail it at once. Its error may be out of date: the user may
+// have deleted an immutable object, or changed the sync options, which a running sync does not take up.
+func (r *retrier) isVain(app *kube.Object) bool {
+	since, wasVain := r.vainSince[app.GetUID()]
+	return wasVain && since == syncStart(app) && blocksInVain(app) && readiness.Compared(app) && readiness.SyncIsCurrent(app)
+}
+
+// endVain terminates a sync only if the retry that is to follow is allowed.
+func (r *retrier) endVain(ctx context.Context, node *readiness.Node) error {
+	if err := r.checkWindows(ctx, node); err != nil {
+		return err
+	}
+	r.endedVain[node.Object.GetUID()] = true
+	return r.hub.endVainSync(ctx, node, r.isVain)
 }
 
 func (r *retrier) start(ctx context.Context, node *readiness.Node) error {
@@ -114,6 +158,15 @@ func retryOperation(app *kube.Object) (kube.Fields, error) {
 	return operation, nil
 }
 
+func syncStart(app *kube.Object) string {
+	return kube.String(app.Object, "status", "operationState", "startedAt")
+}
+
+func startedAutomatically(app *kube.Object) bool {
+	operation := kube.Map(app.Object, "status", "operationState", "operation")
+	return kube.Bool(operation, "initiatedBy", "automated") || infoOf(operation, retryInfo) != ""
+}
+
 func syncEnd(app *kube.Object) string {
 	return kube.String(app.Object, "status", "operationState", "finishedAt")
 }
@@ -121,7 +174,6 @@ func syncEnd(app *kube.Object) string {
 // automatedSyncFailed reports whether automated sync has given up on the current revision, with no person involved.
 func automatedSyncFailed(app *kube.Object) bool {
 	operation := kube.Map(app.Object, "status", "operationState", "operation")
-	automated := kube.Bool(operation, "initiatedBy", "automated") || infoOf(operation, retryInfo) != ""
 	stoppedByPerson := readiness.SyncTerminated(app) && infoOf(operation, endedInfo) == ""
-	return automated && !stoppedByPerson && readiness.SyncFailed(app) && ReadApplication(app).Automated != nil
+	return startedAutomatically(app) && !stoppedByPerson && readiness.SyncFailed(app) && ReadApplication(app).Automated != nil
 }

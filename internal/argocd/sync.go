@@ -69,6 +69,9 @@ func (r *syncRun) advance(ctx context.Context, node *readiness.Node) {
 	switch {
 	case r.sync != nil && (r.sync.isRequested(app) || r.sync.isRecorded(app)):
 		r.started = true
+	case blocksInVain(app):
+		_ = r.hub.endVainSync(ctx, node, blocksInVain) // If we may not end it, it ends with its retries.
+		err = errSyncRunning
 	case app.Object["operation"] != nil:
 		err = errSyncRunning
 	case !r.refreshed:
@@ -121,6 +124,10 @@ func (s ownSync) judge(app *kube.Object) readiness.Verdict {
 		return readiness.ReadyVerdict()
 	case phase == "Failed" || phase == "Error":
 		return verdict.Terminal()
+	case readiness.RetriesInVain(app):
+		verdict, _ = readiness.Rejection(app)
+	case phase == "Running":
+		return verdict.Rechecking()
 	}
 	return verdict
 }

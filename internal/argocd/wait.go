@@ -20,7 +20,11 @@ func (h Hub) AwaitTree(
 	nudges = append(slices.Clone(nudges), refreshes.nudge)
 	handedOver := slices.ContainsFunc(written, func(applied lifecycle.Applied) bool { return applied.InGit })
 	if !handedOver && h.Clusters.RetriesFailedSyncs() {
-		nudges = append(nudges, retries.nudge)
+		nudges = append(nudges, retries.nudge, func(ctx context.Context, tree *readiness.Node) {
+			for node := range tree.All() {
+				h.makeWayForFix(ctx, node)
+			}
+		})
 	}
 	result, err := h.Waiter.Until(ctx, check, nudges...)
 	if err == nil {

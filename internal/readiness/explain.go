@@ -111,9 +111,23 @@ func (n *Node) Why() string {
 		return ""
 	}
 	if culprit := n.culprit(); culprit != n {
-		return culprit.Name() + ": " + culprit.Text()
+		return culprit.Name() + ": " + withNote(culprit.Text(), culprit.nearestRevisionNote())
 	}
-	return n.Text()
+	return withNote(n.Text(), revisionNote(n.Object))
+}
+
+func (n *Node) nearestRevisionNote() string {
+	if note := revisionNote(n.Object); note != "" || n.parent == nil {
+		return note
+	}
+	return n.parent.nearestRevisionNote()
+}
+
+func withNote(text, note string) string {
+	if note == "" {
+		return text
+	}
+	return text + " (" + note + ")"
 }
 
 func (n *Node) nearestHint() string {
@@ -132,7 +146,7 @@ func (n *Node) draw(parentCluster, first, rest string, now time.Time) []string {
 	if age := now.Sub(n.Since); reason != "" && !n.Since.IsZero() && age >= time.Second {
 		reason += " for " + brief(age)
 	}
-	lines := []string{first + joinNonEmpty(": ", line, reason, oneLine(n.Message))}
+	lines := []string{first + withNote(joinNonEmpty(": ", line, reason, oneLine(n.Message)), revisionNote(n.Object))}
 	unready := n.atFault()
 	for _, event := range n.events {
 		lines = append(lines, rest+"  "+event)

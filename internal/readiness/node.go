@@ -21,6 +21,8 @@ type Node struct {
 	Children []*Node
 	// Values holds a target's outputs once it is ready.
 	Values map[string]string
+	// Lag is set only under a target that has a revision.
+	Lag Lag
 
 	parent *Node
 	// quorum is how many children must be ready. Zero means all.

@@ -146,11 +146,13 @@ func judgeOperation(app *kube.Object) (Verdict, bool) {
 	state := kube.Map(app.Object, "status", "operationState")
 	phase := kube.String(state, "phase")
 	message := kube.String(state, "message")
+	rejection, rejected := Rejection(app)
 	switch {
+	case rejected && pausesBeforeRetry(state) && SyncIsCurrent(app):
+		return rejection, true
 	case phase == "Running" || phase == "Terminating":
 		verdict := Verdict{Reason: "sync " + phase, Message: message, Since: timeOf(state, "startedAt")}
-		// The count stays up while a new attempt runs. Only finishedAt marks the pause after a failed one.
-		if kube.Int(state, "retryCount") > 0 && kube.String(state, "finishedAt") != "" {
+		if pausesBeforeRetry(state) {
 			return verdict.FailAfter(LongGrace), true
 		}
 		return verdict.Rechecking(), true
@@ -160,6 +162,7 @@ func judgeOperation(app *kube.Object) (Verdict, bool) {
 		hint := "Argo CD will not try this revision again by itself: push a fix, or correct the cause and sync again."
 		if SyncTerminated(app) {
 			hint = "The sync was terminated. Find out why, and then push a fix, or sync again in Argo CD or with the idp_argocd_sync action."
+			message = joinNonEmpty("; ", message, rejection.Message)
 		}
 		return Verdict{Reason: "sync " + phase, Message: message, Since: timeOf(state, "finishedAt")}.Terminal().WithHint(hint), true
 	case timeOf(app.Object, "status", "reconciledAt").Before(timeOf(state, "finishedAt")):
@@ -171,11 +174,15 @@ func judgeOperation(app *kube.Object) (Verdict, bool) {
 // SyncFailed reports whether the last sync failed and was for the current source and revision.
 // The record of an older failure stays on an Application until the next sync.
 func SyncFailed(app *kube.Object) bool {
-	state := kube.Map(app.Object, "status", "operationState")
+	phase := kube.String(app.Object, "status", "operationState", "phase")
+	return (phase == "Failed" || phase == "Error") && SyncIsCurrent(app)
+}
+
+// SyncIsCurrent reports whether the last attempt to sync was for the current source and revision.
+func SyncIsCurrent(app *kube.Object) bool {
 	sync := kube.Map(app.Object, "status", "sync")
-	result := kube.Map(state, "syncResult")
-	phase := kube.String(state, "phase")
-	return (phase == "Failed" || phase == "Error") && sameSources(kube.Map(app.Object, "spec"), result) &&
+	result := kube.Map(app.Object, "status", "operationState", "syncResult")
+	return sameSources(kube.Map(app.Object, "spec"), result) &&
 		equivalent(result["revision"], sync["revision"]) && equivalent(result["revisions"], sync["revisions"])
 }
 

@@ -25,6 +25,8 @@ type Target struct {
 	Selector string
 	// MinReady is how many matches must be ready. Zero means all, and at least one.
 	MinReady int
+	// Revision, if set, is what the target's Applications and GitRepos must be at.
+	Revision Revision
 
 	Conditions map[string]string
 	ReadyWhen  *Expression
@@ -65,6 +67,7 @@ func (t Target) Check(ctx context.Context, view clusters.View) *Node {
 		node.Verdict = waitingf("was replaced by another object of the same name").Terminal().WithHint("Run plan again to see what changed.")
 	default:
 		t.judge(ctx, view, node)
+		t.Revision.require(node)
 	}
 	return node
 }
@@ -80,11 +83,14 @@ func (t Target) checkMatches(ctx context.Context, view clusters.View) *Node {
 		group.Verdict = FromError(err)
 		return group
 	}
-	ready := 0
 	for _, obj := range objects {
 		node := Read(t.Ref, obj, nil)
 		t.judge(ctx, view, node)
 		group.Children = append(group.Children, node)
+	}
+	t.requireRevisionOfMatches(group)
+	ready := 0
+	for _, node := range group.Children {
 		if node.Outcome() == Ready {
 			ready++
 		}
@@ -96,6 +102,18 @@ func (t Target) checkMatches(ctx context.Context, view clusters.View) *Node {
 		group.State = Ready // The quorum decides.
 	}
 	return group
+}
+
+// requireRevisionOfMatches takes the matches as one tree. Under a quorum each stands alone, or those
+// from other repositories could fill it.
+func (t Target) requireRevisionOfMatches(group *Node) {
+	if t.MinReady == 0 && t.Revision.isPossibleIn(group) {
+		t.Revision.require(group)
+		return
+	}
+	for _, match := range group.Children {
+		t.Revision.require(match)
+	}
 }
 
 func (t Target) judge(ctx context.Context, view clusters.View, node *Node) {

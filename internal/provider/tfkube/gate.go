@@ -17,6 +17,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"k8s.io/apimachinery/pkg/util/uuid"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
@@ -36,22 +37,22 @@ func stableForAttribute() schema.StringAttribute {
 
 // wait returns nil after adding an error to op's diagnostics.
 func (m waitModel) wait(ctx context.Context, op *engine.Operation, timeout time.Duration) *readiness.Node {
-	waiter := op.Waiter
-	waiter.StableFor = tfschema.ParseDuration(m.StableFor)
+	hub := argocd.NewHub(op.Lifecycle)
+	hub.Waiter.StableFor = tfschema.ParseDuration(m.StableFor)
 	targets, err := targetsOf(op.Clusters, m.Targets)
 	if err == nil {
 		err = m.fits(timeout)
 	}
 	for _, target := range m.Targets {
 		if target.Ref != nil && target.Ref.SpecVersion.ValueInt64() > 0 {
-			waiter.Changes.Assume(target.Ref.AsTarget().UID)
+			hub.Waiter.Changes.Assume(target.Ref.AsTarget().UID)
 		}
 	}
 	var result readiness.Result
 	if err == nil {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		result, err = waiter.Until(ctx, readiness.Targets(targets...))
+		result, err = hub.AwaitTargets(ctx, targets...)
 	}
 	if err != nil {
 		op.Diags.Append(engine.Failure{Summary: "Cannot wait for the targets"}.Diagnostic(err))
@@ -97,7 +98,7 @@ func (*gateResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 	triggers.PlanModifiers = []planmodifier.Map{mapplanmodifier.RequiresReplace()}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Blocks an apply until Kubernetes objects are ready, and says why if they are not. " +
-			"It writes nothing, so replacing or destroying it touches no cluster.",
+			"It writes nothing unless a target has a `revision`, and destroying it touches no cluster.",
 		Attributes: tfschema.Attributes{
 			"id":            tfschema.StableComputedString("A new value each time the gate passes."),
 			"stable_for":    stableForAttribute(),

@@ -27,6 +27,7 @@ type targetModel struct {
 	Name       types.String     `tfsdk:"name"`
 	Selector   types.String     `tfsdk:"selector"`
 	MinReady   types.Int64      `tfsdk:"min_ready"`
+	Revision   types.String     `tfsdk:"revision"`
 	ruleModel
 }
 
@@ -46,6 +47,9 @@ func targetBlock() schema.ListNestedBlock {
 				"name":      tfschema.OptionalString("One object, which may appear during the wait.", tfschema.IsPathSegment),
 				"selector":  tfschema.OptionalString("A label selector, such as `app=web,tier in (a,b)`, in place of `name`.", tfschema.IsSelector),
 				"min_ready": tfschema.OptionalInt("How many matches of `selector` must be ready. Defaults to all, and at least one.", 1),
+				"revision": tfschema.OptionalString("The commit that an Application, an ApplicationSet's Applications or a GitRepo must be at: "+
+					"a SHA of at least 7 digits, or else a chart's version or an OCI digest. "+
+					"See [Wait for a commit](../guides/readiness.md#wait-for-a-commit). Defaults to any.", readiness.ValidateRevision),
 			}),
 		},
 	}
@@ -54,6 +58,12 @@ func targetBlock() schema.ListNestedBlock {
 func validateTarget(a tfschema.Arguments) error {
 	if a.Given("min_ready") && a.Absent("selector") {
 		return errors.New("min_ready counts the matches of a selector: remove it, or set selector")
+	}
+	kind := kube.Type{APIVersion: a.StringValue("api_version"), Kind: a.StringValue("kind")}
+	if a.Given("revision") && kind.APIVersion != "" && kind.Kind != "" {
+		if err := readiness.ValidateRevisionTarget(kind, a.Given("ready_when")); err != nil {
+			return err
+		}
 	}
 	if !a.Absent("ref") {
 		for _, name := range []string{"cluster", "api_version", "kind", "namespace", "name", "selector"} {
@@ -85,6 +95,7 @@ func (m targetModel) target() (t readiness.Target, err error) {
 	t = cmp.Or(m.Ref, &engine.RefModel{Cluster: tfschema.StringOrNull(m.clusterName()), APIVersion: m.APIVersion, Kind: m.Kind,
 		Namespace: m.Namespace, Name: m.Name}).AsTarget()
 	t.Selector, t.MinReady = m.Selector.ValueString(), int(m.MinReady.ValueInt64())
+	t.Revision = readiness.Revision(m.Revision.ValueString())
 	if t.Name == "" && t.Selector == "" {
 		return t, errors.New("a target has neither a name nor a selector")
 	}
@@ -109,9 +120,15 @@ func targetsOf(registry *clusters.Registry, models []targetModel) ([]readiness.T
 	return targets, nil
 }
 
-// checkTarget finds, without dialling, a target that the provider's connections cannot serve.
+// checkTarget finds, without dialling, a target that can have no revision, or that the provider's connections cannot serve.
 func checkTarget(registry *clusters.Registry, m targetModel) error {
-	kind := cmp.Or(m.Ref, &engine.RefModel{Kind: m.Kind}).Kind.ValueString()
+	named := cmp.Or(m.Ref, &engine.RefModel{APIVersion: m.APIVersion, Kind: m.Kind}).AsTarget()
+	kind := named.Kind
+	if m.Revision.ValueString() != "" && named.APIVersion != "" && kind != "" {
+		if err := readiness.ValidateRevisionTarget(named.Type, m.ReadyWhen.ValueString() != ""); err != nil {
+			return err
+		}
+	}
 	if err := registry.Transport(m.clusterName()).RequireKind(kind); err != nil && kind != "" {
 		return err
 	}

@@ -1,0 +1,61 @@
+package acceptance
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func applicationTarget(name, more string) string {
+	return fmt.Sprintf(`target {
+  cluster     = "argocd"
+  api_version = "argoproj.io/v1alpha1"
+  kind        = "Application"
+  namespace   = "argocd"
+  name        = %q
+  %s
+}
+`, name, more)
+}
+
+// retriesForEver leaves Argo CD no way to end a failing sync by itself.
+const retriesForEver = `automated: {}, retry: {limit: -1, backoff: {duration: 1h, maxDuration: 1h}}`
+
+func TestGateFollowsAPipelinesCommits(t *testing.T) {
+	overBothTransports(t, func(w *world) {
+		child := strings.Replace(childApplicationYAML("GROUP-child", "child"), "automated: {}", retriesForEver, 1)
+		first := w.commit(map[string]string{"apps/child.yaml": child, "child/a.yaml": configMapYAML("a", "1")})
+		at := func(revision string) *world {
+			return w.config(hubApplication(automated, `path = "apps"`) + gate(
+				"depends_on = [idp_argocd_application.this]\n"+applicationTarget("GROUP", fmt.Sprintf("revision = %q", revision)), "2m"))
+		}
+		at(strings.ToUpper(first[:8])).apply("2 added")
+		w.planIsEmpty()
+
+		// Argo CD would not poll again for minutes.
+		second := w.commit(map[string]string{"child/a.yaml": configMapYAML("a", "2")})
+		at(second).apply("1 added, 0 changed, 1 destroyed")
+		w.equal("the child's value as soon as apply returns", w.onHub("a"), "2")
+
+		bad := w.commit(map[string]string{"child/b.yaml": configMapYAML("Bad_Name", "1")})
+		at(bad).fails("apply", "Application argocd/GROUP failed", `"Bad_Name" is invalid`, "(at commit "+bad[:12]+")", "Push a fix")
+
+		fixed := w.commit(map[string]string{"child/b.yaml": configMapYAML("b", "1")})
+		at(fixed).apply("A failing sync of Application argocd/GROUP-child was terminated")
+		w.equal("the fixed value", w.onHub("b"), "1")
+
+		at("main").fails("validate", "A branch or a tag can move")
+	})
+}
+
+func TestAnInvalidObjectFailsAtOnceAndItsFixIsDeployed(t *testing.T) {
+	overBothTransports(t, func(w *world) {
+		bad := w.commit(map[string]string{"app/a.yaml": configMapYAML("Bad_Name", "1")})
+		w.config(hubApplication(automated+`failure_grace = "1h"`+"\ntimeouts { create = \"2m\" }", `path = "app"`))
+		w.fails("apply", "Application argocd/GROUP failed", `"Bad_Name" is invalid`, "(at commit "+bad[:12]+")", "retries will fail too")
+
+		w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1")})
+		w.apply("1 added")
+		w.equal("the fixed value", w.onHub("a"), "1")
+	})
+}
