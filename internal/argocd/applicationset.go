@@ -1,9 +1,11 @@
 package argocd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 
@@ -11,16 +13,21 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// ApplicationSet is the declared part of an ApplicationSet whose generators are all cluster generators.
-// The tags are the fields of its spec.
+// ApplicationSet is the declared part of an ApplicationSet. The tags are the fields of its spec.
 type ApplicationSet struct {
 	Name                string            `json:"-"`
 	Labels, Annotations map[string]string `json:"-"`
-	Generators          []Generator       `json:"-"`
-	Template            Application       `json:"-"`
+	Finalizers          []string          `json:"-"`
+	// A set has either ClusterGenerators or Generators, which may be of any kind.
+	ClusterGenerators []Generator   `json:"-"`
+	Generators        []any         `json:"-"`
+	Template          Application   `json:"-"`
+	Rollout           []RolloutStep `json:"-"`
+	Extra             kube.Fields   `json:"-"`
 
 	GoTemplate        bool     `json:"goTemplate"`
 	GoTemplateOptions []string `json:"goTemplateOptions,omitempty"`
+	TemplatePatch     string   `json:"templatePatch,omitempty"`
 	SetSyncPolicy     `json:"syncPolicy"`
 }
 
@@ -30,7 +37,14 @@ type SetSyncPolicy struct {
 	ApplicationsSync  string `json:"applicationsSync,omitempty"`
 }
 
-// Generator is a cluster generator. Selector is in kubectl's syntax.
+func (p SetSyncPolicy) fitsArguments() bool {
+	return p.ApplicationsSync == "" || slices.Contains(SetPolicies, p.ApplicationsSync)
+}
+
+// SetPolicies are the values of ApplicationsSync.
+var SetPolicies = []string{"create-only", "create-update", "create-delete", "sync"}
+
+// Generator is a cluster generator: it makes an Application for each cluster that it selects. Selector is in kubectl's syntax.
 type Generator struct {
 	Selector string            `json:"-"`
 	Values   map[string]string `json:"values,omitempty"`
@@ -40,12 +54,34 @@ type Generator struct {
 func (s ApplicationSet) Object(namespace string) *kube.Object {
 	obj := kinds.ApplicationSet.Named(namespace, s.Name).New()
 	kube.SetMetadata(obj, s.Labels, s.Annotations)
-	template := s.Template.Object("").Object
-	spec := kube.Encode(s)
-	spec["template"] = kube.Fields{"metadata": template["metadata"], "spec": template["spec"]}
-	kube.SetList(spec, kube.MapSlice(s.Generators, Generator.fields), "generators")
-	obj.Object["spec"] = spec
+	kube.SetList(obj.Object, s.Finalizers, "metadata", "finalizers")
+	obj.Object["spec"] = joined(s.specOfArguments(), s.Extra)
 	return obj
+}
+
+func (s ApplicationSet) specOfArguments() kube.Fields {
+	template := s.Template.Object("")
+	if s.Template.Name == "" {
+		delete(kube.Map(template.Object, "metadata"), "name")
+	}
+	spec := kube.Encode(s)
+	spec["template"] = kube.Fields{"metadata": joined(kube.Fields{}, kube.Map(template.Object, "metadata")), "spec": template.Object["spec"]}
+	kube.SetList(spec, kube.MapSlice(s.ClusterGenerators, Generator.fields), "generators")
+	if s.Generators != nil {
+		joined(spec, kube.Fields{"generators": s.Generators})
+	}
+	if len(s.Rollout) > 0 {
+		spec["strategy"] = rollingSync(s.Rollout)
+	}
+	return spec
+}
+
+// Check fails if a field is given twice, or if one in an Extra would override an argument.
+func (s ApplicationSet) Check() error {
+	if kube.Value(s.Extra, "template", "spec") != nil {
+		return errors.New("extra sets template.spec: give those fields in the extra of the template block")
+	}
+	return cmp.Or(s.Template.Check("template."), checkExtra(s.specOfArguments(), s.Extra, "extra"))
 }
 
 func (g Generator) fields() kube.Fields {
@@ -57,28 +93,81 @@ func (g Generator) fields() kube.Fields {
 	return kube.Fields{"clusters": generator}
 }
 
-// ErrOtherGenerator means that a set has a generator that ApplicationSet cannot hold.
-var ErrOtherGenerator = errors.New("it has a generator other than a plain cluster generator, which an update through this type would drop")
-
-// ReadApplicationSet is the inverse of Object. With ErrOtherGenerator it still returns the rest.
-func ReadApplicationSet(obj *kube.Object) (s ApplicationSet, err error) {
+// SplitApplicationSet is the inverse of Object. A field that earlier has in an Extra or in Generators stays there.
+func SplitApplicationSet(obj *kube.Object, earlier ApplicationSet) ApplicationSet {
 	spec := kube.Map(obj.Object, "spec")
-	s = kube.Decode[ApplicationSet](spec)
-	s.Name = obj.GetName()
-	s.Labels = obj.GetLabels()
-	s.Annotations = obj.GetAnnotations()
-	s.Template = ReadApplication(&kube.Object{Object: kube.Map(spec, "template")})
-	for _, fields := range kube.Maps(spec, "generators") {
-		selector, selectorErr := kube.SelectorOf(kube.Map(fields, "clusters", "selector"))
-		if selectorErr != nil || !slices.Equal(slices.Collect(maps.Keys(fields)), []string{"clusters"}) {
-			err = ErrOtherGenerator
-			continue
+	s, extra := split[ApplicationSet](spec, earlier.Extra)
+	s.Name, s.Labels, s.Annotations, s.Finalizers = obj.GetName(), obj.GetLabels(), obj.GetAnnotations(), obj.GetFinalizers()
+	s.Extra = extra
+
+	template := joined(kube.Fields{}, kube.Map(spec, "template"))
+	metadata, otherMetadata := split[templateMetadata](kube.Map(template, "metadata"), kube.Map(earlier.Extra, "template", "metadata"))
+	s.Template = SplitApplication(&kube.Object{Object: kube.Fields{"metadata": kube.Encode(metadata), "spec": template["spec"]}}, earlier.Template)
+	delete(template, "spec")
+	if template["metadata"] = otherMetadata; len(otherMetadata) == 0 {
+		delete(template, "metadata")
+	}
+	if s.Extra["template"] = template; len(template) == 0 {
+		delete(s.Extra, "template")
+	}
+
+	generators := kube.MapSlice(kube.Maps(spec, "generators"), withoutFiller)
+	complete := s.Template.Name != "" && len(s.Template.Sources) > 0 && s.Template.Destination != Destination{}
+	if s.ClusterGenerators = clusterGenerators(generators); s.ClusterGenerators == nil || earlier.Generators != nil || !complete {
+		s.ClusterGenerators = nil
+		s.Generators = append([]any{}, kube.MapSlice(generators, func(generator kube.Fields) any { return generator })...)
+	}
+	delete(s.Extra, "generators")
+
+	if steps := rolloutSteps(kube.Map(spec, "strategy")); steps != nil && kube.Value(earlier.Extra, "strategy", "rollingSync") == nil {
+		s.Rollout = steps
+		s.Extra["strategy"] = without(without(kube.Map(spec, "strategy"), "type"), "rollingSync")
+		if len(kube.Map(s.Extra, "strategy")) == 0 {
+			delete(s.Extra, "strategy")
+		}
+	}
+	return s
+}
+
+type templateMetadata struct {
+	Name        string            `json:"name,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+	Finalizers  []string          `json:"finalizers,omitempty"`
+}
+
+// withoutFiller returns a generator without the empty fields that Argo CD adds each time that it writes a set.
+func withoutFiller(generator kube.Fields) kube.Fields {
+	generator = joined(kube.Fields{}, generator)
+	for kind := range generator {
+		settings := kube.Map(generator, kind)
+		for _, key := range []string{"template", "selector", "labelSelector", "input"} {
+			if filler := kube.Map(settings, key); filler != nil && meansNothing(key, filler) {
+				delete(settings, key)
+			}
+		}
+		maps.DeleteFunc(settings, func(_ string, value any) bool { return value == nil })
+		if settings != nil {
+			kube.SetList(settings, kube.MapSlice(kube.Maps(settings, "generators"), withoutFiller), "generators")
+		}
+	}
+	return generator
+}
+
+// clusterGenerators returns nil unless Generator gives back each of generators exactly.
+func clusterGenerators(generators []kube.Fields) (all []Generator) {
+	for _, fields := range generators {
+		selector, err := kube.SelectorOf(kube.Map(fields, "clusters", "selector"))
+		if err != nil {
+			return nil
 		}
 		generator := kube.Decode[Generator](kube.Map(fields, "clusters"))
-		generator.Selector = selector.String()
-		s.Generators = append(s.Generators, generator)
+		if generator.Selector = selector.String(); !reflect.DeepEqual(generator.fields(), fields) {
+			return nil
+		}
+		all = append(all, generator)
 	}
-	return s, err
+	return all
 }
 
 var (

@@ -11,11 +11,19 @@ import (
 
 func TestConform(t *testing.T) {
 	for reason, c := range map[string]struct{ declared, live, want string }{
-		"a one-item sources list would win over source": {`{source: {path: a}}`, `{sources: [{path: b}]}`, `{sources: [{path: a}]}`},
-		"going from two sources to one writes source":   {`{source: {path: a}}`, `{sources: [{path: a}, {path: b}]}`, `{source: {path: a}}`},
-		"sync that the UI has turned off is drift": {
-			`{syncPolicy: {automated: {}}}`, `{syncPolicy: {automated: {enabled: false}}}`, `{syncPolicy: {automated: {enabled: true}}}`},
-		"Argo CD 2.14 would refuse enabled": {`{syncPolicy: {automated: {}}}`, `{syncPolicy: {automated: {}}}`, `{syncPolicy: {automated: {}}}`},
+		"a false that Argo CD has dropped is not written again": {
+			`{syncPolicy: {automated: {prune: false, selfHeal: true}}}`, `{syncPolicy: {automated: {}}}`, `{syncPolicy: {automated: {selfHeal: true}}}`},
+		"a false is written over a true": {
+			`{syncPolicy: {automated: {prune: false}}}`, `{syncPolicy: {automated: {prune: true}}}`, `{syncPolicy: {automated: {prune: false}}}`},
+		"an empty project is the default one": {`{project: default}`, `{project: ""}`, `{project: ""}`},
+		"parameters keep their order, and a new one goes last": {
+			`{source: {helm: {parameters: [{name: a, value: x}, {name: b, value: x}, {name: c, value: ""}]}}}`,
+			`{source: {helm: {parameters: [{name: c}, {name: b, value: z}]}}}`,
+			`{source: {helm: {parameters: [{name: c}, {name: b, value: x}, {name: a, value: x}]}}}`},
+		"of two parameters with one name the last counts": {
+			`{source: {helm: {parameters: [{name: a, value: x}, {name: b, value: x}, {name: a, value: z}]}}}`,
+			`{source: {helm: {parameters: [{name: b, value: x}]}}}`,
+			`{source: {helm: {parameters: [{name: a, value: x}, {name: b, value: x}, {name: a, value: z}]}}}`},
 	} {
 		for _, wrap := range []func(spec string) string{
 			func(spec string) string {

@@ -17,6 +17,8 @@ func Guards() lifecycle.Guards {
 		kinds.Application.GroupKind(): {
 			Adjust:        refreshOnWrite,
 			HasNoDefaults: true,
+			IgnoreDrift:   restoreEmptyFields,
+			CheckUpdate:   refuseOverridden,
 			Await: func(ctx context.Context, m lifecycle.Manager, app lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
 				return hubOf(m, app.Cluster, app.Object).awaitApplication(ctx, app, target)
 			},
@@ -29,6 +31,8 @@ func Guards() lifecycle.Guards {
 		kinds.ApplicationSet.GroupKind(): {
 			Adjust:        refreshOnWrite,
 			HasNoDefaults: true,
+			IgnoreDrift:   restoreEmptyFields,
+			CheckUpdate:   refuseOverridden,
 			Await: func(ctx context.Context, m lifecycle.Manager, set lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
 				return hubOf(m, set.Cluster, set.Object).awaitApplicationSet(ctx, set, target, 0)
 			},

@@ -1,7 +1,6 @@
 package argocd
 
 import (
-	"errors"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -53,22 +52,9 @@ func TestReadApplication(t *testing.T) {
 	mappingtest.Expect(t, want, ReadApplication(&kube.Object{Object: live}))
 }
 
-func TestApplicationRoundTrip(t *testing.T) {
-	mappingtest.CheckProperty(t, func(t *rapid.T) {
-		written := rapid.Make[Application]().Draw(t, "application").Object("team")
-		live := written.DeepCopy()
-		kube.Set(live.Object, int64(3), "spec", "revisionHistoryLimit")
-		mappingtest.Expect(t, written, ReadApplication(live).Object("team"))
-	})
-}
-
 func TestApplicationSetManifest(t *testing.T) {
 	rewrite := func(live *kube.Object) *kube.Object {
-		set, err := ReadApplicationSet(live)
-		if err != nil {
-			t.Error(err)
-		}
-		return set.Object("team")
+		return SplitApplicationSet(live, ApplicationSet{}).Object("team")
 	}
 	mappingtest.CheckRewrites(t, rewrite, map[string]mappingtest.Rewrite{
 		"every field": {Live: `{goTemplate: true, goTemplateOptions: [o],
@@ -77,19 +63,8 @@ func TestApplicationSetManifest(t *testing.T) {
 				selector: {matchLabels: {env: prod}, matchExpressions: [{key: tier, operator: In, values: [a, b]}]}}}],
 			template: {metadata: {name: t, labels: {e: f}}, spec: {project: p, destination: {server: s}, source: {repoURL: r}}}}`},
 		"false is written": {Live: `{template: {metadata: {name: t}}}`, Want: `{goTemplate: false, syncPolicy: {preserveResourcesOnDeletion: false},
-			template: {metadata: {name: t}, spec: {project: "", destination: {}}}}`},
+			generators: [], template: {metadata: {name: t}, spec: {project: default, destination: {}}}}`},
 	})
-}
-
-func TestOtherGeneratorsAreReportedWithTheRestOfTheSet(t *testing.T) {
-	for _, other := range []string{`{list: {}}`, `{clusters: {}, selector: {}}`, `{clusters: {selector: {matchLabels: 1}}}`} {
-		live := mappingtest.Parse(t, `spec: {generators: [`+other+`, {clusters: {selector: {matchLabels: {a: b}}}}]}`)
-		set, err := ReadApplicationSet(&kube.Object{Object: live})
-		if !errors.Is(err, ErrOtherGenerator) {
-			t.Errorf("%s gave the error %v", other, err)
-		}
-		mappingtest.Expect(t, []Generator{{Selector: "a=b"}}, set.Generators)
-	}
 }
 
 func secretValues(secret *kube.Object) map[string]string {
@@ -151,8 +126,10 @@ func TestRepositoryRoundTrip(t *testing.T) {
 }
 
 func TestHelmParametersAreSortedByName(t *testing.T) {
-	values := map[string]string{"c": "3", "a": "1", "b": ""}
-	mappingtest.Expect(t, HelmParameters{{"a", "1"}, {"b", ""}, {"c", "3"}}, NewHelmParameters(values))
-	mappingtest.Expect(t, values, NewHelmParameters(values).Map())
-	mappingtest.Expect(t, nil, HelmParameters{}.Map())
+	values, texts := map[string]string{"c": "3", "a": "1"}, map[string]string{"b": ""}
+	parameters := NewHelmParameters(values, texts)
+	mappingtest.Expect(t, HelmParameters{{"a", "1", false}, {"b", "", true}, {"c", "3", false}}, parameters)
+	mappingtest.Expect(t, values, parameters.Map(false))
+	mappingtest.Expect(t, texts, parameters.Map(true))
+	mappingtest.Expect(t, nil, HelmParameters{}.Map(false))
 }

@@ -40,7 +40,9 @@ func (s *spoke) updateSet(ctx context.Context, t *testing.T, spec string) error 
 	m.GitOps = gitops.Tracker{}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	m.PreviewUpdate(ctx, change)
+	if err := m.PreviewUpdate(ctx, change); err != nil {
+		t.Fatal(err)
+	}
 	_, err := m.Apply(ctx, change)
 	return err
 }

@@ -1,8 +1,8 @@
 package argocd
 
 import (
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -17,6 +17,46 @@ type Source struct {
 	Directory `json:"directory,omitzero"`
 	Helm      *Helm      `json:"helm,omitzero"`
 	Kustomize *Kustomize `json:"kustomize,omitzero"`
+
+	Extra kube.Fields `json:"-"`
+}
+
+func (s Source) fields() kube.Fields { return joined(kube.Encode(s), s.Extra) }
+
+// splitSource is the inverse of fields. It fails for a source that lacks what the block requires.
+func splitSource(fields kube.Fields, earlier Source) (source Source, ok bool) {
+	all := kube.Decode[Source](fields)
+	source, extra := split[Source](withoutEmptyJsonnet(fields), leaving(earlier.Extra, all.excludedFields()...))
+	source.Extra = extra
+	located := source.Path != "" || source.Chart != "" || source.Ref != "" || len(extra) > 0
+	return source, located && source.RepoURL != "" && strings.TrimSpace(source.RepoURL) == source.RepoURL
+}
+
+// excludedFields lists those that the block refuses beside the source's others.
+func (s Source) excludedFields() (paths [][]string) {
+	if s.Chart != "" && s.Revision == "" {
+		paths = append(paths, []string{"chart"})
+	} else if s.Chart != "" && s.Path != "" {
+		paths = append(paths, []string{"path"})
+	}
+	if s.Helm != nil && s.Helm.ValuesObject != nil && s.Helm.Values != "" {
+		paths = append(paths, []string{"helm", "values"})
+	}
+	if s.Helm != nil && s.Kustomize != nil {
+		paths = append(paths, []string{"kustomize"})
+	}
+	if (s.Helm != nil || s.Kustomize != nil) && s.Directory != (Directory{}) {
+		paths = append(paths, []string{"directory"})
+	}
+	return paths
+}
+
+// withoutEmptyJsonnet drops what Argo CD adds to each directory that it writes.
+func withoutEmptyJsonnet(source kube.Fields) kube.Fields {
+	if jsonnet := kube.Map(source, "directory", "jsonnet"); jsonnet != nil && len(jsonnet) == 0 {
+		return without(source, "directory", "jsonnet")
+	}
+	return source
 }
 
 // Directory selects the plain manifests to read.
@@ -28,43 +68,60 @@ type Directory struct {
 
 // Helm is how a chart is rendered.
 type Helm struct {
-	ReleaseName string         `json:"releaseName,omitempty"`
-	Values      string         `json:"values,omitempty"`
-	ValueFiles  []string       `json:"valueFiles,omitempty"`
-	Parameters  HelmParameters `json:"parameters,omitempty"`
-	SkipCRDs    bool           `json:"skipCrds,omitempty"`
+	ReleaseName  string         `json:"releaseName,omitempty"`
+	Values       string         `json:"values,omitempty"`
+	ValuesObject kube.Fields    `json:"valuesObject,omitzero"`
+	ValueFiles   []string       `json:"valueFiles,omitempty"`
+	Parameters   HelmParameters `json:"parameters,omitempty"`
+	SkipCRDs     bool           `json:"skipCrds,omitempty"`
+
+	IgnoreMissingValueFiles bool `json:"ignoreMissingValueFiles,omitempty"`
+	PassCredentials         bool `json:"passCredentials,omitempty"`
 }
 
 // IsZero keeps an empty block out of the manifest.
 func (h Helm) IsZero() bool { return kube.EncodesEmpty(h) }
 
-// HelmParameters are values as for helm's --set.
+// HelmParameters are values as for helm's --set and --set-string. Argo CD ignores their order.
 type HelmParameters []helmParameter
 
 type helmParameter struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
+	Name        string `json:"name"`
+	Value       string `json:"value"`
+	ForceString bool   `json:"forceString,omitempty"`
 }
 
-// NewHelmParameters sorts values by name, so that the manifest is the same on every run.
-func NewHelmParameters(values map[string]string) HelmParameters {
+// NewHelmParameters sorts by name, so that the manifest is the same on every run.
+func NewHelmParameters(values, texts map[string]string) HelmParameters {
 	var parameters HelmParameters
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		parameters = append(parameters, helmParameter{name, values[name]})
+	for name, value := range values {
+		parameters = append(parameters, helmParameter{Name: name, Value: value})
 	}
+	for name, text := range texts {
+		parameters = append(parameters, helmParameter{Name: name, Value: text, ForceString: true})
+	}
+	slices.SortStableFunc(parameters, func(a, b helmParameter) int { return strings.Compare(a.Name, b.Name) })
 	return parameters
 }
 
-// Map is the inverse of NewHelmParameters. It returns nil for no parameters.
-func (p HelmParameters) Map() map[string]string {
-	if len(p) == 0 {
-		return nil
-	}
+// Map returns the parameters that are forced to be strings, or else the others. It returns nil for none.
+func (p HelmParameters) Map(forceString bool) map[string]string {
 	values := map[string]string{}
 	for _, parameter := range p {
-		values[parameter.Name] = parameter.Value
+		if parameter.ForceString == forceString {
+			values[parameter.Name] = parameter.Value
+		}
+	}
+	if len(values) == 0 {
+		return nil
 	}
 	return values
+}
+
+func (p HelmParameters) fitsArguments() bool {
+	names := kube.MapSlice(p, func(parameter helmParameter) string { return parameter.Name })
+	slices.Sort(names)
+	return len(slices.Compact(names)) == len(p) && !slices.Contains(names, "")
 }
 
 // Kustomize overrides parts of a kustomization.

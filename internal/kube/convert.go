@@ -63,7 +63,7 @@ func fitting(value any, t reflect.Type) any {
 		return fittingFields(object, t)
 	case kind == reflect.Map && isObject:
 		for _, entry := range object {
-			if fitting(entry, t.Elem()) == nil {
+			if t.Elem().Kind() != reflect.Interface && fitting(entry, t.Elem()) == nil {
 				return nil
 			}
 		}

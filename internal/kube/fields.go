@@ -3,6 +3,7 @@ package kube
 import (
 	"encoding/base64"
 	"maps"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -152,4 +153,34 @@ func MergePatch(fields, patch Fields) Fields {
 		}
 	}
 	return merged
+}
+
+// IsHollow reports whether a value is null, zero or empty, or is a map of nothing but such values.
+func IsHollow(value any) bool {
+	switch typed := value.(type) {
+	case Fields:
+		for _, field := range typed {
+			if !IsHollow(field) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		return len(typed) == 0
+	}
+	return value == nil || reflect.ValueOf(value).IsZero()
+}
+
+// KeepNulls returns a patch whose nulls MergePatch stores, where it would otherwise take them for removals.
+// A null means something in Helm's values.
+func KeepNulls(patch Fields) Fields {
+	kept := maps.Clone(patch)
+	for key, value := range patch {
+		if nested, isMap := value.(Fields); isMap {
+			kept[key] = KeepNulls(nested)
+		} else if value == nil {
+			kept[key] = []any(nil) // This is not nil to Go, and is null in JSON.
+		}
+	}
+	return kept
 }

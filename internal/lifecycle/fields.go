@@ -125,6 +125,23 @@ func removals(previous, desired, live *kube.Object) kube.Fields {
 	return dropped(previous.Object, desired.Object, live.Object)
 }
 
+// finalizerPatch changes our own finalizers and keeps those of others, which a merge patch of the declared list would drop.
+func finalizerPatch(previous, desired, live *kube.Object) kube.Fields {
+	wanted, before := desired.GetFinalizers(), previous.GetFinalizers()
+	next := slices.DeleteFunc(live.GetFinalizers(), func(name string) bool { return slices.Contains(before, name) && !slices.Contains(wanted, name) })
+	for _, name := range wanted {
+		if !slices.Contains(next, name) {
+			next = append(next, name)
+		}
+	}
+	if slices.Equal(next, live.GetFinalizers()) {
+		return nil
+	}
+	patch := kube.Fields{"metadata": kube.Fields{"finalizers": nil}}
+	kube.SetList(patch, next, "metadata", "finalizers")
+	return patch
+}
+
 func dropped(previous, desired, live kube.Fields) kube.Fields {
 	patch := kube.Fields{}
 	for key, was := range previous {

@@ -29,6 +29,8 @@ type Guard struct {
 	IgnoreDrift func(declared, live *kube.Object)
 	// HasNoDefaults says that the server adds nothing to the kind's lists, so whatever we did not write is another's.
 	HasNoDefaults bool
+	// CheckUpdate refuses an update that would not have its effect, at plan and again before the write. It sends no request.
+	CheckUpdate func(u Update) error
 	// PreviewUpdate warns at plan of what an update would do beyond the object. It neither writes nor waits.
 	PreviewUpdate func(ctx context.Context, m Manager, u Update)
 	// BeforeUpdate runs before a write over an existing object, that of a resumed create included.
@@ -82,8 +84,8 @@ type Deletion struct {
 // Update is a planned or imminent write over an existing object.
 type Update struct {
 	Cluster string
-	// Next is Live as the write will leave it.
-	Live, Next *kube.Object
+	// Next is Live as the write of Declared will leave it.
+	Declared, Live, Next *kube.Object
 }
 
 func (m Manager) updateOf(c Change, live *kube.Object) Update {
@@ -92,22 +94,35 @@ func (m Manager) updateOf(c Change, live *kube.Object) Update {
 		previous = c.Prior.declaredFor(live)
 	}
 	desired, _ := m.withOthersInLists(c, c.Desired.declaredFor(live), live, nil) // The write refuses an unclear edit.
-	return Update{Cluster: c.Desired.Cluster, Live: live, Next: Preview(previous, desired, live)}
+	return Update{Cluster: c.Desired.Cluster, Declared: c.Desired.Declared, Live: live, Next: Preview(previous, desired, live)}
 }
 
-// PreviewUpdate warns of what an update would do beyond the object itself.
-func (m Manager) PreviewUpdate(ctx context.Context, change Change) {
-	preview := m.Guards.Of(change.Desired.Declared).PreviewUpdate
-	if preview == nil || change.Prior == nil {
-		return
+// PreviewUpdate warns of what an update would do beyond the object itself, and fails if the kind's guard would refuse it.
+func (m Manager) PreviewUpdate(ctx context.Context, change Change) error {
+	guard := m.Guards.Of(change.Desired.Declared)
+	if (guard.PreviewUpdate == nil && guard.CheckUpdate == nil) || change.Prior == nil {
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), previewTimeout)
 	defer cancel()
-	if live, err := m.Find(ctx, *change.Prior); err != nil {
+	live, err := m.Find(ctx, *change.Prior)
+	if err != nil {
 		m.Warn("Cannot tell what updating "+change.Desired.Ref().String()+" would do", fmt.Sprintf("The plan failed at %v.", err))
-	} else if live != nil {
-		preview(ctx, m, m.updateOf(change, live))
 	}
+	if live == nil {
+		return nil
+	}
+	if guard.PreviewUpdate != nil {
+		guard.PreviewUpdate(ctx, m, m.updateOf(change, live))
+	}
+	return m.checkUpdate(change, live)
+}
+
+func (m Manager) checkUpdate(change Change, live *kube.Object) error {
+	if check := m.Guards.Of(change.Desired.Declared).CheckUpdate; check != nil {
+		return check(m.updateOf(change, live))
+	}
+	return nil
 }
 
 // beforeUpdate runs the kind's step, if the object exists and is ours to write. It then returns the object, even with an error.

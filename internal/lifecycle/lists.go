@@ -71,7 +71,8 @@ func mergeMap(desired kube.Fields, key string, fill func(nested kube.Fields)) {
 	}
 	nested := kube.Fields{}
 	fill(nested)
-	if len(nested) > 0 {
+	// A controller that rewrites an object adds empty fields, and those must not keep alive a map that we have dropped.
+	if !kube.IsHollow(nested) {
 		desired[key] = nested
 	}
 }
@@ -119,7 +120,7 @@ func (m *listMerge) isUnclear(wanted, have []kube.Fields, ours [][]kube.Fields, 
 	hasOthers := func(at int) bool {
 		others := kube.Fields{}
 		m.inItem(others, have[at], ours[at])
-		return len(others) > 0
+		return !kube.IsHollow(others)
 	}
 	for i, at := range pairs {
 		if at < 0 || nameOf(have[at]) != "" || contains(have[at], wanted[i]) {

@@ -24,6 +24,9 @@ type Managed struct {
 	// Conform, if set, rewrites a copy of the declared fields in the form that the live object uses, where
 	// the kind has two ways to say one thing.
 	Conform func(declared, live *kube.Object)
+	// AlsoCompare, if set, adds to a copy of the declared fields those of live that undo them although nobody has
+	// declared them. They then show as drift, and the next update removes them.
+	AlsoCompare func(compared, live *kube.Object)
 	// OptionalKeys are the keys of a Secret's data that Git need not have before a hand-over.
 	OptionalKeys []string
 }

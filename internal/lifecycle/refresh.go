@@ -59,6 +59,9 @@ func (m Manager) Refresh(ctx context.Context, o Managed) (Observation, error) {
 	found.Settled = Settled(live) && found.Presence != Deleting
 	written := o.declaredFor(live)
 	addUnfinished(written.Object, unfinishedFields(live), live.Object)
+	if o.AlsoCompare != nil {
+		o.AlsoCompare(written, live.DeepCopy())
+	}
 	if observed, _ := Observe(written, m.Guards.forComparison(o.Declared, live)); !Equal(observed, o.declaredFor(live)) && !o.InGit {
 		found.Drift = m.withoutCredentials(o, observed, live)
 	}

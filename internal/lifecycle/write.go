@@ -204,6 +204,9 @@ func create(ctx context.Context, store kube.Store, desired *kube.Object) (*kube.
 }
 
 func (m Manager) update(ctx context.Context, store kube.Store, change Change, desired, live *kube.Object) (*kube.Object, error) {
+	if err := m.checkUpdate(change, live); err != nil {
+		return nil, err
+	}
 	previous := &kube.Object{Object: valuesAt(unfinishedFields(live), live.Object)}
 	if change.Prior != nil {
 		previous.Object = overlay(redact.Restore(change.Prior.declaredFor(live), live).Object, previous.Object)
@@ -223,14 +226,16 @@ func (m Manager) update(ctx context.Context, store kube.Store, change Change, de
 			return nil, err
 		}
 		cleanup := overlay(withoutMarks(live), removals(previous, toPatch, live))
-		return store.Patch(ctx, kube.RefOf(desired), overlay(cleanup, toPatch.Object))
+		patch := overlay(cleanup, kube.KeepNulls(toPatch.Object))
+		delete(kube.Map(patch, "metadata"), "finalizers")
+		return store.Patch(ctx, kube.RefOf(desired), overlay(patch, finalizerPatch(previous, desired, live)))
 	}
 	if err != nil {
 		return nil, err
 	}
 	// An apply removes only fields that no other manager owns, and after an import another owns them all.
 	// For a kind that we do not know, such a field may be a controller's, so it stays.
-	if patch := removals(previous, toApply, written); len(patch) > 0 && !change.Desired.AnyKind {
+	if patch := overlay(removals(previous, toApply, written), finalizerPatch(previous, desired, written)); len(patch) > 0 && !change.Desired.AnyKind {
 		kube.Set(patch, written.GetResourceVersion(), "metadata", "resourceVersion")
 		return store.Patch(ctx, kube.RefOf(desired), patch)
 	}

@@ -153,7 +153,9 @@ func TestThePlanSaysWhatAnUpdateOfARawSetDrops(t *testing.T) {
 			g.Edit(prior.Ref().Ref, "spec: {generators: [{list: {elements: [{env: dev}, {env: prod}], template: {metadata: {}, spec: {project: ''}}}}]}")
 			desired := prior
 			desired.Declared = kubetest.Parse(g.T, yaml(c.spec))
-			g.manager.PreviewUpdate(g.bounded(), lifecycle.Change{Desired: desired, Prior: &prior})
+			if err := g.manager.PreviewUpdate(g.bounded(), lifecycle.Change{Desired: desired, Prior: &prior}); err != nil {
+				t.Fatal(err)
+			}
 			g.expect("the plan", strings.Join(g.warnings, "\n"), c.want)
 		})
 	}

@@ -27,7 +27,7 @@ func (r Registrar) ApplicationObject(app argocd.Application, server string) *kub
 func (r Registrar) managedApplication(state State, server string) lifecycle.Managed {
 	return lifecycle.Managed{
 		Cluster: clusters.ArgoCD, Declared: r.ApplicationObject(*state.Application, server),
-		UID: state.ApplicationUID, InGit: state.ApplicationInGit, Conform: argocd.Conform,
+		UID: state.ApplicationUID, InGit: state.ApplicationInGit, Conform: argocd.Conform, AlsoCompare: argocd.CompareOverrides,
 	}
 }
 

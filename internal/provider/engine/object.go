@@ -50,8 +50,9 @@ type Object[M any] struct {
 	// NotInManifest lists the arguments, other than local ones, that ToObject does not read. The manifest
 	// is known at plan even if they are not.
 	NotInManifest []string
-	// Conform and OptionalKeys are those of lifecycle.Managed.
+	// Conform, AlsoCompare and OptionalKeys are those of lifecycle.Managed.
 	Conform      func(declared, live *kube.Object)
+	AlsoCompare  func(compared, live *kube.Object)
 	OptionalKeys []string
 	// Prepare runs before the write, and never during a plan. It may wait, and it may refuse.
 	Prepare func(ctx context.Context, op *Operation, c Change[M]) (WriteHooks, error)

@@ -1,11 +1,10 @@
 package engine
 
 import (
-	k8stypes "k8s.io/apimachinery/pkg/types"
-
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	k8stypes "k8s.io/apimachinery/pkg/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -22,6 +21,7 @@ func (r objectResource[M, P]) managed(op *Operation, m P) lifecycle.Managed {
 		InGit:        InGit(m.object().ManagedBy),
 		AnyKind:      r.AnyKind,
 		Conform:      r.Conform,
+		AlsoCompare:  r.AlsoCompare,
 		OptionalKeys: r.OptionalKeys,
 	}
 }

@@ -43,9 +43,8 @@ func (r objectResource[M, P]) plan(ctx context.Context, op *Operation, p *Planni
 	if desired.InGit || !p.Connected || p.Replaces() {
 		return nil
 	}
-	op.Lifecycle.PreviewUpdate(ctx, planned)
-	if op.session.SkipDryRun {
-		return nil
+	if err := op.Lifecycle.PreviewUpdate(ctx, planned); err != nil || op.session.SkipDryRun {
+		return err
 	}
 	return dryRun(ctx, op, planned)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
@@ -37,6 +38,9 @@ type Definition[M any] struct {
 	Identity []string
 	// OptionalIdentity lists those of them that an import may leave empty.
 	OptionalIdentity []string
+	// Qualified says that the first part of Identity is unset for most objects. It is then left out of the id, and is
+	// null in the identity, as in state from before the type had that part.
+	Qualified bool
 	// IDSeparator is "/" if it is empty.
 	IDSeparator string
 	// MutableIdentity allows an update to change the identity.
@@ -53,6 +57,9 @@ type Definition[M any] struct {
 	Needs func(m *M) []string
 	// Validate, if set, checks rules that span top-level arguments.
 	Validate func(tfschema.Arguments) error
+	// ValidateModel, if set, checks rules that span blocks. It sees no defaults, and reads what is unknown as unset.
+	// Terraform validates again once that is known.
+	ValidateModel func(config *M) error
 	// MoveFrom, if set, allows moved blocks from other providers. It returns the arguments that find the object.
 	MoveFrom func(otherstate.Resource) (map[string]string, error)
 	// Plan, if set, completes or refuses a plan. It neither writes nor waits.
@@ -166,7 +173,7 @@ func (d *Definition[M]) buildSchema(ctx context.Context) schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: d.Description,
 		Attributes: tfschema.Merged(tfschema.Attributes{
-			"id":            tfschema.StableComputedString("`" + d.idFormat() + "`."),
+			"id":            tfschema.StableComputedString("`" + strings.Join(d.idFormats(), "` or `") + "`."),
 			"failure_grace": tfschema.FailureGraceAttribute(),
 			// The default makes a refreshed false into an update.
 			"settled": schema.BoolAttribute{
@@ -184,14 +191,21 @@ func (d *Definition[M]) buildSchema(ctx context.Context) schema.Schema {
 }
 
 func (r *managedResource[M]) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	if r.Validate == nil {
-		return
+	var err error
+	if r.Validate != nil {
+		var config types.Object
+		if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
+			return
+		}
+		err = r.Validate(config.Attributes())
 	}
-	var config types.Object
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
-		return
+	if err == nil && r.ValidateModel != nil {
+		// A value that the model cannot hold, such as a null item, is reported by its own validator.
+		if config := new(M); !tfschema.Decode(ctx, tfsdk.State(req.Config), config).HasError() {
+			err = r.ValidateModel(config)
+		}
 	}
-	if err := r.Validate(config.Attributes()); err != nil {
+	if err != nil {
 		resp.Diagnostics.AddError("Invalid "+r.typeName, tfschema.Sentence(err))
 	}
 }

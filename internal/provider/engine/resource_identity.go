@@ -47,6 +47,9 @@ func (d *Definition[M]) idOf(object tftypes.Value) string {
 	if !tfschema.Known(object, d.Identity...) {
 		return ""
 	}
+	if d.Qualified && parts[0] == "" {
+		parts = parts[1:]
+	}
 	return strings.Join(parts, d.separator())
 }
 
@@ -56,12 +59,16 @@ func (d *Definition[M]) withID(object tftypes.Value) tftypes.Value {
 
 func (d *Definition[M]) separator() string { return cmp.Or(d.IDSeparator, "/") }
 
-func (d *Definition[M]) idFormat() string {
-	return "<" + strings.Join(d.Identity, ">"+d.separator()+"<") + ">"
+func (d *Definition[M]) idFormats() []string {
+	format := func(names []string) string { return "<" + strings.Join(names, ">"+d.separator()+"<") + ">" }
+	if d.Qualified {
+		return []string{format(d.Identity[1:]), format(d.Identity)}
+	}
+	return []string{format(d.Identity)}
 }
 
 func (d *Definition[M]) mayBeEmpty(name string) bool {
-	return slices.Contains(d.OptionalIdentity, name)
+	return slices.Contains(d.OptionalIdentity, name) || (d.Qualified && name == d.Identity[0])
 }
 
 func (d *Definition[M]) completeID(parts []string) bool {
@@ -75,16 +82,23 @@ func (d *Definition[M]) completeID(parts []string) bool {
 
 func (d *Definition[M]) setIdentity(ctx context.Context, state tftypes.Value, identity *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
 	for i, part := range d.identityOf(state) {
-		diags.Append(identity.SetAttribute(ctx, path.Root(d.Identity[i]), part)...)
+		value := types.StringValue(part)
+		if d.Qualified && i == 0 {
+			value = tfschema.StringOrNull(part)
+		}
+		diags.Append(identity.SetAttribute(ctx, path.Root(d.Identity[i]), value)...)
 	}
 }
 
 func (r *managedResource[M]) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	parts := strings.SplitN(req.ID, r.separator(), len(r.Identity))
+	if r.Qualified && len(parts) < len(r.Identity) {
+		parts = slices.Insert(parts, 0, "")
+	}
 	if req.ID == "" && req.Identity != nil {
 		parts = r.identityOf(req.Identity.Raw)
 	} else if !r.completeID(parts) {
-		resp.Diagnostics.AddError("Invalid import id", fmt.Sprintf("Write the id as %s, not %q.", r.idFormat(), req.ID))
+		resp.Diagnostics.AddError("Invalid import id", fmt.Sprintf("Write the id as %s, not %q.", strings.Join(r.idFormats(), " or "), req.ID))
 		return
 	}
 	r.seed(ctx, parts, &resp.State, &resp.Diagnostics)

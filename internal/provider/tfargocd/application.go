@@ -21,6 +21,7 @@ import (
 type applicationModel struct {
 	engine.ObjectModel
 	applicationSpecModel
+	Namespace    types.String      `tfsdk:"namespace"`
 	SyncTriggers map[string]string `tfsdk:"sync_triggers"`
 	OnDestroy    types.String      `tfsdk:"on_destroy"`
 	Revisions    []string          `tfsdk:"revisions"`
@@ -32,14 +33,15 @@ func ApplicationResource() *engine.Definition[applicationModel] {
 		Name: "argocd_application", Noun: "Application",
 		Description: "An Argo CD Application. An apply ends when it and every Application under it are Synced and Healthy at the " +
 			"current revision.",
-		Identity: []string{"name"},
+		Identity: []string{"namespace", "name"}, Qualified: true, MutableIdentity: true,
 		Volatile: []string{"revisions"},
-		MoveFrom: engine.MovesFromKind(kinds.Application, ""),
+		MoveFrom: engine.MovesFromKind(kinds.Application, "namespace"),
 		Local:    []string{"on_destroy"},
 		Timeout:  20 * time.Minute,
-		Attributes: tfschema.Merged(applicationSpecAttributes(), tfschema.Attributes{
-			"name": tfschema.ForcesReplacement(tfschema.RequiredString(
-				"The Application's name, in Argo CD's namespace.", tfschema.IsObjectName)),
+		Attributes: tfschema.Merged(applicationSpecAttributes(
+			"That one makes a deletion by anyone else, such as a prune after a hand-over, delete the workloads. A destroy follows `on_destroy`."), tfschema.Attributes{
+			"name":        tfschema.ForcesReplacement(tfschema.RequiredString("The Application's name.", tfschema.IsObjectName)),
+			"namespace":   namespaceAttribute(),
 			"labels":      tfschema.LabelsAttribute("Labels of the Application."),
 			"annotations": tfschema.AnnotationsAttribute("Annotations of the Application."),
 			"sync_triggers": tfschema.StringMap(
@@ -49,17 +51,22 @@ func ApplicationResource() *engine.Definition[applicationModel] {
 			"on_destroy": onDestroyAttribute(""),
 			"revisions":  tfschema.ComputedList("The commit or chart version that Argo CD last compared, for each source."),
 		}),
-		Blocks: applicationSpecBlocks(true),
+		Blocks: applicationSpecBlocks(),
 		Validate: func(a tfschema.Arguments) error {
 			if a.StringValue("managed_by") == engine.ByGitOps && a.Given("sync_triggers") {
 				return errors.New(
 					`a sync is a write, and with managed_by = "gitops" there are none: remove sync_triggers, and use the idp_argocd_sync action`)
 			}
-			return nil
+			return requireSourceAndDestination(a)
+		},
+		ValidateModel: func(m *applicationModel) error { return m.application().Check("") },
+		Plan: func(_ context.Context, op *engine.Operation, p *engine.Planning[applicationModel]) error {
+			return planNamespace(op, p, func(m *applicationModel) (types.String, engine.MovedState) { return m.Namespace, m.MovedState })
 		},
 	}, engine.Object[applicationModel]{
 		NotInManifest: []string{"sync_triggers"},
 		Conform:       argocd.Conform,
+		AlsoCompare:   argocd.CompareOverrides,
 		Prepare:       prepareApplication,
 		Await:         awaitApplication,
 		Export:        exportApplication,
@@ -70,12 +77,15 @@ func ApplicationResource() *engine.Definition[applicationModel] {
 func (*applicationModel) ClusterName() string { return clusters.ArgoCD }
 
 func (m *applicationModel) ToObject(op *engine.Operation) *kube.Object {
-	return m.application().Object(op.Clusters.HubNamespace())
+	return m.application().Object(namespaceOf(op, m.Namespace))
 }
 
 func (m *applicationModel) FromObject(obj *kube.Object, importing bool) error {
-	m.applicationSpecModel = applicationSpecFrom(argocd.ReadApplication(obj))
+	m.applicationSpecModel = applicationSpecFrom(argocd.SplitApplication(obj, m.application()))
 	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
+	if importing {
+		m.Finalizers = argocd.DeclarableFinalizers(m.Finalizers)
+	}
 	return nil
 }
 

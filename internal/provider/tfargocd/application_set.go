@@ -20,44 +20,41 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-type applicationSetModel struct {
-	engine.ObjectModel
-	Name              types.String          `tfsdk:"name"`
-	Labels            map[string]string     `tfsdk:"labels"`
-	Annotations       map[string]string     `tfsdk:"annotations"`
-	GoTemplate        types.Bool            `tfsdk:"go_template"`
-	GoTemplateOptions []string              `tfsdk:"go_template_options"`
-	Generators        []generatorModel      `tfsdk:"cluster_generator"`
-	Template          *applicationSpecModel `tfsdk:"template"`
-	PreserveResources types.Bool            `tfsdk:"preserve_resources_on_deletion"`
-	ApplicationsSync  types.String          `tfsdk:"applications_sync"`
-	MinApplications   types.Int64           `tfsdk:"min_applications"`
-}
-
-type generatorModel struct {
-	Selector types.String      `tfsdk:"selector"`
-	Values   map[string]string `tfsdk:"values"`
-}
-
 // ApplicationSetResource defines idp_argocd_application_set.
 func ApplicationSetResource() *engine.Definition[applicationSetModel] {
 	template := tfschema.SingleBlock(
-		"The Application to make for each cluster. Its strings may hold parameters such as `{{nameNormalized}}` and `{{server}}`. Required.",
-		tfschema.Merged(applicationSpecAttributes(), tfschema.Attributes{
-			"name":        tfschema.RequiredString("Its name, which must differ for each cluster."),
+		"The Application to make for each set of parameters. Its strings may hold parameters such as `{{nameNormalized}}` and `{{server}}`. Required.",
+		tfschema.Merged(applicationSpecAttributes("With that one, an Application that the set drops takes its workloads along, "+
+			"whatever `preserve_resources_on_deletion` says. A destroy still follows that argument."), tfschema.Attributes{
+			"name":        tfschema.OptionalString("Its name, which must differ for each Application. Required, unless a generator's own template has it."),
 			"labels":      tfschema.StringMap("Its labels."),
 			"annotations": tfschema.StringMap("Its annotations."),
-		}), objectvalidator.IsRequired(), tfschema.Requires("source", "destination"))
-	template.Blocks = applicationSpecBlocks(false)
+		}), objectvalidator.IsRequired())
+	template.Blocks = applicationSpecBlocks()
+	rollingSync := tfschema.SingleBlock("Sync the Applications step by step, each step once the one before is healthy. The set then starts "+
+		"every sync itself. The ApplicationSet controller needs `--enable-progressive-syncs`.", nil, tfschema.Requires("step"))
+	rollingSync.Blocks = tfschema.Blocks{"step": tfschema.ListBlock("The steps, in order. Give at least one.", 0, tfschema.Attributes{
+		"selector": tfschema.OptionalString("A selector on the labels of the generated Applications, such as `env=prod`. "+
+			"Defaults to all of them.", argocd.CheckStepSelector),
+		"max_update": tfschema.OptionalString("How many of them sync at a time: a number, or a percentage such as `25%`. "+
+			"Defaults to all.", argocd.CheckMaxUpdate),
+	}, nil)}
 	return engine.ForObject(engine.Definition[applicationSetModel]{
 		Name: "argocd_application_set", Noun: "ApplicationSet",
-		Description: "An Argo CD ApplicationSet that makes an Application for each registered cluster that it selects.",
-		Identity:    []string{"name"},
-		MoveFrom:    engine.MovesFromKind(kinds.ApplicationSet, ""),
-		Timeout:     20 * time.Minute,
+		Description: "An Argo CD ApplicationSet that makes Applications from a template: for each registered cluster that it selects, " +
+			"or from any other generators. An apply ends when all of them are Synced and Healthy.",
+		Identity: []string{"namespace", "name"}, Qualified: true, MutableIdentity: true,
+		MoveFrom: engine.MovesFromKind(kinds.ApplicationSet, "namespace"),
+		Timeout:  20 * time.Minute,
 		Attributes: tfschema.Attributes{
-			"name": tfschema.ForcesReplacement(tfschema.RequiredString(
-				"The ApplicationSet's name, in Argo CD's namespace.", tfschema.IsObjectName)),
+			"name":       tfschema.ForcesReplacement(tfschema.RequiredString("The ApplicationSet's name.", tfschema.IsObjectName)),
+			"namespace":  namespaceAttribute(),
+			"finalizers": tfschema.StringList("Finalizers of the ApplicationSet itself."),
+			"generators": tfschema.OptionalYAML("A YAML list of any of Argo CD's generators, such as `list`, `git`, `matrix` and `merge`, "+
+				"in place of `cluster_generator` blocks.", checkGenerators),
+			"template_patch": tfschema.OptionalString("A Go template whose result is laid over each Application, for fields that are " +
+				"not strings or are not always there."),
+			"extra":       extraAttribute("the set's `spec`", "ignoreApplicationDifferences"),
 			"labels":      tfschema.LabelsAttribute("Labels of the ApplicationSet."),
 			"annotations": tfschema.AnnotationsAttribute("Annotations of the ApplicationSet."),
 			"go_template": tfschema.DefaultedBool(
@@ -71,7 +68,7 @@ func ApplicationSetResource() *engine.Definition[applicationSetModel] {
 			"applications_sync": tfschema.OptionalEnum(
 				"What the set may do to its Applications. Defaults to the controller's policy. A controller that has been given a "+
 					"policy ignores this, unless it allows overrides.",
-				"create-only", "create-update", "create-delete", "sync"),
+				argocd.SetPolicies...),
 			"min_applications": tfschema.OptionalInt(
 				"How many Applications a wait needs. Defaults to none, so that clusters can be registered afterwards.", 0),
 			"wait_for": tfschema.DefaultedEnum(
@@ -79,32 +76,65 @@ func ApplicationSetResource() *engine.Definition[applicationSetModel] {
 				engine.WaitSynced, engine.WaitSynced, engine.WaitNone),
 		},
 		Blocks: tfschema.Blocks{
-			"template": template,
-			"cluster_generator": tfschema.ListBlock("Which clusters get an Application. Give at least one.", 1, tfschema.Attributes{
+			"template":     template,
+			"rolling_sync": rollingSync,
+			"cluster_generator": tfschema.ListBlock("Which clusters get an Application. Give at least one, or `generators`.", 0, tfschema.Attributes{
 				"selector": tfschema.OptionalString(
 					"A label selector on the cluster Secrets, such as `environment=prod`. Without one, every cluster matches, the hub included.",
 					tfschema.IsManifestSelector),
 				"values": tfschema.StringMap("More parameters, as `{{values.<key>}}`."),
 			}, nil),
 		},
-		Plan:        planApplicationSet,
-		PlanDestroy: planApplicationSetDestroy,
+		Validate:      validateApplicationSet,
+		ValidateModel: func(m *applicationSetModel) error { return m.set().Check() },
+		Plan:          planApplicationSet,
+		PlanDestroy:   planApplicationSetDestroy,
 	}, engine.Object[applicationSetModel]{
 		NotInManifest: []string{"min_applications"},
 		Conform:       argocd.Conform,
+		AlsoCompare:   argocd.CompareOverrides,
 		Await:         awaitApplicationSet,
 		Delete:        deleteApplicationSet,
 	})
 }
 
+func checkGenerators(generators []any) error {
+	for i, item := range generators {
+		if generator, _ := item.(kube.Fields); len(generator) == 0 {
+			return fmt.Errorf("item %d is not a generator: each is a map with one key for its kind, such as clusters, list or git", i+1)
+		}
+	}
+	return nil
+}
+
+func validateApplicationSet(a tfschema.Arguments) error {
+	if err := a.ExactlyOneOf("cluster_generator", "generators"); err != nil {
+		return err
+	}
+	template, _ := a["template"].(types.Object)
+	// Other generators and the patch can fill in what the template lacks.
+	if template.IsNull() || template.IsUnknown() || !a.Absent("generators") || !a.Absent("template_patch") {
+		return nil
+	}
+	members := tfschema.Arguments(template.Attributes())
+	if err := cmp.Or(members.Require("name"), requireSourceAndDestination(members)); err != nil {
+		return fmt.Errorf("in the template block: %w", err)
+	}
+	return nil
+}
+
 func planApplicationSet(_ context.Context, op *engine.Operation, p *engine.Planning[applicationSetModel]) error {
+	if err := planNamespace(op, p, func(m *applicationSetModel) (types.String, engine.MovedState) { return m.Namespace, m.MovedState }); err != nil {
+		return err
+	}
 	if change := restrictedChange(p); change != "" {
 		if err := hubOf(op).Transport().Require(argocd.AnySetUpdate, change); err != nil {
 			return err
 		}
 	}
 	warnIfDropsAreUnknown(op, p)
-	if !p.Known("go_template") {
+	// An imported set may hold such text on purpose, for a tool that reads the Applications.
+	if !p.Known("go_template") || (p.Prior != nil && p.Prior.set().CheckSyntax() != nil) {
 		return nil
 	}
 	return p.Planned.set().CheckSyntax()
@@ -113,10 +143,10 @@ func planApplicationSet(_ context.Context, op *engine.Operation, p *engine.Plann
 // restrictedChange names a part of the plan that needs argocd.AnySetUpdate, or is "".
 func restrictedChange(p *engine.Planning[applicationSetModel]) string {
 	set := p.Planned.set()
-	if strings.Contains(set.Template.Project, "{{") {
+	if p.Changed && strings.Contains(set.Template.Project, "{{") {
 		return "A template whose project is a parameter"
 	}
-	if p.Prior == nil || !p.Prior.Name.Equal(p.Planned.Name) || !p.Known("labels", "annotations") {
+	if p.Prior == nil || p.Replaces() || !p.Known("labels", "annotations") {
 		return ""
 	}
 	if key := cmp.Or(droppedKey(p.Prior.Labels, set.Labels), droppedKey(p.Prior.Annotations, set.Annotations)); key != "" {
@@ -132,46 +162,6 @@ func droppedKey(before, after map[string]string) string {
 		}
 	}
 	return ""
-}
-
-func (*applicationSetModel) ClusterName() string { return clusters.ArgoCD }
-
-func (m *applicationSetModel) set() argocd.ApplicationSet {
-	return argocd.ApplicationSet{
-		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
-		GoTemplate: m.GoTemplate.ValueBool(), GoTemplateOptions: m.GoTemplateOptions,
-		Generators: kube.MapSlice(m.Generators, func(g generatorModel) argocd.Generator {
-			return argocd.Generator{Selector: g.Selector.ValueString(), Values: g.Values}
-		}),
-		Template: cmp.Or(m.Template, &applicationSpecModel{}).application(),
-		SetSyncPolicy: argocd.SetSyncPolicy{
-			PreserveResources: m.PreserveResources.ValueBool(),
-			ApplicationsSync:  m.ApplicationsSync.ValueString(),
-		},
-	}
-}
-
-func (m *applicationSetModel) ToObject(op *engine.Operation) *kube.Object {
-	return m.set().Object(op.Clusters.HubNamespace())
-}
-
-func (m *applicationSetModel) FromObject(obj *kube.Object, importing bool) error {
-	set, err := argocd.ReadApplicationSet(obj)
-	// A generator that the model cannot hold fails only an import. On a refresh it is left out of the model,
-	// so the plan shows an update that restores the declared generators.
-	if importing && err != nil {
-		return err
-	}
-	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
-	m.GoTemplate = types.BoolValue(set.GoTemplate)
-	m.GoTemplateOptions = set.GoTemplateOptions
-	m.Generators = kube.MapSlice(set.Generators, func(g argocd.Generator) generatorModel {
-		return generatorModel{tfschema.StringOrNull(g.Selector), g.Values}
-	})
-	m.Template = new(applicationSpecFrom(set.Template))
-	m.PreserveResources = types.BoolValue(set.PreserveResources)
-	m.ApplicationsSync = tfschema.StringOrNull(set.ApplicationsSync)
-	return nil
 }
 
 func awaitApplicationSet(

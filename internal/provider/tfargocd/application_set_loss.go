@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
-	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
@@ -18,7 +18,7 @@ const keepSetWorkloads = "To keep them, set preserve_resources_on_deletion = tru
 
 // liveSet returns nil if the set is gone.
 func liveSet(ctx context.Context, op *engine.Operation, m *applicationSetModel) (*kube.Object, error) {
-	return op.Lifecycle.Read(ctx, hubOf(op).Ref(kinds.ApplicationSet, m.Name.ValueString()), types.UID(m.UID.ValueString()))
+	return op.Lifecycle.Read(ctx, clusters.RefOf(m.ClusterName(), m.ToObject(op)), types.UID(m.UID.ValueString()))
 }
 
 // warnIfDropsAreUnknown stands in for the kind's own preview of an update, which needs all of the set's fields.

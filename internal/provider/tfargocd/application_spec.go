@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework-validators/objectvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -18,6 +17,9 @@ type applicationSpecModel struct {
 	Name              types.String            `tfsdk:"name"`
 	Labels            map[string]string       `tfsdk:"labels"`
 	Annotations       map[string]string       `tfsdk:"annotations"`
+	Finalizers        []string                `tfsdk:"finalizers"`
+	SourceList        types.Bool              `tfsdk:"source_list"`
+	Extra             types.String            `tfsdk:"extra"`
 	Project           types.String            `tfsdk:"project"`
 	Sources           []sourceModel           `tfsdk:"source"`
 	Destination       *destinationModel       `tfsdk:"destination"`
@@ -60,8 +62,16 @@ type ignoreDifferenceModel struct {
 	Name      types.String `tfsdk:"name"`
 }
 
-func applicationSpecAttributes() tfschema.Attributes {
-	return tfschema.Attributes{"project": tfschema.DefaultedString("The AppProject.", "default"), "sync_options": syncOptionsAttribute()}
+// applicationSpecAttributes takes what the finalizers do, which differs between an Application and a template.
+func applicationSpecAttributes(finalizers string) tfschema.Attributes {
+	return tfschema.Attributes{
+		"project":      tfschema.DefaultedString("The AppProject.", argocd.DefaultProject),
+		"sync_options": syncOptionsAttribute(),
+		"finalizers":   tfschema.StringList("Such as `resources-finalizer.argocd.argoproj.io`. " + finalizers),
+		"extra":        extraAttribute("the Application's `spec`", "revisionHistoryLimit"),
+		"source_list": tfschema.StickyBool("Write a single source as `spec.sources`, a list of one, and not as `spec.source`. " +
+			"Defaults to the form that the object has."),
+	}
 }
 
 func syncOptionsAttribute() schema.Attribute {
@@ -91,22 +101,15 @@ func ignoredFieldsAttributes(kind string) tfschema.Attributes {
 	}
 }
 
-// applicationSpecBlocks returns the blocks of applicationSpecModel. Pass false for required when they are
-// nested in a block that may be absent.
-func applicationSpecBlocks(required bool) tfschema.Blocks {
-	destination := tfschema.SingleBlock("Where to deploy. Required.", tfschema.Attributes{
+func applicationSpecBlocks() tfschema.Blocks {
+	destination := tfschema.SingleBlock("Where to deploy. Required, unless something else supplies it, such as `extra`.", tfschema.Attributes{
 		"server": tfschema.OptionalString(
 			"A registered cluster's URL, such as the `server` of an `argocd_bootstrap`, or `https://kubernetes.default.svc` for the hub."),
 		"name":      tfschema.OptionalString("A registered cluster's name, in place of `server`."),
 		"namespace": tfschema.OptionalString("Namespace for manifests that name none. Defaults to none."),
 	}, tfschema.BlockSatisfies(func(a tfschema.Arguments) error { return a.ExactlyOneOf("server", "name") }))
-	minimum := 0
-	if required {
-		minimum = 1
-		destination.Validators = append(destination.Validators, objectvalidator.IsRequired())
-	}
 	return tfschema.Blocks{
-		"source":      sourceBlock(minimum),
+		"source":      sourceBlock(),
 		"destination": destination,
 		"automated": tfschema.SingleBlock(
 			"Sync whenever the source changes. Without this block, something has to start each sync.", automatedAttributes()),
@@ -153,14 +156,15 @@ func ignoredFieldsFrom(d argocd.IgnoreDifference) ignoredFieldsModel {
 func (m applicationSpecModel) application() argocd.Application {
 	a := argocd.Application{
 		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations, Project: m.Project.ValueString(),
-		Sources: kube.MapSlice(m.Sources, sourceModel.source),
+		Sources: kube.MapSlice(m.Sources, sourceModel.source), SourceList: m.SourceList.ValueBool(),
+		Finalizers: m.Finalizers, Extra: extraOf(m.Extra),
 		SyncPolicy: argocd.SyncPolicy{
 			Automated:   tfschema.MapPointer(m.Automated, automatedModel.automated),
 			SyncOptions: m.SyncOptions,
 			Retry: tfschema.MapPointer(m.Retry, func(r retryModel) argocd.Retry {
 				backoff := argocd.Backoff{
 					Duration:    r.Duration.ValueString(),
-					Factor:      r.Factor.ValueInt64(),
+					Factor:      r.Factor.ValueInt64Pointer(),
 					MaxDuration: r.MaxDuration.ValueString(),
 				}
 				return argocd.Retry{Limit: r.Limit.ValueInt64(), Backoff: backoff}
@@ -173,27 +177,23 @@ func (m applicationSpecModel) application() argocd.Application {
 			return ignored
 		}),
 	}
-	if d := m.Destination; d != nil {
-		a.Destination = argocd.Destination{Server: d.Server.ValueString(), Name: d.Name.ValueString(), Namespace: d.Namespace.ValueString()}
+	if m.Destination != nil {
+		a.Destination = m.Destination.destination()
 	}
 	return a
 }
 
 func applicationSpecFrom(a argocd.Application) applicationSpecModel {
-	return applicationSpecModel{
+	m := applicationSpecModel{
 		Name: tfschema.StringOrNull(a.Name), Labels: a.Labels, Annotations: a.Annotations, Project: tfschema.StringOrNull(a.Project),
-		Sources: kube.MapSlice(a.Sources, sourceFrom),
-		Destination: &destinationModel{
-			tfschema.StringOrNull(a.Destination.Server),
-			tfschema.StringOrNull(a.Destination.Name),
-			tfschema.StringOrNull(a.Destination.Namespace),
-		},
+		Sources: kube.MapSlice(a.Sources, sourceFrom), SourceList: tfschema.TrueOrNull(a.SourceList),
+		Finalizers: a.Finalizers, Extra: extraText(a.Extra),
 		Automated: tfschema.MapPointer(a.Automated, automatedFrom), SyncOptions: a.SyncOptions,
 		Retry: tfschema.MapPointer(a.Retry, func(r argocd.Retry) retryModel {
 			return retryModel{
 				types.Int64Value(r.Limit),
 				tfschema.StringOrNull(r.Backoff.Duration),
-				tfschema.Int64OrNull(r.Backoff.Factor),
+				types.Int64PointerValue(r.Backoff.Factor),
 				tfschema.StringOrNull(r.Backoff.MaxDuration),
 			}
 		}),
@@ -201,4 +201,31 @@ func applicationSpecFrom(a argocd.Application) applicationSpecModel {
 			return ignoreDifferenceModel{ignoredFieldsFrom(d), tfschema.StringOrNull(d.Namespace), tfschema.StringOrNull(d.Name)}
 		}),
 	}
+	if a.Destination != (argocd.Destination{}) {
+		m.Destination = new(destinationFrom(a.Destination))
+	}
+	return m
+}
+
+func (m destinationModel) destination() argocd.Destination {
+	return argocd.Destination{Server: m.Server.ValueString(), Name: m.Name.ValueString(), Namespace: m.Namespace.ValueString()}
+}
+
+func destinationFrom(d argocd.Destination) destinationModel {
+	return destinationModel{tfschema.StringOrNull(d.Server), tfschema.StringOrNull(d.Name), tfschema.StringOrNull(d.Namespace)}
+}
+
+// requireSourceAndDestination accepts either as a block or in extra.
+func requireSourceAndDestination(a tfschema.Arguments) error {
+	if !a.Absent("extra") && !a.Given("extra") {
+		return nil
+	}
+	extra := extraOf(types.StringValue(a.StringValue("extra")))
+	switch {
+	case a.Absent("source") && extra["source"] == nil && extra["sources"] == nil && extra["sourceHydrator"] == nil:
+		return errors.New("add a source block, which says where the manifests come from")
+	case a.Absent("destination") && extra["destination"] == nil:
+		return errors.New("add a destination block, which says where to deploy")
+	}
+	return nil
 }

@@ -2,7 +2,6 @@ package tfargocd
 
 import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
@@ -14,19 +13,22 @@ import (
 
 type bootstrapApplicationModel struct {
 	automatedModel
-	ManagedBy   types.String `tfsdk:"managed_by"`
-	Name        types.String `tfsdk:"name"`
-	RepoURL     types.String `tfsdk:"repo_url"`
-	Path        types.String `tfsdk:"path"`
-	Revision    types.String `tfsdk:"revision"`
-	Recurse     types.Bool   `tfsdk:"recurse"`
-	Project     types.String `tfsdk:"project"`
-	Namespace   types.String `tfsdk:"namespace"`
-	SyncOptions []string     `tfsdk:"sync_options"`
+	ManagedBy   types.String    `tfsdk:"managed_by"`
+	Name        types.String    `tfsdk:"name"`
+	RepoURL     types.String    `tfsdk:"repo_url"`
+	Path        types.String    `tfsdk:"path"`
+	Revision    types.String    `tfsdk:"revision"`
+	Recurse     types.Bool      `tfsdk:"recurse"`
+	Project     types.String    `tfsdk:"project"`
+	Namespace   types.String    `tfsdk:"namespace"`
+	SyncOptions []string        `tfsdk:"sync_options"`
+	Helm        *helmModel      `tfsdk:"helm"`
+	Kustomize   *kustomizeModel `tfsdk:"kustomize"`
+	Extra       types.String    `tfsdk:"extra"`
 }
 
 func bootstrapApplicationBlock() schema.Block {
-	return tfschema.SingleBlock(
+	block := tfschema.SingleBlock(
 		"An Application that syncs a Git folder into this cluster, automatically.", tfschema.Merged(automatedAttributes(), tfschema.Attributes{
 			"name": tfschema.DerivedString(
 				"The Application's name. Defaults to the `cluster` argument in lower case, with `-` for each character that a name cannot "+
@@ -41,7 +43,10 @@ func bootstrapApplicationBlock() schema.Block {
 			"project":      tfschema.DefaultedString("Its AppProject.", "default", tfschema.IsObjectName),
 			"namespace":    tfschema.OptionalString("Namespace for manifests that name none. Defaults to none.", tfschema.IsDNSLabel),
 			"sync_options": syncOptionsAttribute(),
-		}))
+			"extra":        extraAttribute("the Application's `spec`", "ignoreDifferences"),
+		}), tfschema.AtMostOneOf("helm", "kustomize", "recurse"))
+	block.Blocks = rendererBlocks()
+	return block
 }
 
 func (m bootstrapApplicationModel) application() argocd.Application {
@@ -50,15 +55,28 @@ func (m bootstrapApplicationModel) application() argocd.Application {
 		Sources: []argocd.Source{{
 			RepoURL: m.RepoURL.ValueString(), Path: m.Path.ValueString(), Revision: m.Revision.ValueString(),
 			Directory: argocd.Directory{Recurse: m.Recurse.ValueBool()},
+			Helm:      tfschema.MapPointer(m.Helm, helmModel.helm), Kustomize: tfschema.MapPointer(m.Kustomize, kustomizeModel.kustomize),
 		}},
 		Destination: argocd.Destination{Namespace: m.Namespace.ValueString()},
 		SyncPolicy:  argocd.SyncPolicy{Automated: new(m.automated()), SyncOptions: m.SyncOptions},
+		Extra:       extraOf(m.Extra),
 	}
 }
 
+// checkBootstrapApplication refuses a field that is given twice.
+func checkBootstrapApplication(m *bootstrapModel) error {
+	if m.Application == nil {
+		return nil
+	}
+	app := m.Application.application()
+	// Defaults and the registration fill these later, so extra cannot have them either.
+	app.Sources[0].Path, app.Sources[0].Revision, app.Destination.Server = ".", "HEAD", "the cluster's"
+	return app.Check("application.")
+}
+
 func bootstrapApplicationFrom(obj *kube.Object) *bootstrapApplicationModel {
-	app := argocd.ReadApplication(obj)
-	source := append(app.Sources, argocd.Source{})[0]
+	app := argocd.SplitFolderApplication(obj)
+	source := app.Sources[0]
 	m := &bootstrapApplicationModel{
 		ManagedBy:   tfschema.StringOrNull(engine.ByTerraform),
 		Name:        tfschema.StringOrNull(app.Name),
@@ -69,6 +87,9 @@ func bootstrapApplicationFrom(obj *kube.Object) *bootstrapApplicationModel {
 		Project:     tfschema.StringOrNull(app.Project),
 		Namespace:   tfschema.StringOrNull(app.Destination.Namespace),
 		SyncOptions: app.SyncOptions,
+		Helm:        tfschema.MapPointer(source.Helm, helmFrom),
+		Kustomize:   tfschema.MapPointer(source.Kustomize, kustomizeFrom),
+		Extra:       extraText(app.Extra),
 	}
 	if app.Automated != nil {
 		m.automatedModel = automatedFrom(*app.Automated)

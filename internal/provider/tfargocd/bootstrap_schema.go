@@ -98,7 +98,7 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 				"Names of the bootstrap Application and of the generated Applications that the last apply waited for."),
 		},
 		Blocks:   tfschema.Blocks{"credentials": credentialsBlock(), "application": bootstrapApplicationBlock()},
-		Validate: validateBootstrap,
+		Validate: validateBootstrap, ValidateModel: checkBootstrapApplication,
 		Needs: func(m *bootstrapModel) []string {
 			if m.external() || m.InheritedFrom != nil {
 				return []string{clusters.ArgoCD}

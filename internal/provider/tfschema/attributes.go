@@ -1,6 +1,7 @@
 package tfschema
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -202,4 +203,17 @@ func DefaultedInt(description string, value, minimum int64) schema.Int64Attribut
 // ComputedList is an output that is a list of strings.
 func ComputedList(description string) schema.ListAttribute {
 	return schema.ListAttribute{Computed: true, ElementType: types.StringType, MarkdownDescription: description}
+}
+
+// StickyBool keeps the value in state unless it is given. It starts as null.
+func StickyBool(description string) schema.BoolAttribute {
+	return schema.BoolAttribute{Optional: true, Computed: true, MarkdownDescription: description, PlanModifiers: []planmodifier.Bool{keepsState{}}}
+}
+
+type keepsState struct{ Undescribed }
+
+func (keepsState) PlanModifyBool(_ context.Context, req planmodifier.BoolRequest, resp *planmodifier.BoolResponse) {
+	if req.ConfigValue.IsNull() {
+		resp.PlanValue = req.StateValue
+	}
 }

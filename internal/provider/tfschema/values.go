@@ -159,3 +159,11 @@ func QuoteHCL(text string) string {
 	// HCL reads JSON's escapes apart from \b and \f, and would also read ${ and %{ as a template.
 	return strings.NewReplacer(`\\`, `\\`, `\b`, `\u0008`, `\f`, `\u000c`, "${", "$${", "%{", "%%{").Replace(strings.TrimSpace(quoted.String()))
 }
+
+// TrueOrNull is the value of an OptionalBool.
+func TrueOrNull(value bool) types.Bool {
+	if !value {
+		return types.BoolNull()
+	}
+	return types.BoolValue(true)
+}
