@@ -14,6 +14,7 @@ import (
 // Guards returns those of Argo CD's kinds. They serve an Argo CD in any cluster and any namespace.
 func Guards() lifecycle.Guards {
 	return lifecycle.Guards{
+		kinds.AppProject.GroupKind(): projectGuard(),
 		kinds.Application.GroupKind(): {
 			Adjust:        refreshOnWrite,
 			HasNoDefaults: true,

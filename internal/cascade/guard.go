@@ -19,9 +19,6 @@ import (
 
 const deleteContentsHint = "set delete_contents = true and apply that alone first"
 
-// maxAwaited bounds the objects that one wait watches. The contents are listed again after it.
-const maxAwaited = 20
-
 // Guards returns those of a Namespace and a CRD.
 func Guards() lifecycle.Guards {
 	return lifecycle.Guards{
@@ -85,8 +82,7 @@ func (s survey) check(ctx context.Context, m lifecycle.Manager, d lifecycle.Dele
 		return nil
 	}
 	await := func(items []item) error {
-		objects := kube.MapSlice(items[:min(len(items), maxAwaited)], func(i item) *kube.Object { return i.Object })
-		return m.Waiter.UntilGone(ctx, lifecycle.Leaving("The content of "+d.Ref().String(), d.Cluster, objects))
+		return m.AwaitLeaving(ctx, "The content of "+d.Ref().String(), d.Cluster, kube.MapSlice(items, func(i item) *kube.Object { return i.Object }))
 	}
 	for before := math.MaxInt; ; {
 		found, err := s.withGrace(ctx, m, d)

@@ -25,6 +25,12 @@ func Leaving(title, cluster string, objects []*kube.Object) readiness.Check {
 	}
 }
 
+// AwaitLeaving waits for Leaving. One wait watches only the first few objects, so the caller lists them again after it.
+func (m Manager) AwaitLeaving(ctx context.Context, title, cluster string, objects []*kube.Object) error {
+	const maxAwaited = 20
+	return m.Waiter.UntilGone(ctx, Leaving(title, cluster, objects[:min(len(objects), maxAwaited)]))
+}
+
 // Stayed reports whether a wait for Leaving has ended because an object stays, and not by a timeout or an interrupt.
 func Stayed(err error) bool {
 	failure, ended := errors.AsType[*readiness.NotReadyError](err)

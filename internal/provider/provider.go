@@ -46,6 +46,7 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 		[]func() resource.Resource{tfkube.NewGateResource},
 		tfargocd.ApplicationResource().Resources(),
 		tfargocd.ApplicationSetResource().Resources(),
+		tfargocd.ProjectResource().Resources(),
 		tfargocd.RepositoryResource().Resources(),
 		tfargocd.SettingsResource().Resources(),
 		tfspaces.GroupResource().Resources(),

@@ -72,6 +72,13 @@ func OptionalEnum(description string, values ...string) schema.StringAttribute {
 	return attribute
 }
 
+// RequiredEnum must be one of values.
+func RequiredEnum(description string, values ...string) schema.StringAttribute {
+	attribute := RequiredString(withValues(description, values))
+	attribute.Validators = []validator.String{stringvalidator.OneOf(values...)}
+	return attribute
+}
+
 // DefaultedEnum is one of values, and value unless it is given.
 func DefaultedEnum(description, value string, values ...string) schema.StringAttribute {
 	attribute := DefaultedString(withValues(description, values), value)

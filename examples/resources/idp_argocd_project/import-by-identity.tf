@@ -1,0 +1,4 @@
+import {
+  to       = idp_argocd_project.this
+  identity = { name = "payments" }
+}

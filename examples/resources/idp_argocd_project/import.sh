@@ -1,0 +1,1 @@
+terraform import idp_argocd_project.this payments

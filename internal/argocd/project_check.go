@@ -1,0 +1,104 @@
+package argocd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // A runner may have no database of time zones.
+
+	"github.com/robfig/cron/v3"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// Only Argo CD's own API checks a project. Kubernetes stores a wrong one, which then fences nothing or blocks every sync.
+
+// CheckExtra fails if a field is given twice.
+func (p Project) CheckExtra() error {
+	if slices.ContainsFunc(kube.Maps(p.Extra, "roles"), func(role kube.Fields) bool { return role["jwtTokens"] != nil }) {
+		return errors.New("extra lists a role's jwtTokens, which would revoke every token that is made later: leave that list to Argo CD")
+	}
+	return checkExtra(kube.Encode(p), p.Extra, "extra")
+}
+
+// CheckRoles fails for a role that Argo CD's API would refuse. It needs the project's name and all of each role.
+func (p Project) CheckRoles() error { return checkRoles(p.Name, p.Roles) }
+
+var roleName = regexp.MustCompile(`^[a-zA-Z0-9]([-\w]*[a-zA-Z0-9])?$`)
+
+func checkRoles(project string, roles []Role) error {
+	for i, role := range roles {
+		switch {
+		case !roleName.MatchString(role.Name):
+			return fmt.Errorf("%q is not a role's name: use letters and digits, with - or _ between them", role.Name)
+		case slices.ContainsFunc(roles[:i], func(other Role) bool { return other.Name == role.Name }):
+			return fmt.Errorf("two roles are called %q: merge them, or rename one", role.Name)
+		}
+		for _, policy := range role.Policies {
+			if err := checkPolicy(project, role.Name, policy); err != nil {
+				return fmt.Errorf("in role %q, the policy %q %w", role.Name, policy, err)
+			}
+		}
+		for _, group := range role.Groups {
+			// Argo CD pastes each group into a line of CSV.
+			name, quoted := strings.CutPrefix(group, `"`)
+			name, closed := strings.CutSuffix(name, `"`)
+			if name == "" || quoted != closed || strings.ContainsAny(name, "\"\r\n\t") || (!quoted && strings.Contains(name, ",")) {
+				return fmt.Errorf("in role %q, %q is not a group: put one that has a comma in double quotes, and use no other quotes "+
+					"or line breaks", role.Name, group)
+			}
+		}
+	}
+	return nil
+}
+
+func policyParts(policy string) []string {
+	return kube.MapSlice(strings.Split(policy, ","), func(part string) string { return strings.Trim(part, " ") })
+}
+
+func checkPolicy(project, role, policy string) error {
+	parts, subject := policyParts(policy), "proj:"+project+":"+role
+	switch {
+	case len(parts) != 6 || parts[0] != "p" || strings.ContainsAny(policy, "\r\n"):
+		return fmt.Errorf("must be one line such as %q", "p, "+subject+", applications, sync, "+project+"/*, allow")
+	case parts[1] != subject:
+		return fmt.Errorf("must have the subject %s", subject)
+	case !strings.HasPrefix(parts[4], project+"/"):
+		return fmt.Errorf("must have an object inside the project, such as %s/*", project)
+	case parts[5] != "allow" && parts[5] != "deny":
+		return errors.New("must end in allow or deny")
+	}
+	return nil
+}
+
+// WindowKinds are the values of a SyncWindow's Kind.
+var WindowKinds = []string{"allow", "deny"}
+
+// CheckSchedule accepts the Schedule of a SyncWindow.
+func CheckSchedule(schedule string) error {
+	// The parser panics on a time zone with nothing after it.
+	if !strings.Contains(schedule, " ") {
+		return fmt.Errorf(`%q is not a cron schedule of five fields, such as "0 22 * * 1-5"`, schedule)
+	}
+	if _, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(schedule); err != nil {
+		return fmt.Errorf(`this is not a cron schedule of five fields, such as "0 22 * * 1-5": %w`, err)
+	}
+	return nil
+}
+
+// CheckTimeZone accepts the TimeZone of a SyncWindow. Argo CD would take any other for UTC without a word.
+func CheckTimeZone(zone string) error {
+	if _, err := time.LoadLocation(zone); err != nil {
+		return fmt.Errorf("%q is not a time zone such as Europe/Berlin", zone)
+	}
+	return nil
+}
+
+func (w SyncWindow) fitsArguments() bool {
+	return slices.Contains(WindowKinds, w.Kind) && isDuration(w.Duration) && cmp.Or(CheckSchedule(w.Schedule), CheckTimeZone(w.TimeZone)) == nil &&
+		len(w.Applications)+len(w.Namespaces)+len(w.Clusters) > 0
+}
