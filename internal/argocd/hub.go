@@ -58,11 +58,31 @@ func (h Hub) Installed(ctx context.Context, view clusters.View) *readiness.Node 
 			return node
 		}
 	}
-	if _, err := view.Get(ctx, h.SettingsRef()); kube.Classify(err) == kube.Gone {
-		node.Verdict = readiness.Waiting("not found", fmt.Sprintf("namespace %q has no %s", h.Namespace, SettingsConfigMap)).
-			FailAfter(readiness.ShortGrace).WithHint(kinds.ArgoCDNamespaceHint)
+	if _, err := view.Get(ctx, h.SettingsRef()); kube.Classify(err) != kube.Gone {
+		return node
+	}
+	missing := fmt.Sprintf("namespace %q has no %s", h.Namespace, SettingsConfigMap)
+	switch found, err := h.HasProject(ctx, view); {
+	case found, kube.Classify(err) == kube.Forbidden:
+		h.Lifecycle.Warn("The hub has no "+SettingsConfigMap, fmt.Sprintf("Credentials are written although %s. That is normal for "+
+			"Amazon's managed Argo CD, where an idp_argocd_settings makes the ConfigMap and ends this warning. "+
+			"Any other Argo CD is not running there. %s", missing, kinds.ArgoCDNamespaceHint))
+	case err != nil:
+		node.Verdict = readiness.FromError(err)
+	default:
+		node.Verdict = readiness.Waiting("not found", missing+" and no AppProject").FailAfter(readiness.ShortGrace).WithHint(NotInNamespaceHint)
 	}
 	return node
+}
+
+// NotInNamespaceHint is the next step for a namespace that shows no sign of Argo CD.
+const NotInNamespaceHint = kinds.ArgoCDNamespaceHint + " If this is the namespace of Amazon's managed Argo CD, make an AppProject in it first."
+
+// HasProject tells the namespace of a managed Argo CD, which has no Pods and may have no argocd-cm, from a wrong one.
+// Argo CD reads AppProjects in its own namespace only, and can deploy nothing without one.
+func (h Hub) HasProject(ctx context.Context, view clusters.View) (bool, error) {
+	projects, err := view.List(ctx, h.Cluster, kube.Query{Type: kinds.AppProject, Namespace: h.Namespace})
+	return len(projects) > 0, err
 }
 
 // SettingsConfigMap holds Argo CD's settings.

@@ -148,7 +148,14 @@ func TestFindings(t *testing.T) {
 		"no respectRBAC": {
 			func(p platform) { p.hub.Edit(configMap, `data: {resource.respectRBAC: null}`) }, "error hub_settings", "respectRBAC",
 		},
-		"no argocd-cm":         {func(p platform) { p.hub.Remove(configMap) }, "error hub_settings", "not in namespace"},
+		"no argocd-cm": {func(p platform) { p.hub.Remove(configMap) }, "warning hub_settings", "has no argocd-cm"},
+		"no sign of Argo CD": {
+			func(p platform) {
+				p.hub.Remove(configMap)
+				p.hub.Remove(kinds.AppProject.Named("argocd", "default"))
+				p.hub.Remove(kinds.Application.Named("argocd", "web"))
+			}, "error hub_settings, warning missing_project", "no AppProject",
+		},
 		"no connection secret": {func(p platform) { p.addPlane(`spec: {class: small}`) }, "warning connection_secret", "default/prod"},
 		"a connection secret elsewhere": {
 			func(p platform) { p.addPlane(`spec: {writeConnectionSecretToRef: {namespace: other}}`) },

@@ -13,7 +13,6 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/settings"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
-	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -106,9 +105,7 @@ func (i *inspection) podExclusion(ctx context.Context) error {
 func (i *inspection) hubSettings(ctx context.Context) error {
 	data, err := i.settings(ctx)
 	if kube.Classify(err) == kube.Gone {
-		i.report(Error, kinds.ArgoCDNamespaceHint, "Argo CD is not in namespace %q, which has no %s.",
-			i.hub.Namespace, argocd.SettingsConfigMap)
-		return nil
+		return i.missingSettings(ctx)
 	} else if err != nil {
 		return err
 	}
@@ -126,6 +123,21 @@ func (i *inspection) hubSettings(ctx context.Context) error {
 	if data[settings.RespectRBACKey] == "" {
 		i.report(Error, i.settingsRemedy(ctx, `Set respect_rbac = "normal" in idp_argocd_settings.`, settings.RespectRBACKey+": normal"),
 			"%s is not set, so kinds that a control plane does not let Argo CD list will block its syncs.", settings.RespectRBACKey)
+	}
+	return nil
+}
+
+// missingSettings tells a managed Argo CD, which runs without argocd-cm, from a wrong namespace.
+func (i *inspection) missingSettings(ctx context.Context) error {
+	switch found, err := i.hub.HasProject(ctx, i.view); {
+	case found:
+		i.report(Warning, "For Amazon's managed Argo CD, an idp_argocd_settings makes it. Any other Argo CD needs to be installed again.",
+			"Namespace %q has no %s, so Argo CD's settings could not be checked.", i.hub.Namespace, argocd.SettingsConfigMap)
+	case err == nil, kube.Classify(err) == kube.NotYet:
+		i.report(Error, argocd.NotInNamespaceHint, "Argo CD is not in namespace %q, which has no %s and no AppProject.",
+			i.hub.Namespace, argocd.SettingsConfigMap)
+	default:
+		return fmt.Errorf("whether Argo CD is in namespace %q, which has no %s: %w", i.hub.Namespace, argocd.SettingsConfigMap, err)
 	}
 	return nil
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 const recordPrefix = lifecycle.MarkPrefix + "settings."
@@ -110,7 +109,7 @@ func Write(ctx context.Context, hub argocd.Hub, name string, s Settings, prior *
 	if prior == nil && !hub.Lifecycle.ReserveOnce("argocd settings "+name) {
 		return fmt.Errorf("another resource in this configuration also has the settings called %q: give one of them another name", name)
 	}
-	configMap, err := awaitConfigMap(ctx, hub)
+	configMap, err := provideConfigMap(ctx, hub)
 	if err != nil {
 		return err
 	}
@@ -126,19 +125,6 @@ func Write(ctx context.Context, hub argocd.Hub, name string, s Settings, prior *
 		return errors.Join(err, edit(ctx, hub, name, nil, &s))
 	}
 	return err
-}
-
-// awaitConfigMap passes over an argocd-cm that is being deleted, which would take the entries with it.
-func awaitConfigMap(ctx context.Context, hub argocd.Hub) (*kube.Object, error) {
-	for {
-		configMap, err := hub.Lifecycle.Await(ctx, hub.SettingsRef())
-		if err != nil || configMap.GetDeletionTimestamp() == nil {
-			return configMap, err
-		}
-		if err := hub.Waiter.UntilGone(ctx, readiness.Gone(hub.SettingsRef(), configMap.GetUID())); err != nil {
-			return nil, err
-		}
-	}
 }
 
 // Remove restores every entry that the settings called name own, and removes their record. prior is what state holds.

@@ -56,7 +56,8 @@ func SettingsResource() *engine.Definition[settingsModel] {
 	builtin.Validators = append(builtin.Validators, listvalidator.ValueStringsAre(stringvalidator.OneOf(settings.BuiltinHealthChecks...)))
 	return &engine.Definition[settingsModel]{
 		Name: "argocd_settings", Noun: "Argo CD settings",
-		Description: "Owns single entries of `argocd-cm` and leaves the rest alone. Destroy removes only what it added.\n\n" +
+		Description: "Owns single entries of `argocd-cm` and leaves the rest alone. Destroy removes only what it added. " +
+			"For an Argo CD that runs without `argocd-cm`, as Amazon's may, it makes the ConfigMap, and destroy leaves that.\n\n" +
 			"It is refused where the Argo CD operator owns `argocd-cm`, as in OpenShift GitOps: use the `ArgoCD` object's `spec.extraConfig`. " +
 			"Where Helm or a GitOps tool deploys `argocd-cm`, the plan warns, because their next run can undo a key that they also declare.",
 		Identity: []string{"name"},
