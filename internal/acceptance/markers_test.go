@@ -28,7 +28,7 @@ type markerCase struct {
 func TestFaultsMarkers(t *testing.T) {
 	t.Parallel()
 	var cases []markerCase
-	for _, c := range slices.Concat(urlCases(), secretCopyCases(), reportCases, serverCases) {
+	for _, c := range slices.Concat(urlCases(), secretCopyCases(), reportCases, serverCases, suppliedCases) {
 		cases = append(cases, markerCase{"kubernetes/" + c.name, false, c.run})
 		if c.rest {
 			cases = append(cases, markerCase{"rest/" + c.name, true, c.run})

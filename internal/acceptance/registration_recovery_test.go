@@ -107,11 +107,14 @@ func TestUpdateKeepsTheSecretsOtherSettings(t *testing.T) {
 }
 
 func TestRegistrationOfADeadClusterCanBeDestroyed(t *testing.T) {
-	w := newWorld(t)
-	w.config(sharedPlaneAs("")).apply()
-	w.toPlane.Intercept(func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) { rw.WriteHeader(http.StatusUnauthorized) })
-	w.fails("destroy", "set abandon_service_account = true")
-	w.config(sharedPlaneAs("abandon_service_account = true")).apply("1 changed")
-	w.start("destroy").exits(0, "Secret GROUP/GROUP-long-lived-token does not expire", "1 destroyed")
-	w.equal("the registrations", len(w.registrations("GROUP")), 0)
+	overBothTransports(t, func(w *world) {
+		w.commit(bootstrapFiles("one"))
+		w.config(sharedPlaneAs(application(`name = "GROUP"`))).apply()
+		w.toPlane.Intercept(func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) { rw.WriteHeader(http.StatusUnauthorized) })
+		w.fails("destroy", "set abandon_service_account = true")
+		w.config(sharedPlaneAs("abandon_service_account = true\n" + application(`name = "GROUP"`))).apply("1 changed")
+		w.start("destroy").exits(0, "Secret GROUP/GROUP-long-lived-token does not expire", "1 destroyed")
+		w.equal("the registrations", len(w.registrations("GROUP")), 0)
+		w.expectExists(platform.Hub, w.app("GROUP"), false)
+	})
 }

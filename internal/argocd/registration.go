@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"net/url"
@@ -78,6 +79,22 @@ func ServerOf(secret *kube.Object) string {
 	return strings.TrimRight(kube.SecretValue(secret, "server"), "/")
 }
 
+var eksARN = regexp.MustCompile(`^arn:aws[a-z-]*:eks:[a-z0-9-]+:\d{12}:cluster/[0-9A-Za-z][\w-]*$`)
+
+// IsEKSARN reports whether server names a cluster as Amazon's managed Argo CD does.
+func IsEKSARN(server string) bool { return eksARN.MatchString(kube.CleanText(server)) }
+
+// CleanServer is kube.CleanServer for an address that Argo CD is given, which may also be an EKS cluster's ARN.
+func CleanServer(server string) (string, error) {
+	switch server = kube.CleanText(server); {
+	case IsEKSARN(server):
+		return server, nil
+	case strings.HasPrefix(server, "arn:aws"):
+		return "", errors.New("an ARN must be an EKS cluster's, such as arn:aws:eks:eu-west-1:111122223333:cluster/prod")
+	}
+	return kube.CleanServer(server)
+}
+
 // SecretRef refers to the cluster Secret called name. Argo CD's API chooses the name itself, from server.
 func (h Hub) SecretRef(name, server string) clusters.Ref {
 	if !h.Transport().Can(StoredSecrets) {
@@ -86,7 +103,7 @@ func (h Hub) SecretRef(name, server string) clusters.Ref {
 	return h.Ref(kube.Secret, name)
 }
 
-// RESTSecretName is the name of the Secret that Argo CD's API makes for a cluster.
+// RESTSecretName is the name of the Secret that Argo CD's API makes for a cluster. An ARN has no host to put in it.
 func RESTSecretName(server string) string {
 	sum := fnv.New32a()
 	_, _ = sum.Write([]byte(server))
@@ -97,7 +114,7 @@ func RESTSecretName(server string) string {
 	return fmt.Sprintf("cluster-%s-%d", host, sum.Sum32())
 }
 
-var restSecretName = regexp.MustCompile(`^cluster-.+-\d+$`)
+var restSecretName = regexp.MustCompile(`^cluster-.*-\d+$`)
 
 // IsRESTSecretName reports whether name has the form that RESTSecretName gives.
 func IsRESTSecretName(name string) bool { return restSecretName.MatchString(name) }

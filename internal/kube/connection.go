@@ -104,10 +104,8 @@ func (c Connection) overrideCluster(cluster *api.Cluster) (err error) {
 	cluster.TLSServerName = cmp.Or(c.TLSServerName, cluster.TLSServerName)
 	cluster.ProxyURL = cmp.Or(c.ProxyURL, cluster.ProxyURL)
 	if cluster.ProxyURL != "" {
-		// Checked here because client-go's message would quote the proxy's password.
-		proxy, err := url.Parse(cluster.ProxyURL)
-		if err != nil || (proxy.Scheme != "http" && proxy.Scheme != "https" && proxy.Scheme != "socks5") {
-			return errors.New("proxy_url must be an http://, https:// or socks5:// URL")
+		if err := CheckProxyURL(cluster.ProxyURL); err != nil {
+			return err
 		}
 	}
 	switch {
@@ -172,4 +170,13 @@ func CleanServer(server string) (string, error) {
 			"use the credential arguments")
 	}
 	return strings.TrimRight(server, "/"), nil
+}
+
+// CheckProxyURL accepts what client-go does. Unlike client-go's, its error does not quote the proxy's password.
+func CheckProxyURL(proxyURL string) error {
+	proxy, err := url.Parse(proxyURL)
+	if err != nil || proxy.Host == "" || (proxy.Scheme != "http" && proxy.Scheme != "https" && proxy.Scheme != "socks5") {
+		return errors.New("proxy_url must be an http://, https:// or socks5:// URL")
+	}
+	return nil
 }

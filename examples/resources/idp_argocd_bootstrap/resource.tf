@@ -23,3 +23,21 @@ resource "idp_argocd_bootstrap" "edge" {
   # Lets a destroy finish after the cluster itself has been deleted.
   abandon_service_account = true
 }
+
+# The provider has no connection to this cluster. Only the hub has to reach it.
+resource "idp_argocd_bootstrap" "factory" {
+  cluster   = "factory"
+  server    = "https://factory.internal.example.com:6443"
+  proxy_url = "http://proxy.internal.example.com:3128"
+
+  credentials {
+    source   = "token"
+    token_wo = var.factory_token
+  }
+}
+
+variable "factory_token" {
+  type      = string
+  ephemeral = true
+  default   = null
+}

@@ -21,22 +21,43 @@ func (r Registrar) releaseAccounts(ctx context.Context, spec Spec, uses, keep []
 		defer cancel()
 	}
 	for _, group := range byAccount(uses) {
-		use := group[0]
-		if r.clusters.Check(use.Cluster) != nil {
-			use.Cluster = spec.Cluster // The configuration has given the cluster another name since.
-		}
+		use := r.reachedAs(spec, group[0])
 		ids := kube.MapSlice(group, func(u accountUse) string { return u.User })
 		switch err := r.releaseAccount(ctx, use, ids, keep, own); {
 		case err == nil:
 		case spec.AbandonAccount:
 			r.warnAccountLeft(use, fmt.Sprintf("It could not be removed (%v), and abandon_service_account is set.", err))
 		default:
-			return fmt.Errorf("removing Argo CD's service account: %w\n\n"+
-				"If the cluster is gone for good, set abandon_service_account = true and apply that first. %s then stays behind",
-				err, use.tokenSecret())
+			return notReleased(use, err)
 		}
 	}
 	return nil
+}
+
+// checkReleasable fails if the cluster of an account does not answer. A destroy asks before it deletes anything:
+// the way on is an apply, which would otherwise have to deploy to the dead cluster again.
+func (r Registrar) checkReleasable(ctx context.Context, spec Spec, uses []accountUse) error {
+	if spec.AbandonAccount || len(uses) == 0 {
+		return nil
+	}
+	use := r.reachedAs(spec, uses[0])
+	if _, err := r.lifecycle.Read(ctx, use.tokenRef(), ""); ignoreDeletingPlane(err) != nil {
+		return notReleased(use, err)
+	}
+	return nil
+}
+
+// reachedAs follows a configuration that has given the cluster another name since use began.
+func (r Registrar) reachedAs(spec Spec, use accountUse) accountUse {
+	if r.clusters.Check(use.Cluster) != nil {
+		use.Cluster = spec.Cluster
+	}
+	return use
+}
+
+func notReleased(use accountUse, err error) error {
+	return fmt.Errorf("removing Argo CD's service account: %w\n\nIf the cluster is gone for good, set abandon_service_account = true "+
+		"and apply that first. It takes effect even if the apply fails. %s then stays behind", err, use.tokenSecret())
 }
 
 // byAccount groups the uses that differ only in their user.

@@ -170,6 +170,7 @@ func TestAnAccountThatIsLeftIsNamed(t *testing.T) {
 			s.edge.Fail(kubetest.Match{}, kubetest.ErrUnavailable)
 			s.failed(s.destroy(state), "abandon_service_account = true", defaultToken.String())
 			s.same("whether the Secret stays for the next try", s.hub.Object(secretRef(state)) != nil, true)
+			s.same("the Applications", s.applications(), []string{"root"})
 			state.AbandonAccount = true
 			s.succeeded(s.destroy(state))
 			s.warned(defaultToken.String(), "not revoked")

@@ -36,7 +36,10 @@ func (r Registrar) Unregister(ctx context.Context, state State) (appsKept []stri
 			return nil, err
 		}
 	}
-	deleteWorkloads := state.DeleteWorkloads && !r.planeIsGone(ctx, state.Cluster)
+	if err := r.checkReleasable(ctx, state.Spec, made.Accounts); err != nil {
+		return nil, err
+	}
+	deleteWorkloads := state.DeleteWorkloads && !r.planeIsGone(ctx, state)
 	if err := r.removeApplications(ctx, state, made, deleteWorkloads); err != nil {
 		return nil, err
 	}
@@ -61,9 +64,10 @@ func (r Registrar) Unregister(ctx context.Context, state State) (appsKept []stri
 }
 
 // planeIsGone keeps a cascade from waiting for ever on workloads that have gone, or are going, with their control plane.
-func (r Registrar) planeIsGone(ctx context.Context, cluster string) bool {
-	id, err := clusters.ParsePlaneID(cluster)
-	if err != nil {
+func (r Registrar) planeIsGone(ctx context.Context, state State) bool {
+	id, err := clusters.ParsePlaneID(state.Cluster)
+	// The name of a standalone registration may only look like a plane's id.
+	if _, atPlane := clusters.PlaneAt(state.RegisteredAt); err != nil || (r.Standalone(state.Spec) && !atPlane) {
 		return false
 	}
 	plane, err := r.clusters.Snapshot().Get(ctx, id.Ref())
@@ -73,7 +77,7 @@ func (r Registrar) planeIsGone(ctx context.Context, cluster string) bool {
 // checkRemoval refuses, before anything is deleted, a removal that would delete workloads that are to be kept,
 // or deploy new ones.
 func (r Registrar) checkRemoval(ctx context.Context, state State, secret *kube.Object) error {
-	if state.DeleteWorkloads && r.planeIsGone(ctx, state.Cluster) {
+	if state.DeleteWorkloads && r.planeIsGone(ctx, state) {
 		return nil
 	}
 	s, err := r.survey(ctx)

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"reflect"
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -54,7 +55,24 @@ func (a Access) saltFor(live *kube.Object, storesData bool) salt {
 }
 
 // guessable is false for the tokens and keys that a cluster generates.
-func (a Access) guessable() bool { return a.config.Exec != nil && len(a.config.Exec.Env) > 0 }
+func (a Access) guessable() bool {
+	return a.chosen || (a.config.Exec != nil && len(a.config.Exec.Env) > 0)
+}
+
+// masked shows which guessable values there are, and not what they are.
+func (a Access) masked() Access {
+	config := &a.config
+	for _, value := range []*string{&config.BearerToken, &config.Password, &config.ProxyURL} {
+		if *value != "" {
+			*value = "masked"
+		}
+	}
+	if config.Exec != nil {
+		// Another tool may have put a secret among the arguments too.
+		config.Exec = &Exec{Command: config.Exec.Command, APIVersion: "masked"}
+	}
+	return a
+}
 
 func (s salt) writeTo(secret *kube.Object) {
 	if s.visible {
@@ -66,7 +84,7 @@ func (s salt) writeTo(secret *kube.Object) {
 
 // digest changes when the address, the CA or the credential does, and reveals none of them.
 func (a Access) digest(s salt) string {
-	plain := digest(a.Server, a.configJSON(othersConfig{}))
+	plain := digest(a.Server, jsonOf(a.config))
 	if s.text == "" || !a.guessable() {
 		return plain[:2*digestBytes]
 	}
@@ -86,7 +104,9 @@ func (a Access) IsIn(secret *kube.Object) bool {
 	if DigestOf(secret) != "" && kube.SecretValue(secret, "config") != "" {
 		return a.digest(salt{}) == accessIn(secret).digest(salt{})
 	}
-	return a.digest(saltIn(secret)) == DigestOf(secret)
+	// Argo CD's API withholds the credential, and shows only these of what we write.
+	shown := accessIn(secret).config
+	return reflect.DeepEqual(shown.AWS, a.config.AWS) && shown.ProxyURL == a.config.ProxyURL && a.digest(saltIn(secret)) == DigestOf(secret)
 }
 
 // DigestOf identifies the address and credential in a cluster Secret. It is empty for a Secret that
@@ -102,9 +122,9 @@ func DigestOf(secret *kube.Object) string {
 	access := accessIn(secret)
 	found := saltIn(secret)
 	// An imported Secret has no salt, and Argo CD drops it when it rewrites one. The digest then leaves out
-	// what could be guessed, unless release 0.1 has recorded it already.
-	if access.guessable() && found.text == "" && !access.HasDigest(recorded) {
-		access.config.Exec.Env = nil
+	// what could be guessed, unless the provider has recorded it already.
+	if found.text == "" && !access.HasDigest(recorded) {
+		access = access.masked()
 	}
 	return access.digest(found)
 }

@@ -62,7 +62,8 @@ func union[T any](first, second []T) []T {
 
 // hasLeftovers reports whether the inventory lists more than a finished write of spec would.
 func (i inventory) hasLeftovers(spec Spec) bool {
-	return len(i.Servers) > 1 || len(i.Accounts) > 1 || len(spec.otherApplications(i.Applications)) > 0
+	extraAccounts := len(i.Accounts) > 1 && spec.Credentials.Source != FromExisting
+	return len(i.Servers) > 1 || extraAccounts || len(spec.otherApplications(i.Applications)) > 0
 }
 
 // wantedInventory is what a finished write of spec leaves.

@@ -52,7 +52,7 @@ func (r Registrar) previewRemoval(ctx context.Context, state State) error {
 	if !state.DeleteWorkloads {
 		return s.refuseRemoval(ctx, secret)
 	}
-	if r.planeIsGone(ctx, state.Cluster) {
+	if r.planeIsGone(ctx, state) {
 		return nil
 	}
 	plan, err := s.planDeselection(ctx, secret)

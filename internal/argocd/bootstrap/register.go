@@ -171,6 +171,9 @@ func (r Registrar) removeSuperseded(ctx context.Context, spec Spec, prior *State
 // soon as it is registered.
 func (r Registrar) usable(spec Spec) readiness.Check {
 	check := readiness.Check(r.hub.Installed)
+	if r.Standalone(spec) {
+		return check
+	}
 	if id, err := clusters.ParsePlaneID(spec.Cluster); err == nil {
 		check = check.Then(readiness.Target{Ref: id.Ref()}.Check)
 	}

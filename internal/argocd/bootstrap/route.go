@@ -1,9 +1,7 @@
 package bootstrap
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -24,44 +22,18 @@ var ErrLoopback = errors.New("Argo CD would take a loopback address for its own 
 
 const mayBeUnreachable = "Argo CD may be unable to reach cluster "
 
-// othersConfig is the part of a config that no argument stands for.
-type othersConfig struct {
-	ProxyURL           string `json:"proxyUrl,omitempty"`
-	DisableCompression bool   `json:"disableCompression,omitempty"`
-	// AWSAuth is never written, because Argo CD would prefer it to the credential that we write.
-	AWSAuth *struct{} `json:"awsAuthConfig,omitempty"`
-}
-
-func othersConfigIn(secret *kube.Object) (others othersConfig) {
-	config := cmp.Or(kube.SecretValue(secret, "config"), kube.SecretValue(secret, argocd.VisibleConfigKey))
-	if json.Unmarshal([]byte(config), &others) != nil {
-		return othersConfig{}
-	}
-	return others
-}
-
-// keptFor returns what a write that registers server keeps of live's config. live may be nil.
-func keptFor(server string, live *kube.Object) othersConfig {
-	if live == nil {
-		return othersConfig{}
-	}
-	kept := othersConfigIn(live)
-	kept.AWSAuth = nil
-	if argocd.ServerOf(live) != server {
-		kept.ProxyURL = ""
-	}
-	return kept
-}
-
 // CheckRoute refuses an address that the hub cannot use, and warns of settings that it may not be able to
 // use or that a write would drop. live is the Secret to be written over, or nil.
 func (r Registrar) CheckRoute(ctx context.Context, view clusters.View, spec Spec, live *kube.Object) error {
+	if spec.Credentials.Source == FromExisting {
+		return CheckExisting(spec, live)
+	}
 	route, err := r.route(ctx, view, spec)
 	if err != nil {
 		return err
 	}
 	if live != nil {
-		r.warnOfDroppedConfig(route.Server, live)
+		r.warnOfDroppedConfig(spec, route, live)
 	}
 	if route.Server == kinds.InClusterServer {
 		return nil
@@ -71,17 +43,17 @@ func (r Registrar) CheckRoute(ctx context.Context, view clusters.View, spec Spec
 			"The provider's connection skips TLS verification, and the registration copies that. The hub then sends its credential "+
 				"to whoever answers at %s. Set ca_certificate to the cluster's CA bundle.", route.Server))
 	}
-	if spec.Server != "" {
+	if spec.Server != "" || spec.ProxyURL != "" {
 		return nil // The user has said how the hub reaches the cluster.
 	}
 	endpoint, err := view.Endpoint(ctx, spec.Cluster)
 	if err != nil {
 		return err
 	}
-	if endpoint.Proxied && keptFor(route.Server, live).ProxyURL == "" {
+	if endpoint.Proxied && route.proxyOver(live) == "" {
 		r.lifecycle.Warn(mayBeUnreachable+spec.Cluster, fmt.Sprintf(
 			"The provider reaches %s through a proxy, and the registration has none. Set server to the address at which "+
-				"the hub reaches the cluster. If that is the same address, setting it ends this warning.", route.Server))
+				"the hub reaches the cluster, or proxy_url if the hub needs a proxy too. Either ends this warning.", route.Server))
 	}
 	return r.checkLoopback(ctx, view, spec, route.Server, live)
 }
@@ -123,18 +95,34 @@ func isLoopback(server string) bool {
 	return host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified()
 }
 
-// warnOfDroppedConfig names no value, as a proxy's URL may hold a password.
-func (r Registrar) warnOfDroppedConfig(server string, live *kube.Object) {
-	const summary = "This update removes a setting from the cluster Secret"
-	others := othersConfigIn(live)
-	if others.AWSAuth != nil {
-		r.lifecycle.Warn(summary, fmt.Sprintf("%s has an awsAuthConfig, which the credential of this resource replaces. "+
-			`To go on logging in through AWS, use the credentials source "exec" with the command argocd-k8s-auth, `+
-			`or leave the Secret to another tool with registration = "external".`, kube.RefOf(live)))
+// droppedConfig describes the settings that a write removes from live. The plan may not show them, as state lacks
+// what is write-only or was imported as "existing". It never quotes a proxy's URL, which may hold a password.
+func droppedConfig(spec Spec, route Access, live *kube.Object) (dropped []string) {
+	before, after := configIn(live), route.config.TLS
+	if before.AWS != nil && spec.Credentials.Source != FromAWS {
+		dropped = append(dropped, `It has an awsAuthConfig, which the credential of this resource replaces. `+
+			`To go on logging in through AWS, use the credentials source "aws".`)
 	}
-	if others.ProxyURL != keptFor(server, live).ProxyURL {
-		r.lifecycle.Warn(summary, fmt.Sprintf("%s has a proxyUrl for %s, which is not kept for the new address %s. "+
-			"If the hub still needs the proxy, add it to the Secret again. Later updates keep it.",
-			kube.RefOf(live), argocd.ServerOf(live), server))
+	if before.ProxyURL != "" && route.proxyOver(live) == "" {
+		dropped = append(dropped, "It has a proxyUrl, and Argo CD will now reach "+route.Server+" directly. "+
+			"If the hub still needs the proxy, set proxy_url or proxy_url_wo.")
+	}
+	if route.Server == kinds.InClusterServer {
+		return dropped // Argo CD ignores the TLS settings of its own cluster.
+	}
+	if before.TLS.ServerName != "" && after.ServerName == "" {
+		dropped = append(dropped, fmt.Sprintf("It has the TLS server name %q. To keep it, set tls_server_name.", before.TLS.ServerName))
+	}
+	if (before.TLS.Insecure || len(before.TLS.CA) > 0) && !after.Insecure && len(after.CA) == 0 {
+		dropped = append(dropped, "It has a CA bundle or skips the check of the cluster's certificate, and Argo CD will now trust only "+
+			"the public CAs of its image. Set ca_certificate to the cluster's CA bundle.")
+	}
+	return dropped
+}
+
+// warnOfDroppedConfig gives one warning, because Terraform shows only the first of several with the same summary.
+func (r Registrar) warnOfDroppedConfig(spec Spec, route Access, live *kube.Object) {
+	if dropped := droppedConfig(spec, route, live); len(dropped) > 0 {
+		r.lifecycle.Warn("This update removes a setting from "+kube.RefOf(live).String(), strings.Join(dropped, "\n\n"))
 	}
 }

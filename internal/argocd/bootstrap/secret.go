@@ -68,6 +68,14 @@ func (r Registrar) applySecret(ctx context.Context, view clusters.View, spec Spe
 func (r Registrar) writeSecret(
 	ctx context.Context, view clusters.View, spec Spec, prior *State, target secretTarget, declared *kube.Object, done *Registered,
 ) (lifecycle.Applied, error) {
+	change := lifecycle.Change{Desired: lifecycle.Managed{Cluster: target.ref.Cluster, Declared: declared}, Prior: target.prior}
+	if prior != nil {
+		change.MovedFrom = prior.MovedFrom
+	}
+	if spec.Credentials.Source == FromExisting {
+		keepAccess(declared, target.existing)
+		return r.lifecycle.Apply(ctx, change)
+	}
 	for _, use := range done.wanted.Accounts {
 		joined, err := r.provideAccount(ctx, use, spec.Name)
 		done.left = append(done.left, joined...)
@@ -80,10 +88,6 @@ func (r Registrar) writeSecret(
 		return lifecycle.Applied{}, err
 	}
 	r.writeAccess(access, declared, target.existing)
-	change := lifecycle.Change{Desired: lifecycle.Managed{Cluster: target.ref.Cluster, Declared: declared}, Prior: target.prior}
-	if prior != nil {
-		change.MovedFrom = prior.MovedFrom
-	}
 	return r.lifecycle.Apply(ctx, change)
 }
 
@@ -197,6 +201,9 @@ func (r Registrar) takeInventory(ctx context.Context, spec Spec, prior *State, t
 	}
 	if done.wanted, err = r.wantedInventory(ctx, spec, target.server); err != nil {
 		return err
+	}
+	if spec.Credentials.Source == FromExisting {
+		done.wanted.Accounts = done.earlier.Accounts // The credential that is kept may be their token.
 	}
 	if prior != nil && target.existing != nil && target.existing.GetName() != target.ref.Name {
 		done.wanted.Replaces = prior.RegisteredAt

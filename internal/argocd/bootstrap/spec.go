@@ -11,12 +11,12 @@ import (
 
 // Spec is a cluster's registration, and what must be running on the cluster afterwards.
 type Spec struct {
-	// Cluster is the provider's name for the cluster.
+	// Cluster is the provider's name for the cluster, which need not have a connection if the Spec is Standalone.
 	Cluster string
 	argocd.Registration
-	// Server and CACertificate are set only where the hub's route differs from ours.
-	Server, CACertificate string
-	Credentials           Credentials
+	// These are set where the hub's route differs from ours, or we have none. ProxyURL may hold a password.
+	Server, CACertificate, TLSServerName, ProxyURL string
+	Credentials                                    Credentials
 	// External means that something else writes the cluster Secret.
 	External bool
 	// Application deploys to the cluster, whatever server its Destination names.

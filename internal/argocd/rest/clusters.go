@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
@@ -57,7 +59,7 @@ func (c *Client) clusterSecret(cluster kube.Fields) *kube.Object {
 	secret := r.Secret(kube.Secret.Named(c.namespace, argocd.RESTSecretName(server)))
 	kube.SetSecretValue(secret, "server", server)
 	visible := kube.Fields{}
-	for _, key := range []string{"proxyUrl", "disableCompression", "awsAuthConfig"} {
+	for _, key := range []string{"proxyUrl", "disableCompression", "awsAuthConfig", "tlsClientConfig"} {
 		if value := kube.Value(cluster, "config", key); value != nil {
 			visible[key] = value
 		}
@@ -85,7 +87,7 @@ func (c *Client) writeCluster(ctx context.Context, secret, live *kube.Object) (*
 	}
 	if config == "" {
 		// The API never returns the credential, so an update of all fields would erase it.
-		path += "?updatedFields=labels&updatedFields=annotations"
+		path += "?" + url.Values{"updatedFields": updatedFields(r, live)}.Encode()
 	} else {
 		body["config"] = json.RawMessage(config)
 	}
@@ -101,4 +103,22 @@ func (c *Client) writeCluster(ctx context.Context, secret, live *kube.Object) (*
 
 func isCluster(secret *kube.Object) bool {
 	return secret.GetLabels()[kinds.SecretTypeLabel] == "cluster"
+}
+
+// updatedFields names what a write of r sets if it leaves the config alone. live may be nil.
+func updatedFields(r argocd.Registration, live *kube.Object) []string {
+	fields := []string{"labels", "annotations"}
+	if live == nil {
+		return fields
+	}
+	before := argocd.ReadRegistration(live)
+	for field, same := range map[string]bool{
+		"name": r.Name == before.Name, "project": r.Project == before.Project, "namespaces": slices.Equal(r.Namespaces, before.Namespaces),
+		"clusterResources": r.ClusterResources == before.ClusterResources, "shard": reflect.DeepEqual(r.Shard, before.Shard),
+	} {
+		if !same {
+			fields = append(fields, field)
+		}
+	}
+	return fields
 }

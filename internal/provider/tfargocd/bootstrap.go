@@ -94,6 +94,10 @@ func importBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapMode
 		return lifecycle.Gone, err
 	}
 	m.fromRegistration(redact.WithoutCopies(live.Secret))
+	access := registrarOf(op).Describe(ctx, m.Cluster.ValueString(), live.Secret)
+	m.Credentials = importedCredentials(access.Credentials)
+	m.CACertificate = tfschema.StringOrNull(access.CACertificate)
+	m.TLSServerName = tfschema.StringOrNull(access.TLSServerName)
 	m.Applications = []string{}
 	settled := lifecycle.Settled(live.Secret)
 	if app := live.Application; app != nil {

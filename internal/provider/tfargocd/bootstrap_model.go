@@ -28,6 +28,9 @@ type bootstrapModel struct {
 	Shard               types.Int64                `tfsdk:"shard"`
 	Server              types.String               `tfsdk:"server"`
 	CACertificate       types.String               `tfsdk:"ca_certificate"`
+	TLSServerName       types.String               `tfsdk:"tls_server_name"`
+	ProxyURL            types.String               `tfsdk:"proxy_url"`
+	SecretProxyURL      types.String               `tfsdk:"proxy_url_wo"`
 	Credentials         *credentialsModel          `tfsdk:"credentials"`
 	Registration        types.String               `tfsdk:"registration"`
 	Application         *bootstrapApplicationModel `tfsdk:"application"`
@@ -52,18 +55,21 @@ func (m *bootstrapModel) external() bool { return m.Registration.ValueString() =
 func (m *bootstrapModel) spec(op *engine.Operation, config *bootstrapModel) bootstrap.Spec {
 	b := m.state().Spec
 	b.Server = config.Server.ValueString()
-	if exec := b.Credentials.Exec; exec != nil && config.Credentials != nil && config.Credentials.Exec != nil {
-		exec.Env = tfschema.Merged(exec.Env, config.Credentials.Exec.SecretEnv)
+	b.ProxyURL = cmp.Or(config.SecretProxyURL.ValueString(), b.ProxyURL)
+	secrets := cmp.Or(config.Credentials, &credentialsModel{})
+	b.Credentials.Token = secrets.Token.ValueString()
+	b.Credentials.ClientCertificate, b.Credentials.ClientKey = secrets.ClientCertificate.ValueString(), secrets.ClientKey.ValueString()
+	if exec := b.Credentials.Exec; exec != nil && secrets.Exec != nil {
+		exec.Env = tfschema.Merged(exec.Env, secrets.Exec.SecretEnv)
 	}
 	if cloud := op.Clusters.Cloud(); cloud != nil && b.Credentials.Source == bootstrap.FromUpboundToken {
-		b.Credentials.Exec = bootstrap.UpboundExec(cloud.Organization, config.Credentials.Token.ValueString())
+		b.Credentials.Exec = bootstrap.UpboundExec(cloud.Organization, b.Credentials.Token)
 	}
 	return b
 }
 
 func (m *bootstrapModel) state() bootstrap.State {
-	credentials := cmp.Or(m.Credentials, &credentialsModel{})
-	server, _ := kube.CleanServer(m.Server.ValueString()) // Empty until the first apply.
+	server, _ := argocd.CleanServer(m.Server.ValueString()) // Empty until the first apply.
 	return bootstrap.State{
 		Spec: bootstrap.Spec{
 			Cluster: m.Cluster.ValueString(),
@@ -72,16 +78,8 @@ func (m *bootstrapModel) state() bootstrap.State {
 				Namespaces: m.Namespaces, ClusterResources: m.ClusterResources.ValueBool(), Shard: m.Shard.ValueInt64Pointer(),
 			},
 			Server: server, CACertificate: m.CACertificate.ValueString(),
-			Credentials: bootstrap.Credentials{
-				Source: credentials.Source.ValueString(),
-				ServiceAccount: bootstrap.ServiceAccount{
-					Name: credentials.ServiceAccountName.ValueString(), Namespace: credentials.ServiceAccountNamespace.ValueString(),
-					ClusterRole: credentials.ClusterRole.ValueString(),
-				},
-				Exec: tfschema.MapPointer(credentials.Exec, func(e credentialsExecModel) bootstrap.Exec {
-					return bootstrap.Exec{Command: e.Command.ValueString(), Args: e.Args, Env: e.Env, APIVersion: e.APIVersion.ValueString()}
-				}),
-			},
+			TLSServerName: m.TLSServerName.ValueString(), ProxyURL: m.ProxyURL.ValueString(),
+			Credentials:         m.Credentials.credentials(),
 			External:            m.external(),
 			Application:         tfschema.MapPointer(m.Application, bootstrapApplicationModel.application),
 			ApplicationInGit:    m.Application != nil && engine.InGit(m.Application.ManagedBy),

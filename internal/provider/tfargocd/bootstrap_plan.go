@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/bootstrap"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -18,12 +19,17 @@ func planBootstrap(ctx context.Context, op *engine.Operation, p *engine.Planning
 	m := p.Planned
 	prior := p.Prior
 	spec := m.spec(op, p.Config)
+	if err := planConnection(op, p, spec); err != nil {
+		return err
+	}
 	if p.Known("cluster", "credentials", "registration") && p.Connected && !spec.External {
 		if err := checkCredentials(op, spec); err != nil {
 			return err
 		}
 	}
 	switch {
+	case prior == nil && spec.Credentials.Source == bootstrap.FromExisting && !spec.External && p.Known("server", "registration"):
+		return bootstrap.CheckExisting(spec, nil)
 	case prior == nil:
 		op.WarnIfUnserved(ctx, clusters.ArgoCD, kinds.Application)
 		// A derived cluster may have no address yet, so the apply checks it.
@@ -49,10 +55,29 @@ func planBootstrap(ctx context.Context, op *engine.Operation, p *engine.Planning
 		given = p.Config.Server
 	}
 	p.Outputs["application_manifest"] = types.StringUnknown()
-	server, err := kube.CleanServer(given.ValueString())
+	server, err := argocd.CleanServer(given.ValueString())
 	if p.Known("application", "cluster") && op.Clusters.NamespaceKnown(clusters.ArgoCD) && (err == nil || m.Application == nil) {
 		p.Outputs["application_manifest"], err = m.manifest(op, server)
 		return err
+	}
+	return nil
+}
+
+// planConnection checks that the provider has a connection to the cluster, if the registration uses one.
+func planConnection(op *engine.Operation, p *bootstrapPlanning, spec bootstrap.Spec) error {
+	if spec.External || registrarOf(op).Standalone(spec) {
+		return nil
+	}
+	err := op.Clusters.Check(spec.Cluster)
+	sourceKnown := p.Known("credentials") || spec.Credentials.Source != ""
+	mayBeStandalone := !sourceKnown || (bootstrap.IsSupplied(spec.Credentials.Source) && !p.Known("server"))
+	switch {
+	case err == nil:
+	case errors.Is(err, clusters.ErrUnknown), !p.Known("cluster", "registration"), mayBeStandalone:
+		p.Connected = false
+	default:
+		return fmt.Errorf("%w.\n\nTo register it without a connection, set server and supply a credential, "+
+			`as with credentials { source = "token" }`, err)
 	}
 	return nil
 }

@@ -80,9 +80,12 @@ func keptIf(keep bool, prior types.String) types.String {
 // sameCredentialArguments cannot see write-only values, whose change counts as a rotation.
 func sameCredentialArguments(p *bootstrapPlanning) bool {
 	before, after := p.Prior.state(), p.Planned.state()
-	return p.Known("ca_certificate", "credentials") && before.MovedFrom == nil &&
-		before.CACertificate == after.CACertificate && reflect.DeepEqual(before.Credentials, after.Credentials)
+	return p.Known(accessArguments...) && before.MovedFrom == nil && reflect.DeepEqual(before.Credentials, after.Credentials) &&
+		before.CACertificate == after.CACertificate && before.TLSServerName == after.TLSServerName && before.ProxyURL == after.ProxyURL
 }
+
+// accessArguments make up the cluster Secret's config.
+var accessArguments = []string{"ca_certificate", "tls_server_name", "proxy_url", "proxy_url_wo", "credentials"}
 
 // planSecret compares the cluster Secret with what an apply would write. It reports whether the address changes.
 func planSecret(ctx context.Context, op *engine.Operation, p *bootstrapPlanning, spec bootstrap.Spec) (moved bool, err error) {
@@ -93,9 +96,12 @@ func planSecret(ctx context.Context, op *engine.Operation, p *bootstrapPlanning,
 			return false, err
 		}
 	}
-	if !p.Known("server", "ca_certificate", "credentials") {
+	if !p.Known("server") || !p.Known(accessArguments...) {
 		p.Stale = true // A write-only value that is unknown shows no difference by itself.
 		return false, nil
+	}
+	if spec.Credentials.Source == bootstrap.FromExisting {
+		return false, planExisting(ctx, op, p, spec)
 	}
 	access, accessErr := registrar.Access(ctx, op.Clusters.Snapshot(), spec)
 	readable := accessErr == nil
@@ -121,6 +127,24 @@ func planSecret(ctx context.Context, op *engine.Operation, p *bootstrapPlanning,
 		return false, nil
 	}
 	return moved, errors.Join(planRoute(ctx, op, spec, live), planLeftovers(ctx, op, p, spec, live))
+}
+
+// planExisting is planSecret for a config that is kept, and so cannot be out of date.
+func planExisting(ctx context.Context, op *engine.Operation, p *bootstrapPlanning, spec bootstrap.Spec) error {
+	if !p.Changed {
+		return nil
+	}
+	live, err := registrarOf(op).LiveSecret(ctx, p.Prior.state())
+	if err != nil {
+		return err
+	}
+	err = bootstrap.CheckExisting(spec, live)
+	// terraform destroy first plans the configuration, and an error there would block it.
+	if err != nil && live == nil {
+		op.Diags.AddWarning("The cluster Secret is gone, and its credential with it", tfschema.Sentence(err))
+		return nil
+	}
+	return errors.Join(err, planLeftovers(ctx, op, p, spec, live))
 }
 
 func planWithoutAccess(op *engine.Operation, p *bootstrapPlanning, spec bootstrap.Spec, err error) {

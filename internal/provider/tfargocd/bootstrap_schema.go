@@ -1,15 +1,12 @@
 package tfargocd
 
 import (
-	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/bootstrap"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
@@ -41,8 +38,8 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 		Local:   []string{"on_destroy", "abandon_service_account"},
 		Timeout: 20 * time.Minute,
 		Attributes: tfschema.Attributes{
-			"cluster": tfschema.RequiredString("The cluster to register: "+tfschema.ClusterNames+" Changing it forces replacement.",
-				clusters.ValidateName),
+			"cluster": tfschema.RequiredString("The cluster to register: " + tfschema.ClusterNames + " With `server` and a credential that " +
+				"you supply, it is any name, and the provider needs no connection to the cluster. Changing it forces replacement."),
 			"name": tfschema.DerivedString(
 				"What Argo CD calls the cluster. Defaults to `cluster`.", "cluster", func(cluster string) string { return cluster }),
 			"labels":            tfschema.LabelsAttribute("Labels of the cluster Secret, which ApplicationSets select on."),
@@ -53,14 +50,21 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 			"shard": tfschema.OptionalInt(
 				"The application controller shard that serves the cluster. Defaults to Argo CD's choice.", 0),
 			"server": schema.StringAttribute{
-				Optional: true, Computed: true, Validators: []validator.String{tfschema.Satisfies(tfschema.IsServer)},
-				MarkdownDescription: "URL at which Argo CD reaches the cluster. " +
+				Optional: true, Computed: true, Validators: []validator.String{tfschema.Satisfies(isRegisteredServer)},
+				MarkdownDescription: "URL at which Argo CD reaches the cluster, or its EKS ARN for Amazon's managed Argo CD. " +
 					"Defaults to the one that the provider uses, or `https://kubernetes.default.svc` for the hub itself. " +
 					"Set it if the provider uses a proxy or a loopback address, such as a tunnel's, which the hub cannot use.",
 			},
 			"ca_certificate": tfschema.OptionalString(
-				"CA bundle that Argo CD checks `server` against, as PEM. Defaults to the one that the provider uses. "+
+				"CA bundle that Argo CD checks `server` against, as PEM. Defaults to the one that the provider uses, or to the "+
+					"public CAs where it uses no connection. "+
 					"Set it if the provider's connection is `insecure`, or Argo CD skips the check too.", tfschema.IsPEM),
+			"tls_server_name": tfschema.OptionalString("The name that Argo CD expects in the cluster's certificate. Defaults to the " +
+				"host of `server`, or without `server` to the name that the provider expects."),
+			"proxy_url": tfschema.OptionalString("An `http`, `https` or `socks5` proxy through which Argo CD reaches the cluster. "+
+				"By default a proxy that someone else has put in the Secret stays.", isProxyWithoutLogin),
+			"proxy_url_wo": tfschema.WriteOnly(
+				"In place of `proxy_url`, for a URL that holds a user name or password. Needs Terraform or OpenTofu 1.11.", isProxy),
 			"registration": tfschema.DefaultedEnum(
 				"Who writes the cluster Secret. `external` waits for one with this `name` or URL from the Spaces plugin or anything else, "+
 					"and ignores the arguments that describe the Secret.",
@@ -100,7 +104,8 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 		Blocks:   tfschema.Blocks{"credentials": credentialsBlock(), "application": bootstrapApplicationBlock()},
 		Validate: validateBootstrap, ValidateModel: checkBootstrapApplication,
 		Needs: func(m *bootstrapModel) []string {
-			if m.external() || m.InheritedFrom != nil {
+			// Only the configuration shows whether a supplied credential comes with an address, so the plan checks that.
+			if m.external() || m.InheritedFrom != nil || m.Imported() || bootstrap.IsSupplied(m.Credentials.credentials().Source) {
 				return []string{clusters.ArgoCD}
 			}
 			return []string{clusters.ArgoCD, m.Cluster.ValueString()}
@@ -108,21 +113,4 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 		Plan: planBootstrap, Write: writeBootstrap, Refresh: refreshBootstrap, Destroy: destroyBootstrap,
 		PlanDestroy: planBootstrapDestroy,
 	}
-}
-
-func validateBootstrap(a tfschema.Arguments) error {
-	if a.Given("cluster_resources") && a.Absent("namespaces") {
-		return errors.New("cluster_resources only matters with namespaces: remove it, as Argo CD manages the whole cluster by default")
-	}
-	if a.StringValue("wait_for") == engine.WaitRegistered && a.Given("application_sets") {
-		return errors.New(`application_sets names what to wait for, and wait_for = "registered" waits for none of it: remove one`)
-	}
-	awaited, _ := a["application_sets"].(types.List)
-	skipped, _ := a["skip_application_sets"].(types.List)
-	for _, name := range awaited.Elements() {
-		if !name.IsUnknown() && slices.ContainsFunc(skipped.Elements(), name.Equal) {
-			return fmt.Errorf("both application_sets and skip_application_sets name %s: remove it from one", name)
-		}
-	}
-	return nil
 }
