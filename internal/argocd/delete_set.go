@@ -180,7 +180,14 @@ func detached(cluster string, apps []*kube.Object) readiness.Check {
 // policy may forbid updates, and which leaves alone an Application that it no longer generates.
 func (h Hub) ResumeApplications(ctx context.Context, cluster string, set *kube.Object) error {
 	paused, err := h.pausedApplications(ctx, cluster, set)
-	errs := []error{err}
+	if err != nil {
+		return err
+	}
+	return h.resumeAll(ctx, cluster, set, paused)
+}
+
+func (h Hub) resumeAll(ctx context.Context, cluster string, set *kube.Object, paused []*kube.Object) error {
+	var errs []error
 	for _, app := range paused {
 		errs = append(errs, h.resume(ctx, clusters.RefOf(cluster, app), app))
 	}

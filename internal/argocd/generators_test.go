@@ -41,3 +41,21 @@ func TestWhichApplicationsAreMadeForACluster(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherGeneratorCanAimAClustersApplicationsElsewhere(t *testing.T) {
+	const elsewhere = `{list: {elements: [{server: "https://b.invalid"}]}}`
+	for generator, made := range map[string]int{
+		"{matrix: {generators: [{clusters: {}}, {list: {elements: [{app: web}]}}]}}":      0,
+		"{matrix: {generators: [{clusters: {}}, {clusters: {}}]}}":                        1,
+		"{matrix: {generators: [" + elsewhere + ", {clusters: {}}]}}":                     1,
+		"{merge: {mergeKeys: [name], generators: [{clusters: {}}, " + elsewhere + "]}}":   1,
+		"{merge: {mergeKeys: [server], generators: [{clusters: {}}, " + elsewhere + "]}}": 0,
+	} {
+		set := kubetest.Parse(t, fmt.Sprintf(`spec: {generators: [%s], template: {spec: {destination: {server: "{{.server}}"}}}}`, generator))
+		app := kubetest.Parse(t, `{metadata: {name: web}, spec: {destination: {server: "https://b.invalid"}}}`)
+		secret := argocd.Registration{Name: "a"}.Secret(kube.Secret.Named("argocd", "a"))
+		if got := len(argocd.MadeFor(secret, set, []*kube.Object{app})); got != made {
+			t.Errorf("%s: got %d Applications", generator, got)
+		}
+	}
+}

@@ -3,7 +3,6 @@ package argocd
 import (
 	"context"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
@@ -65,22 +64,23 @@ func resumeAfterUpdate(ctx context.Context, m lifecycle.Manager, set lifecycle.A
 	if err != nil {
 		return err
 	}
-	if len(paused) > 0 {
-		err = hub.awaitDropped(ctx, set)
+	if len(paused) == 0 {
+		return hub.stopPreservingPause(ctx, set.Cluster, set.Object)
 	}
+	staying, err := hub.awaitDropped(ctx, set)
 	if err == nil {
-		err = hub.ResumeApplications(ctx, set.Cluster, set.Object)
+		err = hub.resumeAll(ctx, set.Cluster, set.Object, staying)
 	}
-	if err != nil && len(paused) > 0 {
+	if err != nil {
 		return fmt.Errorf("these Applications were paused to keep their delete hooks from running, and may stay paused until the next apply:"+
 			"\n\n%s\n\n%w", hub.ListGenerated(paused), err)
 	}
-	return err
+	return nil
 }
 
-// awaitDropped waits until the paused Applications that a set no longer generates have gone. The controller
-// deletes them before it answers the refresh that comes with each write.
-func (h Hub) awaitDropped(ctx context.Context, set lifecycle.Applied) error {
+// awaitDropped waits until the paused Applications that a set no longer generates have gone, and returns the others.
+// The controller deletes them before it answers the refresh that comes with each write.
+func (h Hub) awaitDropped(ctx context.Context, set lifecycle.Applied) ([]*kube.Object, error) {
 	waiter := h.Waiter
 	waiter.StableFor = 0
 	_, err := waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
@@ -101,23 +101,18 @@ func (h Hub) awaitDropped(ctx context.Context, set lifecycle.Applied) error {
 		return node
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	paused, err := h.pausedApplications(ctx, set.Cluster, set.Object)
-	dropped := slices.DeleteFunc(paused, func(app *kube.Object) bool { return app.GetDeletionTimestamp() == nil })
-	if err != nil || len(dropped) == 0 {
-		return err
+	stays := func(app *kube.Object) bool { return app.GetDeletionTimestamp() == nil }
+	if dropped := slices.DeleteFunc(slices.Clone(paused), stays); err == nil && len(dropped) > 0 {
+		err = h.awaitGone(ctx, set.Cluster, dropped, h.detachAgain)
 	}
-	return h.awaitGone(ctx, set.Cluster, dropped, h.detachAgain)
+	return slices.DeleteFunc(paused, func(app *kube.Object) bool { return !stays(app) }), err
 }
 
 func isRefreshing(set *kube.Object) bool {
 	return kube.Annotation(set, kinds.SetRefreshAnnotation) != ""
-}
-
-// keepsNames reports whether next is sure to generate each Application that live does.
-func keepsNames(live, next *kube.Object) bool {
-	return namingText(live) == namingText(next) && onlyGainsElements(otherGenerators(live), otherGenerators(next))
 }
 
 // DroppedBy lists the Applications that a set may delete with their workloads, or with delete hooks, once
@@ -133,7 +128,7 @@ func (h Hub) DroppedBy(ctx context.Context, live, next *kube.Object) ([]*kube.Ob
 		return nil, err
 	}
 	secrets, err := h.Registrations(ctx, view)
-	if kube.Classify(err) == kube.Forbidden || len(ClusterGenerators(live)) < len(kube.Maps(live.Object, "spec", "generators")) {
+	if kube.Classify(err) == kube.Forbidden || hasOtherSources(live) {
 		return apps, nil // Without the clusters' labels, or with a generator of another kind, any of them may go.
 	}
 	if err != nil {
@@ -149,49 +144,4 @@ func (h Hub) DroppedBy(ctx context.Context, live, next *kube.Object) ([]*kube.Ob
 		}
 	}
 	return slices.Compact(sortedByName(dropped)), nil
-}
-
-// namingText differs between two forms of a set whenever they may generate different names.
-func namingText(set *kube.Object) string {
-	spec := kube.Map(set.Object, "spec")
-	text := fmt.Sprintln(kube.String(spec, "template", "metadata", "name"), spec["templatePatch"], len(kube.Maps(spec, "generators")))
-	for _, g := range AllClusterGenerators(set) {
-		text += fmt.Sprintln(g)
-	}
-	return text
-}
-
-// otherGenerators returns those whose results the provider cannot work out, such as list and Git generators.
-func otherGenerators(set *kube.Object) []any {
-	var others []any
-	for _, generator := range kube.Maps(set.Object, "spec", "generators") {
-		if generator["clusters"] == nil {
-			others = append(others, generator)
-		}
-	}
-	return others
-}
-
-// onlyGainsElements reports whether two generators are the same, apart from elements added to a list generator.
-func onlyGainsElements(before, after any) bool {
-	switch was := before.(type) {
-	case []any:
-		is, _ := after.([]any)
-		return slices.EqualFunc(was, is, onlyGainsElements)
-	case kube.Fields:
-		is, _ := after.(kube.Fields)
-		for key := range was {
-			kept := onlyGainsElements(was[key], is[key])
-			if key == "elements" {
-				kept = !slices.ContainsFunc(kube.Maps(was, key), func(element kube.Fields) bool {
-					return !slices.ContainsFunc(kube.Maps(is, key), func(other kube.Fields) bool { return reflect.DeepEqual(element, other) })
-				})
-			}
-			if !kept {
-				return false
-			}
-		}
-		return len(was) == len(is)
-	}
-	return reflect.DeepEqual(before, after)
 }

@@ -16,7 +16,9 @@ func TestWhichChangesOfASetDropApplications(t *testing.T) {
 	set := func(selector, name string) *kube.Object {
 		template := argocd.Application{Name: name}
 		template.Destination.Server = "{{server}}"
-		return argocd.ApplicationSet{Name: "a", ClusterGenerators: []argocd.Generator{{Selector: selector}}, Template: template}.Object("argocd")
+		return argocd.ApplicationSet{
+			Name: "a", ClusterGenerators: []argocd.Generator{{Selector: selector}}, Template: template, GoTemplate: strings.Contains(name, ".name"),
+		}.Object("argocd")
 	}
 	for reason, c := range map[string]struct{ selector, name, dropped string }{
 		"nothing changes":                  {"", "{{name}}", ""},

@@ -3,7 +3,6 @@ package argocd
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,8 +19,8 @@ type Selection struct{ Set, Secret *kube.Object }
 func MayDrop(before, after Selection) bool {
 	was := before.naming()
 	if len(was.sources) == 0 && len(was.overrides) == 0 {
-		// A merge that starts to override another kind of generator can rename that one's Applications.
-		return after.Secret != nil && len(ClusterGenerators(before.Set)) == 0 && len(after.naming().overrides) > 0
+		// A cluster that starts to override what another generator gives can rename that one's Applications.
+		return after.Secret != nil && after.naming().overridesMore
 	}
 	if after.Secret == nil {
 		return true
@@ -29,7 +28,7 @@ func MayDrop(before, after Selection) bool {
 	now := after.naming()
 	lost := slices.ContainsFunc(was.sources, func(source string) bool { return !slices.Contains(now.sources, source) })
 	return lost || !slices.Equal(was.overrides, now.overrides) ||
-		slices.ContainsFunc(ChangedParameters(before.Secret, after.Secret), func(p Parameter) bool { return p.readBy(was.inputs) })
+		slices.ContainsFunc(ChangedParameters(before.Secret, after.Secret), func(p Parameter) bool { return p.isIn(was.inputs) })
 }
 
 // naming is all that decides which names a set generates for one cluster.
@@ -37,63 +36,56 @@ type naming struct {
 	// sources has the text behind the names of each generator that selects the cluster, and overrides that
 	// of each one that a merge lays over them.
 	sources, overrides []string
-	// inputs holds the parts of that text in which parameters are read.
-	inputs string
+	overridesMore      bool
+	// inputs is what that text reads.
+	inputs reads
 }
 
-var templateAction = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+// nameTemplate is the text from which a set renders names, unless a generator has its own.
+func nameTemplate(set *kube.Object) []any {
+	parts := []any{kube.String(set.Object, "spec", "template", "metadata", "name")}
+	if patch := kube.String(set.Object, "spec", "templatePatch"); maySetName(patch) {
+		parts = append(parts, patch)
+	}
+	return parts
+}
 
-func actionsIn(text string) string {
-	return strings.Join(templateAction.FindAllString(text, -1), "\n") + "\n"
+// meaningOf is the same for two texts that render alike, each in the syntax of its set.
+func meaningOf(set *kube.Object, parts ...any) string {
+	if kube.Bool(set.Object, "spec", "goTemplate") {
+		return plainSyntax(fmt.Sprint(parts...))
+	}
+	return strings.ReplaceAll(fmt.Sprint(parts...), " ", "")
 }
 
 func (s Selection) naming() naming {
-	spec := kube.Map(s.Set.Object, "spec")
-	name := kube.String(spec, "template", "metadata", "name")
-	if patch := kube.String(spec, "templatePatch"); maySetName(patch) {
-		name += patch
-	}
-	all := AllClusterGenerators(s.Set)
-	matching := slices.DeleteFunc(slices.Clone(all), func(g ClusterGenerator) bool { return !g.Matches(s.Secret) })
-	overridesClusters := len(ClusterGenerators(s.Set)) > 0
-	if overridesClusters && !Selects(s.Set, s.Secret) {
-		return naming{}
-	}
-	n := naming{inputs: actionsIn(name)}
+	name := nameTemplate(s.Set)
+	selected := Selects(s.Set, s.Secret)
+	matching := slices.DeleteFunc(AllClusterGenerators(s.Set), func(g ClusterGenerator) bool {
+		return !g.Matches(s.Secret) || (!selected && !g.overridesMore)
+	})
+	readers := readsIn(name)
 	for _, g := range matching {
-		n.inputs += g.filter + actionsIn(g.context)
+		readers = append(readers, g.inputs...)
 	}
-	readers := n.inputs
+	n := naming{inputs: slices.Clone(readers)}
 	for _, g := range matching {
 		var values string
 		for _, key := range slices.Sorted(maps.Keys(g.Values)) {
-			if (Parameter{Group: "values", Key: key}).readBy(readers) {
+			if (Parameter{Group: "values", Key: key}).isIn(readers) {
 				values += key + "=" + g.Values[key] + "\n"
+				n.inputs = append(n.inputs, readsIn(g.Values[key])...)
 			}
 		}
-		n.inputs += actionsIn(values)
-		switch {
+		switch text := meaningOf(s.Set, name, g.context, values); {
 		case !g.overrides:
-			n.sources = append(n.sources, plainSyntax(name+g.filter+g.context+values))
-		case values != "" || !overridesClusters:
-			n.overrides = append(n.overrides, plainSyntax(values))
+			n.sources = append(n.sources, text)
+		case values != "" || g.overridesMore:
+			n.overrides = append(n.overrides, text)
+			n.overridesMore = n.overridesMore || g.overridesMore
 		}
 	}
 	return n
-}
-
-var (
-	metadataKey = regexp.MustCompile(`\bmetadata["']?\s*:`)
-	nameKey     = regexp.MustCompile(`\bname["']?\s*:`)
-	specKey     = regexp.MustCompile(`\bspec["']?\s*:`)
-)
-
-// maySetName is false only for a templatePatch that plainly writes other fields.
-func maySetName(patch string) bool {
-	if metadataKey.MatchString(patch) {
-		return nameKey.MatchString(patch)
-	}
-	return patch != "" && !specKey.MatchString(patch)
 }
 
 // Parameter is one thing that a cluster generator hands to templates.
@@ -134,32 +126,20 @@ func ChangedParameters(before, after *kube.Object) []Parameter {
 	return changed
 }
 
-// NamedBy reports whether a set names the parameter in any generator, template or templatePatch.
+// NamedBy reports whether a set reads the parameter by name, in any generator, template or templatePatch.
 func (p Parameter) NamedBy(set *kube.Object) bool {
-	return p.namedIn(actionsIn(fmt.Sprint(set.Object["spec"])))
+	spec := set.Object["spec"]
+	return p.isIn(readsIn(spec)) && strings.Contains(strings.Join(templateAction.FindAllString(fmt.Sprint(spec), -1), ""), p.Key)
 }
 
-// readBy reports whether text may read the parameter, in either template syntax.
-func (p Parameter) readBy(text string) bool {
-	return p.namedIn(text) || everyParameter.MatchString(text) || (p.Group != "" && wholeGroup[p.Group].MatchString(text))
-}
-
-func (p Parameter) namedIn(text string) bool {
-	if p.Group == "" {
-		return regexp.MustCompile(`(^|[\s{(\["':])\$?\.?`+p.Key+`(Normalized)?\b`).MatchString(text) ||
-			(strings.Contains(text, "clusters") && strings.Contains(text, "."+p.Key))
+func (p Parameter) isIn(r reads) bool {
+	switch {
+	case r.touches("clusters"): // A flatList hands over each cluster whole.
+		return true
+	case p.Group == "":
+		return r.touches(p.Key) || r.touches(p.Key+"Normalized")
+	case p.Group == "values":
+		return r.touches("values." + p.Key)
 	}
-	return strings.Contains(text, p.Group) && regexp.MustCompile("[.\"`]"+regexp.QuoteMeta(p.Key)+`($|[^\w/-])`).MatchString(text)
+	return r.touches("metadata." + p.Group + "." + p.Key)
 }
-
-// notIndexed follows a map that is ranged over, piped or passed on whole, and not asked for one literal key.
-const notIndexed = `(\s*[|)}]|\s+[^"\s])`
-
-var (
-	everyParameter = regexp.MustCompile(`\{\{-?\s*(to\w+|range|with)\b[^}"]*\s[.$]\s*[|)}-]|\{\{-?\s*\.\s*\|`)
-	wholeGroup     = map[string]*regexp.Regexp{
-		"labels":      regexp.MustCompile(`metadata(\.labels)?` + notIndexed),
-		"annotations": regexp.MustCompile(`metadata(\.annotations)?` + notIndexed),
-		"values":      regexp.MustCompile(`\.values` + notIndexed),
-	}
-)

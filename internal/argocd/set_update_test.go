@@ -20,7 +20,8 @@ import (
 
 // listSet is the spec of a preserving set with one element.
 func listSet(element, more string) string {
-	return fmt.Sprintf("{syncPolicy: {preserveResourcesOnDeletion: true}, generators: [{list: {elements: [{app: %s}]}}], %s}", element, more)
+	return fmt.Sprintf(`{syncPolicy: {preserveResourcesOnDeletion: true}, generators: [{list: {elements: [{app: %s}]}}],
+  template: {metadata: {name: "{{app}}"}}, %s}`, element, more)
 }
 
 // updateSet plans and writes a new spec.
@@ -163,7 +164,7 @@ func TestAPatchThatAddsTheFinalizerCanBeChanged(t *testing.T) {
 		kubetest.Run(t, func(t *testing.T) {
 			s := newSpoke(t, listSet("old", c.before), cascade)
 			s.runSetController(t, func(*kube.Object) {})
-			err := s.updateSet(t.Context(), t, listSet("old", c.after))
+			err := s.updateSet(t.Context(), t, listSet("new", c.after))
 			detached := !slices.Contains(s.Object(teamApp).GetFinalizers(), cascade)
 			diff := cmp.Diff([]string{"This change of ApplicationSet addons may delete workloads"}, s.warnings)
 			if err != nil || detached || diff != "" {
@@ -171,4 +172,14 @@ func TestAPatchThatAddsTheFinalizerCanBeChanged(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnUpdateThatPausesNothingListsTheApplicationsOnce(t *testing.T) {
+	kubetest.Run(t, func(t *testing.T) {
+		s := newSpoke(t, listSet("same", ""), "")
+		err := s.updateSet(t.Context(), t, listSet("same", "strategy: {type: AllAtOnce}"))
+		if lists := len(s.Requests(kubetest.Verbs(kubetest.List).Of("Application"))); err != nil || lists != 1 {
+			t.Errorf("got %d lists and the error %v", lists, err)
+		}
+	})
 }
