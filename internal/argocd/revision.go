@@ -18,7 +18,7 @@ func (h Hub) AwaitTargets(ctx context.Context, targets ...readiness.Target) (rea
 	s := &revisionSeeker{
 		refresher: newRefresher(h, nil), lastAsked: map[types.UID]time.Time{}, refusals: map[types.UID]error{},
 	}
-	result, err := h.Waiter.Until(ctx, readiness.Targets(targets...), s.nudge)
+	result, err := h.Waiter.Until(ctx, readiness.Targets(targets...), seekInStepOrder, s.nudge)
 	if err == nil {
 		s.warn()
 	}

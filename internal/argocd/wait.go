@@ -17,7 +17,7 @@ func (h Hub) AwaitTree(
 ) (readiness.Result, error) {
 	refreshes := newRefresher(h, written)
 	retries := newRetrier(h, written)
-	nudges = append(slices.Clone(nudges), refreshes.nudge)
+	nudges = append(slices.Clone(nudges), h.inStepOrder(refreshes.nudge))
 	handedOver := slices.ContainsFunc(written, func(applied lifecycle.Applied) bool { return applied.InGit })
 	if !handedOver && h.Clusters.RetriesFailedSyncs() {
 		nudges = append(nudges, retries.nudge, func(ctx context.Context, tree *readiness.Node) {
@@ -29,6 +29,7 @@ func (h Hub) AwaitTree(
 	result, err := h.Waiter.Until(ctx, check, nudges...)
 	if err == nil {
 		refreshes.warn()
+		h.warnOfIgnoredRollouts(result.Tree)
 	} else {
 		h.endSyncs(ctx, slices.Collect(maps.Values(retries.syncs))...)
 	}

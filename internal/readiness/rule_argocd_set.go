@@ -11,15 +11,23 @@ import (
 )
 
 func judgeApplicationSet(set *kube.Object) Verdict {
+	if verdict := judgeGeneration(set); verdict.State != Ready {
+		return verdict
+	}
+	if rollout, ok := firstWith(set, isTrue, "RolloutProgressing"); ok {
+		return rollout.verdict()
+	}
+	return ReadyVerdict()
+}
+
+// judgeGeneration says whether a set has written the Applications of its current spec.
+func judgeGeneration(set *kube.Object) Verdict {
 	// The refresh annotation stays when generation fails, so the error has to be read first.
 	if failure, ok := firstWith(set, isTrue, "ErrorOccurred"); ok {
 		return failure.verdict().FailAfter(ShortGrace)
 	}
 	if kube.Annotation(set, kinds.SetRefreshAnnotation) != "" || !conditionOf(set, "ResourcesUpToDate").present() {
 		return notReconciled("argocd-applicationset-controller", "")
-	}
-	if rollout, ok := firstWith(set, isTrue, "RolloutProgressing"); ok {
-		return rollout.verdict()
 	}
 	return allTrue(set, "ResourcesUpToDate")
 }
@@ -29,12 +37,16 @@ func applicationSetChildren(w *walk, set *Node) {
 	if !ok {
 		return
 	}
-	generated := 0
-	for _, app := range apps {
-		if metav1.IsControlledBy(app, set.Object) {
-			generated++
+	owned := slices.DeleteFunc(slices.Clone(apps), func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set.Object) })
+	generated := len(owned)
+	// The Applications show more than the condition RolloutProgressing, which can stay true for ever.
+	set.Verdict = judgeGeneration(set.Object)
+	if rollout := RolloutOf(set.Object); !rollout.Declared() {
+		for _, app := range owned {
 			w.attach(set, clusters.RefOf(set.Ref.Cluster, app), app, required)
 		}
+	} else if set.State == Ready {
+		w.addRollout(set, rollout, owned)
 	}
 	// Argo CD's API leaves out of a list what we may not read, so the set's own record is checked too.
 	for _, resource := range kube.Maps(set.Object.Object, "status", "resources") {
