@@ -396,6 +396,22 @@ func TestRemovalDoesNotWaitForWhatIsGone(t *testing.T) {
 
 func TestTheWaitForGeneratedApplications(t *testing.T) {
 	cannotAsk := func(h *setHub) { h.Fail(kubetest.Verbs(kubetest.Patch).Of("ApplicationSet"), kubetest.ErrForbidden) }
+	const outOfSync = "status: {sync: {status: OutOfSync}}"
+	const inOneStep = ", strategy: {type: RollingSync, rollingSync: {steps: [{}]}}"
+	manual := func(h *setHub) { h.Edit(h.generate(h.set("argocd", "a", selectsProd), ""), outOfSync) }
+	// behindDev puts the cluster in step 2 of a rollout whose step 1, on another cluster, is out of sync.
+	// No refresh is answered, so a wait that passes has asked for none, which could have let step 2 go first.
+	behindDev := func(inFirstStep, edit string) func(*setHub) {
+		return func(h *setHub) {
+			set := h.set("argocd", "a", selectsProd+`, strategy: {type: RollingSync, rollingSync: {steps: [{`+inFirstStep+
+				`matchExpressions: [{key: env, operator: In, values: [dev]}]}, {matchExpressions: [{key: env, operator: NotIn, values: [dev]}]}]}}`)
+			h.Edit(kube.RefOf(set), "status: {applicationStatus: [{application: a-edge, status: Healthy}]}")
+			h.Edit(h.generate(set, ""), edit)
+			h.Put(fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {namespace: argocd, name: a-dev, labels: {env: dev},
+    ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, name: a, uid: %s, controller: true}]},
+  spec: {destination: {name: dev}}, status: {sync: {status: OutOfSync, comparedTo: {destination: {name: dev}}}}}`, set.GetUID()))
+		}
+	}
 	invalid := func(reason, message string) func(*setHub) {
 		return func(h *setHub) {
 			h.answerRefreshes()
@@ -433,11 +449,62 @@ func TestTheWaitForGeneratedApplications(t *testing.T) {
 		},
 		"this cluster's":            {invalid("ApplicationValidationError", "duplicate name a-edge"), nil, "duplicate name", ""},
 		"an error that stops a set": {invalid("RenderTemplateParamsError", "no entry"), nil, "no entry", ""},
-		"a list names the cluster":  {func(h *setHub) { h.set("argocd", "a", listsEdge) }, nil, "", "names this cluster"},
-		"its Application is not ready": {func(h *setHub) {
-			h.Edit(h.generate(h.set("argocd", "a", listsEdge), ""), "status: {health: {status: Degraded}}")
-		}, nil, "", "are not ready: a-edge"},
-		"or is": {func(h *setHub) { h.generate(h.set("argocd", "a", listsEdge), "") }, nil, "", ""},
+		"a list that names the cluster is asked": {func(h *setHub) {
+			set := h.set("argocd", "a", listsEdge)
+			h.After(kubetest.Verbs(kubetest.Patch).Of("ApplicationSet"), func(kubetest.Request) error {
+				h.generate(set, "")
+				return nil
+			})
+			h.answerRefreshes()
+		}, []string{"a-edge"}, "", ""},
+		"or given its three minutes": {func(h *setHub) {
+			cannotAsk(h)
+			h.answerRefreshes()
+			set := h.set("argocd", "a", listsEdge)
+			h.Edit(kube.RefOf(set), `status: {conditions: [{type: ErrorOccurred, status: "True", message: no cluster edge}]}`)
+			time.AfterFunc(3*time.Minute, func() {
+				h.generate(set, "")
+				h.Edit(kube.RefOf(set), `status: {conditions: [{type: ResourcesUpToDate, status: "True"}]}`)
+			})
+		}, []string{"a-edge"}, "", ""},
+		"its error about another cluster is reported": {func(h *setHub) {
+			h.answerRefreshes()
+			set := h.set("argocd", "a", listsEdge)
+			h.generate(set, "")
+			h.Edit(kube.RefOf(set), `status: {conditions: [{type: ErrorOccurred, status: "True", message: no cluster other}]}`)
+		}, []string{"a-edge"}, "", "no cluster other"},
+		"a Git generator's Application is not ready": {func(h *setHub) {
+			h.answerRefreshes()
+			h.Edit(h.generate(h.set("argocd", "a", "generators: [{git: {}}]"), ""), "status: {health: {status: Degraded}}")
+		}, nil, "Degraded", ""},
+		"a skipped set is not looked at": {func(h *setHub) {
+			h.state.SkipApplicationSets = []string{"a", "b"}
+			h.params("applicationsetcontroller.namespaces: team")
+			h.set("argocd", "a", selectsProd)
+			h.set("team", "b", selectsProd)
+		}, nil, "", ""},
+		"a manual set is reported": {manual, nil, "", "until a person starts a sync: a-edge"},
+		"unless it is named": {func(h *setHub) {
+			manual(h)
+			h.answerRefreshes()
+			h.state.ApplicationSets = []string{"a"}
+		}, nil, "OutOfSync", ""},
+		"a rollout gets time to start": {func(h *setHub) {
+			h.answerRefreshes()
+			set := h.set("argocd", "a", selectsProd+inOneStep)
+			app := h.generate(set, "")
+			h.Edit(app, outOfSync)
+			time.AfterFunc(3*time.Second, func() {
+				h.Edit(kube.RefOf(set), "status: {applicationStatus: [{application: a-edge, status: Healthy}]}")
+				h.Edit(app, "status: {sync: {status: Synced}}")
+			})
+		}, []string{"a-edge"}, "", ""},
+		"and is reported if it never does": {func(h *setHub) {
+			h.Edit(h.generate(h.set("argocd", "a", selectsProd+inOneStep), ""), outOfSync)
+		}, nil, "", "progressive syncs seem to be off"},
+		"a rollout is not manual":         {behindDev("", outOfSync), nil, "Step 1 of 2, Application argocd/a-dev", ""},
+		"unless an earlier step is":       {behindDev("maxUpdate: 0, ", outOfSync), nil, "", "until a person starts a sync: a-edge"},
+		"which matters only if it blocks": {behindDev("", "status: {sync: {status: Synced}}"), []string{"a-edge"}, "", ""},
 		"discovery hides the sets": {func(h *setHub) {
 			h.generate(h.set("argocd", "a", selectsProd), "")
 			h.Fail(kubetest.Verbs(kubetest.List).Of("ApplicationSet"), errNotServed)
