@@ -1,0 +1,3 @@
+cluster: {}
+logLevel: info
+ttl: 5m

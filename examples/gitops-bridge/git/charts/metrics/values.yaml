@@ -1,0 +1,3 @@
+cluster: {}
+logLevel: info
+retention: 1d

@@ -1,0 +1,1 @@
+retention: 90d
