@@ -25,10 +25,13 @@ const (
 	eksARN       = "arn:aws:eks:eu-west-1:111122223333:cluster/prod"
 )
 
-// undeclared registers a cluster that the provider block does not have, and could not have under that name.
+// farName is what `argocd cluster add` calls an EKS cluster. Its slash must not make it a control plane's id.
+const farName = "arn:aws:eks:eu-west-1:111122223333:cluster/GROUP"
+
+// undeclared registers a cluster that the provider block does not have.
 func undeclared(server, more string) string {
-	return fmt.Sprintf("resource \"idp_argocd_bootstrap\" \"this\" {\n cluster = \"GROUP_EU\"\n server = %q\n namespaces = [\"GROUP\"]\n%s\n}\n",
-		server, more)
+	return fmt.Sprintf("resource \"idp_argocd_bootstrap\" \"this\" {\n cluster = %q\n server = %q\n namespaces = [\"GROUP\"]\n%s\n}\n",
+		farName, server, more)
 }
 
 func (w *world) configOf(secret *kube.Object) (config kube.Fields) {
@@ -41,8 +44,8 @@ func TestSuppliedCredentialsDeploy(t *testing.T) {
 	overBothTransports(t, func(w *world) {
 		g := w.newGateway()
 		_, tunnels := g.behindProxy()
-		declare := func(access string) *world {
-			return w.config(undeclared(g.URL, gatewayCA+access+application(`name = "GROUP"`)+"timeouts {\n create = \"2m\"\n update = \"2m\"\n}"))
+		declare := func(access string) {
+			w.config(undeclared(g.URL, gatewayCA+access+application(`name = "GROUP"`)+"timeouts {\n create = \"2m\"\n update = \"2m\"\n}"))
 		}
 		deploys := func(value string, phrases ...string) {
 			w.Helper()
@@ -61,15 +64,16 @@ func TestSuppliedCredentialsDeploy(t *testing.T) {
 		g.issueCertificate()
 		declare(suppliedCertificate)
 		deploys("certificate", "1 changed")
-		config := w.configOf(w.registration("GROUP_EU"))
+		config := w.configOf(w.registration(farName))
 		w.equal("the old token and proxy", []any{config["bearerToken"], config["proxyUrl"]}, []any{nil, nil})
 
 		g.die()
 		w.start("destroy").exits(0, "1 destroyed")
-		w.equal("the registrations", len(w.registrations("GROUP_EU")), 0)
+		w.equal("the registrations", len(w.registrations(farName)), 0)
 		w.expectExists(platform.Hub, w.app("GROUP"), false)
 		w.equal("the workload", w.deployed(), "certificate")
 		w.noRequestAtAll(w.toPlane)
+		w.noRequestAtAll(w.toHost)
 	})
 }
 
@@ -90,7 +94,7 @@ func TestDestroyThatWaitsForADeadClustersWorkloadsCanBeGivenUp(t *testing.T) {
 		declare(`timeouts { update = "1s" }`).fails("apply")
 		w.start("destroy").exits(0, "1 destroyed")
 		w.expectExists(platform.Hub, w.app("GROUP"), false)
-		w.equal("the registrations", len(w.registrations("GROUP_EU")), 0)
+		w.equal("the registrations", len(w.registrations(farName)), 0)
 	})
 }
 
@@ -110,7 +114,7 @@ func (w *markerWorld) rotateSupplied(g *gateway, access string, issue func(round
 	w.Helper()
 	g.behindProxy()
 	issue("1")
-	h := holder{typeName: "idp_argocd_bootstrap", id: "GROUP_EU", config: undeclared(g.URL, gatewayCA+access+`wait_for = "registered"`)}
+	h := holder{typeName: "idp_argocd_bootstrap", id: farName, config: undeclared(g.URL, gatewayCA+access+`wait_for = "registered"`)}
 	w.config(h.config)
 	w.step("apply", 0)
 	w.tryImport(h, 0, "1 to import, 0 to add, 0 to change")
@@ -133,7 +137,7 @@ func (w *world) anothersRegistration(g *gateway) *kube.Object {
 		g.issueToken("1"), proxyURL, base64.StdEncoding.EncodeToString([]byte(g.ca())))
 	return w.writtenBy(platform.Hub, "argocd-server", fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: GROUP, namespace: argocd,
   labels: {argocd.argoproj.io/secret-type: cluster, a: "1"}, annotations: {managed-by: argocd.argoproj.io}},
-  stringData: {name: GROUP_EU, server: %q, namespaces: GROUP, shard: "0", config: %q}}`, g.URL, config))
+  stringData: {name: %q, server: %q, namespaces: GROUP, shard: "0", config: %q}}`, farName, g.URL, config))
 }
 
 func TestUndeclaredClusterIsAdoptedWithNothingLost(t *testing.T) {
@@ -146,27 +150,31 @@ func TestUndeclaredClusterIsAdoptedWithNothingLost(t *testing.T) {
 		}
 		unchanged := func(label string) {
 			w.Helper()
-			after := w.registration("GROUP_EU")
+			after := w.registration(farName)
 			w.equal("the config", w.configOf(after), w.configOf(before))
 			w.equal("the rest", []any{after.GetUID(), kube.SecretValue(after, "namespaces"), kube.SecretValue(after, "shard"), after.GetLabels()["a"]},
 				[]any{before.GetUID(), "GROUP", "0", label})
 			w.planIsEmpty()
 		}
 		w.config(declare("1", existing)).fails("plan", "cannot make a Secret")
-		w.importsWithGeneratedConfig("idp_argocd_bootstrap GROUP_EU")
+		w.importsWithGeneratedConfig("idp_argocd_bootstrap " + farName)
 
-		w.foreignState("argocd_cluster", kube.Fields{"name": "GROUP_EU", "server": g.URL})
+		w.foreignState("argocd_cluster", kube.Fields{"name": farName, "server": g.URL})
 		w.config(declare("1", suppliedToken)+moved, "argocd_cluster", "idp_argocd_bootstrap.this")
 		if !w.rest { // Argo CD's API shows neither.
 			w.planHas("set tls_server_name", "Set ca_certificate")
 		}
 		w.config(declare("2", existing)+moved, "argocd_cluster", "idp_argocd_bootstrap.this").apply("moved from", "0 added, 1 changed, 0 destroyed")
 		unchanged("2")
+		w.config(declare("2", existing+"project = \"default\"\ncluster_resources = true\n")).apply("1 changed")
+		scoped := w.registration(farName)
+		w.equal("the scope", []any{kube.SecretValue(scoped, "project"), kube.SecretValue(scoped, "clusterResources")}, []any{"default", "true"})
+		unchanged("2")
 		w.config(declare("3", suppliedToken+gatewayCA+`tls_server_name = "example.com"`+"\n")).apply("1 changed")
 		unchanged("3")
 
 		w.run("destroy")
-		w.equal("the registrations", len(w.registrations("GROUP_EU")), 0)
+		w.equal("the registrations", len(w.registrations(farName)), 0)
 	})
 }
 
@@ -203,7 +211,7 @@ func TestAmazonsManagedHub(t *testing.T) {
 	  }
 	}`)).apply("1 changed, 2 destroyed")
 	w.equal("the login", w.configOf(secret())["awsAuthConfig"], kube.Fields{"clusterName": "prod", "roleARN": "arn:aws:iam::111122223333:role/deploy"})
-	w.importsWithGeneratedConfig("idp_argocd_bootstrap GROUP_EU")
+	w.importsWithGeneratedConfig("idp_argocd_bootstrap " + farName)
 	w.noRequestAtAll(w.toPlane)
 }
 

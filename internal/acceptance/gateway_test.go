@@ -103,12 +103,12 @@ func (g *gateway) behindProxy() (string, *atomic.Int32) {
 			rw.WriteHeader(http.StatusBadGateway)
 			return
 		}
-		defer upstream.Close()
+		defer func() { _ = upstream.Close() }()
 		client, _, err := http.NewResponseController(rw).Hijack()
 		if err != nil {
 			return
 		}
-		defer client.Close()
+		defer func() { _ = client.Close() }()
 		tunnels.Add(1)
 		_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
 		go func() { _, _ = io.Copy(upstream, client) }()

@@ -39,5 +39,5 @@ resource "idp_argocd_bootstrap" "factory" {
 variable "factory_token" {
   type      = string
   ephemeral = true
-  default   = null
+  default   = "replace-me"
 }

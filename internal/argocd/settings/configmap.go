@@ -45,7 +45,7 @@ func existsOrMayBeMade(hub argocd.Hub, mayCreate bool) readiness.Check {
 		if err == nil {
 			node.Verdict = readiness.ReadyVerdict()
 		} else if mayCreate && kube.Classify(err) == kube.Gone {
-			node.Verdict = node.Verdict.WithHint(argocd.NotInNamespaceHint)
+			node.Verdict = node.WithHint(argocd.NotInNamespaceHint)
 			// If the projects cannot be listed, the missing ConfigMap is still what the user has to hear of.
 			if found, _ := hub.HasProject(ctx, view); found {
 				node.Verdict = readiness.ReadyVerdict()
