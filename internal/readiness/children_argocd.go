@@ -26,10 +26,12 @@ func applicationChildren(w *walk, app *Node) {
 	if !comparedToSpec(app.Object) {
 		return // The list of resources is about another spec.
 	}
+	w.judgeWindows(app)
 	resources := slices.DeleteFunc(kube.Maps(app.Object.Object, "status", "resources"), func(resource kube.Fields) bool {
 		// Argo CD judges Kubernetes' own kinds well, so those are read only to explain a problem.
 		unneeded := app.State == Ready && isBuiltIn(kube.String(resource, "group"))
-		return unneeded || kube.Bool(resource, "hook") || kube.Bool(resource, "requiresPruning")
+		awaitedJob := trackedRef(resource).Type == jobType && syncWaitsFor(app.Object, trackedRef(resource))
+		return unneeded || (kube.Bool(resource, "hook") && !awaitedJob) || kube.Bool(resource, "requiresPruning")
 	})
 	if len(resources) == 0 {
 		return
@@ -43,15 +45,22 @@ func applicationChildren(w *walk, app *Node) {
 		if cluster != "" && w.addChild(app, clusters.Ref{Cluster: cluster, Ref: ref}, optional) {
 			continue
 		}
-		if health := kube.String(resource, "health", "status"); health != "" && health != "Healthy" {
+		health := kube.String(resource, "health", "status")
+		if health != "" && health != "Healthy" && (health != suspendedHealth || !acceptsSuspended(app.Object)) {
 			app.add(&Node{Title: ref.String(), Verdict: Waiting(health, kube.String(resource, "health", "message")), explainOnly: true})
 		}
 	}
+	blameSuspended(app)
 }
 
-// ignoredByApplication honours the annotation with which a child opts out of its Application's health.
+// ignoredByApplication honours the annotations that leave a child out of its Application's health. Accepting
+// a suspension does not make Argo CD go on with a sync that waits for the child.
 func ignoredByApplication(parent *Node, child *kube.Object) bool {
-	return parent.Ref.Type == kinds.Application && kube.Annotation(child, "argocd.argoproj.io/ignore-healthcheck") == "true"
+	if parent.Ref.Type != kinds.Application {
+		return false
+	}
+	accepted := isSuspended(child) && acceptsSuspended(parent.Object) && !syncWaitsFor(parent.Object, kube.RefOf(child))
+	return accepted || kube.Annotation(child, ignoreHealthAnnotation) == "true"
 }
 
 // addUnlocated accounts for the resources that may count, in a destination that we have not found.

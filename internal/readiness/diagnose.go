@@ -21,9 +21,9 @@ func diagnose(ctx context.Context, view clusters.View, nodes []*Node) string {
 	defer cancel()
 	var causes []string
 	for _, node := range nodes {
-		causes = append(causes, pausedPlane(ctx, view, node.Ref.Cluster))
+		causes = append(causes, pausedPlane(ctx, view, node.Ref.Cluster), unservedNamespace(ctx, view, node))
 		if node.Ref.Type == kinds.Application && node.Object != nil && node.State != Ready {
-			causes = append(causes, heldApplication(ctx, view, node))
+			causes = append(causes, skippedApplication(ctx, view, node), frozenApplication(ctx, view, node))
 		}
 	}
 	slices.Sort(causes)
@@ -42,23 +42,48 @@ func pausedPlane(ctx context.Context, view clusters.View, cluster string) string
 		`Set its Crossplane state to "Running", and apply again.`, id)
 }
 
-// heldApplication finds the settings of a project or a cluster that stop Argo CD, and that an Application's status does not show.
-func heldApplication(ctx context.Context, view clusters.View, app *Node) string {
-	if !Compared(app.Object) {
-		if secret, err := clusterSecretOf(ctx, view, app); err == nil && secret != nil && skipsReconcile(secret) {
-			return fmt.Sprintf("The cluster Secret %s has the annotation %s, which stops Argo CD for that cluster. Remove it.",
-				secret.GetName(), skipReconcileAnnotation)
-		}
+// unservedNamespace is for an object that no controller has touched, in a namespace where Argo CD is not installed.
+func unservedNamespace(ctx context.Context, view clusters.View, node *Node) string {
+	settings := map[kube.Type]string{
+		kinds.Application:    "application.namespaces in argocd-cmd-params-cm, and in the project's sourceNamespaces",
+		kinds.ApplicationSet: "application.namespaces and applicationsetcontroller.namespaces in argocd-cmd-params-cm",
+	}[node.Ref.Type]
+	if settings == "" || node.Object == nil || len(kube.Map(node.Object.Object, "status")) > 0 {
 		return ""
 	}
-	if kube.String(app.Object.Object, "status", "sync", "status") == "Synced" {
+	_, err := view.Get(ctx, clusters.Ref{Cluster: node.Ref.Cluster, Ref: kube.ConfigMap.Named(node.Ref.Namespace, "argocd-cm")})
+	if kube.Classify(err) != kube.Gone {
 		return ""
 	}
-	if frozen, err := Frozen(ctx, view, app.Ref.Cluster, app.Object); err != nil || !frozen {
+	return fmt.Sprintf("Namespace %q has no argocd-cm, so it may not be Argo CD's own. Argo CD ignores %s unless that namespace is in %s.",
+		node.Ref.Namespace, node.Name(), settings)
+}
+
+// skippedApplication finds a skip-reconcile annotation that the verdict does not name.
+func skippedApplication(ctx context.Context, view clusters.View, app *Node) string {
+	if skipsReconcile(app.Object) && !strings.Contains(app.Hint, skipReconcileAnnotation) {
+		return fmt.Sprintf("%s has the annotation %s, which stops Argo CD for it. Remove it.", app.Name(), skipReconcileAnnotation)
+	}
+	if secret, err := clusterSecretOf(ctx, view, app); err == nil && secret != nil && skipsReconcile(secret) {
+		return fmt.Sprintf("The cluster Secret %s has the annotation %s, which stops Argo CD for that cluster. Remove it.",
+			secret.GetName(), skipReconcileAnnotation)
+	}
+	return ""
+}
+
+// frozenApplication finds a sync window that the verdict does not name.
+func frozenApplication(ctx context.Context, view clusters.View, app *Node) string {
+	synced := kube.String(app.Object.Object, "status", "sync", "status") == "Synced" && app.Object.Object["operation"] == nil
+	if synced || app.Reason == heldByWindow || !Compared(app.Object) {
 		return ""
 	}
-	return fmt.Sprintf("A sync window of project %q forbids automated syncs of %s now. Apply again once it allows them.",
-		projectOf(app.Object), app.Name())
+	windows, _ := windowsOf(ctx, view, app.Ref.Cluster, app.Object)
+	forbidding := forbiddingWindows(windows, app.Object, time.Now())
+	if len(forbidding) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("A sync window forbids automated syncs of %s now: %s. Apply again once it allows them.",
+		app.Name(), describeWindows(forbidding, app.Object))
 }
 
 // allAtFault returns the node and everything under it that is not ready.

@@ -136,7 +136,9 @@ func (r Revision) holdBack(node *Node) {
 			below.State, below.Grace = Pending, 0
 		}
 	}
-	if !hasSourceError(node) {
+	if hasSourceError(node) {
+		node.Hint = joinNonEmpty(" ", fmt.Sprintf("This keeps it from reaching %s.", r), node.Hint)
+	} else {
 		node.Verdict = r.notReached(node.Object)
 	}
 }

@@ -79,9 +79,11 @@ func errorCondition(app *kube.Object, types ...string) (Verdict, bool) {
 
 const skipReconcileAnnotation = "argocd.argoproj.io/skip-reconcile"
 
-func skipsReconcile(obj *kube.Object) bool {
-	skips, err := strconv.ParseBool(kube.Annotation(obj, skipReconcileAnnotation))
-	return err == nil && skips
+func skipsReconcile(obj *kube.Object) bool { return annotationIsTrue(obj, skipReconcileAnnotation) }
+
+func annotationIsTrue(obj *kube.Object, key string) bool {
+	value, err := strconv.ParseBool(kube.Annotation(obj, key))
+	return err == nil && value
 }
 
 func awaitingController(app *kube.Object, detail string) Verdict {
@@ -141,6 +143,9 @@ func withoutEmpty(value any) any {
 	}
 	return nil
 }
+
+// syncRunning is the reason while a sync runs.
+const syncRunning = "sync Running"
 
 func judgeOperation(app *kube.Object) (Verdict, bool) {
 	state := kube.Map(app.Object, "status", "operationState")
@@ -207,7 +212,9 @@ func judgeSyncAndHealth(app *kube.Object) Verdict {
 		return unhealthy.FailAfter(LongGrace)
 	case sync != "Synced":
 		return outOfSync(sync, status, automated)
-	case health != "Healthy":
+	case health == suspendedHealth && !acceptsSuspended(app):
+		return judgeSuspended(app)
+	case health != "Healthy" && health != suspendedHealth:
 		return unhealthy
 	case len(kube.Maps(status, "resources")) == 0 && !kube.Bool(automated, "allowEmpty"):
 		return Waiting("has no resources", "its source yields no manifests").FailAfter(ShortGrace).
@@ -227,10 +234,13 @@ func outOfSync(sync string, status, automated kube.Fields) Verdict {
 	}
 	verdict := Waiting(sync, strings.Join(capped(differing, 3), ", "))
 	switch {
-	case automated == nil || automated["enabled"] == false:
+	case !isEnabled(automated):
 		return verdict.WithHint("Automated sync is off, so someone has to start a sync.")
 	case len(differing) > 0 && onlyPruning && !kube.Bool(automated, "prune"):
 		return verdict.FailAfter(ShortGrace).WithHint("These objects are no longer in Git: delete them, or turn on prune.")
 	}
 	return verdict
 }
+
+// isEnabled takes a sync policy's automated block, which may be absent.
+func isEnabled(automated kube.Fields) bool { return automated != nil && automated["enabled"] != false }
