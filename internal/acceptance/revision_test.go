@@ -59,3 +59,33 @@ func TestAnInvalidObjectFailsAtOnceAndItsFixIsDeployed(t *testing.T) {
 		w.equal("the fixed value", w.onHub("a"), "1")
 	})
 }
+
+func TestTheActionAndTheDataSourceTakeARevision(t *testing.T) {
+	overBothTransports(t, func(w *world) {
+		first := w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1")})
+		application := hubApplication(automated, `path = "app"`)
+		w.config(application).apply("1 added")
+
+		second := w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "2")})
+		at := func(revision string) string {
+			return applicationTarget("GROUP", fmt.Sprintf("revision = %q", revision))
+		}
+		w.config(application+`
+		action "idp_wait" "this" {
+		  config {
+		    %[2]s
+		    timeouts { invoke = "2m" }
+		  }
+		}
+		data "idp_readiness" "this" {
+		  %[1]s
+		  %[2]s
+		}
+		output "states" { value = data.idp_readiness.this.objects[*].state }
+		`, at(first), at(second))
+		w.start("apply", "-invoke=action.idp_wait.this").exits(0)
+		w.equal("the value as soon as the action returns", w.onHub("a"), "2")
+		w.apply()
+		w.equal("the states at the first commit and the second", w.output("states"), []any{"pending", "ready"})
+	})
+}

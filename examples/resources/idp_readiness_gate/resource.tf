@@ -45,3 +45,17 @@ resource "idp_readiness_gate" "canary" {
     min_ready   = 9
   }
 }
+
+# The commit that a pipeline has pushed: terraform apply -var "commit=$(git rev-parse HEAD)"
+variable "commit" { type = string }
+
+resource "idp_readiness_gate" "deployed" {
+  target {
+    cluster     = "argocd"
+    api_version = "argoproj.io/v1alpha1"
+    kind        = "Application"
+    namespace   = "argocd"
+    name        = "root"
+    revision    = var.commit
+  }
+}
