@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -41,8 +42,28 @@ func (h Hub) Refresh(ctx context.Context, cluster string, live *kube.Object) err
 		// The annotation stays while generation fails, and only a change of its value wakes the controller.
 		kube.Annotate(patch, kinds.SetRefreshAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
 	}
+	if live.GetKind() == kinds.Application.Kind {
+		if settled, err := h.refreshBriefly(ctx, cluster, live, patch.Object); settled {
+			return err
+		}
+	}
 	_, err := h.Lifecycle.Patch(ctx, cluster, live, patch.Object)
 	return err
+}
+
+// replyPatience is how long a request for a refresh may go unanswered before we look whether it has arrived.
+const replyPatience = 3 * time.Second
+
+// refreshBriefly exists because Argo CD's API replies only once the controller has refreshed, which one that is
+// stopped, or told to skip the Application, never does. settled is false if the request may not have arrived.
+func (h Hub) refreshBriefly(ctx context.Context, cluster string, app *kube.Object, patch kube.Fields) (settled bool, err error) {
+	brief, cancel := context.WithTimeout(ctx, replyPatience)
+	defer cancel()
+	if _, err := h.Lifecycle.Patch(brief, cluster, app, patch); err == nil || brief.Err() == nil {
+		return true, err
+	}
+	now, err := h.Lifecycle.Read(ctx, clusters.RefOf(cluster, app), app.GetUID())
+	return err == nil && now != nil && kube.Annotation(now, kinds.RefreshAnnotation) != "", nil
 }
 
 // refresher refreshes each Application in a tree once. Otherwise one can be green, or failed, for a
