@@ -89,3 +89,21 @@ func TestTheActionAndTheDataSourceTakeARevision(t *testing.T) {
 		w.equal("the states at the first commit and the second", w.output("states"), []any{"pending", "ready"})
 	})
 }
+
+func TestACommitThatCannotBeRenderedFailsItsGate(t *testing.T) {
+	overBothTransports(t, func(w *world) {
+		at := func(revision, grace string) *world {
+			return w.config(gate(grace+"\n"+applicationTarget("GROUP", fmt.Sprintf("revision = %q", revision)), "2m"))
+		}
+		first := w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1")})
+		w.put(platform.Hub, childApplicationYAML("GROUP", "app"))
+		at(first, "").apply("1 added")
+
+		bad := w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1") + "\nunclosed: ["})
+		at(bad, `failure_grace = "2s"`).
+			fails("apply", "Application argocd/GROUP failed", "a.yaml", "from reaching commit "+bad[:12], "last sync was of commit "+first[:12])
+
+		at(w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "2")}), "").apply("1 added")
+		w.equal("the fixed value", w.onHub("a"), "2")
+	})
+}

@@ -105,7 +105,8 @@ func providerSchema() schema.Schema {
 					"retry_failed_syncs": schema.BoolAttribute{
 						Optional: true,
 						MarkdownDescription: "Whether a wait starts an automated sync once more if it had failed before the apply. " +
-							"Argo CD never does, so without this a second apply cannot fix such a failure. Defaults to `true`.",
+							"Argo CD never does, so without this a second apply cannot fix such a failure. " +
+							"It also lets a wait terminate an automated sync that is retrying an invalid object. Defaults to `true`.",
 					},
 				},
 				Blocks:     map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Argo CD.", false), "api": argoCDAPIBlock()},
