@@ -46,9 +46,7 @@ resource "idp_readiness_gate" "canary" {
   }
 }
 
-# The commit that a pipeline has pushed: terraform apply -var "commit=$(git rev-parse HEAD)"
-variable "commit" { type = string }
-
+# An app of apps at one commit. A pipeline passes in the one that it has pushed, as a variable.
 resource "idp_readiness_gate" "deployed" {
   target {
     cluster     = "argocd"
@@ -56,6 +54,6 @@ resource "idp_readiness_gate" "deployed" {
     kind        = "Application"
     namespace   = "argocd"
     name        = "root"
-    revision    = var.commit
+    revision    = "4f2a9c1d07be"
   }
 }
