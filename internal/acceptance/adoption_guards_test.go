@@ -19,13 +19,15 @@ func TestMoveRefusesANamesake(t *testing.T) {
 	}
 	w.config(hubApplication(`wait_for = "none"`, `path = "."`)+moved, "argocd_application", "idp_argocd_application.this")
 	from("argocd_application", "team", "")
-	w.fails("plan", `is in namespace "team"`)
+	w.fails("plan", "Cannot find the moved Application team/GROUP")
 	from("argocd_application", "argocd", "another")
 	w.start("plan", "-refresh=false").exits(1, "has the UID another", "an import block")
 	from("argocd_application", "argocd", string(w.get(platform.Hub, w.app("GROUP")).GetUID()))
 	w.planHas("moved from")
 
 	w.config(movedBootstrap+moved, "kubernetes", "kubernetes_secret", "idp_argocd_bootstrap.this")
+	from("kubernetes_secret", "team", "")
+	w.fails("plan", `is in namespace "team"`)
 	from("kubernetes_secret", "argocd", "another")
 	w.fails("plan", "has the UID another")
 	w.remove(platform.Hub, kube.Secret.Named(sandbox.ArgoCDNamespace, w.group))

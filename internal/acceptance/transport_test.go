@@ -37,13 +37,8 @@ func TestRESTRefusesAtPlanWhatItCannotDo(t *testing.T) {
 	w.useREST("")
 	w.config(`
 	resource "idp_argocd_settings" "this" { respect_rbac = "normal" }
-	resource "idp_argocd_repository" "this" {
-	  name                = "all"
-	  url                 = "https://git.example.com"
-	  credential_template = true
-	}
 	`+gate(target("v1", "ConfigMap", `name = "x"`+"\n"+`cluster = "argocd"`), "1m")+applicationSet("", `project = "{{name}}"`)).
-		fails("plan", "The ConfigMap argocd-cm is out of reach", "A credential template is out of reach", "A ConfigMap is out of reach", "project is a parameter")
+		fails("plan", "The ConfigMap argocd-cm is out of reach", "A ConfigMap is out of reach", "project is a parameter")
 	w.noRequestAtAll(w.toHub)
 }
 

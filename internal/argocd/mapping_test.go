@@ -107,7 +107,7 @@ func TestRepositorySecret(t *testing.T) {
 	RepositoryCredentials{Password: "pw\r\n", SSHPrivateKey: "a\r\nb"}.AddTo(secret)
 	mappingtest.Expect(t, map[string]string{"argocd.argoproj.io/secret-type": "repo-creds"}, secret.GetLabels())
 	mappingtest.Expect(t, map[string]string{
-		"name": "web", "url": "u", "type": "git", "project": "p", "insecure": "true", "enableOCI": "true", "enableLfs": "true",
+		"url": "u", "type": "git", "project": "p", "insecure": "true", "enableOCI": "true", "enableLfs": "true",
 		"proxy": "x", "username": "me", "githubAppID": "1", "githubAppInstallationID": "2", "githubAppEnterpriseBaseUrl": "g",
 		"password": "pw", "sshPrivateKey": "a\nb\n",
 	}, secretValues(secret))

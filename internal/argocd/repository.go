@@ -1,8 +1,6 @@
 package argocd
 
 import (
-	"context"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -15,8 +13,12 @@ import (
 // The values of the secret-type label for a repository, and for credentials that serve a URL prefix.
 const (
 	RepositoryType = "repository"
-	templateType   = "repo-creds"
+	TemplateType   = "repo-creds"
 )
+
+// InheritsKey is set, in a repository Secret that was read through Argo CD's API, if the repository has
+// no credential of its own and uses a template's.
+const InheritsKey = "inheritedCreds"
 
 // Repository is the part of a repository Secret that is not secret.
 type Repository struct {
@@ -35,10 +37,23 @@ type RepositoryCredentials struct {
 
 func (r Repository) secretType() string {
 	if r.Template {
-		return templateType
+		return TemplateType
 	}
 	return RepositoryType
 }
+
+// ShownByAPI returns the part of r that Argo CD's API shows, under the name that it is seen by there.
+func (r Repository) ShownByAPI() Repository {
+	if r.Template {
+		r = Repository{URL: r.URL, Template: true}
+	}
+	r.Name = r.RESTName()
+	r.Username = ""
+	return r
+}
+
+// OwnName is the name in a repository Secret's data, by which a Helm chart's dependency may refer to it. It may be empty.
+func OwnName(secret *kube.Object) string { return kube.SecretValue(secret, "name") }
 
 // Secret returns the declared fields, without credentials.
 func (r Repository) Secret(namespace string) *kube.Object {
@@ -66,7 +81,7 @@ func ReadRepository(secret *kube.Object) Repository {
 	value := func(key string) string { return kube.SecretValue(secret, key) }
 	r := Repository{
 		Name: secret.GetName(), URL: value("url"), Type: value("type"), Project: value("project"),
-		Template: secret.GetLabels()[kinds.SecretTypeLabel] == templateType,
+		Template: secret.GetLabels()[kinds.SecretTypeLabel] == TemplateType,
 		Insecure: value("insecure") == "true", EnableOCI: value("enableOCI") == "true", EnableLFS: value("enableLfs") == "true",
 		Proxy: value("proxy"), Username: value("username"), GitHubURL: value("githubAppEnterpriseBaseUrl"),
 	}
@@ -90,38 +105,52 @@ func (c RepositoryCredentials) values() map[string]string {
 	}
 }
 
-// AddTo writes the credentials to a repository's Secret. It also writes the name that Helm knows the repository by.
+// AddTo writes the credentials to a repository's Secret.
 func (c RepositoryCredentials) AddTo(secret *kube.Object) {
-	kube.SetSecretValue(secret, "name", secret.GetName())
 	for key, value := range c.values() {
 		kube.SetSecretValue(secret, key, value)
 	}
 }
 
-// DifferFrom reports whether live lacks a credential that is given, or holds one that we wrote and that is no longer given.
+// DifferFrom reports whether live has another value for a credential that is given.
 func (c RepositoryCredentials) DifferFrom(live *kube.Object) bool {
-	ours := kube.FieldsOwnedBy(live, kube.FieldManager)
 	for key, value := range c.values() {
-		if value != kube.SecretValue(live, key) && (value != "" || ours.Has(fieldpath.MakePathOrDie("data", key))) {
+		if value != "" && value != kube.SecretValue(live, key) {
 			return true
 		}
 	}
 	return false
 }
 
-// RefuseDuplicateRepository fails if another Secret has r's URL and project, as Argo CD would pick one of them at random.
-func (h Hub) RefuseDuplicateRepository(ctx context.Context, r Repository) error {
-	secrets, err := h.list(ctx, h.Clusters.Snapshot(), kube.Query{Type: kube.Secret, Labels: kinds.SecretTypeLabel + "=" + r.secretType()})
-	if err != nil {
-		return err
-	}
-	normalised := func(url string) string { return strings.TrimSuffix(strings.ToLower(url), ".git") }
-	for _, secret := range secrets {
-		other := ReadRepository(secret)
-		sameScope := r.Template || other.Project == r.Project // A template's project is ignored.
-		if other.Name != r.Name && sameScope && normalised(other.URL) == normalised(r.URL) {
-			return fmt.Errorf("the hub already has %s, as %q: import it under that name, or delete it", r.URL, other.Name)
+// Dropped reports whether live holds a credential that this provider wrote and that is no longer given.
+func (c RepositoryCredentials) Dropped(live *kube.Object) bool {
+	for key, value := range c.values() {
+		if value == "" && kube.SecretValue(live, key) != "" && !holdsForOthers(live, key) {
+			return true
 		}
 	}
-	return nil
+	return false
+}
+
+// HasGitHubAppKeyOfOthers reports whether live holds a GitHub App's key that no write of ours would remove.
+func HasGitHubAppKeyOfOthers(live *kube.Object) bool {
+	return holdsForOthers(live, "githubAppPrivateKey")
+}
+
+// OutrankedIn names a credential that live would keep after a write of c, and that Argo CD would use in place of c's.
+func (c RepositoryCredentials) OutrankedIn(live *kube.Object) string {
+	given, kept := c.values(), ""
+	for _, key := range []string{"password", "bearerToken", "sshPrivateKey", "githubAppPrivateKey"} {
+		if given[key] != "" {
+			return kept
+		}
+		if kept == "" && holdsForOthers(live, key) {
+			kept = key
+		}
+	}
+	return ""
+}
+
+func holdsForOthers(live *kube.Object, key string) bool {
+	return kube.SecretValue(live, key) != "" && !kube.FieldsOwnedBy(live, kube.FieldManager).Has(fieldpath.MakePathOrDie("data", key))
 }

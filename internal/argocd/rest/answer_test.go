@@ -14,12 +14,15 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-const edgeServer = "https://edge.example.com"
+const (
+	edgeServer = "https://edge.example.com"
+	chartsURL  = "https://git.example.com/charts"
+)
 
 var (
 	setRef        = kinds.ApplicationSet.Named("argocd", "web")
 	edgeRef       = kube.Secret.Named("argocd", argocd.RESTSecretName(edgeServer))
-	repositoryRef = kube.Secret.Named("argocd", "charts")
+	repositoryRef = kube.Secret.Named("argocd", argocd.Repository{URL: chartsURL}.RESTName())
 	noEntries     = ok(`{"metadata":{},"items":null}`)
 	edgeList      = ok(`{"metadata":{},"items":[{"server":"` + edgeServer + `","name":"edge"}]}`)
 )
@@ -39,7 +42,7 @@ func edgeSecret() *kube.Object {
 
 func repositorySecret() *kube.Object {
 	return secretOf(repositoryRef, argocd.RepositoryType, map[string]string{
-		"url": "https://git.example.com/charts", "name": "charts", "password": "marker", "insecure": "true", "githubAppID": "12",
+		"url": chartsURL, "name": "charts", "password": "marker", "insecure": "true", "githubAppID": "12",
 	})
 }
 
@@ -131,7 +134,7 @@ func TestWhatAbsenceNeeds(t *testing.T) {
 }
 
 func TestOneEmptyListDoesNotRemoveAClusterOrARepository(t *testing.T) {
-	for ref, listed := range map[kube.Ref]response{edgeRef: edgeList, repositoryRef: ok(`{"items":[{"repo":"x","name":"charts"}]}`)} {
+	for ref, listed := range map[kube.Ref]response{edgeRef: edgeList, repositoryRef: ok(`{"items":[{"repo":"` + chartsURL + `"}]}`)} {
 		answers := []response{noEntries, yes, listed}
 		client := clientFor(t, withToken, func(w http.ResponseWriter, r *http.Request) {
 			answers[0].write(w, r)

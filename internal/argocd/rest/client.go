@@ -37,6 +37,8 @@ type Client struct {
 
 	// servers maps the name of a cluster's Secret to its URL, for each cluster seen so far.
 	servers sync.Map
+	// repositoryPaths maps the Secret name of each repository seen so far to the path that reads it alone.
+	repositoryPaths sync.Map
 }
 
 // New returns a client for the Argo CD that runs in namespace. It sends no request.

@@ -2,7 +2,6 @@ package rest
 
 import (
 	"context"
-	"net/url"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/fields"
@@ -17,8 +16,9 @@ import (
 // which lack what the API withholds: credentials, UIDs, and a repository's labels and annotations.
 
 func (c *Client) getSecret(ctx context.Context, ref kube.Ref) (*kube.Object, error) {
-	// A repository's Secret is named after the repository. The plan refuses names that look like a cluster Secret's.
-	list := c.repositories
+	list := func(ctx context.Context) ([]*kube.Object, error) {
+		return c.repositories(ctx, repositoryAPIFor(ref.Name), ref.Name)
+	}
 	if argocd.IsRESTSecretName(ref.Name) {
 		if secret, err := c.knownCluster(ctx, ref.Name); secret != nil || err != nil {
 			return secret, err
@@ -67,32 +67,32 @@ func (c *Client) listSecrets(ctx context.Context, selector labels.Selector, byFi
 	case "cluster":
 		return c.clusters(ctx)
 	case argocd.RepositoryType:
-		return c.repositories(ctx)
+		return c.repositories(ctx, repositoriesAPI, "")
+	case argocd.TemplateType:
+		return c.repositories(ctx, templatesAPI, "")
 	}
 	clusters, err := c.clusters(ctx)
 	if err != nil {
 		return nil, err
 	}
-	repositories, err := c.repositories(ctx)
+	repositories, err := c.repositories(ctx, repositoriesAPI, "")
 	return append(clusters, repositories...), err
 }
 
-// writeSecret creates the cluster or repository if live is nil, and updates it otherwise.
+// writeSecret creates a cluster or a repository if live is nil, and updates a cluster otherwise.
 func (c *Client) writeSecret(ctx context.Context, secret, live *kube.Object) (*kube.Object, error) {
 	switch {
 	case isCluster(secret):
 		return c.writeCluster(ctx, secret, live)
-	case secret.GetLabels()[kinds.SecretTypeLabel] == argocd.RepositoryType:
-		return c.writeRepository(ctx, secret, live)
+	case argocd.IsRESTRepositoryName(secret.GetName()):
+		return c.createRepository(ctx, secret)
 	}
 	return nil, notServed("This Secret")
 }
 
 func (c *Client) deleteSecret(ctx context.Context, secret *kube.Object) error {
-	query := url.Values{"appProject": {kube.SecretValue(secret, "project")}}
-	path := repositoriesPath + "/" + escapeSegment(kube.SecretValue(secret, "url")) + "?" + query.Encode()
-	if isCluster(secret) {
-		path = clustersPath + "/" + escapeSegment(argocd.ServerOf(secret))
+	if !isCluster(secret) {
+		return c.deleteRepository(ctx, secret)
 	}
-	return c.remove(ctx, kube.RefOf(secret), path)
+	return c.remove(ctx, kube.RefOf(secret), clustersPath+"/"+escapeSegment(argocd.ServerOf(secret)))
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -162,6 +163,9 @@ func (c *Client) Create(ctx context.Context, obj *kube.Object) (*kube.Object, er
 // Patch implements kube.Store by reading, merging and writing. Only a project's update has a precondition.
 // For other kinds, a change that someone else makes between the read and the write can be lost.
 func (c *Client) Patch(ctx context.Context, ref kube.Ref, patch kube.Fields) (*kube.Object, error) {
+	if ref.Type == kube.Secret && argocd.IsRESTRepositoryName(ref.Name) {
+		return c.patchRepository(ctx, ref, patch)
+	}
 	live, err := c.Get(ctx, ref)
 	if err != nil {
 		return nil, err

@@ -100,6 +100,7 @@ func TestSecretsFromClustersAndRepositories(t *testing.T) {
 		"GET /clusters?server=" + url.QueryEscape(server): ok(`{"metadata":{},"items":[{"server":"` + server + `","name":"edge"}]}`),
 		"GET /repositories": ok(`{"items":[{"repo":"git@example.com:a/b.git","name":"charts","project":"a&b",
 			"insecure":true,"inheritedCreds":true,"connectionState":{"status":"Successful"}}]}`),
+		"GET /repositories/git%40example.com%3Aa%2Fb.git?appProject=a%26b":    ok(`{"repo":"git@example.com:a/b.git","project":"a&b"}`),
 		"DELETE /clusters/https%3A%2F%2Fedge.example.com%2Fa%2Bb":             ok(`{}`),
 		"DELETE /repositories/git%40example.com%3Aa%2Fb.git?appProject=a%26b": ok(`{}`),
 	}.client(t)
@@ -122,12 +123,15 @@ func TestSecretsFromClustersAndRepositories(t *testing.T) {
 		argocd.RESTSecretName(server): {
 			kinds.SecretTypeLabel: "cluster", "env": "prod", "server": server, "name": "edge", "namespaces": "a,b", "shard": "2",
 		},
-		"charts": {kinds.SecretTypeLabel: "repository", "url": "git@example.com:a/b.git", "name": "charts", "project": "a&b", "insecure": "true"},
+		argocd.Repository{URL: "git@example.com:a/b.git", Project: "a&b"}.RESTName(): {
+			kinds.SecretTypeLabel: "repository", "url": "git@example.com:a/b.git", "name": "charts", "project": "a&b", "insecure": "true",
+			argocd.InheritsKey: "true",
+		},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("labels and data (-want +got):\n%s", diff)
 	}
-	if len(counts) != 5 {
+	if len(counts) != 6 {
 		t.Errorf("not every scripted request was made: %v", counts)
 	}
 }

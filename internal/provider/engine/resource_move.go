@@ -75,7 +75,9 @@ func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req reso
 	}
 	r.seed(ctx, kube.MapSlice(r.Identity, func(name string) string { return values[name] }), &resp.TargetState, &resp.Diagnostics)
 	for name, value := range values {
-		if !slices.Contains(r.Identity, name) {
+		if _, isBool := r.Attributes[name].(schema.BoolAttribute); isBool {
+			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root(name), value == "true")...)
+		} else if !slices.Contains(r.Identity, name) {
 			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root(name), tfschema.StringOrNull(value))...)
 		}
 	}
@@ -102,11 +104,12 @@ func (r *managedResource[M]) refuseNamesake(old movedObject, m *M, refreshed tft
 		}
 	}
 	hubNamespace := r.Session.Clusters.HubNamespace()
+	// Every other type takes the namespace from the old state.
+	onlyInHubNamespace := r.Needs(m)[0] == clusters.ArgoCD && !slices.Contains(r.Identity, "namespace")
 	switch {
 	case old.UID != "" && old.UID == uid:
 		return nil
-	// The types of other clusters take the namespace from the old state.
-	case r.Needs(m)[0] == clusters.ArgoCD && old.Namespace != "" && old.Namespace != hubNamespace:
+	case onlyInHubNamespace && old.Namespace != "" && old.Namespace != hubNamespace:
 		return fmt.Errorf("the moved resource is in namespace %q, and the one of that name in Argo CD's namespace %q is another, "+
 			"which the move would overwrite.\n\nIf Argo CD runs in %[1]q, set that namespace in the provider's argocd block. "+
 			"Otherwise leave the resource with its old provider", old.Namespace, hubNamespace)

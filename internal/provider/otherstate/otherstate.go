@@ -15,7 +15,7 @@ import (
 
 // Resource is another provider's resource.
 type Resource struct {
-	// Ref has no name for an argocd_cluster, which does not know its Secret.
+	// Ref has no name for a cluster or a repository of the argocd provider, which does not know its Secret.
 	kube.Ref
 	// UID is empty if the state has none.
 	UID string
@@ -25,6 +25,14 @@ type Resource struct {
 	ClusterName, Server string
 	// IsCluster is set for an argocd_cluster, and for a Secret that is labelled as a cluster.
 	IsCluster bool
+	// Repository is set for a repository or a credential template.
+	Repository *Repository
+}
+
+// Repository is what Argo CD finds a repository by. The URL is empty for a Secret whose data is not in state.
+type Repository struct {
+	URL, Project string
+	Template     bool
 }
 
 const (
@@ -34,14 +42,16 @@ const (
 )
 
 var readers = map[string]func(state kube.Fields) Resource{
-	"kubernetes_manifest":    kubernetesManifest,
-	"kubectl_manifest":       kubectlManifest,
-	"kubernetes_secret":      kubernetesSecret,
-	"kubernetes_secret_v1":   kubernetesSecret,
-	"argocd_cluster":         argoCDCluster,
-	"argocd_application":     argoCDObject(kinds.Application),
-	"argocd_application_set": argoCDObject(kinds.ApplicationSet),
-	"argocd_project":         argoCDObject(kinds.AppProject),
+	"kubernetes_manifest":           kubernetesManifest,
+	"kubectl_manifest":              kubectlManifest,
+	"kubernetes_secret":             kubernetesSecret,
+	"kubernetes_secret_v1":          kubernetesSecret,
+	"argocd_cluster":                argoCDCluster,
+	"argocd_application":            argoCDObject(kinds.Application),
+	"argocd_application_set":        argoCDObject(kinds.ApplicationSet),
+	"argocd_project":                argoCDObject(kinds.AppProject),
+	"argocd_repository":             argoCDRepository,
+	"argocd_repository_credentials": argoCDTemplate,
 }
 
 // Knows reports whether Read understands a type.
@@ -54,14 +64,22 @@ func Read(typeName string, stateJSON []byte) (Resource, error) {
 		return Resource{}, fmt.Errorf("the state of this %s cannot be read", typeName)
 	}
 	r := readers[typeName](state)
-	if r.Kind == "" || cmp.Or(r.Name, r.Server) == "" {
+	if r.Kind == "" || cmp.Or(r.Name, r.url()) == "" {
 		return Resource{}, errors.New("its state does not name an object: apply once with the old provider, or use import in place of moved")
 	}
-	if redact.URL(r.Server) != r.Server || redact.Text(r.ClusterName) != r.ClusterName {
-		return Resource{}, errors.New("its cluster's URL holds a credential, which would be stored in state: " +
+	if redact.URL(r.url()) != r.url() || redact.Text(r.ClusterName) != r.ClusterName {
+		return Resource{}, errors.New("its URL holds a credential, which would be stored in state: " +
 			"take the credential out of the URL and apply that with the old provider, then move it")
 	}
 	return r, nil
+}
+
+// url is that of a cluster or a repository.
+func (r Resource) url() string {
+	if r.Repository != nil {
+		return r.Repository.URL
+	}
+	return r.Server
 }
 
 // block reads a nested block, which is a list of one in the SDK and may be an object in the framework.
@@ -78,8 +96,14 @@ func fromManifest(manifest kube.Fields, managers ...string) Resource {
 		return cmp.Or(kube.String(manifest, "stringData", key), kube.SecretValue(obj, key))
 	}
 	r := Resource{Ref: kube.RefOf(obj), UID: string(obj.GetUID()), Managers: managers}
-	if r.IsCluster = r.Type == kube.Secret && kube.String(manifest, "metadata", "labels", kinds.SecretTypeLabel) == "cluster"; r.IsCluster {
-		r.ClusterName, r.Server = value("name"), value("server")
+	if r.Type != kube.Secret {
+		return r
+	}
+	switch secretType := kube.String(manifest, "metadata", "labels", kinds.SecretTypeLabel); secretType {
+	case "cluster":
+		r.IsCluster, r.ClusterName, r.Server = true, value("name"), value("server")
+	case "repository", "repo-creds":
+		r.Repository = &Repository{URL: value("url"), Project: value("project"), Template: secretType == "repo-creds"}
 	}
 	return r
 }
@@ -111,6 +135,16 @@ func argoCDCluster(state kube.Fields) Resource {
 		Ref: kube.Ref{Type: kube.Secret}, Managers: []string{argoCDManager},
 		IsCluster: true, ClusterName: kube.String(state, "name"), Server: kube.String(state, "server"),
 	}
+}
+
+func argoCDRepository(state kube.Fields) Resource {
+	repository := &Repository{URL: kube.String(state, "repo"), Project: kube.String(state, "project")}
+	return Resource{Ref: kube.Ref{Type: kube.Secret}, Managers: []string{argoCDManager}, Repository: repository}
+}
+
+func argoCDTemplate(state kube.Fields) Resource {
+	template := &Repository{URL: kube.String(state, "url"), Template: true}
+	return Resource{Ref: kube.Ref{Type: kube.Secret}, Managers: []string{argoCDManager}, Repository: template}
 }
 
 func argoCDObject(kind kube.Type) func(kube.Fields) Resource {

@@ -20,7 +20,7 @@ func FuzzRead(f *testing.F) {
 			if err != nil && strings.Contains(err.Error(), secret) {
 				t.Errorf("%s: the error quotes the state: %v", typeName, err)
 			}
-			if err == nil && (r.Kind == "" || r.Name+r.Server == "" || len(r.Managers) == 0) {
+			if err == nil && (r.Kind == "" || r.Name+r.url() == "" || len(r.Managers) == 0) {
 				t.Errorf("%s: %+v names no object", typeName, r)
 			}
 		}
@@ -43,9 +43,32 @@ func TestReadFindsTheUID(t *testing.T) {
 	}
 }
 
-func TestReadRefusesAServerWithACredential(t *testing.T) {
-	_, err := Read("argocd_cluster", []byte(`{"server": "https://ann:hunter2@cluster.example.com"}`))
-	if err == nil || strings.Contains(err.Error(), "hunter2") {
-		t.Errorf("got the error %v, want one that does not quote the password", err)
+func TestReadRefusesAURLWithACredential(t *testing.T) {
+	for typeName, attribute := range map[string]string{
+		"argocd_cluster": "server", "argocd_repository": "repo", "argocd_repository_credentials": "url",
+	} {
+		_, err := Read(typeName, []byte(`{"`+attribute+`": "https://ann:hunter2@example.com"}`))
+		if err == nil || !strings.Contains(err.Error(), "holds a credential") || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got the error %v, want one that does not quote the password", typeName, err)
+		}
+	}
+}
+
+func TestReadFindsARepository(t *testing.T) {
+	const url = "git@example.com:team"
+	for typeName, c := range map[string]struct {
+		state string
+		want  Repository
+	}{
+		"argocd_repository":             {`{"repo": "` + url + `", "project": "a", "name": "Team"}`, Repository{URL: url, Project: "a"}},
+		"argocd_repository_credentials": {`{"url": "` + url + `"}`, Repository{URL: url, Template: true}},
+		"kubernetes_secret_v1": {
+			`{"metadata": [{"name": "a", "labels": {"argocd.argoproj.io/secret-type": "repo-creds"}}], "data": {"url": "` + url + `"}}`,
+			Repository{URL: url, Template: true},
+		},
+	} {
+		if r, err := Read(typeName, []byte(c.state)); err != nil || r.Repository == nil || *r.Repository != c.want {
+			t.Errorf("%s gave %+v and the error %v, want %+v", typeName, r.Repository, err, c.want)
+		}
 	}
 }

@@ -10,10 +10,12 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/boolplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	k8stypes "k8s.io/apimachinery/pkg/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
@@ -51,16 +53,16 @@ func RepositoryResource() *engine.Definition[repositoryModel] {
 	template := tfschema.DefaultedBool(
 		"Make these the credentials of every repository whose URL starts with `url`. Changing it forces replacement.", false)
 	template.PlanModifiers = append(template.PlanModifiers, boolplanmodifier.RequiresReplace())
-	return engine.ForObject(engine.Definition[repositoryModel]{
+	return withAdoption(engine.ForObject(engine.Definition[repositoryModel]{
 		Name: "argocd_repository", Noun: "repository",
 		Description: "A Git, Helm or OCI repository that Argo CD may read. " +
 			"Its credentials are write-only, which needs Terraform or OpenTofu 1.11.",
 		Identity: []string{"name"},
 		Volatile: []string{"write_id"},
 		Timeout:  5 * time.Minute,
+		MoveFrom: moveFromRepository, MutableIdentity: true, // A move learns the name at its first refresh.
 		Attributes: tfschema.Attributes{
-			"name": tfschema.ForcesReplacement(tfschema.RequiredString(
-				"The name of the repository and of its Secret.", tfschema.IsObjectName)),
+			"name": repositoryNameAttribute(),
 			"url": tfschema.ForcesReplacement(tfschema.RequiredString(
 				"The URL, as Applications give it.", tfschema.IsRepositoryURL)),
 			"type": tfschema.DefaultedEnum(
@@ -88,9 +90,9 @@ func RepositoryResource() *engine.Definition[repositoryModel] {
 		Blocks: tfschema.Blocks{"github_app": tfschema.SingleBlock("A GitHub App to log in as.", tfschema.Attributes{
 			"id":                  tfschema.OptionalInt(tfschema.RequiredNote+"The App's id.", 1),
 			"installation_id":     tfschema.OptionalInt(tfschema.RequiredNote+"The installation's id.", 1),
-			"private_key_wo":      tfschema.WriteOnly(tfschema.RequiredNote+"The App's key.", tfschema.IsPEM),
+			"private_key_wo":      tfschema.WriteOnly("The App's key. By default an imported or moved repository keeps its own.", tfschema.IsPEM),
 			"enterprise_base_url": tfschema.OptionalString("The API of a GitHub Enterprise Server. Defaults to github.com."),
-		}, tfschema.Requires("id", "installation_id", "private_key_wo"))},
+		}, tfschema.Requires("id", "installation_id"))},
 		Validate: validateRepository,
 		Plan:     planRepository,
 	}, engine.Object[repositoryModel]{
@@ -98,7 +100,7 @@ func RepositoryResource() *engine.Definition[repositoryModel] {
 		OptionalKeys:  []string{"name"}, // We add it for Helm, and no argument asks for it.
 		Prepare:       prepareRepository,
 		Await:         engine.AwaitNothing[repositoryModel],
-	})
+	}))
 }
 
 func validateRepository(a tfschema.Arguments) error {
@@ -120,21 +122,42 @@ func validateRepository(a tfschema.Arguments) error {
 }
 
 func planRepository(ctx context.Context, op *engine.Operation, p *engine.Planning[repositoryModel]) error {
-	if transport := hubOf(op).Transport(); !transport.Can(argocd.StoredSecrets) {
-		return p.Planned.checkWithoutStoredSecrets(transport)
-	}
 	p.Planned.warnOfIgnoredArguments(op)
-	if p.Prior == nil || !p.Connected || engine.InGit(p.Planned.ManagedBy) {
+	if err := refuseReplacingTheMoved(p); err != nil || engine.InGit(p.Planned.ManagedBy) {
+		return err
+	}
+	lacksAppKey := p.Config.GitHubApp != nil && p.Known("github_app") && p.Config.GitHubApp.PrivateKey.ValueString() == ""
+	keepsAppKey := p.Prior.adopted() && p.Prior.GitHubApp != nil
+	if !hubOf(op).Transport().Can(argocd.StoredSecrets) {
+		if lacksAppKey && !changesOnlyState(p.Change) {
+			return errNoAppKey
+		}
+		return planFirstWriteOverAPI(ctx, op, p)
+	}
+	if p.Prior == nil && lacksAppKey {
+		return errNoAppKey
+	}
+	if p.Prior == nil || !p.Connected {
 		return nil
 	}
 	live, err := op.Lifecycle.Read(ctx, clusters.RefOf(clusters.ArgoCD, p.Prior.ToObject(op)), "")
-	if !p.AllKnown() {
+	given := p.Config.credentials()
+	if live != nil && !p.Replaces() {
+		warnIfOutranked(op, given, live)
+	}
+	switch {
+	case !p.AllKnown():
 		p.Stale = true
-	} else if live != nil && p.Config.credentials().DifferFrom(live) {
+	case live == nil:
+	case lacksAppKey && !keepsAppKey && !argocd.HasGitHubAppKeyOfOthers(live):
+		return errNoAppKey
+	case given.DifferFrom(live), !p.Prior.adopted() && given.Dropped(live):
 		p.Rotated(op, kube.RefOf(live).String())
 	}
 	return err
 }
+
+var errNoAppKey = errors.New("the github_app block needs private_key_wo")
 
 // warnOfIgnoredArguments does not refuse them, because they do no harm.
 func (m *repositoryModel) warnOfIgnoredArguments(op *engine.Operation) {
@@ -143,17 +166,6 @@ func (m *repositoryModel) warnOfIgnoredArguments(op *engine.Operation) {
 			"Remove them from %s, and set them on an idp_argocd_repository for each repository that needs them. "+
 				"One with no credentials of its own still gets the template's.", m.Name))
 	}
-}
-
-// checkWithoutStoredSecrets is all that a plan can check when it cannot read the credentials back.
-func (m *repositoryModel) checkWithoutStoredSecrets(transport clusters.Transport) error {
-	switch {
-	case m.Template.ValueBool():
-		return transport.Refuse("A credential template")
-	case argocd.IsRESTSecretName(m.Name.ValueString()):
-		return errors.New("over Argo CD's API, a name of this form is taken for a cluster's: choose another")
-	}
-	return nil
 }
 
 func (*repositoryModel) ClusterName() string { return clusters.ArgoCD }
@@ -184,7 +196,7 @@ func (m *repositoryModel) credentials() argocd.RepositoryCredentials {
 func (m *repositoryModel) ToObject(op *engine.Operation) *kube.Object {
 	r := m.repository()
 	if !hubOf(op).Transport().Can(argocd.StoredSecrets) {
-		r.Username = "" // The API withholds it as a credential, so it cannot be checked for drift.
+		r = r.ShownByAPI() // The rest cannot be checked for drift.
 	}
 	return r.Secret(op.Clusters.HubNamespace())
 }
@@ -220,15 +232,28 @@ func (m *repositoryModel) FromObject(obj *kube.Object, importing bool) error {
 func prepareRepository(ctx context.Context, op *engine.Operation, c engine.Change[repositoryModel]) (engine.WriteHooks, error) {
 	m := c.Planned
 	m.RenewWriteID()
+	ownName := m.Name.ValueString()
 	hooks := engine.WriteHooks{AddSecrets: func(desired *kube.Object) {
-		kube.SetSecretValue(desired, "username", m.Username.ValueString())
+		desired.Object["data"] = m.repository().Secret("").Object["data"] // With what Argo CD's API would not show.
+		kube.SetSecretValue(desired, "name", ownName)
 		c.Config.credentials().AddTo(desired)
 	}}
-	if c.Prior != nil {
-		return hooks, nil
+	hub := hubOf(op)
+	if c.Prior == nil {
+		if _, err := op.Waiter.Until(ctx, hub.Installed); err != nil {
+			return hooks, err
+		}
+		return hooks, hub.RefuseDuplicateRepository(ctx, m.repository())
 	}
-	if _, err := op.Waiter.Until(ctx, hubOf(op).Installed); err != nil {
+	prior := lifecycle.Managed{Cluster: hub.Cluster, Declared: c.Prior.ToObject(op), UID: k8stypes.UID(c.Prior.UID.ValueString())}
+	live, err := op.Lifecycle.Find(ctx, prior)
+	if err != nil || live == nil {
 		return hooks, err
 	}
-	return hooks, hubOf(op).RefuseDuplicateRepository(ctx, m.repository())
+	ownName = argocd.OwnName(live)
+	if c.Prior.adopted() && c.Config.credentials().Dropped(live) {
+		// Another workspace wrote those credentials, and leaving them out here is no request to remove them.
+		err = op.Lifecycle.Disown(ctx, prior)
+	}
+	return hooks, err
 }
