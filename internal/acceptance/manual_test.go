@@ -76,7 +76,9 @@ func TestManualExamplesValidate(t *testing.T) {
 		}
 	}
 	w.file("main.tf", root)
-	w.file("planes.tfquery.hcl", string(must(fs.ReadFile(examples, "list-resources/idp_spaces_control_plane/list-resource.tfquery.hcl"))(t)))
+	for _, query := range must(fs.Glob(examples, "list-resources/*/list-resource.tfquery.hcl"))(t) {
+		w.file(filepath.Base(filepath.Dir(query))+".tfquery.hcl", string(must(fs.ReadFile(examples, query))(t)))
+	}
 	w.run("init")
 	w.start("validate", "-query").exits(0, "The configuration is valid")
 	if output, err := w.Command(t.Context(), "fmt", "-check", "-recursive", filepath.Join(programs.Root(), "examples")).CombinedOutput(); err != nil {

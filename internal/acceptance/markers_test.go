@@ -275,7 +275,7 @@ var reportCases = []markerCase{
 		w.edit(platform.Host, w.prod(), fmt.Sprintf(`{metadata: {annotations: {origin: %q}}}`, w.markedURL()))
 		w.config("")
 		w.file("planes.tfquery.hcl", w.expand("list \"spaces_control_plane\" \"found\" {\n provider = idp\n config { group = \"GROUP\" }\n}"))
-		w.step("query -generate-config-out=generated.tf", 1, importRefused, `annotations["origin"]`)
+		w.step("query -generate-config-out=generated.tf", 0, "is left out", importRefused, `annotations["origin"]`)
 	}},
 	{"a cluster's address", false, func(w *markerWorld) {
 		w.create(clusterHolder.config)

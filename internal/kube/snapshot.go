@@ -37,15 +37,35 @@ type answer[T any] struct {
 	err   error
 }
 
+type oneSnapshotKey struct{}
+
+// WithOneSnapshot makes every Snapshot that is used under the context share its results, and answer a Get from
+// an earlier List. It is for one goroutine that reads many objects and writes none.
+func WithOneSnapshot(ctx context.Context) context.Context {
+	return context.WithValue(ctx, oneSnapshotKey{}, &Snapshot{gets: map[storeRef]answer[*Object]{}})
+}
+
 // Get implements Reader.
 func (s *Snapshot) Get(ctx context.Context, store Store, ref Ref) (*Object, error) {
+	if shared, isShared := ctx.Value(oneSnapshotKey{}).(*Snapshot); isShared {
+		s = shared
+	}
 	return remember(&s.gets, storeRef{store, ref}, func() (*Object, error) { return store.Get(ctx, ref) })
 }
 
 // List implements Reader.
 func (s *Snapshot) List(ctx context.Context, store Store, query Query) ([]*Object, error) {
+	shared, isShared := ctx.Value(oneSnapshotKey{}).(*Snapshot)
+	if isShared {
+		s = shared
+	}
 	return remember(&s.lists, storeQuery{store, query}, func() ([]*Object, error) {
 		objects, _, err := store.List(ctx, query)
+		if isShared {
+			for _, obj := range objects {
+				s.gets[storeRef{store, RefOf(obj)}] = answer[*Object]{value: obj}
+			}
+		}
 		return objects, err
 	})
 }

@@ -70,7 +70,14 @@ func (idpProvider) Functions(context.Context) []func() function.Function {
 }
 
 func (idpProvider) ListResources(context.Context) []func() list.ListResource {
-	return tfspaces.ControlPlaneResource().ListResources(tfspaces.ControlPlaneQuery())
+	return slices.Concat(
+		tfspaces.ControlPlaneResource().ListResources(tfspaces.ControlPlaneQuery()),
+		tfargocd.BootstrapResource().ListResources(tfargocd.RegistrationQuery()),
+		tfargocd.ApplicationResource().ListResources(tfargocd.ApplicationQuery()),
+		tfargocd.ApplicationSetResource().ListResources(tfargocd.ApplicationSetQuery()),
+		tfargocd.ProjectResource().ListResources(tfargocd.ProjectQuery()),
+		tfargocd.RepositoryResource().ListResources(tfargocd.RepositoryQuery()),
+	)
 }
 
 func (idpProvider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {

@@ -2,20 +2,34 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	listschema "github.com/hashicorp/terraform-plugin-framework/list/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 // Query is how `terraform query` finds the objects of one resource type.
 type Query struct {
 	Schema listschema.Schema
-	// Find returns the values of the definition's Identity for each match.
-	Find func(ctx context.Context, s *Session, config tfsdk.Config, diags *diag.Diagnostics) [][]string
+	// Find reports a failure in op.Diags. What it lists is not read a second time.
+	Find func(ctx context.Context, op *Operation, config tfsdk.Config) []Match
+}
+
+// Match is an object that a query has found.
+type Match struct {
+	Ref kube.Ref
+	// Identity holds the arguments that the definition's Identity names.
+	Identity map[string]string
 }
 
 // ListResources serves a query under each of the type's names.
@@ -36,32 +50,78 @@ func (l listResource[M]) ListResourceConfigSchema(_ context.Context, _ list.List
 	resp.Schema = l.query.Schema
 }
 
+// List sends its warnings with the first result, because Terraform stops reading at its limit.
 func (l listResource[M]) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
+	ctx = kube.WithOneSnapshot(ctx)
 	var diags diag.Diagnostics
-	identities := l.query.Find(ctx, l.Session, req.Config, &diags)
+	matches := l.query.Find(ctx, l.Session.Begin(ctx, &diags, types.StringNull()), req.Config)
 	if diags.HasError() {
 		stream.Results = list.ListResultsStreamDiagnostics(diags)
 		return
 	}
-	stream.Results = func(yield func(list.ListResult) bool) {
-		for _, identity := range identities {
-			result := req.NewListResult(ctx)
-			state := tfsdk.State(*result.Resource)
-			l.seed(ctx, identity, &state, &result.Diagnostics)
-			result.DisplayName = l.idOf(state.Raw)
-			l.setIdentity(ctx, state.Raw, result.Identity, &result.Diagnostics)
-			if req.IncludeResource {
-				_, presence, err := l.read(ctx, &state, memory{}, &result.Diagnostics)
-				if err != nil {
-					result.Diagnostics.Append(l.failureTo("read", state.Raw).Diagnostic(err))
-				} else if !presence.Exists() {
-					continue // It has just been deleted.
-				}
-				result.Resource.Raw = state.Raw
-			}
-			if !yield(result) {
-				return
-			}
+	var results []list.ListResult
+	listed := map[string]kube.Ref{}
+	for i, match := range matches {
+		if req.Limit > 0 && int64(len(results)) == req.Limit {
+			diags.AddWarning("The list of "+l.typeName+" is incomplete", fmt.Sprintf(
+				"It stops at the limit of %d, and %d more match. Set limit = %d in the list block.", req.Limit, len(matches)-i, len(matches)))
+			break
+		}
+		result, err := l.resultFor(ctx, req, match)
+		if first, taken := listed[result.DisplayName]; taken && err == nil {
+			err = fmt.Errorf("it has the same id as %s: delete or rename one of them", first)
+		}
+		if err != nil {
+			diags.AddWarning(match.Ref.String()+" is left out", "It cannot be imported as "+l.typeName+". "+tfschema.Sentence(err))
+			continue
+		}
+		listed[result.DisplayName] = match.Ref
+		results = append(results, result)
+	}
+	if len(results) == 0 && len(diags) > 0 {
+		results = []list.ListResult{{Diagnostics: diags}}
+	} else if len(results) > 0 {
+		results[0].Diagnostics.Append(diags...)
+	}
+	stream.Results = slices.Values(results)
+}
+
+// resultFor rehearses the import, even if only the identity is asked for, so that each result can be imported.
+func (l listResource[M]) resultFor(ctx context.Context, req list.ListRequest, match Match) (list.ListResult, error) {
+	result := req.NewListResult(ctx)
+	diags := &result.Diagnostics
+	state := tfsdk.State(*result.Resource)
+	l.seed(ctx, kube.MapSlice(l.Identity, func(name string) string { return match.Identity[name] }), &state, diags)
+	_, presence, err := l.read(ctx, &state, memory{}, diags)
+	if err == nil && presence.Exists() && !diags.HasError() {
+		l.checkAsConfiguration(ctx, state, diags)
+	}
+	switch {
+	case diags.HasError():
+		return result, errors.New(diags.Errors()[0].Detail())
+	case err != nil:
+		return result, err
+	case !presence.Exists():
+		return result, errors.New("an import by its id would not find it")
+	}
+	result.DisplayName = l.idOf(state.Raw)
+	l.setIdentity(ctx, state.Raw, result.Identity, diags)
+	result.Resource.Raw = state.Raw
+	return result, nil
+}
+
+// checkAsConfiguration finds what would keep the whole generated file from validating.
+func (l listResource[M]) checkAsConfiguration(ctx context.Context, state tfsdk.State, diags *diag.Diagnostics) {
+	var object types.Object
+	diags.Append(state.Get(ctx, &object)...)
+	arguments := object.Attributes()
+	for name, attribute := range l.Attributes {
+		text, isText := attribute.(schema.StringAttribute)
+		if value, present := arguments[name].(types.String); isText && present {
+			diags.Append(validateText(ctx, text, name, value)...)
 		}
 	}
+	var validated resource.ValidateConfigResponse
+	l.ValidateConfig(ctx, resource.ValidateConfigRequest{Config: tfsdk.Config(state)}, &validated)
+	diags.Append(validated.Diagnostics.Errors()...)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
@@ -25,8 +26,8 @@ var (
 	selectorFilter = tfschema.OptionalString("A label selector, such as `environment=prod`. Defaults to all.", tfschema.IsSelector)
 )
 
-func (m planeQueryModel) find(ctx context.Context, s *engine.Session, diags *diag.Diagnostics) []*kube.Object {
-	planes, err := spaces.List(ctx, s.Clusters.Snapshot(), m.Group.ValueString(), m.Selector.ValueString())
+func (m planeQueryModel) find(ctx context.Context, registry *clusters.Registry, diags *diag.Diagnostics) []*kube.Object {
+	planes, err := spaces.List(ctx, registry.Snapshot(), m.Group.ValueString(), m.Selector.ValueString())
 	if err != nil {
 		diags.Append(engine.Failure{Summary: "Cannot list control planes"}.Diagnostic(err))
 	}
@@ -41,11 +42,13 @@ func ControlPlaneQuery() engine.Query {
 				"Needs Terraform 1.14.",
 			Attributes: map[string]listschema.Attribute{"group": groupFilter, "selector": selectorFilter},
 		},
-		Find: func(ctx context.Context, s *engine.Session, config tfsdk.Config, diags *diag.Diagnostics) [][]string {
+		Find: func(ctx context.Context, op *engine.Operation, config tfsdk.Config) []engine.Match {
 			var query planeQueryModel
-			diags.Append(config.Get(ctx, &query)...)
-			return kube.MapSlice(query.find(ctx, s, diags), func(plane *kube.Object) []string {
-				return []string{plane.GetNamespace(), plane.GetName()}
+			if !config.Raw.IsNull() {
+				op.Diags.Append(config.Get(ctx, &query)...)
+			}
+			return kube.MapSlice(query.find(ctx, op.Clusters, op.Diags), func(plane *kube.Object) engine.Match {
+				return engine.Match{Ref: kube.RefOf(plane), Identity: map[string]string{"group": plane.GetNamespace(), "name": plane.GetName()}}
 			})
 		},
 	}

@@ -66,7 +66,7 @@ func (d *controlPlanesDataSource) Read(ctx context.Context, req datasource.ReadR
 		return
 	}
 	m.ControlPlanes = []listedPlaneModel{}
-	for _, plane := range m.find(ctx, d.Session, &resp.Diagnostics) {
+	for _, plane := range m.find(ctx, d.Session.Clusters, &resp.Diagnostics) {
 		id := clusters.PlaneID{Group: plane.GetNamespace(), Name: plane.GetName()}
 		m.ControlPlanes = append(m.ControlPlanes, listedPlaneModel{
 			ID: id.String(), Group: id.Group, Name: id.Name, Labels: tfschema.Merged(lifecycle.UserMetadata(plane.GetLabels())),

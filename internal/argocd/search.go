@@ -1,0 +1,50 @@
+package argocd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// ListIn lists the objects of a kind in one namespace of the hub, or in all if namespace is empty. They come in order.
+func (h Hub) ListIn(ctx context.Context, kind kube.Type, namespace string) ([]*kube.Object, error) {
+	objects, err := h.Clusters.Snapshot().List(ctx, h.Cluster, kube.Query{Type: kind, Namespace: namespace})
+	if err != nil {
+		return nil, fmt.Errorf("listing each %s of the hub: %w", kind.Kind, err)
+	}
+	return slices.SortedFunc(slices.Values(objects), func(a, b *kube.Object) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	}), nil
+}
+
+// ListServed lists the Applications or the sets that are known to be this Argo CD's, in any namespace.
+// The cluster may run another Argo CD, whose objects are left out.
+func (h Hub) ListServed(ctx context.Context, kind kube.Type) ([]*kube.Object, error) {
+	objects, err := h.ListIn(ctx, kind, metav1.NamespaceAll)
+	if !h.Transport().Can(clusters.KubernetesRBAC) {
+		return objects, err // Argo CD's API lists only what it serves.
+	}
+	if kube.Classify(err) == kube.Forbidden {
+		h.Lifecycle.Warn(fmt.Sprintf("Only the %ss in namespace %q are listed", kind.Kind, h.Namespace),
+			"The provider's identity may not list them in all namespaces. If Argo CD serves others, add a list block with namespace for each.")
+		return h.ListIn(ctx, kind, h.Namespace)
+	}
+	elsewhere := func(obj *kube.Object) bool { return obj.GetNamespace() != h.Namespace }
+	if kind == kinds.Application || !slices.ContainsFunc(objects, elsewhere) {
+		return slices.DeleteFunc(objects, func(app *kube.Object) bool { return elsewhere(app) && controllerNamespace(app) != h.Namespace }), err
+	}
+	// If we may not list Applications, the controller's settings alone show which sets it serves.
+	apps, _ := h.ListIn(ctx, kinds.Application, metav1.NamespaceAll)
+	scope := h.SetScope(ctx)
+	return slices.DeleteFunc(objects, func(set *kube.Object) bool {
+		generated := slices.DeleteFunc(slices.Clone(apps), func(app *kube.Object) bool { return !metav1.IsControlledBy(app, set) })
+		return !scope.Serves(set, generated)
+	}), nil
+}
