@@ -107,3 +107,33 @@ func TestARolloutThatTheControllerIgnoresIsReported(t *testing.T) {
 		}
 	})
 }
+
+func TestAStepThatFailsAgainAndAgainEndsTheWait(t *testing.T) {
+	for reason, c := range map[string]struct {
+		attempt time.Duration
+		want    string
+	}{
+		"each poll finds another attempt": {2 * time.Second, "quota exceeded"},
+		"one long attempt may succeed":    {time.Hour, "is not ready after 5m"},
+	} {
+		kubetest.Run(t, func(t *testing.T) {
+			s := newRollout(t, rolledOut, "{}")
+			dev := kinds.Application.Named("team", "dev")
+			s.Edit(dev, `status: {sync: {status: OutOfSync},
+			  operationState: {phase: Failed, message: quota exceeded, syncResult: {source: {repoURL: r, path: a}}}}`)
+			go func() {
+				for pause := 5 * time.Second; ; pause = c.attempt {
+					select {
+					case <-t.Context().Done():
+						return
+					case now := <-time.After(pause):
+						s.Edit(dev, fmt.Sprintf("status: {operationState: {phase: Running, message: null, startedAt: %q}}", now.Format(time.RFC3339)))
+					}
+				}
+			}()
+			if _, err := s.awaitRollout(t, ""); !strings.Contains(fmt.Sprint(err), c.want) {
+				t.Errorf("%s: got the error %v", reason, err)
+			}
+		})
+	}
+}

@@ -17,7 +17,7 @@ func (h Hub) AwaitTree(
 ) (readiness.Result, error) {
 	refreshes := newRefresher(h, written)
 	retries := newRetrier(h, written)
-	nudges = append(slices.Clone(nudges), h.inStepOrder(refreshes.nudge))
+	nudges = append(slices.Clone(nudges), stepFailures{}.nudge, h.inStepOrder(refreshes.nudge))
 	handedOver := slices.ContainsFunc(written, func(applied lifecycle.Applied) bool { return applied.InGit })
 	if !handedOver && h.Clusters.RetriesFailedSyncs() {
 		nudges = append(nudges, retries.nudge, func(ctx context.Context, tree *readiness.Node) {
