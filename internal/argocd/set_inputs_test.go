@@ -38,8 +38,10 @@ func TestWhichLabelChangesDropApplications(t *testing.T) {
 			{clusters: {selector: {matchLabels: {env: prod}}, values: {v: b}}}]}}`, "{{values.v}}", true},
 		"a merge overrides another value": {`{merge: {mergeKeys: [server], generators: [{clusters: {values: {v: a}}},
 			{clusters: {selector: {matchLabels: {env: prod}}, values: {v: b}}}]}}`, "{{name}}", false},
-		"a merge joins on it":                {`{merge: {mergeKeys: [metadata.labels.env], generators: [{clusters: {}}, {list: {}}]}}`, "{{suffix}}", true},
-		"a second generator starts to match": {all + `, {clusters: {selector: {matchLabels: {env: prod}}, values: {v: b}}}`, "{{values.v}}", false},
+		"a merge joins on it": {`{merge: {mergeKeys: [metadata.labels.env],
+			generators: [{clusters: {}}, {list: {}}]}}`, "{{suffix}}", true},
+		"a second generator starts to match": {all + `,
+			{clusters: {selector: {matchLabels: {env: prod}}, values: {v: b}}}`, "{{values.v}}", false},
 		"a templated selector names it": {`{matrix: {generators: [{git: {}},
 			{clusters: {selector: {matchLabels: {env: "{{.path.basename}}"}}}}]}}`, "{{.name}}", true},
 		"but not another label": {`{matrix: {generators: [{git: {}},
@@ -70,7 +72,8 @@ func TestWhichLabelChangesDropApplications(t *testing.T) {
 			{merge: {mergeKeys: [server], generators: [{list: {}}, {clusters: {selector: {matchLabels: {env: dev}}}}]}}`, "{{name}}", true},
 		"it overrides another cluster": {`{merge: {mergeKeys: [project], generators: [{clusters: {selector: {matchLabels: {env: test}}}},
 			{clusters: {selector: {matchLabels: {env: prod}}}}]}}`, "{{name}}", true},
-		"or only itself, where it is not selected": {`{merge: {mergeKeys: [server], generators: [{clusters: {selector: {matchLabels: {env: test}}}},
+		"or only itself, where it is not selected": {`{merge: {mergeKeys: [server], generators: [
+			{clusters: {selector: {matchLabels: {env: test}}}},
 			{clusters: {selector: {matchLabels: {env: prod}}, values: {v: b}}}]}}`, "{{values.v}}", false},
 		"it digs for another label": {all, `{{dig "metadata" "labels" "environment" "x" .}}`, false},
 	} {

@@ -29,7 +29,8 @@ func newRollout(t *testing.T, progress, syncPolicy string) *spoke {
 		s.PutAs(kubetest.OtherManager, ref.New())
 		s.Edit(ref, fmt.Sprintf(`{metadata: {labels: {env: %s},
     ownerReferences: [{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, name: addons, uid: %s, controller: true}]},
-  spec: {source: {repoURL: r, path: a}, syncPolicy: %s}, status: {sync: {status: Synced, comparedTo: {source: {repoURL: r, path: a}}}, health: {status: Healthy},
+  spec: {source: {repoURL: r, path: a}, syncPolicy: %s},
+  status: {sync: {status: Synced, comparedTo: {source: {repoURL: r, path: a}}}, health: {status: Healthy},
     resources: [{version: v1, kind: ConfigMap, name: a}]}}`, env, set.GetUID(), syncPolicy))
 	}
 	return s

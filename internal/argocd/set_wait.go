@@ -14,7 +14,9 @@ func (h Hub) AwaitApplicationSet(ctx context.Context, set lifecycle.Applied, min
 	return h.awaitApplicationSet(ctx, set, readiness.Target{Ref: set.Ref(), UID: set.Object.GetUID()}, minimum)
 }
 
-func (h Hub) awaitApplicationSet(ctx context.Context, set lifecycle.Applied, target readiness.Target, minimum int) (readiness.Result, error) {
+func (h Hub) awaitApplicationSet(
+	ctx context.Context, set lifecycle.Applied, target readiness.Target, minimum int,
+) (readiness.Result, error) {
 	target.AllowEmptySet = true
 	return h.AwaitTree(ctx, lifecycle.Written{set}, func(ctx context.Context, view clusters.View) *readiness.Node {
 		node := afterRefresh(target)(ctx, view)
