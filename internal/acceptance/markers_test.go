@@ -171,6 +171,8 @@ func (w *markerWorld) tryImport(h holder, code int, phrases ...string) {
 
 // urlCases put a URL with a credential in each place that a type reads back.
 func urlCases() (cases []markerCase) {
+	repositoryInKubernetes := repositoryHolder
+	repositoryInKubernetes.rest = false // To Argo CD's API, another URL is another repository.
 	bootstrapApplication := clusterHolder
 	bootstrapApplication.find = onHub(kinds.Application, bootstrapApp)
 	const gitRepo = "resource \"idp_fleet_git_repo\" \"this\" {\n namespace = \"GROUP\"\n name = \"x\"\n repo_url = \"https://git.example.com/x\"\n" +
@@ -186,7 +188,7 @@ func urlCases() (cases []markerCase) {
 		{"a set's template", holder{"idp_argocd_application_set", "GROUP", applicationSet("", ""), true,
 			onHub(kinds.ApplicationSet, "GROUP")}, `{spec: {template: {spec: {source: {repoURL: %q}}}}}`, true},
 		{"a bootstrap's Application", bootstrapApplication, `{spec: {source: {repoURL: %q}}}`, false},
-		{"a repository's URL", repositoryHolder, `{stringData: {url: %q}}`, false},
+		{"a repository's URL", repositoryInKubernetes, `{stringData: {url: %q}}`, false},
 		{"a repository's proxy", holder{"idp_argocd_repository", "GROUP", strings.Replace(markedRepository, "}", "proxy = \"http://proxy.invalid\"\n}", 1),
 			false, repositorySecret}, `{stringData: {proxy: %q}}`, false},
 		{"a GitRepo", holder{"idp_fleet_git_repo", "GROUP/x", gitRepo, false, inPlane(kinds.GitRepo, "x")}, `{spec: {repo: %q}}`, true},
@@ -269,6 +271,14 @@ var reportCases = []markerCase{
 		w.step(savePlan, 0)
 		w.config(strings.Replace(gate(bad, "1s"), "this", "other", 1))
 		w.step("apply", 1, "REDACTED@")
+	}},
+	{"an import of a repository's URL", true, func(w *markerWorld) {
+		w.create(repositoryHolder.config)
+		cluster, ref := repositoryHolder.find(w.world)
+		w.edit(cluster, ref, fmt.Sprintf(`{stringData: {url: %q}}`, w.markedURL()))
+		w.tryImport(repositoryHolder, 1, importRefused)
+		w.step(savePlan, 2)
+		w.remove(cluster, ref)
 	}},
 	{"a query", false, func(w *markerWorld) {
 		w.put(platform.Host, planeYAML)

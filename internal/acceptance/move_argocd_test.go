@@ -14,7 +14,8 @@ func TestMoveOfAnApplicationKeepsItsNamespace(t *testing.T) {
 		before := w.foreignObjects(foreignApplication("team-GROUP", "GROUP", "REPO", ""), foreignApplication("argocd", "GROUP", "REPO", ""))
 		w.foreignState("argocd_application", kube.Fields{"metadata": []any{kube.Fields{"name": "GROUP", "namespace": "team-GROUP"}}})
 		declare := func(more string) *world {
-			return w.config(hubApplication("wait_for = \"none\"\n"+more, `path = "edited"`)+moved, "argocd_application", "idp_argocd_application.this")
+			return w.config(hubApplication("wait_for = \"none\"\n"+more, `path = "edited"`)+moved,
+				"argocd_application", "idp_argocd_application.this")
 		}
 		declare("").fails("plan", `set namespace = "team-GROUP"`)
 		declare(`namespace = "team-GROUP"`).apply("moved from", "0 added, 1 changed, 0 destroyed")
@@ -29,7 +30,7 @@ func TestMoveOfAProject(t *testing.T) {
 	overBothTransports(t, func(w *world) {
 		before := w.foreignObjects(`{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: GROUP, namespace: argocd},
 		  spec: {sourceRepos: ["*"], orphanedResources: {warn: true}, roles: [{name: ci, jwtTokens: [{iat: 1, id: pipeline}]}]}}`)[0]
-		w.foreignState("argocd_project", kube.Fields{"metadata": []any{kube.Fields{"name": "GROUP", "namespace": "argocd", "uid": before.GetUID()}}})
+		w.foreignState("argocd_project", kube.Fields{"metadata": []any{before.Object["metadata"]}})
 		w.config(`resource "idp_argocd_project" "this" {
 		  name         = "GROUP"
 		  source_repos = ["*"]

@@ -56,7 +56,8 @@ func TestAdoptAHub(t *testing.T) {
 			  spec: {generators: [{list: {elements: [{part: generated}]}}], template: {metadata: {name: "GROUP-{{part}}", labels: {hub: GROUP}},
 			    spec: {project: default, source: {repoURL: "REPO", path: apps}, destination: {server: "`+inCluster+`", namespace: GROUP}}}}}`,
 		)
-		for _, app := range []kube.Ref{w.app("GROUP-child"), w.app("GROUP-generated"), kinds.Application.Named("team-"+w.group, w.group+"-root")} {
+		inTeam := kinds.Application.Named("team-"+w.group, w.group+"-root")
+		for _, app := range []kube.Ref{w.app("GROUP-child"), w.app("GROUP-generated"), inTeam} {
 			w.eventually("Argo CD has seen "+app.String(), func() bool {
 				return w.exists(platform.Hub, app) && kube.String(w.get(platform.Hub, app).Object, "status", "controllerNamespace") != ""
 			})

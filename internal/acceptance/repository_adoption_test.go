@@ -32,7 +32,8 @@ func restTemplateName(url string) string {
 // a Secret that it did not make by removing its label, so only those with the label count.
 func (w *world) repositoriesAt(url string, keys ...string) (values []any) {
 	w.Helper()
-	secrets, _, err := platform.Hub.List(w.Context(), kube.Query{Type: kube.Secret, Namespace: sandbox.ArgoCDNamespace, Labels: kinds.SecretTypeLabel})
+	labelled := kube.Query{Type: kube.Secret, Namespace: sandbox.ArgoCDNamespace, Labels: kinds.SecretTypeLabel}
+	secrets, _, err := platform.Hub.List(w.Context(), labelled)
 	w.ok(err)
 	for _, secret := range secrets {
 		if kube.SecretValue(secret, "url") == url {
@@ -43,8 +44,9 @@ func (w *world) repositoriesAt(url string, keys ...string) (values []any) {
 }
 
 const (
-	repositoryAt    = "resource \"idp_argocd_repository\" \"this\" {\n url = %q\n %s\n}\n"
-	rotatedPassword = "username = \"git\"\npassword_wo = file(\"git-password\")\n"
+	repositoryAt       = "resource \"idp_argocd_repository\" \"this\" {\n url = %q\n %s\n}\n"
+	importedRepository = repositoryAt + "import {\n to = idp_argocd_repository.this\n id = \"GROUP\"\n}"
+	rotatedPassword    = "username = \"git\"\npassword_wo = file(\"git-password\")\n"
 )
 
 func TestMoveOfARepositoryKeepsWhatHasNoArgument(t *testing.T) {
@@ -68,7 +70,8 @@ func TestMoveOfARepositoryKeepsWhatHasNoArgument(t *testing.T) {
 		other := []any{"Team charts", "", "", "git", sandbox.Marker, ""}
 		expect := func(password, insecure string) {
 			w.Helper()
-			w.equal("the Secrets", w.repositoriesAt(url, keys...), append([]any{"Team charts", "internal", "true", "git", password, insecure}, other...))
+			w.equal("the Secrets", w.repositoriesAt(url, keys...),
+				append([]any{"Team charts", "internal", "true", "git", password, insecure}, other...))
 		}
 		expect(sandbox.Marker, "")
 
@@ -128,7 +131,7 @@ func TestAnUpdateOverRESTKeepsARepositoryOnItsTemplate(t *testing.T) {
 		repositorySecretYAML("GROUP", "repository", url, "name: GROUP"),
 		repositorySecretYAML("GROUP-all", "repo-creds", url, `forceHttpBasicAuth: "true", `+gitLogin),
 	)
-	w.config(repositoryAt+"import {\n to = idp_argocd_repository.this\n id = \"GROUP\"\n}", url, "insecure = true").apply("1 imported, 0 added, 1 changed")
+	w.config(importedRepository, url, "insecure = true").apply("1 imported, 0 added, 1 changed")
 	w.equal("the repository, then the template", w.repositoriesAt(url, "insecure", "username", "forceHttpBasicAuth"),
 		[]any{"true", "", "", "", "git", "true"})
 }
@@ -140,12 +143,11 @@ func TestImportKeepsACredentialThatAnotherWorkspaceWrote(t *testing.T) {
 	w.file("key", "-----BEGIN PRIVATE KEY-----\n"+sandbox.Marker+"\n-----END PRIVATE KEY-----\n")
 	w.config(repositoryAt, url, rotatedPassword+`name = "GROUP"`).apply()
 	w.discardState()
-	const imported = repositoryAt + "import {\n to = idp_argocd_repository.this\n id = \"GROUP\"\n}"
-	w.config(imported, url, "username = \"git\"\ninsecure = true").apply("1 imported, 0 added, 1 changed")
+	w.config(importedRepository, url, "username = \"git\"\ninsecure = true").apply("1 imported, 0 added, 1 changed")
 	w.equal("the repository", w.repositoriesAt(url, "insecure", "password"), []any{"true", sandbox.Marker})
 	w.planIsEmpty()
 
-	w.config(repositoryAt, url, fmt.Sprintf("github_app {\n id = 1\n installation_id = 2\n enterprise_base_url = %q\n private_key_wo = file(\"key\")\n}", url)).
-		planHas("will not use the configured credential", "also holds a password")
+	const app = "github_app {\n id = 1\n installation_id = 2\n enterprise_base_url = %q\n private_key_wo = file(\"key\")\n}"
+	w.config(repositoryAt, url, fmt.Sprintf(app, url)).planHas("will not use the configured credential", "also holds a password")
 	w.run("destroy")
 }

@@ -46,7 +46,9 @@ type listResource[M any] struct {
 	query Query
 }
 
-func (l listResource[M]) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
+func (l listResource[M]) ListResourceConfigSchema(
+	_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse,
+) {
 	resp.Schema = l.query.Schema
 }
 

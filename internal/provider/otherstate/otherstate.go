@@ -103,7 +103,7 @@ func fromManifest(manifest kube.Fields, managers ...string) Resource {
 	case "cluster":
 		r.IsCluster, r.ClusterName, r.Server = true, value("name"), value("server")
 	case "repository", "repo-creds":
-		r.Repository = &Repository{URL: value("url"), Project: value("project"), Template: secretType == "repo-creds"}
+		r.Repository = &Repository{URL: value("url"), Project: value("project"), Template: secretType != "repository"}
 	}
 	return r
 }
