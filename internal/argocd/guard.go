@@ -20,6 +20,7 @@ func Guards() lifecycle.Guards {
 			HasNoDefaults: true,
 			IgnoreDrift:   restoreEmptyFields,
 			CheckUpdate:   refuseOverridden,
+			CheckWritten:  refuseDropped,
 			Await: func(ctx context.Context, m lifecycle.Manager, app lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
 				return hubOf(m, app.Cluster, app.Object).awaitApplication(ctx, app, target)
 			},
@@ -34,6 +35,7 @@ func Guards() lifecycle.Guards {
 			HasNoDefaults: true,
 			IgnoreDrift:   restoreEmptyFields,
 			CheckUpdate:   refuseOverridden,
+			CheckWritten:  refuseDropped,
 			Await: func(ctx context.Context, m lifecycle.Manager, set lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
 				return hubOf(m, set.Cluster, set.Object).awaitApplicationSet(ctx, set, target, 0)
 			},

@@ -2,7 +2,6 @@ package argocd
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -123,11 +122,11 @@ func CompareProjectRules(compared, live *kube.Object) {
 	rules := kube.Encode(kube.Decode[Project](kube.Map(live.Object, "spec")))
 	delete(rules, "description")
 	for key, list := range rules {
-		liveItems, items := kube.Maps(rules, key), kube.Maps(spec, key)
-		// Fields that extra has given an item are compared too.
-		for i := range min(len(items), len(liveItems)) {
-			if len(items) == len(liveItems) || reflect.DeepEqual(items[i]["name"], liveItems[i]["name"]) {
-				maps.Copy(liveItems[i], items[i])
+		items, declared := kube.Maps(rules, key), kube.Maps(spec, key)
+		for i, item := range items {
+			maps.DeleteFunc(item, func(_ string, value any) bool { return value == "" })
+			if len(items) == len(declared) {
+				maps.Copy(item, declared[i]) // It may have fields from extra. Only which fields it has counts here, not their values.
 			}
 		}
 		spec[key] = list

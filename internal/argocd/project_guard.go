@@ -16,7 +16,10 @@ import (
 
 // projectGuard keeps a project while Applications use it. Without it they are no longer synced, and cannot be deleted cleanly.
 func projectGuard() lifecycle.Guard {
-	return lifecycle.Guard{HasNoDefaults: true, IgnoreDrift: restoreEmptyFields, Preview: previewProjectUsers, Check: refuseProjectInUse}
+	return lifecycle.Guard{
+		HasNoDefaults: true, IgnoreDrift: restoreEmptyFields, CheckWritten: refuseDropped,
+		Preview: previewProjectUsers, Check: refuseProjectInUse,
+	}
 }
 
 const forgetProject = "To leave the project in place and stop managing it, use a removed block with destroy = false"

@@ -44,10 +44,10 @@ func (h Hub) AwaitApplication(ctx context.Context, app lifecycle.Applied) (readi
 func (h Hub) awaitApplication(ctx context.Context, app lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
 	return h.AwaitTree(ctx, lifecycle.Written{app}, func(ctx context.Context, view clusters.View) *readiness.Node {
 		node := afterRefresh(target)(ctx, view)
-		if node.Object != nil && node.Reason == "OutOfSync" && ReadApplication(node.Object).Automated == nil {
-			node.Verdict = node.FailAfter(readiness.ShortGrace).
-				WithHint(`Nothing will sync it: add an automated block or sync_triggers, or set wait_for = "none". ` +
-					"In YAML, the block is spec.syncPolicy.automated.")
+		if node.Object != nil && node.Reason == "OutOfSync" {
+			if hint := whyNothingSyncs(node.Object); hint != "" {
+				node.Verdict = node.FailAfter(readiness.ShortGrace).WithHint(hint)
+			}
 		}
 		return node
 	})

@@ -31,6 +31,8 @@ type Guard struct {
 	HasNoDefaults bool
 	// CheckUpdate refuses an update that would not have its effect, at plan and again before the write. It sends no request.
 	CheckUpdate func(u Update) error
+	// CheckWritten fails a write that the server has accepted, but has not stored as it was sent.
+	CheckWritten func(sent, stored *kube.Object) error
 	// PreviewUpdate warns at plan of what an update would do beyond the object. It neither writes nor waits.
 	PreviewUpdate func(ctx context.Context, m Manager, u Update)
 	// BeforeUpdate runs before a write over an existing object, that of a resumed create included.

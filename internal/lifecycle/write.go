@@ -85,7 +85,10 @@ func (m Manager) writeOnce(ctx context.Context, id string, change Change) (Appli
 		mark(desired, UnfinishedUpdate, "true")
 	}
 	applied.Object, err = m.send(ctx, change, desired, live)
-	if err != nil && applied.Resumed {
+	if check := m.Guards.Of(desired).CheckWritten; check != nil && err == nil {
+		err = check(desired, applied.Object)
+	}
+	if err != nil && creating && (applied.Resumed || applied.Object != nil) {
 		return applied, &UnfinishedError{Ref: ref, Err: err}
 	}
 	if applied.Resumed {

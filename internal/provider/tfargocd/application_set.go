@@ -134,10 +134,10 @@ func planApplicationSet(_ context.Context, op *engine.Operation, p *engine.Plann
 	}
 	warnIfDropsAreUnknown(op, p)
 	// An imported set may hold such text on purpose, for a tool that reads the Applications.
-	if !p.Known("go_template") || (p.Prior != nil && p.Prior.set().CheckSyntax() != nil) {
-		return nil
+	if p.Known("go_template") && (p.Prior == nil || p.Prior.set().CheckSyntax() == nil) {
+		return p.Planned.set().CheckSyntax()
 	}
-	return p.Planned.set().CheckSyntax()
+	return nil
 }
 
 // restrictedChange names a part of the plan that needs argocd.AnySetUpdate, or is "".
