@@ -124,12 +124,14 @@ func addLaterField(schema kube.Fields) {
 // presenceMatters lists the fields that Argo CD reads differently when they are empty than when they are absent.
 var presenceMatters = []string{"automated", "retry", "plugin", "clusters", "managedNamespaceMetadata", "orphanedResources", "generators"}
 
+// verbatim lists the maps in which even an empty value counts. Helm's parameters, which have a name, are not among them.
+var verbatim = []string{"valuesObject", "elements", "parameters", "matchLabels", "labels", "annotations", "commonLabels", "commonAnnotations", "values"}
+
 // meaning returns a value without what Argo CD cannot tell from nothing.
 func meaning(key string, value any) any {
 	switch typed := value.(type) {
 	case kube.Fields:
-		if slices.Contains([]string{"valuesObject", "elements", "parameters", "labels", "annotations", "commonLabels", "commonAnnotations", "values"}, key) &&
-			typed["name"] == nil && (len(typed) > 0 || key == "valuesObject") {
+		if slices.Contains(verbatim, key) && typed["name"] == nil && (len(typed) > 0 || key == "valuesObject") {
 			return typed
 		}
 		kept := kube.Fields{}

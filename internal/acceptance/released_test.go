@@ -72,10 +72,18 @@ func (w *world) valuesOfThisRun() (toNames, toValues *strings.Replacer) {
 // marks returns, as JSON, the marks on the objects that keep any. It then replaces them with released, if that is set.
 func (w *world) marks(released map[string]kube.Fields) string {
 	found := map[string]kube.Fields{}
-	for ref, cluster := range map[kube.Ref]*sandbox.Cluster{
-		kube.RefOf(w.registration("GROUP/prod")): platform.Hub, w.app(bootstrapApp): platform.Hub, kube.ConfigMap.Named("argocd", "argocd-cm"): platform.Hub,
+	marked := map[kube.Ref]*sandbox.Cluster{
+		w.app(bootstrapApp): platform.Hub, kube.ConfigMap.Named("argocd", "argocd-cm"): platform.Hub,
 		kube.Secret.Named(w.group, "copy"): plane, kube.Secret.Named("kube-system", w.group+"-long-lived-token"): plane,
-	} {
+	}
+	for _, secret := range w.registrations("GROUP/prod") {
+		marked[kube.RefOf(secret)] = platform.Hub
+	}
+	maps.DeleteFunc(marked, func(ref kube.Ref, cluster *sandbox.Cluster) bool { return !w.exists(cluster, ref) })
+	if released != nil {
+		w.equal("the number of marked objects", len(marked), len(released))
+	}
+	for ref, cluster := range marked {
 		marks, patch := kube.Fields{}, kube.Fields{}
 		for key, value := range w.get(cluster, ref).GetAnnotations() {
 			if strings.HasPrefix(key, lifecycle.MarkPrefix) {

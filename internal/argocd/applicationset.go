@@ -136,17 +136,17 @@ type templateMetadata struct {
 	Finalizers  []string          `json:"finalizers,omitempty"`
 }
 
-// withoutFiller returns a generator without the empty fields that Argo CD adds each time that it writes a set.
+// filler holds the empty fields that Argo CD adds to a generator each time that it writes a set.
+var filler = kube.Fields{
+	"selector": kube.Fields{}, "labelSelector": kube.Fields{}, "input": kube.Fields{},
+	"template": kube.Fields{"metadata": kube.Fields{}, "spec": kube.Fields{"destination": kube.Fields{}, "project": ""}},
+}
+
 func withoutFiller(generator kube.Fields) kube.Fields {
 	generator = joined(kube.Fields{}, generator)
 	for kind := range generator {
 		settings := kube.Map(generator, kind)
-		for _, key := range []string{"template", "selector", "labelSelector", "input"} {
-			if filler := kube.Map(settings, key); filler != nil && meansNothing(key, filler) {
-				delete(settings, key)
-			}
-		}
-		maps.DeleteFunc(settings, func(_ string, value any) bool { return value == nil })
+		maps.DeleteFunc(settings, func(key string, value any) bool { return value == nil || reflect.DeepEqual(value, filler[key]) })
 		if settings != nil {
 			kube.SetList(settings, kube.MapSlice(kube.Maps(settings, "generators"), withoutFiller), "generators")
 		}

@@ -62,6 +62,11 @@ func TestApplicationSetManifest(t *testing.T) {
 			generators: [{clusters: {}}, {clusters: {values: {a: b},
 				selector: {matchLabels: {env: prod}, matchExpressions: [{key: tier, operator: In, values: [a, b]}]}}}],
 			template: {metadata: {name: t, labels: {e: f}}, spec: {project: p, destination: {server: s}, source: {repoURL: r}}}}`},
+		"Argo CD's filler goes, and a selector for an empty value stays": {
+			Live: `{goTemplate: true, syncPolicy: {preserveResourcesOnDeletion: true}, template: {metadata: {name: t}, spec: {project: p, destination: {}}},
+				generators: [{clusters: {selector: {matchLabels: {env: ""}}, template: {metadata: {}, spec: {destination: {}, project: ""}}}}]}`,
+			Want: `{goTemplate: true, syncPolicy: {preserveResourcesOnDeletion: true}, template: {metadata: {name: t}, spec: {project: p, destination: {}}},
+				generators: [{clusters: {selector: {matchLabels: {env: ""}}}}]}`},
 		"false is written": {Live: `{template: {metadata: {name: t}}}`, Want: `{goTemplate: false, syncPolicy: {preserveResourcesOnDeletion: false},
 			generators: [], template: {metadata: {name: t}, spec: {project: default, destination: {}}}}`},
 	})

@@ -104,11 +104,10 @@ func ConformProject(declared, live *kube.Object) {
 			}
 		}
 	}
-	for _, window := range kube.Maps(declared.Object, "spec", "syncWindows") {
-		for _, liveWindow := range kube.Maps(live.Object, "spec", "syncWindows") {
-			if window["timeZone"] == nil && liveWindow["timeZone"] == "UTC" && liveWindow["schedule"] == window["schedule"] {
-				window["timeZone"] = "UTC"
-			}
+	windows, liveWindows := kube.Maps(declared.Object, "spec", "syncWindows"), kube.Maps(live.Object, "spec", "syncWindows")
+	for i := range min(len(windows), len(liveWindows)) {
+		if windows[i]["timeZone"] == nil && liveWindows[i]["timeZone"] == "UTC" {
+			windows[i]["timeZone"] = "UTC"
 		}
 	}
 }
