@@ -46,6 +46,30 @@ func (r Registrar) checkFirst(ctx context.Context, spec Spec, target secretTarge
 	return s.refuseLoss(ctx, argocd.ImplicitRegistration(), after, change, noneSpared)
 }
 
+// CheckNewAddress is CheckChange for the address, which is no part of a declaration. live may be nil.
+func (r Registrar) CheckNewAddress(ctx context.Context, spec Spec, live *kube.Object, server string) error {
+	if live == nil || argocd.ServerOf(live) == server {
+		return nil
+	}
+	after := live.DeepCopy()
+	kube.SetSecretValue(after, "server", server)
+	s, err := r.survey(ctx)
+	if err != nil {
+		return err
+	}
+	// A set takes the finalizer off an Application whose address is no longer registered. The hub's own always is,
+	// and through Argo CD's API the old Secret outlasts the write of the new one.
+	forgotten := argocd.ServerOf(live) != kinds.InClusterServer && r.hub.Transport().Can(argocd.StoredSecrets)
+	spared := func(app *kube.Object) bool {
+		return forgotten && kube.String(app.Object, "spec", "destination", "server") != "" && argocd.AimedAt(app, live)
+	}
+	if spec.DeleteWorkloads {
+		s.warnOfLoss(ctx, live, after, spec.Name)
+		return nil
+	}
+	return s.refuseLoss(ctx, live, after, "this change of the cluster's address", spared)
+}
+
 func (r Registrar) checkWrite(ctx context.Context, spec Spec, written lifecycle.Managed, change string) error {
 	found, err := r.lifecycle.Refresh(ctx, written)
 	if err != nil || found.Live == nil {
@@ -89,7 +113,7 @@ func afterWrite(found lifecycle.Observation, declared, desired *kube.Object) *ku
 		}
 	}
 	after := lifecycle.Preview(previous, desired, live)
-	// The address is no part of a declaration.
+	// The address is left to CheckNewAddress.
 	kube.SetSecretValue(after, "server", kube.SecretValue(live, "server"))
 	return after
 }

@@ -36,6 +36,11 @@ func (r Registrar) CheckRoute(ctx context.Context, view clusters.View, spec Spec
 		r.warnOfDroppedConfig(spec, route, live)
 	}
 	if route.Server == kinds.InClusterServer {
+		if source := spec.Credentials.Source; source == FromClientCertificate || source == FromAWS || source == FromExec {
+			r.lifecycle.Warn("Argo CD ignores the credential of cluster "+spec.Cluster, fmt.Sprintf(
+				"At %s it takes a token and nothing else, so it will deploy with all the rights of its own service account. "+
+					"To have it use the source %q, set server to another address of the cluster.", route.Server, source))
+		}
 		return nil
 	}
 	if route.config.TLS.Insecure {

@@ -40,6 +40,9 @@ func (r Registrar) applySecret(ctx context.Context, view clusters.View, spec Spe
 	if err != nil {
 		return err
 	}
+	if err := r.CheckNewAddress(ctx, spec, target.existing, target.server); err != nil {
+		return err
+	}
 	if err := r.CheckRoute(ctx, view, spec, target.existing); err != nil {
 		return err
 	}

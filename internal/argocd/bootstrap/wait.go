@@ -25,6 +25,8 @@ type syncedWait struct {
 	scope      *argocd.SetScope
 	spec       Spec
 	registered Registered
+	// connected is set if spec.Cluster is the provider's connection to the registered address.
+	connected bool
 	// requests holds, for each set, how far our request that it generate again has come.
 	requests map[types.UID]request
 	// unstartedSince holds when we first found each RollingSync set with an Application to sync, and no rollout.
@@ -43,7 +45,8 @@ type request struct {
 func (r Registrar) AwaitSynced(ctx context.Context, spec Spec, registered Registered) ([]string, error) {
 	w := &syncedWait{
 		hub: r.hub, scope: r.hub.SetScope(ctx), spec: spec, registered: registered,
-		requests: map[types.UID]request{}, unstartedSince: map[types.UID]time.Time{},
+		connected: !spec.External && !r.Standalone(spec) && r.clusters.Check(spec.Cluster) == nil,
+		requests:  map[types.UID]request{}, unstartedSince: map[types.UID]time.Time{},
 	}
 	if _, err := r.hub.AwaitTree(ctx, registered.Written, w.check, w.regenerate); err != nil {
 		return nil, err
@@ -134,7 +137,7 @@ func (w *syncedWait) isServed(ctx context.Context, view clusters.View, set *kube
 func (w *syncedWait) target(obj *kube.Object) readiness.Target {
 	target := readiness.Target{Ref: clusters.RefOf(clusters.ArgoCD, obj)}
 	server := argocd.ServerOf(w.registered.Secret)
-	if server != kinds.InClusterServer && !w.spec.External && w.hub.Clusters.Check(w.spec.Cluster) == nil {
+	if server != kinds.InClusterServer && w.connected {
 		target.Servers = map[string]string{server: w.spec.Cluster}
 	}
 	return target

@@ -91,7 +91,7 @@ var accessArguments = []string{"ca_certificate", "tls_server_name", "proxy_url",
 func planSecret(ctx context.Context, op *engine.Operation, p *bootstrapPlanning, spec bootstrap.Spec) (moved bool, err error) {
 	registrar := registrarOf(op)
 	prior := p.Prior.state()
-	if p.Known("labels", "annotations", "name", "on_destroy") {
+	if p.Known("labels", "annotations", "name", "project", "on_destroy") {
 		if err := registrar.CheckChange(ctx, spec, prior); err != nil {
 			return false, err
 		}
@@ -117,6 +117,11 @@ func planSecret(ctx context.Context, op *engine.Operation, p *bootstrapPlanning,
 		return false, err
 	}
 	moved = readable && access.Server != prior.RegisteredAt
+	if moved && p.Known("on_destroy") {
+		if err := registrar.CheckNewAddress(ctx, spec, live, access.Server); err != nil {
+			return moved, err
+		}
+	}
 	if readable && (live == nil || !access.IsIn(live)) {
 		p.Stale = true
 		if !moved && !p.Prior.CredentialsDigest.IsNull() && live != nil && sameCredentialArguments(p) {

@@ -70,8 +70,9 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 					"and ignores the arguments that describe the Secret.",
 				registrationProvider, registrationProvider, registrationExternal),
 			"application_sets": tfschema.StringList(
-				"ApplicationSets that must generate an Application for this cluster, in any namespace that Argo CD serves. Name those that "+
-					"may not exist yet, and those that reach the cluster by a generator other than the cluster generator.", tfschema.IsObjectName),
+				"ApplicationSets that must generate an Application for this cluster, in any namespace that Argo CD serves. Name a set that "+
+					"may not exist yet, or that reaches the cluster by a Git or plugin generator and has made no Application for it yet. "+
+					"The wait finds the others by itself.", tfschema.IsObjectName),
 			"skip_application_sets": tfschema.StringList(
 				"ApplicationSets that the wait leaves out although they select this cluster, such as another team's.", tfschema.IsObjectName),
 			"wait_for": tfschema.DefaultedEnum(
@@ -79,8 +80,8 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 					"children. `registered` waits for the Secret alone.",
 				engine.WaitSynced, engine.WaitSynced, engine.WaitRegistered),
 			"on_destroy": onDestroyAttribute(
-				" With `keep_workloads`, a change of name, labels or annotations is refused if it could make an ApplicationSet delete " +
-					"workloads or run a delete hook."),
+				" With `keep_workloads`, a change of name, address, project, labels or annotations is refused if it could make an " +
+					"ApplicationSet delete workloads or run a delete hook."),
 			"abandon_service_account": schema.BoolAttribute{
 				Optional: true,
 				MarkdownDescription: "Lets a destroy or an update finish when Argo CD's service account cannot be removed, for example " +
