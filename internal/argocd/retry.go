@@ -71,7 +71,7 @@ func (r *retrier) nudge(ctx context.Context, node *readiness.Node) {
 	switch {
 	case r.isVain(app):
 		err = cmp.Or(r.endVain(ctx, node), errSyncRunning)
-	case node.State == readiness.Failed && r.isDue(app):
+	case (node.State == readiness.Failed || node.Reason == "SyncError") && r.isDue(app):
 		err = r.start(ctx, node)
 	default:
 		return
@@ -95,16 +95,17 @@ func (r *retrier) isDue(app *kube.Object) bool {
 	}
 	// Argo CD's API cannot record that the termination was ours, so the sync is known by its start.
 	if r.endedVain[app.GetUID()] && r.vainSince[app.GetUID()] == syncStart(app) {
-		return readiness.SyncFailed(app) && ReadApplication(app).Automated != nil
+		return gaveUp(app) && ReadApplication(app).Automated != nil
 	}
 	return ended == syncEnd(app) && automatedSyncFailed(app)
 }
 
 // isVain reports a sync from before this wait that would fail it at once. Its error may be out of date: the user may
 // have deleted an immutable object, or changed the sync options, which a running sync does not take up.
+// One that only has to end for Argo CD to sync a fix is left to makeWayForFix.
 func (r *retrier) isVain(app *kube.Object) bool {
 	since, wasVain := r.vainSince[app.GetUID()]
-	return wasVain && since == syncStart(app) && blocksInVain(app) && readiness.Compared(app) && readiness.SyncIsCurrent(app)
+	return wasVain && since == syncStart(app) && blocksInVain(app) && readiness.Compared(app) && !blocksAFix(app)
 }
 
 // endVain terminates a sync only if the retry that is to follow is allowed.
@@ -152,8 +153,10 @@ func retryOperation(app *kube.Object) (kube.Fields, error) {
 	}
 	kube.Set(operation, true, "initiatedBy", "automated")
 	pinRevision(operation, app)
-	// Self-healing syncs only what has drifted, which runs no hook.
-	kube.SetList(operation, kube.Maps(app.Object, "status", "operationState", "operation", "sync", "resources"), "sync", "resources")
+	if readiness.SyncIsCurrent(app) {
+		// Self-healing syncs only what has drifted, which runs no hook.
+		kube.SetList(operation, kube.Maps(app.Object, "status", "operationState", "operation", "sync", "resources"), "sync", "resources")
+	}
 	addInfo(operation, retryInfo, "true")
 	return operation, nil
 }
@@ -175,5 +178,5 @@ func syncEnd(app *kube.Object) string {
 func automatedSyncFailed(app *kube.Object) bool {
 	operation := kube.Map(app.Object, "status", "operationState", "operation")
 	stoppedByPerson := readiness.SyncTerminated(app) && infoOf(operation, endedInfo) == ""
-	return startedAutomatically(app) && !stoppedByPerson && readiness.SyncFailed(app) && ReadApplication(app).Automated != nil
+	return startedAutomatically(app) && !stoppedByPerson && gaveUp(app) && ReadApplication(app).Automated != nil
 }

@@ -148,6 +148,48 @@ func TestASecondApplyDoesNotFailOnAnEarlierAttempt(t *testing.T) {
 	})
 }
 
+const (
+	generatesFromPaths = `metadata: {annotations: {argocd.argoproj.io/manifest-generate-paths: .}}`
+	notAttempted       = `status: {conditions: [{type: SyncError, message: "Failed sync attempt to bbbbbbb: Operation terminated"}]}`
+)
+
+func TestAFixIsSyncedWhereArgoCDTakesItForTheFailedCommit(t *testing.T) {
+	const failed = `{operation: null, status: {reconciledAt: "2000-01-01T00:00:00Z", operationState: {phase: Failed, message: %s}}}`
+	for name, c := range map[string]struct {
+		edit  string
+		syncs int
+	}{
+		"it is still retrying":    {atNewCommit, 1},
+		"it has given up":         {fmt.Sprintf(failed, "invalid"), 1},
+		"a person has stopped it": {fmt.Sprintf(failed, "Operation terminated"), 0},
+	} {
+		kubetest.Run(t, func(t *testing.T) {
+			ctx, f := newSyncFixture(t, time.Minute, nil)
+			for _, edit := range []string{retryingInVain, generatesFromPaths, atNewCommit, notAttempted, c.edit} {
+				f.Edit(web.Ref, edit)
+			}
+			f.endTerminatedSyncs()
+			err := f.await(ctx, lifecycle.Applied{})
+			started := f.requestedOperations()
+			if len(started) != c.syncs || (c.syncs > 0 && kube.String(started[0], "sync", "revision") != "bbbbbbb") {
+				t.Errorf("%s: got the syncs %v and the error %v", name, started, err)
+			}
+		})
+	}
+}
+
+func TestAGateTerminatesNoSyncThatNoneWouldFollow(t *testing.T) {
+	kubetest.Run(t, func(t *testing.T) {
+		ctx, f := newSyncFixture(t, time.Minute, nil)
+		for _, edit := range []string{retryingInVain, generatesFromPaths, atNewCommit} {
+			f.Edit(web.Ref, edit)
+		}
+		if _, err := f.hub.AwaitTargets(ctx, webAtNewCommit); len(f.Requests(kubetest.Writes())) > 0 {
+			t.Errorf("got the writes %v and the error %v", f.Log(kubetest.Writes()), err)
+		}
+	})
+}
+
 func TestAnExplicitSyncReplacesAVainOneAndFailsAtOnce(t *testing.T) {
 	kubetest.Run(t, func(t *testing.T) {
 		ctx, f := newSyncFixture(t, time.Minute, nil)

@@ -3,6 +3,7 @@ package argocd
 import (
 	"context"
 	"fmt"
+	"regexp"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -20,8 +21,25 @@ func blocksInVain(app *kube.Object) bool {
 }
 
 func blocksAFix(app *kube.Object) bool {
-	return blocksInVain(app) && readiness.Compared(app) && !readiness.SyncIsCurrent(app)
+	return blocksInVain(app) && readiness.Compared(app) && !readiness.SyncIsCurrent(app) && !filtersCommits(app)
 }
+
+// filtersCommits reports whether Argo CD syncs a commit only if it changes certain paths. It notices such a change
+// just once, so a fix that arrives during a sync is afterwards taken for the commit that has failed.
+func filtersCommits(app *kube.Object) bool {
+	return kube.Annotation(app, "argocd.argoproj.io/manifest-generate-paths") != ""
+}
+
+// gaveUp reports whether automated sync has failed, and will not try the current revision.
+func gaveUp(app *kube.Object) bool {
+	if readiness.SyncFailed(app) {
+		return true
+	}
+	verdict := readiness.Judge(app)
+	return filtersCommits(app) && verdict.Reason == "SyncError" && refusedAfterFailure.MatchString(verdict.Message)
+}
+
+var refusedAfterFailure = regexp.MustCompile(`^Failed (last )?sync attempt to `)
 
 // endVainSync terminates the running sync if blocks holds for the Application as the server has it now.
 func (h Hub) endVainSync(ctx context.Context, node *readiness.Node, blocks func(*kube.Object) bool) error {
