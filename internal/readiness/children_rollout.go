@@ -132,12 +132,16 @@ func (r Rollout) judgeReadyInStep(node *Node, groups [][]*kube.Object) Verdict {
 	app := node.Object
 	step := r.StepOf(app)
 	switch {
-	case step == len(r.steps):
+	case step == len(r.steps), r.Ignored(app):
 	case !r.stranded(app):
 		if r.progress[app.GetName()] != "Healthy" {
 			return waitingf("the rollout has not counted it as healthy yet").WithHint("Check that argocd-applicationset-controller is running.")
 		}
-	case r.heldUpByStranded(groups, step):
+	case !r.heldUpByStranded(groups, step):
+	case reportsSuspended(app):
+		return Waiting("holds up the rollout", "it is Suspended, which the set's controller does not accept").WithHint(
+			"Resume it, or annotate the suspended object with " + ignoreHealthAnnotation + `: "true".`)
+	default:
 		return Waiting("holds up the rollout", "it is in sync, but has no successful sync on record").FailAfter(ShortGrace).
 			WithHint("The set's controller will neither sync it nor go past it. Sync it once, in Argo CD or with the idp_argocd_sync action.")
 	}

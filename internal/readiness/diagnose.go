@@ -65,7 +65,8 @@ func skippedApplication(ctx context.Context, view clusters.View, app *Node) stri
 		return fmt.Sprintf("%s has the annotation %s, which stops Argo CD for it. Remove it.", app.Name(), skipReconcileAnnotation)
 	}
 	if secret, err := clusterSecretOf(ctx, view, app); err == nil && secret != nil && skipsReconcile(secret) {
-		return fmt.Sprintf("The cluster Secret %s has the annotation %s, which stops Argo CD for that cluster. Remove it.",
+		return fmt.Sprintf("The cluster Secret %s has the annotation %s, with which an Argo CD later than 3.2 may leave that cluster alone. "+
+			"Remove it, unless an agent serves the cluster.",
 			secret.GetName(), skipReconcileAnnotation)
 	}
 	return ""

@@ -39,7 +39,7 @@ func projectOf(app *kube.Object) string {
 // judgeWindows names the windows that hold back an Application's automated sync, which its status does not show.
 // If they allow no sync at all before the wait's timeout, there is no point in waiting for it.
 func (w *walk) judgeWindows(app *Node) {
-	if app.Reason != "OutOfSync" || app.Grace > 0 || !isEnabled(kube.Map(app.Object.Object, "spec", "syncPolicy", "automated")) {
+	if app.Reason != "OutOfSync" || app.Grace > 0 || !syncsItself(app.Object) {
 		return
 	}
 	// The windows only explain a verdict that is pending anyway, so an error reading them changes nothing.

@@ -42,8 +42,9 @@ func (r Rollout) Declared() bool { return len(r.steps) > 0 }
 func (r Rollout) Started() bool { return r.Declared() && len(r.progress) > 0 }
 
 // Ignored reports whether app shows that the controller leaves the steps aside, and lets each Application sync itself.
+// Argo CD 2.14 keeps its last record of a rollout when progressive syncs are turned off.
 func (r Rollout) Ignored(app *kube.Object) bool {
-	return r.Declared() && !r.Started() && syncsItself(app)
+	return r.Declared() && r.progress[app.GetName()] != "Healthy" && syncsItself(app)
 }
 
 // StepOf counts from 0, and puts an Application that no step selects after the last one. It goes by the labels,
@@ -113,8 +114,7 @@ func (r Rollout) AwaitsPerson(app *kube.Object, apps []*kube.Object) bool {
 }
 
 func syncsItself(app *kube.Object) bool {
-	automated := kube.Map(app.Object, "spec", "syncPolicy", "automated")
-	return automated != nil && automated["enabled"] != false
+	return isEnabled(kube.Map(app.Object, "spec", "syncPolicy", "automated"))
 }
 
 // awaitsSync reports whether an Application differs from its source, and no sync is under way.
@@ -131,10 +131,15 @@ func lastPhase(app *kube.Object) string {
 }
 
 // stranded reports whether the controller will never count a ready Application as healthy. It wants a sync that
-// has succeeded, and starts none for an Application that is in sync.
+// has succeeded, and starts none for an Application that is in sync. Nor does it accept a suspension.
 func (r Rollout) stranded(app *kube.Object) bool {
 	phase, progress := lastPhase(app), r.progress[app.GetName()]
-	return Judge(app).State == Ready && (phase == "Failed" || phase == "Error" || (phase == "" && progress == "Pending"))
+	neverSucceeded := phase == "Failed" || phase == "Error" || (phase == "" && progress == "Pending")
+	return Judge(app).State == Ready && (neverSucceeded || reportsSuspended(app))
+}
+
+func reportsSuspended(app *kube.Object) bool {
+	return kube.String(app.Object, "status", "health", "status") == suspendedHealth
 }
 
 // pruning stands in for the automated block that the controller has taken off, and still reads prune from.

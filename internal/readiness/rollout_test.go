@@ -22,8 +22,10 @@ func TestARolloutIsJudgedByItsFirstUnfinishedStep(t *testing.T) {
 		retried   = "{operation: {sync: {}}, status: {sync: {status: OutOfSync}, " + failed + "}}"
 		invalid   = `{status: {sync: {status: OutOfSync}, operationState: {phase: Failed, syncResult: {resources:
 		  [{version: v1, kind: ConfigMap, name: a, status: SyncFailed, message: 'ConfigMap "a" is invalid: data[a b]: Invalid value'}]}}}}`
-		reverted = "{status: {operationState: {phase: Failed, syncResult: {revision: bad}}}}"
-		unpruned = `{status: {sync: {status: OutOfSync}, operationState: {phase: Succeeded},
+		reverted  = "{status: {operationState: {phase: Failed, syncResult: {revision: bad}}}}"
+		automated = "{spec: {syncPolicy: {automated: {}}}}"
+		suspended = `{metadata: {annotations: {readiness.idp-bridge.io/accept-suspended: "true"}}, status: {health: {status: Suspended}}}`
+		unpruned  = `{status: {sync: {status: OutOfSync}, operationState: {phase: Succeeded},
 		  resources: [{version: v1, kind: ConfigMap, name: old, status: OutOfSync, requiresPruning: true}]}}`
 	)
 	manual := func(limit string) string {
@@ -48,6 +50,9 @@ func TestARolloutIsJudgedByItsFirstUnfinishedStep(t *testing.T) {
 		"nothing prunes":                    {both, unpruned, synced, "Pending Healthy", "ConfigMap old", true},
 		"a reverted failure blocks":         {both, reverted, outOfSync, "Pending Waiting", "z-dev: holds up the rollout", true},
 		"unless nothing is left to do":      {both, reverted, synced, "Pending Healthy", "", false},
+		"the record has been abandoned":     {both, automated, automated, "Progressing", "", false},
+		"a suspension blocks too":           {both, suspended, outOfSync, "Progressing Waiting", "rollout: it is Suspended", false},
+		"but not in the last step":          {both, synced, suspended, "Healthy Progressing", "", false},
 		"as over adopted workloads":         {both, synced, synced, "Pending Healthy", "", false},
 	} {
 		kubetest.Run(t, func(t *testing.T) {
