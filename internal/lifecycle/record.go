@@ -18,7 +18,7 @@ const maxRecordBytes = 32 << 10
 type writeRecord struct {
 	// Write is random, and tells one write from another.
 	Write string `json:"write"`
-	// Fields has the shape of the declared fields, and none of their values but the names of list items.
+	// Fields has the shape of the declared fields, and none of their values but the names of list items and finalizers.
 	Fields kube.Fields `json:"fields,omitempty"`
 }
 
@@ -28,6 +28,7 @@ func addRecord(desired *kube.Object, id string, declared *kube.Object) {
 		return
 	}
 	record := writeRecord{Write: id, Fields: shapeOf(withoutIdentity(declared))}
+	kube.SetList(record.Fields, declared.GetFinalizers(), "metadata", "finalizers")
 	text, _ := json.Marshal(record) //nolint:errchkjson // A shape holds only maps, lists, strings and booleans.
 	if len(text) > maxRecordBytes {
 		text, _ = json.Marshal(writeRecord{Write: record.Write}) //nolint:errchkjson // As above.
@@ -91,11 +92,21 @@ func valuesAt(shape, live kube.Fields) kube.Fields {
 		nested, isMap := below.(kube.Fields)
 		if liveNested := kube.Map(live, key); isMap && liveNested != nil {
 			values[key] = valuesAt(nested, liveNested)
-		} else if value, present := live[key]; present {
-			values[key] = value
+		} else if _, present := live[key]; present {
+			copyRecorded(values, shape, live, key)
 		}
 	}
 	return values
+}
+
+// copyRecorded copies a field from live. Finalizers are a set that others add to, so of them it takes those that shape names.
+func copyRecorded(to, shape, live kube.Fields, key string) {
+	names := kube.Strings(shape, key)
+	if len(names) == 0 {
+		to[key] = live[key]
+		return
+	}
+	kube.SetList(to, slices.DeleteFunc(kube.Strings(live, key), func(name string) bool { return !slices.Contains(names, name) }), key)
 }
 
 // addUnfinished adds to declared the fields that it lacks and that an unfinished write has set, with their
@@ -110,7 +121,7 @@ func addUnfinished(declared, shape, live kube.Fields) {
 		case len(kube.Maps(shape, key)) > 0:
 			kube.SetList(declared, withUnfinishedItems(kube.Maps(declared, key), kube.Maps(shape, key), kube.Maps(live, key)), key)
 		case !isDeclared:
-			declared[key] = live[key]
+			copyRecorded(declared, shape, live, key)
 		}
 	}
 }
