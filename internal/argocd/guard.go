@@ -3,6 +3,7 @@ package argocd
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -18,6 +19,7 @@ func Guards() lifecycle.Guards {
 		kinds.Application.GroupKind(): {
 			Adjust:        refreshOnWrite,
 			HasNoDefaults: true,
+			Indivisible:   indivisibleIn("spec"),
 			IgnoreDrift:   restoreEmptyFields,
 			CheckUpdate:   refuseOverridden,
 			CheckWritten:  refuseDropped,
@@ -33,6 +35,7 @@ func Guards() lifecycle.Guards {
 		kinds.ApplicationSet.GroupKind(): {
 			Adjust:        refreshOnWrite,
 			HasNoDefaults: true,
+			Indivisible:   indivisibleIn("spec", "template", "spec"),
 			IgnoreDrift:   restoreEmptyFields,
 			CheckUpdate:   refuseOverridden,
 			CheckWritten:  refuseDropped,
@@ -50,6 +53,13 @@ func Guards() lifecycle.Guards {
 			},
 		},
 	}
+}
+
+// indivisibleIn takes the path of an Application's spec. The rest of a source is invalid without its URL, and
+// the enabled: true that the UI leaves in automated would keep it on.
+func indivisibleIn(spec ...string) [][]string {
+	return kube.MapSlice([][]string{{"source"}, {"syncPolicy", "automated"}, {"syncPolicy", "retry"}},
+		func(path []string) []string { return slices.Concat(spec, path) })
 }
 
 // hubOf is the Argo CD that serves obj. A set's Applications are always in its own namespace.

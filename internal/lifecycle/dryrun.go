@@ -49,6 +49,9 @@ func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objec
 		if live, _ = m.Read(ctx, ref, change.Prior.UID); live == nil {
 			return false, nil
 		}
+		if _, takesOthers := m.priorFor(change, live); takesOthers {
+			return false, nil // That write is a patch, and the dry run of an apply says nothing about it.
+		}
 		if desired, err = m.withOthersInLists(change, change.desiredFor(live), live, allManagedFields(live)); err != nil {
 			return false, fmt.Errorf("%s: %w", ref, err)
 		}

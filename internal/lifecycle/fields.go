@@ -149,7 +149,7 @@ func dropped(previous, desired, live kube.Fields) kube.Fields {
 		wasFields, nested := was.(kube.Fields)
 		liveFields, _ := live[key].(kube.Fields)
 		switch {
-		case !stillWanted && reflect.DeepEqual(was, live[key]):
+		case !stillWanted && (reflect.DeepEqual(was, live[key]) || hasOnlyItems(kube.Maps(live, key), kube.Maps(previous, key))):
 			patch[key] = nil
 		case nested:
 			wantedFields, _ := wanted.(kube.Fields)
@@ -159,6 +159,12 @@ func dropped(previous, desired, live kube.Fields) kube.Fields {
 		}
 	}
 	return patch
+}
+
+// hasOnlyItems reports whether a list holds just the declared items. What others have added to an item goes with it.
+func hasOnlyItems(live, declared []kube.Fields) bool {
+	pairs := pairItems(declared, live, func(int) bool { return false })
+	return len(live) > 0 && len(live) == len(declared) && !slices.Contains(pairs, -1)
 }
 
 // overlay merges two merge patches. Where they disagree, top wins.

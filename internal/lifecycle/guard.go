@@ -29,6 +29,9 @@ type Guard struct {
 	IgnoreDrift func(declared, live *kube.Object)
 	// HasNoDefaults says that the server adds nothing to the kind's lists, so whatever we did not write is another's.
 	HasNoDefaults bool
+	// Indivisible holds the paths of maps that mean something by being there. When we stop declaring one, the fields
+	// that others have added to it go too.
+	Indivisible [][]string
 	// CheckUpdate refuses an update that would not have its effect, at plan and again before the write. It sends no request.
 	CheckUpdate func(u Update) error
 	// CheckWritten fails a write that the server has accepted, but has not stored as it was sent.
@@ -91,10 +94,7 @@ type Update struct {
 }
 
 func (m Manager) updateOf(c Change, live *kube.Object) Update {
-	var previous *kube.Object
-	if c.Prior != nil {
-		previous = c.Prior.declaredFor(live)
-	}
+	previous, _ := m.priorFor(c, live)
 	desired, _ := m.withOthersInLists(c, c.Desired.declaredFor(live), live, nil) // The write refuses an unclear edit.
 	return Update{Cluster: c.Desired.Cluster, Declared: c.Desired.Declared, Live: live, Next: Preview(previous, desired, live)}
 }

@@ -3,7 +3,9 @@ package lifecycle
 import (
 	"context"
 	"fmt"
+	"reflect"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
@@ -106,12 +108,32 @@ func (c Change) desiredFor(live *kube.Object) *kube.Object {
 	return desired
 }
 
+// priorFor returns the declaration in state, or nil for a create. Each indivisible map that the change drops is as live
+// has it. takesOthers says that one of those holds fields that we have not declared.
+func (m Manager) priorFor(c Change, live *kube.Object) (prior *kube.Object, takesOthers bool) {
+	if c.Prior == nil {
+		return nil, false
+	}
+	prior = redact.Restore(c.Prior.declaredFor(live), live)
+	if c.Desired.AnyKind {
+		return prior, false // An import of such an object may have taken a controller's fields for the user's.
+	}
+	for _, path := range m.Guards.Of(prior).Indivisible {
+		was, whole := kube.Map(prior.Object, path...), kube.Map(live.Object, path...)
+		if was != nil && whole != nil && kube.Value(c.Desired.Declared.Object, path...) == nil && !reflect.DeepEqual(was, whole) {
+			kube.Set(prior.Object, runtime.DeepCopyJSON(whole), path...)
+			takesOthers = true
+		}
+	}
+	return prior, takesOthers
+}
+
 // earlierDeclarations returns what we have written to live before: the declaration in state, and the
 // shape of a write that never finished.
-func (c Change) earlierDeclarations(live *kube.Object) []kube.Fields {
+func (m Manager) earlierDeclarations(c Change, live *kube.Object) []kube.Fields {
 	var earlier []kube.Fields
-	if c.Prior != nil {
-		earlier = append(earlier, c.Prior.declaredFor(live).Object)
+	if prior, _ := m.priorFor(c, live); prior != nil {
+		earlier = append(earlier, prior.Object)
 	}
 	if unfinished := unfinishedFields(live); unfinished != nil {
 		earlier = append(earlier, unfinished)
@@ -124,7 +146,7 @@ func (m Manager) withOthersInLists(c Change, desired, live *kube.Object, mergedB
 	merged := desired.DeepCopy()
 	merge := listMerge{mayHaveDefaults: c.Desired.AnyKind && !m.Guards.Of(live).HasNoDefaults}
 	// With no earlier declaration we cannot tell our own old items from others', and a create owns them all.
-	if earlier := c.earlierDeclarations(live); len(earlier) > 0 {
+	if earlier := m.earlierDeclarations(c, live); len(earlier) > 0 {
 		merge.inObject(merged.Object, live.DeepCopy().Object, earlier, mergedByServer)
 	}
 	if merge.unclear != "" {
@@ -211,18 +233,14 @@ func (m Manager) update(ctx context.Context, store kube.Store, change Change, de
 		return nil, err
 	}
 	previous := &kube.Object{Object: valuesAt(unfinishedFields(live), live.Object)}
-	if change.Prior != nil {
-		previous.Object = overlay(redact.Restore(change.Prior.declaredFor(live), live).Object, previous.Object)
+	prior, takesOthers := m.priorFor(change, live)
+	if prior != nil {
+		previous.Object = overlay(prior.Object, previous.Object)
 	}
 	// The preconditions make the write fail if the object is no longer the one that was checked.
 	desired.SetUID(live.GetUID())
 	desired.SetResourceVersion(live.GetResourceVersion())
-	toApply, err := m.withOthersInLists(change, desired, live, allManagedFields(live))
-	if err != nil {
-		return nil, err
-	}
-	written, err := store.Apply(ctx, toApply)
-	if kube.Classify(err) == kube.Unsupported {
+	mergePatch := func() (*kube.Object, error) {
 		// A merge patch replaces every list whole.
 		toPatch, err := m.withOthersInLists(change, desired, live, nil)
 		if err != nil {
@@ -232,6 +250,17 @@ func (m Manager) update(ctx context.Context, store kube.Store, change Change, de
 		patch := overlay(cleanup, kube.KeepNulls(toPatch.Object))
 		delete(kube.Map(patch, "metadata"), "finalizers")
 		return store.Patch(ctx, kube.RefOf(desired), overlay(patch, finalizerPatch(previous, desired, live)))
+	}
+	if takesOthers {
+		return mergePatch() // An apply would leave the fields of others behind, and they may not be valid alone.
+	}
+	toApply, err := m.withOthersInLists(change, desired, live, allManagedFields(live))
+	if err != nil {
+		return nil, err
+	}
+	written, err := store.Apply(ctx, toApply)
+	if kube.Classify(err) == kube.Unsupported {
+		return mergePatch()
 	}
 	if err != nil {
 		return nil, err
