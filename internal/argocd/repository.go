@@ -79,10 +79,14 @@ func (r Repository) Secret(namespace string) *kube.Object {
 // ReadRepository is the inverse of Secret.
 func ReadRepository(secret *kube.Object) Repository {
 	value := func(key string) string { return kube.SecretValue(secret, key) }
+	isOn := func(key string) bool {
+		on, _ := strconv.ParseBool(value(key))
+		return on
+	}
 	r := Repository{
 		Name: secret.GetName(), URL: value("url"), Type: value("type"), Project: value("project"),
 		Template: secret.GetLabels()[kinds.SecretTypeLabel] == TemplateType,
-		Insecure: value("insecure") == "true", EnableOCI: value("enableOCI") == "true", EnableLFS: value("enableLfs") == "true",
+		Insecure: isOn("insecure"), EnableOCI: isOn("enableOCI"), EnableLFS: isOn("enableLfs"),
 		Proxy: value("proxy"), Username: value("username"), GitHubURL: value("githubAppEnterpriseBaseUrl"),
 	}
 	// A number that does not parse reads as absent, and so as drift.

@@ -38,8 +38,15 @@ func IsRESTTemplateName(name string) bool {
 
 // isSameAs reports whether Argo CD takes the two for one. It ignores a template's project.
 func (r Repository) isSameAs(other Repository) bool {
-	normalised := func(url string) string { return strings.TrimSuffix(strings.ToLower(url), ".git") }
-	return r.Template == other.Template && (r.Template || other.Project == r.Project) && normalised(other.URL) == normalised(r.URL)
+	return r.Template == other.Template && (r.Template || other.Project == r.Project) && other.normalURL() == r.normalURL()
+}
+
+// shortSSH matches the start of git@host:path, which is ssh://git@host/path.
+var shortSSH = regexp.MustCompile(`^([^/:@]*@[^:]+):`)
+
+func (r Repository) normalURL() string {
+	url := shortSSH.ReplaceAllString(strings.ToLower(strings.TrimSpace(r.URL)), "$1/")
+	return strings.TrimSuffix(strings.TrimPrefix(url, "ssh://"), ".git")
 }
 
 // NamedRepository is a repository's Secret, with the name that imports it.
