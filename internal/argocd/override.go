@@ -54,9 +54,16 @@ func applicationSpec(obj *kube.Object) kube.Fields {
 
 // CompareOverrides is the AlsoCompare of an Application or an ApplicationSet.
 func CompareOverrides(compared, live *kube.Object) {
-	for _, found := range overrides(applicationSpec(compared), applicationSpec(live)) {
+	spec, liveSpec := applicationSpec(compared), applicationSpec(live)
+	// A lone list of one is our source in another form, so the fields of it that we do not declare are left alone.
+	if spec["source"] != nil && spec["sources"] == nil && liveSpec["source"] == nil && len(kube.Maps(liveSpec, "sources")) == 1 {
+		spec["sources"] = []any{spec["source"]}
+		delete(spec, "source")
+	}
+	for _, found := range overrides(spec, liveSpec) {
 		found.adopt()
 	}
+	forgetLostEmptyValues(spec, liveSpec)
 }
 
 // refuseOverridden is for an update that declares a field which one that somebody else has set would override.

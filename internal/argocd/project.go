@@ -118,6 +118,7 @@ func samePolicy(a, b string) bool { return slices.Equal(policyParts(a), policyPa
 // that someone adds by hand is drift, even where the configuration has none. A field that has no argument is left alone.
 func CompareProjectRules(compared, live *kube.Object) {
 	spec := kube.Map(compared.Object, "spec")
+	forgetLostEmptyValues(spec, kube.Map(live.Object, "spec"))
 	rules := kube.Encode(kube.Decode[Project](kube.Map(live.Object, "spec")))
 	delete(rules, "description")
 	for key, list := range rules {

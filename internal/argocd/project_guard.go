@@ -26,6 +26,10 @@ const forgetProject = "To leave the project in place and stop managing it, use a
 
 // previewProjectUsers only warns, because the same run may delete the Applications first.
 func previewProjectUsers(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) {
+	if d.Live.GetName() == DefaultProject {
+		m.Warn("Argo CD always has a default project", "Its API refuses to delete that. If it is deleted through Kubernetes, the next "+
+			"start of argocd-server makes a new one, which allows everything. "+forgetProject+".")
+	}
 	apps, err := projectUsers(ctx, m, d)
 	switch {
 	case err != nil:

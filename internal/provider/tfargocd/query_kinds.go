@@ -48,7 +48,7 @@ func ApplicationQuery() engine.Query {
 		filters: map[string]queryFilter{
 			"namespace": namespaceFilter,
 			"project": projectFilter("Only those of this AppProject.", func(app *kube.Object) string {
-				return cmp.Or(kube.String(app.Object, "spec", "project"), "default")
+				return cmp.Or(kube.String(app.Object, "spec", "project"), argocd.DefaultProject)
 			}),
 			"destination": {
 				tfschema.OptionalString("Only those whose destination is written as this cluster name or URL. Defaults to all."),
