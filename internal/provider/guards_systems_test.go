@@ -144,7 +144,7 @@ func TestThePlanSaysWhatAnUpdateOfARawSetDrops(t *testing.T) {
 	} {
 		runGuarded(t, name, func(g *guarded) {
 			yaml := func(spec string) string {
-				return inTeam("argoproj.io/v1alpha1 ApplicationSet", "a", "", "spec: {"+spec+"}")
+				return inTeam("argoproj.io/v1alpha1 ApplicationSet", "a", "", "spec: {template: {metadata: {name: 'a-{{env}}'}}, "+spec+"}")
 			}
 			prior := g.declare(yaml("generators: [{list: {elements: [{env: dev}, {env: prod}]}}]"))
 			g.Put(inTeam("argoproj.io/v1alpha1 Application", "a-prod", cascading+
