@@ -106,7 +106,7 @@ func TestGateFollowsOtherFamilies(t *testing.T) {
 	` + widgetTarget(`name = "claim"`) + target("operators.coreos.com/v1alpha1", "Subscription", `name = "etcd"`) + target("fleet.cattle.io/v1alpha1", "GitRepo", `name = "apps"`) + `}
 	output "why" { value = join("; ", data.idp_readiness.this.objects[*].message) }`).apply()
 	w.equal("the reasons", w.output("why"), "Widget GROUP/bucket: Synced=False (ReconcileError): access denied; "+
-		"ClusterServiceVersion GROUP/etcd.v1: phase Installing; Bundle GROUP/apps-web: is at commit old, not new")
+		"ClusterServiceVersion GROUP/etcd.v1: phase Installing; Bundle GROUP/apps-web: is at commit old, not new (at revision new)")
 }
 
 func TestAFailingDestinationHidesNoChild(t *testing.T) {

@@ -2,6 +2,7 @@ package readiness
 
 import (
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -24,6 +25,9 @@ func judgeApplicationSet(set *kube.Object) Verdict {
 func judgeGeneration(set *kube.Object) Verdict {
 	// The refresh annotation stays when generation fails, so the error has to be read first.
 	if failure, ok := firstWith(set, isTrue, "ErrorOccurred"); ok {
+		if strings.Contains(failure.message, "the object has been modified") {
+			return failure.verdict() // The controller's write met another, and it tries again by itself.
+		}
 		return failure.verdict().FailAfter(ShortGrace)
 	}
 	if kube.Annotation(set, kinds.SetRefreshAnnotation) != "" || !conditionOf(set, "ResourcesUpToDate").present() {

@@ -137,6 +137,8 @@ func TestApplicationRule(t *testing.T) {
 		ruleCase{"untouched", ``, "pending"},
 		ruleCase{"up to date", status("ErrorOccurred=False", "ResourcesUpToDate=True"), "ready"},
 		ruleCase{"an error", status("ErrorOccurred=True", "ResourcesUpToDate=False"), "suspect"},
+		ruleCase{"the controller has lost a race, and tries again",
+			status("ErrorOccurred=True/RefreshApplicationError/Operation cannot be fulfilled: the object has been modified"), "pending"},
 	)
 }
 
