@@ -60,6 +60,19 @@ func TestAnInvalidObjectFailsAtOnceAndItsFixIsDeployed(t *testing.T) {
 	})
 }
 
+func TestAFixIsDeployedWhereOnlySomePathsCount(t *testing.T) {
+	overBothTransports(t, func(w *world) {
+		const onlyItsFolder = `annotations = { "argocd.argoproj.io/manifest-generate-paths" = "." }` + "\n"
+		w.commit(map[string]string{"app/a.yaml": configMapYAML("Bad_Name", "1")})
+		w.config(hubApplication(automated+onlyItsFolder+`timeouts { create = "1m" }`, `path = "app"`))
+		w.fails("apply", `"Bad_Name" is invalid`)
+
+		w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1")})
+		w.apply("1 added")
+		w.equal("the fixed value", w.onHub("a"), "1")
+	})
+}
+
 func TestTheActionAndTheDataSourceTakeARevision(t *testing.T) {
 	overBothTransports(t, func(w *world) {
 		first := w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1")})
