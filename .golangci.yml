@@ -99,7 +99,7 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
         systems:
           list-mode: lax
-          files: ["**/internal/argocd/*.go", "**/internal/spaces/*.go", "**/internal/fleet/*.go", "**/internal/cascade/*.go", "**/internal/gitops/*.go", "**/internal/secretsync/*.go", "!$test"]
+          files: ["**/internal/argocd/*.go", "**/internal/spaces/*.go", "**/internal/fleet/*.go", "**/internal/cascade/*.go", "**/internal/gitops/*.go", "**/internal/secretsync/*.go", "**/internal/bundle/*.go", "!$test"]
           deny: *ours
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
@@ -220,6 +220,7 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
             - github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate
             - github.com/idp-bridge/terraform-provider-idp/internal/secretsync
+            - github.com/idp-bridge/terraform-provider-idp/internal/bundle
             - github.com/idp-bridge/terraform-provider-idp/internal/argocd$
         test-support:
           list-mode: lax

@@ -117,3 +117,9 @@ func is404(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && status.Status().Code == http.StatusNotFound
 }
+
+// IsFromServer reports whether an API server has answered a request with err.
+func IsFromServer(err error) bool {
+	_, answered := errors.AsType[*apierrors.StatusError](err)
+	return answered
+}

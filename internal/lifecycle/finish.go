@@ -3,14 +3,19 @@ package lifecycle
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// finishTimeout is how long an interrupt may be held up by removing the marks.
-const finishTimeout = 10 * time.Second
+const (
+	// finishTimeout is how long an interrupt may be held up by removing the marks of a few objects.
+	finishTimeout = 10 * time.Second
+	// finishedTogether is how many objects lose their marks at the same time.
+	finishedTogether = 16
+)
 
 // TakenOverError means that another Terraform run resumed a create while this run was waiting for it.
 type TakenOverError struct{ Ref kube.Ref }
@@ -23,22 +28,31 @@ func (e *TakenOverError) Error() string {
 // Finish removes the marks. The first object's mark goes last, because it is the one that lets a create resume.
 // An interrupt does not stop it, since the work that the marks record is done.
 func (m Manager) Finish(ctx context.Context, written Written) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
-	defer cancel()
-	for _, applied := range slices.Backward(written) {
-		var err error
-		switch {
-		case applied.InGit || Settled(applied.Object):
-		case applied.created != nil:
-			err = m.finishCreate(ctx, applied)
-		default:
-			_, err = m.Patch(ctx, applied.Cluster, applied.Object, withoutMarks(applied.Object))
-		}
-		if err != nil {
-			return err
-		}
+	if len(written) == 0 {
+		return nil
 	}
-	return nil
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTimeout+time.Duration(len(written)/finishedTogether)*time.Second)
+	defer cancel()
+	var others errgroup.Group
+	others.SetLimit(finishedTogether)
+	for _, applied := range written[1:] {
+		others.Go(func() error { return m.finish(ctx, applied) })
+	}
+	if err := others.Wait(); err != nil {
+		return err
+	}
+	return m.finish(ctx, written[0])
+}
+
+func (m Manager) finish(ctx context.Context, applied Applied) (err error) {
+	switch {
+	case applied.InGit || Settled(applied.Object):
+	case applied.created != nil:
+		err = m.finishCreate(ctx, applied)
+	default:
+		_, err = m.Patch(ctx, applied.Cluster, applied.Object, overlay(withoutMarks(applied.Object), applied.OnFinish))
+	}
+	return err
 }
 
 // finishCreate keeps two runs that create one object at the same time from both putting it in state.
@@ -54,7 +68,7 @@ func (m Manager) finishCreate(ctx context.Context, applied Applied) error {
 		if takenOver {
 			return nil
 		}
-		return withoutMarks(live)
+		return overlay(withoutMarks(live), applied.OnFinish)
 	})
 	if takenOver {
 		return &TakenOverError{Ref: applied.Ref().Ref}

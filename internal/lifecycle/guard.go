@@ -169,10 +169,42 @@ func (m Manager) afterUpdate(ctx context.Context, applied Applied) error {
 	return err
 }
 
+// AsKind adds the Adjust of the kind's guard to a change, ahead of its own.
+func (m Manager) AsKind(change Change) Change {
+	ofKind, own := m.Guards.Of(change.Desired.Declared).Adjust, change.Adjust
+	var previous *kube.Object
+	if change.Prior != nil {
+		previous = change.Prior.Declared
+	}
+	change.Adjust = func(desired, live *kube.Object) {
+		if ofKind != nil {
+			ofKind(desired, previous, live)
+		}
+		if own != nil {
+			own(desired, live)
+		}
+	}
+	return change
+}
+
+// ApplyAsKind is Apply with AsKind. It also notes a change of spec, so that no wait of this run takes an old status for evidence.
+func (m Manager) ApplyAsKind(ctx context.Context, change Change) (Applied, error) {
+	applied, err := m.Apply(ctx, m.AsKind(change))
+	if err == nil && m.Waiter.Changes != nil {
+		m.Waiter.Changes.Record(applied.Before, applied.Object, applied.Before != nil && !Settled(applied.Before))
+	}
+	return applied, err
+}
+
+// Target returns rules, aimed at the very object that was applied.
+func (a Applied) Target(rules readiness.Target) readiness.Target {
+	rules.Ref, rules.UID = a.Ref(), a.Object.GetUID()
+	return rules
+}
+
 // AwaitReady waits as the object's kind requires. rules holds what the user has added to that, and may be zero.
 func (m Manager) AwaitReady(ctx context.Context, applied Applied, rules readiness.Target) (readiness.Result, error) {
-	rules.Ref = applied.Ref()
-	rules.UID = applied.Object.GetUID()
+	rules = applied.Target(rules)
 	if await := m.Guards.Of(applied.Object).Await; await != nil {
 		return await(ctx, m, applied, rules)
 	}

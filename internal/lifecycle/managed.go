@@ -68,6 +68,8 @@ type Applied struct {
 	Resumed bool
 	// Before is the object as it was before the write. It is nil for a new object, and for one in Git.
 	Before *kube.Object
+	// OnFinish is a merge patch that Finish sends along when it removes the marks.
+	OnFinish kube.Fields
 
 	// created is what a create declared. It is nil for an update.
 	created *kube.Object

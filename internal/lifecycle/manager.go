@@ -21,6 +21,8 @@ type Manager struct {
 	Owner string
 	// Reservations is shared by all operations of one Terraform run.
 	Reservations *NameReservations
+	// Claims is shared in the same way.
+	Claims *Claims
 	// SameServer is set when state shows that the connection still leads to the server that the objects were on.
 	SameServer bool
 	// OtherServer is set when state shows that it leads to another. Neither is set if state does not say.

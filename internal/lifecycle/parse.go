@@ -27,14 +27,21 @@ func ParseManifest(text string) (*kube.Object, error) {
 	case err != nil:
 		return nil, err
 	case len(objects) != 1:
-		return nil, fmt.Errorf("the text holds %d objects, and must hold one: use for_each over the documents", len(objects))
+		return nil, fmt.Errorf("the text holds %d objects, and must hold one: use idp_objects for several", len(objects))
 	}
 	obj := objects[0]
 	switch {
 	case kube.RefOf(obj).Type == kube.Secret:
 		return nil, ErrSecretManifest
 	case obj.IsList() && strings.HasSuffix(obj.GetKind(), "List"):
-		return nil, errors.New("this is a list, and must be one object: use for_each over its items")
+		return nil, errors.New("this is a list, and must be one object: use idp_objects for several")
+	}
+	return Declare(obj)
+}
+
+// Declare checks an object that a person has written, and drops what only a server writes.
+func Declare(obj *kube.Object) (*kube.Object, error) {
+	switch {
 	case obj.GetAPIVersion() == "" || obj.GetKind() == "" || obj.GetName() == "":
 		return nil, errors.New("the manifest needs apiVersion, kind and metadata.name, each as a string")
 	case depth(obj.Object) > maxManifestDepth:

@@ -72,15 +72,16 @@ func unfinishedNote(left []clusters.Ref, err error) string {
 	if len(left) == 0 {
 		return ""
 	}
-	verb := "is"
-	if len(left) > 1 {
-		verb = "are"
+	subject := strings.Join(kube.MapSlice(left, clusters.Ref.String), " and ") + " is"
+	if len(left) > 3 {
+		subject = fmt.Sprintf("%d objects are", len(left))
+	} else if len(left) > 1 {
+		subject = strings.TrimSuffix(subject, "is") + "are"
 	}
-	return fmt.Sprintf("%s %s left in place as an unfinished create. Run apply again to resume it. "+
+	return fmt.Sprintf("%s left in place as an unfinished create. Run apply again to resume it. "+
 		"Until then it is not in state, so destroy cannot remove it. "+
 		`For short-lived environments, set on_failed_create = "taint" in the provider block.%s`,
-		strings.Join(kube.MapSlice(left, clusters.Ref.String), " and "),
-		verb, rejected)
+		subject, rejected)
 }
 
 func paragraphs(parts ...string) string {

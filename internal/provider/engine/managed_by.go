@@ -75,8 +75,14 @@ func PlanTakeBack(ctx context.Context, op *Operation, desired lifecycle.Managed)
 		return err
 	}
 	if fields := lifecycle.DifferingFields(desired.Declared.Object, found.Drift.Object); len(fields) > 0 {
-		op.Diags.AddWarning("Taking an object back overwrites what Git has changed",
+		op.Lifecycle.Warn("Taking an object back overwrites what Git has changed",
 			fmt.Sprintf("These fields of %s get the values in the configuration:\n\n  %s", desired.Ref(), strings.Join(fields, "\n  ")))
 	}
 	return nil
+}
+
+// WarnOfEditInGit is for an edit of an object that has been handed over.
+func WarnOfEditInGit(op *Operation, subject string) {
+	op.Diags.AddWarning("This edit will not reach "+subject,
+		`With managed_by = "gitops" Terraform writes nothing, and only manifest changes. Make the edit in Git.`)
 }

@@ -34,6 +34,8 @@ type memory struct {
 	// second, which has only the private data.
 	InState   bool `json:"inState,omitempty"`
 	Protected bool `json:"protected,omitempty"`
+	// MovingAway is Operation.MovingAway.
+	MovingAway []string `json:"movingAway,omitempty"`
 	// Rewrite makes an update write although only local arguments change.
 	Rewrite bool `json:"rewrite,omitempty"`
 }

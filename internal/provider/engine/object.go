@@ -150,8 +150,11 @@ func ForObject[M any, P modelPointer[M]](d Definition[M], steps Object[M]) *Defi
 		o := P(m).object()
 		PlanRemoval(op, r.managed(op, m).Ref().String(), o.ManagedBy, o.TrackedBy)
 		op.Lifecycle.PreviewRemoval(ctx, r.managed(op, m), r.Consent(m))
-		if ownPlanDestroy == nil || InGit(o.ManagedBy) {
+		if InGit(o.ManagedBy) {
 			return nil
+		}
+		if err := op.Lifecycle.PlanDeletion(r.managed(op, m).Ref()); err != nil || ownPlanDestroy == nil {
+			return err
 		}
 		return ownPlanDestroy(ctx, op, m)
 	}

@@ -28,19 +28,12 @@ func (r objectResource[M, P]) managed(op *Operation, m P) lifecycle.Managed {
 
 func (r objectResource[M, P]) changeOf(op *Operation, c Change[M], hooks WriteHooks) lifecycle.Change {
 	out := lifecycle.Change{Desired: r.managed(op, c.Planned)}
-	var previous *kube.Object
 	if c.Prior != nil {
 		out.Prior = new(r.managed(op, c.Prior))
 		out.MovedFrom = P(c.Prior).object().InheritedFrom
-		previous = out.Prior.Declared
 	}
-	out.Adjust = func(desired, live *kube.Object) {
-		if adjust := op.Lifecycle.Guards.Of(desired).Adjust; adjust != nil {
-			adjust(desired, previous, live)
-		}
-		if hooks.AddSecrets != nil {
-			hooks.AddSecrets(desired)
-		}
+	if hooks.AddSecrets != nil {
+		out.Adjust = func(desired, _ *kube.Object) { hooks.AddSecrets(desired) }
 	}
 	return out
 }
@@ -54,11 +47,10 @@ func (r objectResource[M, P]) write(ctx context.Context, op *Operation, c Change
 			return Pending{}, err
 		}
 	}
-	applied, err := op.Lifecycle.Apply(ctx, r.changeOf(op, c, hooks))
+	applied, err := op.Lifecycle.ApplyAsKind(ctx, r.changeOf(op, c, hooks))
 	if err != nil {
 		return Pending{}, err
 	}
-	op.Waiter.Changes.Record(applied.Before, applied.Object, applied.Before != nil && !lifecycle.Settled(applied.Before))
 	return Pending{
 		Written: lifecycle.Written{applied},
 		Settle:  func(ctx context.Context) error { return r.settle(ctx, op, m, applied, hooks) },

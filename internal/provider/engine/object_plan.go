@@ -24,6 +24,11 @@ func (r objectResource[M, P]) plan(ctx context.Context, op *Operation, p *Planni
 	if err := r.planManifest(p, desired.Declared, known); err != nil || !known {
 		return err
 	}
+	if !desired.InGit && !p.Recreates {
+		if err := op.Lifecycle.Claim(desired.Ref(), false); err != nil {
+			return err
+		}
+	}
 	if prior == nil && p.Connected {
 		op.WarnIfUnserved(ctx, desired.Cluster, desired.Ref().Type)
 	}
@@ -36,17 +41,21 @@ func (r objectResource[M, P]) plan(ctx context.Context, op *Operation, p *Planni
 		return nil
 	}
 	if prior != nil && prior.InGit && desired.InGit {
-		op.Diags.AddWarning("This edit will not reach "+desired.Ref().String(),
-			`With managed_by = "gitops" Terraform writes nothing, and only manifest changes. Make the edit in Git.`)
+		WarnOfEditInGit(op, desired.Ref().String())
 	}
 	// Terraform plans a replacement's create in a second call, which gets the dry run.
 	if desired.InGit || !p.Connected || p.Replaces() {
 		return nil
 	}
+	return PreviewWrite(ctx, op, planned)
+}
+
+// PreviewWrite asks the kind's guard and the server about a write. It may be called for several objects at once.
+func PreviewWrite(ctx context.Context, op *Operation, planned lifecycle.Change) error {
 	if err := op.Lifecycle.PreviewUpdate(ctx, planned); err != nil || op.session.SkipDryRun {
 		return err
 	}
-	return dryRun(ctx, op, planned)
+	return dryRun(ctx, op, op.Lifecycle.AsKind(planned))
 }
 
 // planExisting plans what only an object in state has. known says whether the declared fields are.
@@ -98,7 +107,7 @@ func dryRun(ctx context.Context, op *Operation, planned lifecycle.Change) error 
 	case certain:
 		return fmt.Errorf("%w.\n\nIf this run itself changes the CRD or the policy, set skip_dry_run = true in the provider block", objection)
 	default:
-		op.Diags.AddWarning("This update will fail unless the object is replaced", tfschema.Sentence(objection))
+		op.Lifecycle.Warn("This update will fail unless the object is replaced", tfschema.Sentence(objection))
 	}
 	return nil
 }

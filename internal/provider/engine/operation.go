@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -22,8 +23,10 @@ type Operation struct {
 	Waiter    readiness.Waiter
 	Lifecycle lifecycle.Manager
 	// Diags collects what the user is told when the call returns.
-	Diags   *diag.Diagnostics
-	session *Session
+	Diags *diag.Diagnostics
+	// MovingAway goes from the plan of a destroy to the destroy. It names the objects that another resource takes.
+	MovingAway []string
+	session    *Session
 }
 
 // CreatesCluster reports whether this run has planned to create the cluster, so that whatever can be read
@@ -38,12 +41,24 @@ func (s *Session) Begin(ctx context.Context, diags *diag.Diagnostics, failureGra
 	return s.beginReporting(diags, failureGrace, func(line string) { tflog.Info(ctx, line) })
 }
 
+func (s *Session) beginApplying(ctx context.Context, diags *diag.Diagnostics, failureGrace types.String) *Operation {
+	s.claims.BeginApplying()
+	return s.Begin(ctx, diags, failureGrace)
+}
+
 func (s *Session) beginReporting(diags *diag.Diagnostics, failureGrace types.String, progress func(line string)) *Operation {
+	// A resource with several objects works on them side by side.
+	var lock sync.Mutex
+	warn := func(summary, detail string) {
+		lock.Lock()
+		defer lock.Unlock()
+		diags.AddWarning(summary, detail)
+	}
 	waiter := readiness.Waiter{
 		Clusters: s.Clusters,
 		Changes:  &s.specChanges,
 		Progress: func(line string) { progress(redact.Text(line)) },
-		Warn:     diags.AddWarning,
+		Warn:     warn,
 	}
 	if !failureGrace.IsNull() {
 		waiter.Grace = new(tfschema.ParseDuration(failureGrace))
@@ -52,7 +67,7 @@ func (s *Session) beginReporting(diags *diag.Diagnostics, failureGrace types.Str
 		Clusters: s.Clusters,
 		Waiter:   waiter,
 		Lifecycle: lifecycle.Manager{Clusters: s.Clusters, Waiter: waiter, GitOps: s.GitOps, Owner: s.Owner, Reservations: &s.reservations,
-			Guards: s.Guards, OnWarning: diags.AddWarning},
+			Claims: &s.claims, Guards: s.Guards, OnWarning: warn},
 		Diags:   diags,
 		session: s,
 	}

@@ -87,6 +87,8 @@ type Pending struct {
 	// Written are the objects whose marks the engine removes after Settle. If Write fails, they are
 	// those that it leaves behind.
 	Written lifecycle.Written
+	// PriorHasProgress says that a Write which fails has brought Change.Prior up to date, and that an update is to save that.
+	PriorHasProgress bool
 	// Settle, if set, takes the steps that follow the write, waits, and fills the remaining outputs.
 	Settle func(ctx context.Context) error
 }

@@ -46,7 +46,7 @@ func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequ
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	op := r.Session.Begin(ctx, diags, baseOf(c.Planned).FailureGrace)
+	op := r.Session.beginApplying(ctx, diags, baseOf(c.Planned).FailureGrace)
 	pending, err := r.Write(bounded, op, c)
 	if err == nil {
 		err = pending.finish(bounded, op)
@@ -138,13 +138,16 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	op := r.Session.Begin(ctx, diags, baseOf(c.Planned).FailureGrace)
+	op := r.Session.beginApplying(ctx, diags, baseOf(c.Planned).FailureGrace)
 	at.tell(op)
 	pending, err := r.Write(bounded, op, c)
 	if err == nil {
 		err = pending.finish(bounded, op)
 		r.store(ctx, req.Plan, c.Planned, &resp.State, diags)
 		r.rememberServer(ctx, c.Planned, resp.Private, diags)
+	} else if pending.PriorHasProgress {
+		diags.Append(resp.State.Set(ctx, c.Prior)...)
+		resp.State.Raw = r.withLocalArguments(resp.State.Raw, req.Plan.Raw)
 	}
 	if err != nil {
 		resp.State.Raw = unsettled(resp.State.Raw)
@@ -169,7 +172,8 @@ func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequ
 	}
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	op := r.Session.Begin(ctx, diags, baseOf(m).FailureGrace)
+	op := r.Session.beginApplying(ctx, diags, baseOf(m).FailureGrace)
+	op.MovingAway = remembered.MovingAway
 	at := r.locate(bounded, m, remembered)
 	at.tell(op)
 	if found := remembered.Elsewhere; found != nil && !found.Namesake && found.Server == at.now {

@@ -3,8 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
+	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
@@ -20,6 +22,8 @@ type Planning[M any] struct {
 	Change[M]
 	// Connected is false while a connection that the resource needs is unknown.
 	Connected bool
+	// Recreates says that this create is the second half of a replacement.
+	Recreates bool
 	// Changed says that the configuration asks for an update, whatever Plan finds.
 	Changed bool
 
@@ -34,6 +38,8 @@ type Planning[M any] struct {
 	// Outputs holds the string outputs that are known before apply, or are to be unknown until then. An entry
 	// overrides Definition.Volatile.
 	Outputs map[string]types.String
+	// Values is Outputs for those of other types.
+	Values map[string]attr.Value
 	// UnknownOutputs names the outputs of other types that are to be unknown.
 	UnknownOutputs []string
 
@@ -60,6 +66,8 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	p := &Planning[M]{
 		Changed:   !req.Plan.Raw.Equal(req.State.Raw),
 		Outputs:   map[string]types.String{},
+		Values:    map[string]attr.Value{},
+		Recreates: req.State.Raw.IsNull() && remembered.InState,
 		rawConfig: req.Config.Raw,
 		local:     r.localArguments(),
 	}
@@ -69,6 +77,7 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	if diags.HasError() || r.Session == nil {
 		return
 	}
+	defer r.Session.claims.Busy()()
 	if p.Prior != nil {
 		if err := r.reachable(p.Prior); err != nil && !errors.Is(err, clusters.ErrUnknown) {
 			diags.Append(r.failureTo("reach", req.State.Raw).Diagnostic(stillInState(baseOf(p.Prior), err)))
@@ -89,6 +98,7 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	}
 	if p.Prior != nil && (p.Planned == nil || p.Replaces()) && !p.vanishes && !diags.HasError() {
 		r.planDestroy(ctx, op, req.State.Raw, p.Prior, remembered)
+		remembered.MovingAway = op.MovingAway
 	}
 	if p.Planned != nil && !diags.HasError() {
 		remembered.Rewrite = r.planOutputs(ctx, req.State.Raw, p, resp)
@@ -162,6 +172,10 @@ func (r *managedResource[M]) planOutputs(ctx context.Context, state tftypes.Valu
 	for name, value := range p.Outputs {
 		plan.Raw = tfschema.WithString(plan.Raw, name, value)
 	}
+	plan.Raw = tfschema.WithAttributes(plan.Raw, func(name string, _ tftypes.Value) tftypes.Value {
+		raw, _ := p.Values[name].ToTerraformValue(ctx) // The framework's own types always convert.
+		return raw
+	}, slices.Collect(maps.Keys(p.Values))...)
 	plan.Raw = tfschema.WithAttributes(plan.Raw, tfschema.UnknownValue, p.UnknownOutputs...)
 	if p.Prior == nil {
 		return false

@@ -20,6 +20,7 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 	earlier := loadMemory(ctx, req.Private, diags)
 	remembered := memory{Server: earlier.Server}
 	defer remembered.save(ctx, resp.Private, diags)
+	defer r.Session.claims.Busy()()
 	at, presence, err := r.read(ctx, &resp.State, earlier, diags)
 	r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags)
 	switch {

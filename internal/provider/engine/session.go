@@ -27,6 +27,7 @@ type Session struct {
 	TaintFailedCreates bool
 
 	reservations lifecycle.NameReservations
+	claims       lifecycle.Claims
 	specChanges  readiness.SpecChanges
 	// newClusters maps each cluster that this run plans to create to whether it replaces one of that name.
 	// A reference to the resource's id would tell its dependents, but an id that is written out does not.

@@ -77,10 +77,8 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 			"yaml": yaml,
 			"deletion_protection": tfschema.DefaultedBool(
 				"Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
-			"abandon_managed_resources": tfschema.OptionalBool("For a ControlPlane: allow a destroy while it holds Crossplane managed " +
-				"resources, or cannot be reached to check. What they manage stays behind in the cloud. Apply it before the destroy."),
-			"delete_contents": tfschema.OptionalBool("For a Namespace or a CRD: allow a destroy whatever it would take along, " +
-				"protected objects included, and even if that cannot be checked. Apply it before the destroy."),
+			"abandon_managed_resources": abandonAttribute(),
+			"delete_contents":           deleteContentsAttribute(),
 			"wait_for": tfschema.DefaultedEnum("What a create or update waits for. `ready` is the verdict of a gate on the object.",
 				engine.WaitReady, engine.WaitReady, engine.WaitNone),
 			"api_version": tfschema.StableComputedString("The object's API version."),
