@@ -217,9 +217,15 @@ func mapsAt(all []kube.Fields, key string) []kube.Fields {
 
 // allManagedFields unites the field sets of all managers, in the server's own notation.
 func allManagedFields(live *kube.Object) kube.Fields {
+	return managedFieldsOf(live, func(string) bool { return true })
+}
+
+func managedFieldsOf(live *kube.Object, wanted func(manager string) bool) kube.Fields {
 	all := kube.Fields{}
 	for _, entry := range kube.Maps(live.Object, "metadata", "managedFields") {
-		all = kube.MergePatch(all, kube.Map(entry, "fieldsV1"))
+		if wanted(kube.String(entry, "manager")) {
+			all = kube.MergePatch(all, kube.Map(entry, "fieldsV1"))
+		}
 	}
 	return all
 }

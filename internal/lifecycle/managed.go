@@ -27,6 +27,9 @@ type Managed struct {
 	// AlsoCompare, if set, adds to a copy of the declared fields those of live that undo them although nobody has
 	// declared them. They then show as drift, and the next update removes them.
 	AlsoCompare func(compared, live *kube.Object)
+	// IgnoreFields holds JSON pointers that pass CheckIgnoredField. Such a field is written when its object or its
+	// list item is made. After that it is never drift, and no update changes or removes it.
+	IgnoreFields []string
 	// OptionalKeys are the keys of a Secret's data that Git need not have before a hand-over.
 	OptionalKeys []string
 }

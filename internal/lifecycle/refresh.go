@@ -62,7 +62,9 @@ func (m Manager) Refresh(ctx context.Context, o Managed) (Observation, error) {
 	if o.AlsoCompare != nil {
 		o.AlsoCompare(written, live.DeepCopy())
 	}
-	if observed, _ := Observe(written, m.Guards.forComparison(o.Declared, live)); !Equal(observed, o.declaredFor(live)) && !o.InGit {
+	declared := o.declaredFor(live)
+	compared := o.withIgnoredAsDeclared(declared, m.Guards.forComparison(o.Declared, live))
+	if observed, _ := Observe(written, compared); !Equal(observed, declared) && !o.InGit {
 		found.Drift = m.withoutCredentials(o, observed, live)
 	}
 	return found, nil

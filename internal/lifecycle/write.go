@@ -88,6 +88,7 @@ func (m Manager) writeOnce(ctx context.Context, id string, change Change) (Appli
 	}
 	applied.Object, err = m.send(ctx, change, desired, live)
 	if check := m.Guards.Of(desired).CheckWritten; check != nil && err == nil {
+		change.Desired.leaveIgnored(desired, live, false)
 		err = check(desired, applied.Object)
 	}
 	if err != nil && creating && (applied.Resumed || applied.Object != nil) {
@@ -141,7 +142,8 @@ func (m Manager) earlierDeclarations(c Change, live *kube.Object) []kube.Fields 
 	return earlier
 }
 
-// withOthersInLists returns a copy of desired that keeps what others have put in live's atomic lists.
+// withOthersInLists returns a copy of desired that keeps what others have put in live's atomic lists, and the ignored fields.
+// mergedByServer is nil unless the write is a server-side apply.
 func (m Manager) withOthersInLists(c Change, desired, live *kube.Object, mergedByServer kube.Fields) (*kube.Object, error) {
 	merged := desired.DeepCopy()
 	merge := listMerge{mayHaveDefaults: c.Desired.AnyKind && !m.Guards.Of(live).HasNoDefaults}
@@ -149,6 +151,8 @@ func (m Manager) withOthersInLists(c Change, desired, live *kube.Object, mergedB
 	if earlier := m.earlierDeclarations(c, live); len(earlier) > 0 {
 		merge.inObject(merged.Object, live.DeepCopy().Object, earlier, mergedByServer)
 	}
+	// Only for AnyKind does no patch follow the apply to remove what it has left out.
+	c.Desired.leaveIgnored(merged, live, mergedByServer != nil && c.Desired.AnyKind)
 	if merge.unclear != "" {
 		return merged, fmt.Errorf("this edit adds or removes an item of %q and changes another. One of them has fields that are not in the "+
 			"configuration, and it is unclear which should keep those. Make the two changes in separate applies", merge.unclear)
@@ -249,7 +253,7 @@ func (m Manager) update(ctx context.Context, store kube.Store, change Change, de
 		cleanup := overlay(withoutMarks(live), removals(previous, toPatch, live))
 		patch := overlay(cleanup, kube.KeepNulls(toPatch.Object))
 		delete(kube.Map(patch, "metadata"), "finalizers")
-		return store.Patch(ctx, kube.RefOf(desired), overlay(patch, finalizerPatch(previous, desired, live)))
+		return store.Patch(ctx, kube.RefOf(desired), overlay(patch, finalizerPatch(previous, toPatch, live)))
 	}
 	if takesOthers {
 		return mergePatch() // An apply would leave the fields of others behind, and they may not be valid alone.
@@ -267,7 +271,7 @@ func (m Manager) update(ctx context.Context, store kube.Store, change Change, de
 	}
 	// An apply removes only fields that no other manager owns, and after an import another owns them all.
 	// For a kind that we do not know, such a field may be a controller's, so it stays.
-	if patch := overlay(removals(previous, toApply, written), finalizerPatch(previous, desired, written)); len(patch) > 0 && !change.Desired.AnyKind {
+	if patch := overlay(removals(previous, toApply, written), finalizerPatch(previous, toApply, written)); len(patch) > 0 && !change.Desired.AnyKind {
 		kube.Set(patch, written.GetResourceVersion(), "metadata", "resourceVersion")
 		return store.Patch(ctx, kube.RefOf(desired), patch)
 	}

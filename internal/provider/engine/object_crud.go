@@ -14,7 +14,12 @@ import (
 )
 
 func (r objectResource[M, P]) managed(op *Operation, m P) lifecycle.Managed {
+	var ignored []string
+	if model, ignores := any(m).(interface{ IgnoredFields() []string }); ignores {
+		ignored = model.IgnoredFields()
+	}
 	return lifecycle.Managed{
+		IgnoreFields: ignored,
 		Cluster:      m.ClusterName(),
 		Declared:     m.ToObject(op),
 		UID:          k8stypes.UID(m.object().UID.ValueString()),

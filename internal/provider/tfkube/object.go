@@ -20,6 +20,7 @@ import (
 
 type anyObjectModel struct {
 	engine.ObjectModel
+	engine.IgnoreFieldsModel
 	ruleModel
 	Cluster            types.String      `tfsdk:"cluster"`
 	YAML               types.String      `tfsdk:"yaml"`
@@ -74,7 +75,8 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 		Attributes: tfschema.Merged(ruleAttributes(), tfschema.Attributes{
 			"cluster": tfschema.ForcesReplacement(tfschema.DefaultedString("Where the object is: "+tfschema.ClusterNames,
 				clusters.Kubernetes, clusters.ValidateName)),
-			"yaml": yaml,
+			"yaml":          yaml,
+			"ignore_fields": engine.IgnoreFieldsAttribute(),
 			"deletion_protection": tfschema.DefaultedBool(
 				"Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
 			"abandon_managed_resources": abandonAttribute(),
@@ -99,7 +101,7 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 		CreatesCluster: planeDeclaredBy,
 	}, engine.Object[anyObjectModel]{
 		AnyKind:       true,
-		NotInManifest: []string{"cluster", "conditions", "ready_when", "failed_when", "outputs"},
+		NotInManifest: []string{"cluster", "ignore_fields", "conditions", "ready_when", "failed_when", "outputs"},
 		Await:         awaitAnyObject,
 		Export:        exportAnyObject,
 		Consent:       anyObjectConsent,
