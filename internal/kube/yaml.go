@@ -2,6 +2,8 @@ package kube
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,9 +16,7 @@ import (
 func ParseDocuments(text string) ([]*Object, error) {
 	var objects []*Object
 	err := eachDocument(text, func(document []byte) error {
-		var fields Fields
-		// Strict parsing refuses duplicate keys, one of which would otherwise be dropped silently.
-		err := yaml.UnmarshalStrict(document, &fields)
+		fields, err := unmarshal[Fields](document)
 		if err == nil && len(fields) > 0 {
 			objects = append(objects, &Object{Object: fields})
 		}
@@ -35,20 +35,25 @@ func eachDocument(text string, visit func(document []byte) error) error {
 		return errYAMLTooLarge
 	}
 	reader := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(stripBOMAndCRLF(text))))
-	for {
+	read := func(document []byte) error {
+		if err := budget.chargeAliases(string(document)); err != nil {
+			return err
+		}
+		return visit(document)
+	}
+	for linesBefore := 0; ; {
 		document, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
-		if err == nil {
-			err = budget.chargeAliases(string(document))
-		}
-		if err == nil {
-			err = visit(document)
-		}
 		if err != nil {
 			return err
 		}
+		if err := read(document); err != nil {
+			// A parser counts lines from the start of what it is given, so it is asked again with the document in its place.
+			return cmp.Or(read(append(bytes.Repeat([]byte("\n"), linesBefore), document...)), err)
+		}
+		linesBefore += bytes.Count(document, []byte("\n")) + 1 // The reader has dropped the separator.
 	}
 }
 
@@ -56,8 +61,8 @@ func eachDocument(text string, visit func(document []byte) error) error {
 func ParseYAML[T Fields | []any](text string) (T, error) {
 	var found T
 	err := eachDocument(text, func(document []byte) error {
-		var value T
-		if err := yaml.UnmarshalStrict(document, &value); err != nil || value == nil {
+		value, err := unmarshal[T](document)
+		if err != nil || value == nil {
 			return err
 		}
 		if found != nil {
