@@ -130,7 +130,7 @@ func TestConnectionMistakes(t *testing.T) {
 		w.config(controlPlane("")).fails("apply", says)
 	}
 	w.provider = "kubernetes { config_path = \"host.kubeconfig\" }\n"
-	w.config(strings.Replace(controlPlane(""), "GROUP", "GROUP-missing", 1)).fails("apply", `namespaces "GROUP-missing" not found`, "create it first with idp_spaces_group")
+	w.config(strings.Replace(controlPlane(briefGrace), "GROUP", "GROUP-missing", 1)).fails("apply", `namespaces "GROUP-missing" not found`, "create it first with idp_spaces_group")
 	w.config(`resource "idp_argocd_bootstrap" "x" { cluster = "edge" }`).fails("plan", `no cluster named "edge"`)
 }
 

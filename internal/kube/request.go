@@ -12,6 +12,9 @@ import (
 	"k8s.io/client-go/rest"
 )
 
+// ErrNamespaced refuses a request for one object that lacks the namespace which its kind needs.
+var ErrNamespaced = errors.New("a namespaced kind")
+
 // collection is where the objects of one kind are: in one namespace, or in all if that is empty.
 type collection struct {
 	servedKind
@@ -64,7 +67,7 @@ func (c *Client) onObject(ctx context.Context, r objectRequest) (*Object, error)
 		return nil, err
 	}
 	if in.namespaced && r.ref.Namespace == "" {
-		return nil, fmt.Errorf("%s is a namespaced kind: give the namespace of %q", r.ref.Kind, r.ref.Name)
+		return nil, fmt.Errorf("%s is %w: give the namespace of %q", r.ref.Kind, ErrNamespaced, r.ref.Name)
 	}
 	request, err := c.build(r, in)
 	if err != nil {

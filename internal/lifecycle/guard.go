@@ -100,7 +100,11 @@ func (m Manager) updateOf(c Change, live *kube.Object) Update {
 }
 
 // PreviewUpdate warns of what an update would do beyond the object itself, and fails if the kind's guard would refuse it.
+// It also refuses a create that lacks a namespace.
 func (m Manager) PreviewUpdate(ctx context.Context, change Change) error {
+	if err := m.previewNamespace(ctx, change); err != nil {
+		return err
+	}
 	guard := m.Guards.Of(change.Desired.Declared)
 	if (guard.PreviewUpdate == nil && guard.CheckUpdate == nil) || change.Prior == nil {
 		return nil

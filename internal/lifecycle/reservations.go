@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -18,6 +19,8 @@ type NameReservations struct {
 	holders map[string]string
 	// adopted holds the UID of each existing object that a create of this run has written over.
 	adopted sync.Map
+	// created counts the objects that this run has created.
+	created atomic.Int64
 }
 
 // ReserveAll gives holder each key, unless another holder has one of them.

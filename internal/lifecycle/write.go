@@ -169,7 +169,7 @@ func (m Manager) send(ctx context.Context, change Change, desired, live *kube.Ob
 	}
 	var written *kube.Object
 	if live == nil {
-		written, err = create(ctx, store, desired)
+		written, err = m.createInNamespace(ctx, store, desired)
 	} else {
 		written, err = m.update(ctx, store, change, desired, live)
 	}

@@ -108,7 +108,7 @@ func (s *Store) scoped(ref kube.Ref) (kube.Ref, error) {
 	case kind.ClusterScoped:
 		ref.Namespace = ""
 	case ref.Namespace == "":
-		return ref, fmt.Errorf("%s is a namespaced kind: give the namespace of %q", ref.Kind, ref.Name)
+		return ref, fmt.Errorf("%s is %w: give the namespace of %q", ref.Kind, kube.ErrNamespaced, ref.Name)
 	}
 	return ref, nil
 }
