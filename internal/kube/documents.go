@@ -40,14 +40,13 @@ func SplitDocuments(text string) []Document {
 	}
 	for line := range strings.Lines(stripBOMAndCRLF(text)) {
 		number++
+		line = strings.TrimPrefix(line, "\ufeff") // Files that were joined keep the byte order mark of each.
 		if documentMarker.MatchString(line) {
 			end()
 			line = line[len("---"):]
 		}
 		if start == 0 {
-			// Files that were joined keep the byte order mark of each.
-			line = strings.TrimPrefix(line, "\ufeff")
-			if content := strings.TrimSpace(line); content == "" || content[0] == '#' || line[0] == '%' || documentMarker.MatchString(line) {
+			if content := strings.TrimSpace(line); content == "" || content[0] == '#' || line[0] == '%' {
 				continue
 			}
 			start = number

@@ -51,6 +51,7 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 		tfargocd.SettingsResource().Resources(),
 		tfspaces.GroupResource().Resources(),
 		tfkube.AnyObjectResource().Resources(),
+		tfkube.ObjectsResource().Resources(),
 		tfkube.SecretSyncResource().Resources(),
 		tffleet.ClusterResource().Resources(),
 		tffleet.GitRepoResource().Resources(),

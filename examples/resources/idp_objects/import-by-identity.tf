@@ -1,0 +1,4 @@
+import {
+  to       = idp_objects.this
+  identity = { cluster = "team-a/prod" }
+}

@@ -1,0 +1,123 @@
+package bundle
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+// Change is the create, the update or the destroy of a bundle.
+type Change struct {
+	// Holder tells this resource from others that have the same objects. It is empty until the first create has chosen it.
+	Holder string
+	// Prior are the objects in state. One of a kind with no namespace has none, whatever its text said.
+	Prior   []Item
+	Desired []Item
+	// Keep names the objects that stay on the cluster when they leave the bundle.
+	Keep []string
+	// Adopt takes over objects that exist already.
+	Adopt bool
+	// Waits is false if only Namespaces and CRDs are waited for.
+	Waits   bool
+	Consent lifecycle.Consent
+}
+
+// Step is what a change does to one object of the text.
+type Step struct {
+	Item
+	// Prior is nil for an object that is new to the bundle, or has to be made again.
+	Prior *Item
+}
+
+// Unchanged reports whether state has the object just as the text does.
+func (s Step) Unchanged() bool {
+	return s.Prior != nil && s.Prior.Manifest == s.Manifest && s.Prior.InGit == s.InGit
+}
+
+// AsChange is the step in lifecycle's terms.
+func (s Step) AsChange() lifecycle.Change {
+	change := lifecycle.Change{Desired: s.Managed}
+	if s.Prior != nil {
+		change.Prior = &s.Prior.Managed
+	}
+	return change
+}
+
+// Steps pairs the text with state by what each object is, as an edit can change its key and leave it the same object.
+func (c Change) Steps() (steps []Step, dropped []Item) {
+	unpaired := map[string]*Item{}
+	for i, item := range c.Prior {
+		unpaired[keyOf(item.Ref().Ref)] = &c.Prior[i]
+	}
+	for _, item := range c.Desired {
+		step := Step{Item: item}
+		ref := item.Ref().Ref
+		for _, key := range []string{keyOf(ref), keyOf(ref.Type.Named("", ref.Name))} {
+			if prior := unpaired[key]; prior != nil {
+				delete(unpaired, key)
+				if prior.Manifest != "" {
+					step.Prior = prior
+				}
+				break
+			}
+		}
+		steps = append(steps, step)
+	}
+	return steps, slices.DeleteFunc(slices.Clone(c.Prior), func(item Item) bool { return unpaired[keyOf(item.Ref().Ref)] == nil })
+}
+
+// Keeps reports whether an object stays on the cluster when it leaves the bundle.
+func (c Change) Keeps(item Item) bool {
+	return item.InGit || slices.Contains(c.Keep, item.Key) || kube.Annotation(item.Declared, "helm.sh/resource-policy") == "keep"
+}
+
+// maxSideBySide bounds the requests that one bundle has under way.
+const maxSideBySide = 16
+
+// SideBySide runs do for each item, even if some fail, and returns their errors in the order of the items.
+func SideBySide[T any](items []T, do func(i int, item T) error) []error {
+	failures := make([]error, len(items))
+	var group errgroup.Group
+	group.SetLimit(maxSideBySide)
+	for i, item := range items {
+		group.Go(func() error {
+			failures[i] = do(i, item)
+			return nil
+		})
+	}
+	_ = group.Wait() // No function returns an error.
+	return failures
+}
+
+// FirstFew joins the first errors, as one cause often fails hundreds of objects. It is nil if all are.
+func FirstFew(failures []error) error {
+	const maxShown = 5
+	failures = slices.DeleteFunc(slices.Clone(failures), func(err error) bool { return err == nil })
+	if len(failures) > maxShown {
+		failures = append(failures[:maxShown], fmt.Errorf("%d more objects have failed", len(failures)-maxShown))
+	}
+	return errors.Join(failures...)
+}
+
+// Names lists objects for a message, one on each line.
+func Names(items []Item) string {
+	const maxNamed = 30
+	text := ""
+	for _, item := range items[:min(len(items), maxNamed)] {
+		text += "\n  " + item.Ref().String()
+	}
+	if len(items) > maxNamed {
+		text += fmt.Sprintf("\n  and %d more", len(items)-maxNamed)
+	}
+	return text
+}
+
+func refsOf(items []Item) []clusters.Ref {
+	return kube.MapSlice(items, func(item Item) clusters.Ref { return item.Ref() })
+}

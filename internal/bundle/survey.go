@@ -1,0 +1,142 @@
+package bundle
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+// attemptMark holds an attempt. It is a released format.
+const attemptMark = lifecycle.MarkPrefix + "unfinished-bundle"
+
+// attempt is what a write of a bundle has set out to create. State never hears of one that fails or is killed,
+// so the first few of its objects carry this until it has finished.
+type attempt struct {
+	Holder string `json:"holder"`
+	// Objects each hold an apiVersion, a kind, a namespace and a name.
+	Objects [][4]string `json:"objects"`
+}
+
+const (
+	maxCarriers = 5
+	// maxAttemptBytes leaves room for others, as all annotations of an object share 256 KiB.
+	maxAttemptBytes = 96 << 10
+)
+
+func encodeAttempt(holder string, created []Item) string {
+	record := attempt{Holder: holder, Objects: kube.MapSlice(refsOf(created), func(ref clusters.Ref) [4]string {
+		return [4]string{ref.APIVersion, ref.Kind, ref.Namespace, ref.Name}
+	})}
+	for {
+		if text, _ := json.Marshal(record); len(text) <= maxAttemptBytes { //nolint:errchkjson // Strings always encode.
+			return string(text)
+		}
+		record.Objects = record.Objects[:len(record.Objects)/2]
+	}
+}
+
+// Survey is what the cluster has of the objects that are new to a bundle.
+type Survey struct {
+	// Shared are held by another resource of this owner's, and Foreign by none.
+	Shared, Foreign []Item
+	// Leftovers were created by an earlier attempt, and the text no longer has them.
+	Leftovers []Item
+	// holder is that of the earlier attempt, or "".
+	holder string
+	// existing has the keys of the objects that are there, apart from unfinished creates.
+	existing map[string]bool
+}
+
+// Survey reads the new objects. One that cannot be read counts as absent, because its write finds out for sure.
+func (c Change) Survey(ctx context.Context, m lifecycle.Manager) Survey {
+	steps, _ := c.Steps()
+	steps = slices.DeleteFunc(steps, func(step Step) bool { return step.Prior != nil || step.InGit })
+	found := readAll(ctx, m, kube.MapSlice(steps, func(step Step) Item { return step.Item }))
+	s := Survey{existing: map[string]bool{}}
+	for _, live := range found {
+		var earlier attempt
+		if live != nil && m.MayResume(live) && json.Unmarshal([]byte(kube.Annotation(live, attemptMark)), &earlier) == nil &&
+			s.resume(ctx, m, c, earlier) {
+			break
+		}
+	}
+	for i, live := range found {
+		if live == nil || m.MayResume(live) {
+			continue
+		}
+		s.existing[steps[i].Key] = true
+		if !m.MayShare(live) {
+			s.Foreign = append(s.Foreign, steps[i].Item)
+		} else if len(lifecycle.OtherHolders(live, s.holder)) > 0 {
+			s.Shared = append(s.Shared, steps[i].Item)
+		}
+	}
+	return s
+}
+
+// readAll has nil for each object that is absent, is being deleted or cannot be read.
+func readAll(ctx context.Context, m lifecycle.Manager, items []Item) []*kube.Object {
+	ctx, giveUp := context.WithCancel(kube.WithSingleRetry(ctx))
+	defer giveUp()
+	found := make([]*kube.Object, len(items))
+	SideBySide(items, func(i int, item Item) error {
+		live, err := m.Read(ctx, item.Ref(), "")
+		if live != nil && live.GetDeletionTimestamp() == nil {
+			found[i] = live
+		}
+		if kube.Classify(err) == kube.Transient {
+			giveUp() // A cluster that is not up yet would cost a timeout for each object.
+		}
+		return err
+	})
+	return found
+}
+
+// resume takes up an earlier attempt if it was this bundle's. An object may have come here from another bundle that
+// has failed too, so the attempt counts as ours only if the text still has at least half of it.
+func (s *Survey) resume(ctx context.Context, m lifecycle.Manager, c Change, earlier attempt) bool {
+	attempted := Change{Desired: slices.Concat(c.Desired, c.Prior)}
+	for _, object := range earlier.Objects {
+		declared := kube.Type{APIVersion: object[0], Kind: object[1]}.Named(object[2], object[3]).New()
+		attempted.Prior = append(attempted.Prior, Item{
+			Key: keyOf(kube.RefOf(declared)), Managed: lifecycle.Managed{Cluster: c.Desired[0].Cluster, Declared: declared, AnyKind: true},
+		})
+	}
+	_, dropped := attempted.Steps()
+	if earlier.Holder != c.Holder && (c.Holder != "" || 2*len(dropped) > len(earlier.Objects)) {
+		return false
+	}
+	s.holder = earlier.Holder
+	for i, live := range readAll(ctx, m, dropped) {
+		if live != nil && m.MayResume(live) && !c.namesAnyScope(live) {
+			dropped[i].UID, dropped[i].Declared = live.GetUID(), lifecycle.Declarable(live)
+			s.Leftovers = append(s.Leftovers, dropped[i])
+		}
+	}
+	return true
+}
+
+// namesAnyScope reports whether the text has a cluster-scoped object under some namespace, which the server ignores.
+func (c Change) namesAnyScope(live *kube.Object) bool {
+	return live.GetNamespace() == "" && slices.ContainsFunc(c.Desired, func(item Item) bool {
+		return item.Ref().GroupKind() == kube.RefOf(live).GroupKind() && item.Declared.GetName() == live.GetName()
+	})
+}
+
+// Refusal is the error for objects that are somebody else's, or nil.
+func (s Survey) Refusal(c Change) error {
+	if c.Adopt || len(s.Foreign) == 0 {
+		return nil
+	}
+	return existAlready(s.Foreign...)
+}
+
+func existAlready(items ...Item) error {
+	return fmt.Errorf("these objects exist already, and this resource did not create them or has lost its state:\n%s\n\n"+
+		"Take them out of the text, or set adopt_existing = true. They are then overwritten, and a destroy deletes them", Names(items))
+}
