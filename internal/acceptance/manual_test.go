@@ -76,6 +76,7 @@ func TestManualExamplesValidate(t *testing.T) {
 		}
 	}
 	w.file("main.tf", root)
+	w.file("aws-credentials.ini", "[default]\n") // The example of idp_secret reads it.
 	for _, query := range must(fs.Glob(examples, "list-resources/*/list-resource.tfquery.hcl"))(t) {
 		w.file(filepath.Base(filepath.Dir(query))+".tfquery.hcl", string(must(fs.ReadFile(examples, query))(t)))
 	}

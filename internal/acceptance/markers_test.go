@@ -28,7 +28,7 @@ type markerCase struct {
 func TestFaultsMarkers(t *testing.T) {
 	t.Parallel()
 	var cases []markerCase
-	for _, c := range slices.Concat(urlCases(), secretCopyCases(), reportCases, serverCases, suppliedCases) {
+	for _, c := range slices.Concat(urlCases(), secretCopyCases(), secretCases, reportCases, serverCases, suppliedCases) {
 		cases = append(cases, markerCase{"kubernetes/" + c.name, false, c.run})
 		if c.rest {
 			cases = append(cases, markerCase{"rest/" + c.name, true, c.run})
@@ -233,7 +233,7 @@ func secretCopyCases() (cases []markerCase) {
 	encoded := base64.StdEncoding.EncodeToString([]byte(copied))
 	patch := fmt.Sprintf(`{metadata: {annotations: {%s: %q, kapp.k14s.io/original: %q, objectset.rio.cattle.io/applied: %q, example.com/backup: %q}}}`,
 		kube.LastAppliedAnnotation, copied, copied, encoded, encoded)
-	holders := map[string]holder{"a cluster's": clusterHolder, "a repository's": repositoryHolder, "a copied": copyHolder}
+	holders := map[string]holder{"a cluster's": clusterHolder, "a repository's": repositoryHolder, "a copied": copyHolder, "a given": secretHolder}
 	for _, name := range slices.Sorted(maps.Keys(holders)) {
 		h := holders[name]
 		cases = append(cases, markerCase{"copies on " + name + " Secret", h.rest, func(w *markerWorld) {

@@ -81,7 +81,7 @@ func TestObjectMistakes(t *testing.T) {
 		config += anyObject(fmt.Sprint("o", i), manifest, "")
 	}
 	w.config(config+`resource "idp_object" "big" { yaml = format("%4000000s", "#") }`).fails("validate",
-		"idp_secret_sync", "holds 2 objects", `key "data" already set`, "needs apiVersion, kind and metadata.name", "put it in quotes", "more than 200 levels", "takes at most 3145728")
+		"idp_secret, whose data_wo", "holds 2 objects", `key "data" already set`, "needs apiVersion, kind and metadata.name", "put it in quotes", "more than 200 levels", "takes at most 3145728")
 }
 
 func TestPlanAsksTheServer(t *testing.T) {

@@ -15,7 +15,8 @@ const (
 )
 
 // ErrSecretManifest refuses a Secret given as text.
-var ErrSecretManifest = errors.New("a Secret's values would be stored in state: copy one from a cluster with idp_secret_sync instead")
+var ErrSecretManifest = errors.New("a Secret's values would be stored in state: give them to idp_secret, whose data_wo is write-only, " +
+	"or copy them from a cluster with idp_secret_sync")
 
 // ParseManifest reads one object as a person would save it, and drops what only a server writes.
 func ParseManifest(text string) (*kube.Object, error) {

@@ -53,6 +53,7 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 		tfkube.AnyObjectResource().Resources(),
 		tfkube.ObjectsResource().Resources(),
 		tfkube.SecretSyncResource().Resources(),
+		tfkube.SecretResource().Resources(),
 		tffleet.ClusterResource().Resources(),
 		tffleet.GitRepoResource().Resources(),
 	)

@@ -1,4 +1,4 @@
-// Package secretsync copies chosen keys of a Secret to another cluster or namespace.
+// Package secretsync keeps a Secret's values equal to their source: a configuration, or chosen keys of another Secret.
 package secretsync
 
 import (

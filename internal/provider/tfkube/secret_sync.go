@@ -12,37 +12,19 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/objectvalidator"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/secretsync"
 )
 
 type secretSyncModel struct {
-	engine.ObjectModel
-	secretNameModel
-	engine.WriteIDModel
-	Source          *secretNameModel  `tfsdk:"source"`
-	Keys            []string          `tfsdk:"keys"`
-	Rename          map[string]string `tfsdk:"rename"`
-	Type            types.String      `tfsdk:"type"`
-	Labels          map[string]string `tfsdk:"labels"`
-	Annotations     map[string]string `tfsdk:"annotations"`
-	CreateNamespace types.Bool        `tfsdk:"create_namespace"`
-}
-
-type secretNameModel struct {
-	Cluster   types.String `tfsdk:"cluster"`
-	Namespace types.String `tfsdk:"namespace"`
-	Name      types.String `tfsdk:"name"`
-}
-
-func (m secretNameModel) secret() clusters.Ref {
-	return clusters.Ref{Cluster: m.Cluster.ValueString(), Ref: kube.Secret.Named(m.Namespace.ValueString(), m.Name.ValueString())}
+	secretShellModel
+	Source *secretNameModel  `tfsdk:"source"`
+	Keys   []string          `tfsdk:"keys"`
+	Rename map[string]string `tfsdk:"rename"`
 }
 
 // SecretSyncResource is idp_secret_sync.
@@ -58,23 +40,12 @@ func SecretSyncResource() *engine.Definition[secretSyncModel] {
 		Identity: []string{"cluster", "namespace", "name"}, IDSeparator: ",",
 		Volatile: []string{"write_id"},
 		Timeout:  20 * time.Minute,
-		Attributes: tfschema.Attributes{
-			"cluster": tfschema.ForcesReplacement(tfschema.DefaultedString("Where the copy goes: "+tfschema.ClusterNames,
-				clusters.Kubernetes, clusters.ValidateName)),
-			"namespace": tfschema.ForcesReplacement(tfschema.RequiredString("The copy's namespace.", tfschema.IsDNSLabel)),
-			"name":      tfschema.ForcesReplacement(tfschema.RequiredString("The copy's name.", tfschema.IsObjectName)),
-			"keys":      keys,
+		Attributes: tfschema.Merged(secretShellAttributes("copy",
+			"Both values behave the same: the apply waits for the source, and the copy is usable as soon as it is written."), tfschema.Attributes{
+			"keys": keys,
 			"rename": tfschema.StringMap("Other names in the copy for some of `keys`.",
 				mapvalidator.ValueStringsAre(tfschema.Satisfies(tfschema.IsDataKey))),
-			"type":             tfschema.ForcesReplacement(tfschema.DefaultedString("The copy's type.", "Opaque")),
-			"labels":           tfschema.LabelsAttribute("Labels of the copy."),
-			"annotations":      tfschema.AnnotationsAttribute("Annotations of the copy."),
-			"create_namespace": tfschema.DefaultedBool("Create the namespace if it is missing. Destroy leaves it.", false),
-			"wait_for": tfschema.DefaultedEnum(
-				"Both values behave the same: the apply waits for the source, and the copy is usable as soon as it is written.", engine.WaitReady,
-				engine.WaitReady, engine.WaitNone),
-			"write_id": engine.WriteIDAttribute(),
-		},
+		}),
 		Blocks: tfschema.Blocks{"source": tfschema.SingleBlock("The Secret to copy from. Required.", tfschema.Attributes{
 			"cluster":   tfschema.DefaultedString("Where it is: "+tfschema.ClusterNames, clusters.Kubernetes, clusters.ValidateName),
 			"namespace": tfschema.RequiredString("Its namespace.", tfschema.IsDNSLabel),
@@ -116,7 +87,7 @@ func planSecretSync(ctx context.Context, op *engine.Operation, p *engine.Plannin
 		return errors.New("the copy would be its own source: give it another name, namespace or cluster")
 	}
 	for _, cluster := range []string{m.ClusterName(), c.From.Cluster} {
-		if err := op.Clusters.Transport(cluster).Require(clusters.AnyKind, "A Secret on the hub"); err != nil {
+		if err := requireSecrets(op, cluster); err != nil {
 			return err
 		}
 	}
@@ -131,20 +102,9 @@ func planSecretSync(ctx context.Context, op *engine.Operation, p *engine.Plannin
 	return p.StaleIfDiffers(ctx, op, m.ClusterName(), desired, sourceErr)
 }
 
-func (m *secretSyncModel) ClusterName() string { return m.Cluster.ValueString() }
-
-func (m *secretSyncModel) ToObject(*engine.Operation) *kube.Object {
-	secret := m.secret().New()
-	secret.Object["type"] = m.Type.ValueString()
-	kube.SetMetadata(secret, m.Labels, m.Annotations)
-	return secret
-}
-
 func (m *secretSyncModel) FromObject(obj *kube.Object, importing bool) error {
-	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
-	m.Type = tfschema.StringOrNull(kube.String(obj.Object, "type"))
-	if !importing {
-		return nil
+	if err := m.secretShellModel.FromObject(obj, importing); err != nil || !importing {
+		return err
 	}
 	copied, recorded := secretsync.CopiedFrom(obj)
 	if !recorded {
@@ -164,10 +124,9 @@ func (m *secretSyncModel) FromObject(obj *kube.Object, importing bool) error {
 
 func prepareSecretSync(ctx context.Context, op *engine.Operation, c engine.Change[secretSyncModel]) (engine.WriteHooks, error) {
 	m := c.Planned
-	m.RenewWriteID()
 	data, err := m.copy().Await(ctx, op.Waiter)
-	if err == nil && m.CreateNamespace.ValueBool() {
-		err = op.Lifecycle.WriteDependent(ctx, lifecycle.SharedNamespace(m.ClusterName(), m.Namespace.ValueString()))
+	if err == nil {
+		err = m.beforeWrite(ctx, op)
 	}
 	return engine.WriteHooks{AddSecrets: func(desired *kube.Object) { m.copy().Fill(desired, data) }}, err
 }

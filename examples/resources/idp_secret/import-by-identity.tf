@@ -1,0 +1,4 @@
+import {
+  to       = idp_secret.this
+  identity = { cluster = "default/prod", namespace = "crossplane-system", name = "aws" }
+}

@@ -1,0 +1,1 @@
+terraform import idp_secret.this default/prod,crossplane-system,aws

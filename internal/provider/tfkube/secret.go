@@ -1,0 +1,97 @@
+package tfkube
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	k8stypes "k8s.io/apimachinery/pkg/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
+	"github.com/idp-bridge/terraform-provider-idp/internal/secretsync"
+)
+
+type secretModel struct {
+	secretShellModel
+	// Data is set only in a model that is read from the configuration.
+	Data secretsync.Values `tfsdk:"data_wo"`
+}
+
+// SecretResource is idp_secret.
+func SecretResource() *engine.Definition[secretModel] {
+	data := tfschema.StringMap("The values by key, as plain text and not base64. A key that leaves the map is removed, and keys that "+
+		"others add are kept. By default there are none, and an imported Secret keeps its own.",
+		mapvalidator.KeysAre(tfschema.Satisfies(tfschema.IsDataKey)))
+	data.WriteOnly, data.Sensitive = true, true
+	return engine.ForObject(engine.Definition[secretModel]{
+		Name: "secret", Noun: "Secret",
+		Description: "A Secret in any named cluster. Its values are write-only, which needs Terraform or OpenTofu 1.11, and state holds " +
+			"neither them nor a digest. A plan compares them with the cluster's, and names each key that it adds, changes or removes. " +
+			"So a value that is new in each run, such as an ephemeral random password, is written in each run. " +
+			"Take values from ephemeral variables or resources: a saved plan holds the configuration's text and its other variables.\n\n" +
+			"After an import, the first apply with `data_wo` takes over the keys that it names. Destroy deletes the whole Secret.",
+		Identity: []string{"cluster", "namespace", "name"}, IDSeparator: ",",
+		Volatile: []string{"write_id"},
+		Timeout:  20 * time.Minute,
+		Attributes: tfschema.Merged(
+			secretShellAttributes("Secret", "Both values behave the same: a Secret is usable as soon as it is written."),
+			tfschema.Attributes{"data_wo": data}),
+		Plan: planSecret,
+	}, engine.Object[secretModel]{
+		NotInManifest: []string{"cluster", "data_wo"},
+		Prepare:       prepareSecret,
+		Await:         engine.AwaitNothing[secretModel],
+	})
+}
+
+// keepsImportedValues holds for the configuration that an import generates, which cannot have the values.
+func keepsImportedValues(c engine.Change[secretModel]) bool {
+	return c.Prior.WriteID.IsNull() && c.Config.Data == nil
+}
+
+func (m *secretModel) managed(op *engine.Operation) lifecycle.Managed {
+	return lifecycle.Managed{Cluster: m.ClusterName(), Declared: m.ToObject(op), UID: k8stypes.UID(m.UID.ValueString())}
+}
+
+func planSecret(ctx context.Context, op *engine.Operation, p *engine.Planning[secretModel]) error {
+	if err := requireSecrets(op, p.Planned.ClusterName()); err != nil || engine.InGit(p.Planned.ManagedBy) {
+		return err
+	}
+	switch {
+	case !p.Known("data_wo"):
+		p.Stale = true
+		return nil
+	case p.Prior == nil || p.Replaces():
+		return p.Config.Data.CheckNew(p.Planned.Type.ValueString())
+	case keepsImportedValues(p.Change):
+		return nil
+	case !p.Connected:
+		p.Stale = true // The values cannot be compared until the apply, which does nothing if they are the same.
+		return nil
+	}
+	live, err := op.Lifecycle.Find(ctx, p.Prior.managed(op))
+	if err != nil || live == nil {
+		return err
+	}
+	if changes := p.Config.Data.Changes(live); changes != "" {
+		p.Stale = true
+		op.Diags.AddWarning("A Secret's values will change", fmt.Sprintf("In %s, this apply %s.", p.Prior.secret(), changes))
+	}
+	return nil
+}
+
+func prepareSecret(ctx context.Context, op *engine.Operation, c engine.Change[secretModel]) (engine.WriteHooks, error) {
+	hooks := engine.WriteHooks{AddSecrets: c.Config.Data.Fill}
+	if err := c.Planned.beforeWrite(ctx, op); err != nil || c.Prior == nil {
+		return hooks, err
+	}
+	prior := c.Prior.managed(op)
+	if keepsImportedValues(c) {
+		// Another workspace may have written them under our field manager, and then an apply would remove them.
+		return hooks, op.Lifecycle.Disown(ctx, prior)
+	}
+	return hooks, op.Lifecycle.Edit(ctx, prior.Ref(), prior.UID, c.Config.Data.SharedRemovals)
+}
