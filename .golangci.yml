@@ -78,11 +78,16 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+        healthcheck:
+          list-mode: lax
+          files: ["**/internal/healthcheck/*.go", "!$test"]
+          deny: *ours
         readiness:
           list-mode: lax
           files: ["**/internal/readiness/*.go", "!$test"]
           deny: *ours
           allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/healthcheck$
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
             - github.com/idp-bridge/terraform-provider-idp/internal/redact$

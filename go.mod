@@ -3,6 +3,7 @@ module github.com/idp-bridge/terraform-provider-idp
 go 1.26.0
 
 require (
+	github.com/argoproj/argo-cd/v2 v2.14.21
 	github.com/fluxcd/cli-utils v1.2.3
 	github.com/gobwas/glob v0.2.3
 	github.com/google/cel-go v0.31.0
@@ -16,6 +17,7 @@ require (
 	github.com/hashicorp/terraform-plugin-testing v1.16.0
 	github.com/kballard/go-shellquote v0.0.0-20180428030007-95032a82bc51
 	github.com/robfig/cron/v3 v3.0.1
+	github.com/yuin/gopher-lua v1.1.1
 	go.yaml.in/yaml/v3 v3.0.4
 	golang.org/x/crypto v0.54.0
 	golang.org/x/net v0.57.0

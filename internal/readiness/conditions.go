@@ -23,15 +23,20 @@ type condition struct {
 
 // conditionOf returns a condition with an empty status if the object has none of that type.
 func conditionOf(obj *kube.Object, kind string) condition {
+	return conditionIn(kube.Map(obj.Object, "status"), obj.GetGeneration(), kind)
+}
+
+// conditionIn is conditionOf for any part of a status that has conditions.
+func conditionIn(report kube.Fields, generation int64, kind string) condition {
 	found := condition{kind: kind}
-	for _, fields := range kube.Maps(obj.Object, "status", "conditions") {
+	for _, fields := range kube.Maps(report, "conditions") {
 		if kube.String(fields, "type") != kind {
 			continue
 		}
 		stamp := kube.Int(fields, "observedGeneration")
 		found.status, found.reason = kube.String(fields, "status"), kube.String(fields, "reason")
 		found.message, found.since = kube.String(fields, "message"), timeOf(fields, "lastTransitionTime")
-		found.stale = stamp != 0 && stamp < obj.GetGeneration()
+		found.stale = stamp != 0 && stamp < generation
 	}
 	return found
 }

@@ -30,6 +30,8 @@ var kindsWithStatus = []string{
 	"fleet.cattle.io/v1alpha1 Cluster", "fleet.cattle.io/v1alpha1 ClusterGroup",
 	"operators.coreos.com/v1alpha1 Subscription", "operators.coreos.com/v1alpha1 ClusterServiceVersion", "operators.coreos.com/v1alpha1 InstallPlan",
 	"operators.coreos.com/v1alpha1 CatalogSource", "olm.operatorframework.io/v1 ClusterExtension", "helm.toolkit.fluxcd.io/v2 HelmRelease",
+	"gateway.networking.k8s.io/v1 Gateway", "gateway.networking.k8s.io/v1 GatewayClass", "gateway.networking.k8s.io/v1 HTTPRoute",
+	"cert-manager.io/v1 Certificate", "projectcontour.io/v1 HTTPProxy", "opentelemetry.io/v1beta1 OpenTelemetryCollector",
 	"apps/v1 Deployment", "apps/v1 StatefulSet", "apps/v1 DaemonSet", "apps/v1 ReplicaSet", "batch/v1 Job", "v1 Pod", "v1 Namespace",
 	"v1 PersistentVolumeClaim", "networking.k8s.io/v1 Ingress", "policy/v1 PodDisruptionBudget", "apiextensions.k8s.io/v1 CustomResourceDefinition",
 }

@@ -17,6 +17,10 @@ func judgeConditions(obj *kube.Object) Verdict {
 	if verdict, stale := staleStatus(obj); stale {
 		return verdict
 	}
+	return judgeCurrentConditions(obj)
+}
+
+func judgeCurrentConditions(obj *kube.Object) Verdict {
 	if stalled, ok := firstWith(obj, isTrue, "Stalled"); ok {
 		return stalled.verdict().Terminal()
 	}
@@ -41,6 +45,9 @@ func judgeConditions(obj *kube.Object) Verdict {
 		rollout := conditionOf(obj, "Progressing")
 		if kind != "Ready" && rollout.status == isTrue && !slices.Contains(restingReasons, rollout.reason) {
 			return rollout.verdict()
+		}
+		if kind != "Ready" && rollout.is(isFalse) && rollout.reason == "ProgressDeadlineExceeded" {
+			return rollout.verdict().FailAfter(LongGrace)
 		}
 		return ReadyVerdict()
 	}

@@ -40,6 +40,8 @@ func kubernetesRule(group, kind string, _ *kube.Object) rule {
 		return rule{judge: judgeWorkload, children: workloadChildren}
 	case "Job":
 		return rule{judge: judgeJob, children: workloadChildren}
+	case "PersistentVolumeClaim":
+		return rule{judge: inPhases("Bound"), children: judgeByStorageClass}
 	}
 	return rule{judge: map[string]func(*kube.Object) Verdict{
 		"Pod":                      judgePod,
@@ -49,7 +51,6 @@ func kubernetesRule(group, kind string, _ *kube.Object) rule {
 		"Ingress":                  judgeLoadBalancer,
 		"Secret":                   judgeSecret,
 		"Namespace":                inPhases("Active"),
-		"PersistentVolumeClaim":    inPhases("Bound"),
 		"PersistentVolume":         inPhases("Available", "Bound"),
 		"HorizontalPodAutoscaler":  func(obj *kube.Object) Verdict { return allTrue(obj, "AbleToScale", "ScalingActive") },
 	}[kind]}

@@ -9,24 +9,26 @@ import (
 // rule is what we know about one kind.
 type rule struct {
 	judge func(*kube.Object) Verdict
-	// children adds the objects that this one depends on. It may be nil.
+	// children reads the objects that this one depends on, and adds them or corrects the verdict. It may be nil.
 	children func(*walk, *Node)
 	// alwaysCounts marks kinds whose verdict counts even where their parent calls itself ready, because
 	// the parent (Argo CD without a health check, or a Composition) may not check them.
 	alwaysCounts bool
+	// yieldsToConditions lets the conditions that the user names replace the rule, for an object with none of the usual ones.
+	yieldsToConditions bool
 }
 
 // ruleFor asks each family in turn.
 func ruleFor(obj *kube.Object) rule {
 	group, kind := obj.GroupVersionKind().Group, obj.GetKind()
 	for _, family := range []func(group, kind string, obj *kube.Object) rule{
-		spacesRule, argoCDRule, fleetRule, olmRule, fluxRule, kubernetesRule, crossplaneRule,
+		spacesRule, argoCDRule, fleetRule, olmRule, fluxRule, kubernetesRule, crossplaneRule, gatewayRule, promoterRule,
 	} {
 		if found := family(group, kind, obj); found.judge != nil {
 			return found
 		}
 	}
-	return rule{judge: judgeConditions}
+	return customRule(obj)
 }
 
 // Judge applies the built-in rule for the object's kind, without reading its children.

@@ -96,7 +96,10 @@ func showsCurrentSpec(obj *kube.Object) bool {
 	stamped := func(fields kube.Fields) bool {
 		return fmt.Sprint(fields["observedGeneration"]) == strconv.FormatInt(obj.GetGeneration(), 10)
 	}
-	return stamped(status) || slices.ContainsFunc(kube.Maps(status, "conditions"), stamped) || statusIsNewerThanSpec(obj)
+	hasStampedCondition := func(report kube.Fields) bool { return slices.ContainsFunc(kube.Maps(report, "conditions"), stamped) }
+	// A route of the Gateway API has conditions for each of its parents.
+	reports := append(kube.Maps(status, "parents"), status)
+	return stamped(status) || slices.ContainsFunc(reports, hasStampedCondition) || statusIsNewerThanSpec(obj)
 }
 
 // statusIsNewerThanSpec goes by the API server's times in managedFields. They are whole seconds, so equal times prove nothing.

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// acceptSuspendedAnnotation is the user's, on an Application. It is outside the prefix of the provider's own marks.
+	// acceptSuspendedAnnotation is the user's, on an Application or a custom resource. It is outside the prefix of our own marks.
 	acceptSuspendedAnnotation = "readiness.idp-bridge.io/accept-suspended"
 	ignoreHealthAnnotation    = "argocd.argoproj.io/ignore-healthcheck"
 	// queueLabel is on a Job that Kueue keeps suspended until its turn comes.

@@ -135,8 +135,7 @@ func (t Target) judge(ctx context.Context, view clusters.View, node *Node) {
 	default:
 		node.Verdict = t.ReadyWhen.readyVerdict(obj)
 	}
-	// For a kind that has no rule, the conditions that the user names are the evidence.
-	if node.State == Ready || (node.noEvidence && len(t.Conditions) > 0) {
+	if node.State == Ready || t.conditionsAreTheEvidence(obj) {
 		node.Verdict = t.judgeConditions(obj)
 	}
 	if t.FailedWhen != nil && (!stale || t.FailedWhen.readsGeneration()) {
@@ -147,6 +146,11 @@ func (t Target) judge(ctx context.Context, view clusters.View, node *Node) {
 	if node.State == Ready {
 		node.Values, node.Verdict = Outputs(obj, t.Outputs)
 	}
+}
+
+// conditionsAreTheEvidence reports whether the conditions that the user names replace the rule, and do not just add to it.
+func (t Target) conditionsAreTheEvidence(obj *kube.Object) bool {
+	return len(t.Conditions) > 0 && t.ReadyWhen == nil && ruleFor(obj).yieldsToConditions && judgeConditions(obj).noEvidence
 }
 
 func (t Target) judgeConditions(obj *kube.Object) Verdict {
