@@ -61,6 +61,7 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the client for %s: %w", config.Host, err)
 	}
+	client.Client.Transport = pluginTransport{config.ExecProvider, client.Client.Transport}
 	return &Client{rest: client}, nil
 }
 

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -74,11 +75,25 @@ func (c Connection) RESTConfig() (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("checking the connection's settings: %w", err)
 	}
+	if len(config.CAData) > 0 && !x509.NewCertPool().AppendCertsFromPEM(config.CAData) {
+		source := "the kubeconfig's certificate-authority-data"
+		if c.CACertificate != "" {
+			source = "cluster_ca_certificate"
+		}
+		return nil, fmt.Errorf("%s holds no PEM certificate that can be read: copy the cluster's CA again, whole", source)
+	}
 	config.QPS, config.Burst = float32(c.QPS), cmp.Or(c.Burst, c.QPS)
 	if path := config.BearerTokenFile; path != "" {
 		c.Tokens = tokenFile(path)
 		config.BearerToken, config.BearerTokenFile = "", ""
 	}
+	// As in kubectl, a token wins over an auth-provider.
+	if config.AuthProvider != nil && c.Tokens == nil && config.BearerToken == "" {
+		if c.Tokens, err = authProviderLogin(user); err != nil {
+			return nil, err
+		}
+	}
+	config.AuthProvider = nil
 	if c.Tokens != nil {
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return bearerTransport{c.Tokens, next} })
 	}

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -49,6 +50,8 @@ func (c Connection) selectContext(config *api.Config) (*api.Cluster, *api.AuthIn
 	name := cmp.Or(c.Context, config.CurrentContext)
 	selected := config.Contexts[name]
 	switch {
+	case len(config.Clusters)+len(config.Contexts) == 0:
+		return nil, nil, errors.New("the kubeconfig is empty: it has no cluster and no context. Check the step that writes it")
 	case name == "" && c.ContextCluster != "":
 		selected = &api.Context{}
 	case name == "":
@@ -73,7 +76,10 @@ func quotedKeys[T any](entries map[string]T) string {
 	return fmt.Sprintf("%q", slices.Sorted(maps.Keys(entries)))
 }
 
-var yamlLine = regexp.MustCompile(`yaml: (line \d+)`)
+var (
+	yamlLine  = regexp.MustCompile(`yaml: (line \d+)`)
+	codeFence = regexp.MustCompile("(?m)^\\s*```")
+)
 
 // parseKubeconfig passes on only the position of a mistake: client-go's message can quote credentials.
 func parseKubeconfig(text string) (*api.Config, error) {
@@ -85,6 +91,12 @@ func parseKubeconfig(text string) (*api.Config, error) {
 	if err == nil || errors.Is(err, errYAMLTooLarge) {
 		return config, err
 	}
+	if codeFence.MatchString(CleanText(text)) {
+		return nil, errors.New("the kubeconfig is wrapped in a Markdown code fence: remove the lines that start with ```")
+	}
+	if field := corruptBase64(text); field != "" {
+		return nil, fmt.Errorf("in the kubeconfig, %s is not valid base64: copy it again, whole and on one line", field)
+	}
 	if line := yamlLine.FindStringSubmatch(err.Error()); line != nil {
 		return nil, fmt.Errorf("the kubeconfig is not valid YAML at %s", line[1])
 	}
@@ -92,6 +104,21 @@ func parseKubeconfig(text string) (*api.Config, error) {
 		return nil, errors.New("the text is not a kubeconfig: give a file's path as config_path, and decode base64 first")
 	}
 	return nil, errors.New("the text is not a valid kubeconfig: `kubectl config view --kubeconfig FILE` shows what is wrong")
+}
+
+// corruptBase64 names the first certificate or key that cannot be decoded, or is "".
+func corruptBase64(text string) string {
+	config, _ := ParseYAML[Fields](text)
+	for _, kind := range []string{"cluster", "user"} {
+		for _, entry := range Maps(config, kind+"s") {
+			for _, field := range []string{"certificate-authority-data", "client-certificate-data", "client-key-data"} {
+				if _, err := base64.StdEncoding.DecodeString(String(entry, kind, field)); err != nil {
+					return fmt.Sprintf("the %s of %s %q", field, kind, String(entry, "name"))
+				}
+			}
+		}
+	}
+	return ""
 }
 
 func loadKubeconfigs(paths []string) (*api.Config, error) {

@@ -70,7 +70,7 @@ func CurrentToken(ctx context.Context, config *rest.Config) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := wrapped.RoundTrip(req); !errors.Is(err, errProbed) { //nolint:bodyclose // The probe returns no response.
+	if _, err := (pluginTransport{config.ExecProvider, wrapped}).RoundTrip(req); !errors.Is(err, errProbed) { //nolint:bodyclose // The probe returns no response.
 		return "", err
 	}
 	if token, isBearer := strings.CutPrefix(probe.authorization, "Bearer "); isBearer {
