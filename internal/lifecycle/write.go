@@ -24,6 +24,9 @@ func (m Manager) write(ctx context.Context, change Change) (applied Applied, err
 		return Applied{}, fmt.Errorf("another resource in this configuration also creates %s in cluster %q: give one of them another name",
 			ref, ref.Cluster)
 	}
+	if change, err = m.disownMoved(ctx, change); err != nil {
+		return Applied{}, err
+	}
 	prepared, err := m.beforeUpdate(ctx, change)
 	if err != nil {
 		m.undoBeforeUpdate(ctx, ref.Cluster, prepared, nil)

@@ -20,3 +20,11 @@ resource "idp_object" "scratch" {
   delete_contents = true
   yaml            = yamlencode({ apiVersion = "v1", kind = "Namespace", metadata = { name = "scratch" } })
 }
+
+# default_namespace serves YAML that names none. A create gives a missing namespace 30 seconds, or failure_grace, to appear.
+# A waiting object takes one of Terraform's ten parallel slots, so refer to the Namespace where you can.
+resource "idp_object" "settings" {
+  cluster           = idp_spaces_control_plane.prod.id
+  default_namespace = idp_object.scratch.name
+  yaml              = yamlencode({ apiVersion = "v1", kind = "ConfigMap", metadata = { name = "settings" }, data = { region = "eu-west-1" } })
+}

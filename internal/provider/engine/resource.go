@@ -60,8 +60,10 @@ type Definition[M any] struct {
 	// ValidateModel, if set, checks rules that span blocks. It sees no defaults, and reads what is unknown as unset.
 	// Terraform validates again once that is known.
 	ValidateModel func(config *M) error
-	// MoveFrom, if set, allows moved blocks from other providers. It returns the arguments that find the object.
+	// MoveFrom, if set, allows moved blocks from other types. It returns the arguments that find the object.
 	MoveFrom func(otherstate.Resource) (map[string]string, error)
+	// MovesWhole says that MoveFrom returns the whole declaration, so that no import follows. Plan then has to find the object.
+	MovesWhole bool
 	// Plan, if set, completes or refuses a plan. It neither writes nor waits.
 	Plan func(ctx context.Context, op *Operation, p *Planning[M]) error
 	// PlanDestroy, if set, warns of what a destroy or a replacement would take along, or refuses it. It

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -20,14 +21,14 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-// MovedState is embedded by the models of types that a moved block can reach from another provider.
+// MovedState is embedded by the models of types that a moved block can reach from another type.
 type MovedState struct {
 	InheritedFrom []string `tfsdk:"inherited_from"`
 }
 
 // InheritedFromAttribute is the attribute of MovedState.
 func InheritedFromAttribute() schema.Attribute {
-	attribute := tfschema.ComputedList("After a `moved` block from another provider's type: the field managers whose field ownership the " +
+	attribute := tfschema.ComputedList("After a `moved` block from another type: the field managers whose field ownership the " +
 		"next apply ends. Null otherwise.")
 	attribute.PlanModifiers = []planmodifier.List{plannedNull{}}
 	return attribute
@@ -40,12 +41,12 @@ func (plannedNull) PlanModifyList(_ context.Context, _ planmodifier.ListRequest,
 	resp.PlanValue = types.ListNull(types.StringType)
 }
 
-// MoveState serves moved blocks between a type's two names, and from other providers' types.
+// MoveState serves moved blocks between a type's two names, and from other types.
 // OpenTofu sends no provider address, so the type's name has to do.
 func (r *managedResource[M]) MoveState(ctx context.Context) []resource.StateMover {
 	return []resource.StateMover{
 		{SourceSchema: new(r.buildSchema(ctx)), StateMover: r.moveFromOtherName},
-		{StateMover: r.moveFromOtherProvider},
+		{StateMover: r.moveFromOtherType},
 	}
 }
 
@@ -58,9 +59,9 @@ func (r *managedResource[M]) moveFromOtherName(ctx context.Context, req resource
 	}
 }
 
-// moveFromOtherProvider takes only the object's identity from the old state, so no credential
-// comes along. The Read that follows imports the rest.
-func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
+// moveFromOtherType takes the object's identity from the old state, and no credential. Unless the type has MovesWhole,
+// the Read that follows imports the rest.
+func (r *managedResource[M]) moveFromOtherType(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
 	if r.MoveFrom == nil || req.SourceRawState == nil || !otherstate.Knows(req.SourceTypeName) {
 		return
 	}
@@ -68,6 +69,9 @@ func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req reso
 	var values map[string]string
 	if err == nil {
 		values, err = r.MoveFrom(old)
+	}
+	if err == nil && old.Own != nil {
+		err = r.keepArguments(*old.Own, values)
 	}
 	if err != nil {
 		resp.Diagnostics.AddError(fmt.Sprintf("Cannot move %s to %s", req.SourceTypeName, r.typeName), tfschema.Sentence(err))
@@ -77,17 +81,44 @@ func (r *managedResource[M]) moveFromOtherProvider(ctx context.Context, req reso
 	for name, value := range values {
 		if _, isBool := r.Attributes[name].(schema.BoolAttribute); isBool {
 			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root(name), value == "true")...)
-		} else if !slices.Contains(r.Identity, name) {
+		} else if r.MovesWhole || !slices.Contains(r.Identity, name) {
 			resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root(name), tfschema.StringOrNull(value))...)
 		}
 	}
-	resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root("inherited_from"), old.Managers)...)
-	remembered := memory{MovedFrom: &movedObject{Namespace: old.Namespace, UID: old.UID}}
+	// Even an empty list is not null, and so marks the resource as moved.
+	resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root("inherited_from"), append([]string{}, old.Managers...))...)
+	var remembered memory
+	if r.MovesWhole {
+		resp.TargetState.Raw = r.withID(resp.TargetState.Raw)
+	} else {
+		remembered.MovedFrom = &movedObject{Namespace: old.Namespace, UID: old.UID}
+	}
 	remembered.save(ctx, resp.TargetPrivate, &resp.Diagnostics)
 	r.setIdentity(ctx, resp.TargetState.Raw, resp.TargetIdentity, &resp.Diagnostics)
 }
 
-// movedObject is what another provider's state says of its object, besides the name. Either may be empty.
+// keepArguments adds to values the arguments that this type shares with one of our others, so that the plan shows any change to them.
+func (d *Definition[M]) keepArguments(old otherstate.Own, values map[string]string) error {
+	if d.Attributes["managed_by"] != nil {
+		values["managed_by"] = old.ManagedBy
+	}
+	for _, name := range old.Enabled {
+		if d.Attributes[name] != nil {
+			values[name] = "true"
+		} else if name == "deletion_protection" {
+			return errors.New("it has deletion protection, and this type has none: set deletion_protection = false and apply that alone, " +
+				"then move it. A lifecycle block with prevent_destroy can take its place")
+		}
+	}
+	return nil
+}
+
+// awaitsCluster reports whether a move has left it to the plan to say which cluster the object is in.
+func (d *Definition[M]) awaitsCluster(state tftypes.Value) bool {
+	return d.MovesWhole && tfschema.AttributesOf(state)["cluster"].IsNull()
+}
+
+// movedObject is what the old state says of its object, besides the name. Either may be empty.
 // A move has no connection, so the check against the cluster comes later.
 type movedObject struct {
 	Namespace string `json:"namespace,omitempty"`

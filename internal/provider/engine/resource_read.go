@@ -24,6 +24,7 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 	at, presence, err := r.read(ctx, &resp.State, earlier, diags)
 	r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags)
 	switch {
+	case r.awaitsCluster(req.State.Raw):
 	case errors.Is(err, clusters.ErrUnknown) && !tfschema.AttributesOf(req.State.Raw)["id"].IsNull():
 		diags.AddWarning("Could not check for changes", fmt.Sprintf("The %s is assumed to be unchanged, because %s.",
 			r.subject(req.State.Raw), clusters.ErrUnknown))
@@ -48,7 +49,7 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 	case !tfschema.AttributesOf(req.State.Raw)["inherited_from"].IsNull():
 		// Dropping it would orphan an object that is merely somewhere else.
 		diags.AddError("Cannot find the moved "+r.subject(req.State.Raw),
-			"Check that the provider's connection and namespace lead to where the old provider made it.")
+			"Check that the provider's connection and namespace lead to where the old resource made it.")
 	case at.moved():
 		remembered.Elsewhere = r.noteElsewhere(at, presence, req.State.Raw, diags)
 	default:

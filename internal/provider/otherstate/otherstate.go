@@ -1,5 +1,5 @@
-// Package otherstate reads which object a resource of another Terraform provider stands for, from
-// that resource's state. It returns no credential, and its errors quote no value.
+// Package otherstate reads which object a resource of another type stands for, from that resource's state.
+// It returns no value of a Secret, and its errors quote no value.
 package otherstate
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
-// Resource is another provider's resource.
+// Resource is the source of a moved block.
 type Resource struct {
 	// Ref has no name for a cluster or a repository of the argocd provider, which does not know its Secret.
 	kube.Ref
@@ -27,6 +27,10 @@ type Resource struct {
 	IsCluster bool
 	// Repository is set for a repository or a credential template.
 	Repository *Repository
+	// Declared is the manifest, if the state has one and it is no Secret.
+	Declared *kube.Object
+	// Own is set for a type of this provider.
+	Own *Own
 }
 
 // Repository is what Argo CD finds a repository by. The URL is empty for a Secret whose data is not in state.
@@ -52,6 +56,16 @@ var readers = map[string]func(state kube.Fields) Resource{
 	"argocd_project":                argoCDObject(kinds.AppProject),
 	"argocd_repository":             argoCDRepository,
 	"argocd_repository_credentials": argoCDTemplate,
+
+	"idp_object":                 anyObject,
+	"idp_argocd_application":     typedObject,
+	"idp_argocd_application_set": typedObject,
+	"idp_argocd_project":         typedObject,
+	"idp_fleet_cluster":          typedObject,
+	"idp_fleet_git_repo":         typedObject,
+	"idp_spaces_control_plane":   typedObject,
+	"spaces_control_plane":       typedObject,
+	"idp_spaces_group":           typedObject,
 }
 
 // Knows reports whether Read understands a type.
@@ -65,7 +79,7 @@ func Read(typeName string, stateJSON []byte) (Resource, error) {
 	}
 	r := readers[typeName](state)
 	if r.Kind == "" || cmp.Or(r.Name, r.url()) == "" {
-		return Resource{}, errors.New("its state does not name an object: apply once with the old provider, or use import in place of moved")
+		return Resource{}, errors.New("its state does not name an object: apply once with the old resource, or use import in place of moved")
 	}
 	if redact.URL(r.url()) != r.url() || redact.Text(r.ClusterName) != r.ClusterName {
 		return Resource{}, errors.New("its URL holds a credential, which would be stored in state: " +
@@ -97,6 +111,7 @@ func fromManifest(manifest kube.Fields, managers ...string) Resource {
 	}
 	r := Resource{Ref: kube.RefOf(obj), UID: string(obj.GetUID()), Managers: managers}
 	if r.Type != kube.Secret {
+		r.Declared = obj
 		return r
 	}
 	switch secretType := kube.String(manifest, "metadata", "labels", kinds.SecretTypeLabel); secretType {
@@ -122,6 +137,7 @@ func kubectlManifest(state kube.Fields) Resource {
 	}
 	r := fromManifest(objects[0].Object, cmp.Or(kube.String(state, "field_manager"), "kubectl"), "kubectl-client-side-apply", sdkManager)
 	r.Namespace = cmp.Or(kube.String(state, "override_namespace"), r.Namespace, kube.String(state, "namespace"))
+	objects[0].SetNamespace(r.Namespace)
 	r.UID = cmp.Or(kube.String(state, "live_uid"), kube.String(state, "uid"))
 	return r
 }

@@ -20,7 +20,7 @@ func FuzzRead(f *testing.F) {
 			if err != nil && strings.Contains(err.Error(), secret) {
 				t.Errorf("%s: the error quotes the state: %v", typeName, err)
 			}
-			if err == nil && (r.Kind == "" || r.Name+r.url() == "" || len(r.Managers) == 0) {
+			if err == nil && (r.Kind == "" || r.Name+r.url() == "" || (len(r.Managers) == 0 && r.Own == nil)) {
 				t.Errorf("%s: %+v names no object", typeName, r)
 			}
 		}

@@ -24,6 +24,7 @@ type anyObjectModel struct {
 	ruleModel
 	Cluster            types.String      `tfsdk:"cluster"`
 	YAML               types.String      `tfsdk:"yaml"`
+	DefaultNamespace   types.String      `tfsdk:"default_namespace"`
 	DeletionProtection types.Bool        `tfsdk:"deletion_protection"`
 	Abandon            types.Bool        `tfsdk:"abandon_managed_resources"`
 	DeleteContents     types.Bool        `tfsdk:"delete_contents"`
@@ -62,10 +63,11 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 			return err
 		})
 	yaml.PlanModifiers = []planmodifier.String{sameManifest{}}
-	return engine.ForObject(engine.Definition[anyObjectModel]{
+	return withMoves(engine.ForObject(engine.Definition[anyObjectModel]{
 		Name: "object", Noun: "object",
 		Description: "Any one Kubernetes object, in any named cluster. " +
-			"It plans before its cluster or its CRD exists, and an apply ends when it is ready.\n\n" + guardedKinds,
+			"It plans before its cluster or its CRD exists, and an apply ends when it is ready. A create waits for a missing namespace " +
+			"until this run has created nothing for 30 seconds, or `failure_grace`.\n\n" + guardedKinds,
 		Identity: []string{"cluster", "api_version", "kind", "namespace", "name"}, IDSeparator: ",", MutableIdentity: true,
 		Volatile:         []string{"values"},
 		OptionalIdentity: []string{"namespace"},
@@ -73,8 +75,10 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 		ProtectedBy:      "deletion_protection",
 		Timeout:          20 * time.Minute,
 		Attributes: tfschema.Merged(ruleAttributes(), tfschema.Attributes{
-			"cluster": tfschema.ForcesReplacement(tfschema.DefaultedString("Where the object is: "+tfschema.ClusterNames,
-				clusters.Kubernetes, clusters.ValidateName)),
+			"cluster": tfschema.DefaultedString("Where the object is: "+tfschema.ClusterNames+" Changing it forces replacement.",
+				clusters.Kubernetes, clusters.ValidateName),
+			"default_namespace": tfschema.OptionalString("The namespace of the object if the YAML names none, and its kind has one. "+
+				"A change that puts the object in another namespace forces replacement.", tfschema.IsDNSLabel),
 			"yaml":          yaml,
 			"ignore_fields": engine.IgnoreFieldsAttribute(),
 			"deletion_protection": tfschema.DefaultedBool(
@@ -99,13 +103,14 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 		},
 		Plan:           planAnyObject,
 		CreatesCluster: planeDeclaredBy,
+		MoveFrom:       moveToAnyObject, MovesWhole: true,
 	}, engine.Object[anyObjectModel]{
 		AnyKind:       true,
 		NotInManifest: []string{"cluster", "ignore_fields", "conditions", "ready_when", "failed_when", "outputs"},
 		Await:         awaitAnyObject,
 		Export:        exportAnyObject,
 		Consent:       anyObjectConsent,
-	})
+	}))
 }
 
 // sameManifest keeps the text in state while the new text means the same.
@@ -119,28 +124,41 @@ func (sameManifest) PlanModifyString(_ context.Context, req planmodifier.StringR
 	}
 }
 
-func planAnyObject(_ context.Context, op *engine.Operation, p *engine.Planning[anyObjectModel]) error {
+func planAnyObject(ctx context.Context, op *engine.Operation, p *engine.Planning[anyObjectModel]) error {
 	if err := op.Clusters.Transport(p.Planned.ClusterName()).Require(clusters.AnyKind, "An idp_object on the hub"); err != nil {
 		return err
 	}
-	if !p.Known("yaml") {
-		return nil
-	}
 	ref := kube.RefOf(p.Planned.ToObject(op))
-	for name, value := range map[string]string{"api_version": ref.APIVersion, "kind": ref.Kind, "namespace": ref.Namespace, "name": ref.Name} {
-		p.Outputs[name] = tfschema.StringOrNull(value)
-	}
-	if p.Prior != nil {
-		// It is still the same object in another version of its API, and if its kind has no namespace, in any.
-		before := kube.RefOf(p.Prior.ToObject(op))
-		namespaced := p.Prior.Ref == nil || !p.Prior.Ref.Namespace.IsNull()
-		if before.GroupKind() != ref.GroupKind() || before.Name != ref.Name || (namespaced && before.Namespace != ref.Namespace) {
-			p.ReplacedBy = "yaml"
-		} else if p.Prior.Ref != nil && p.Prior.Ref.APIVersion.ValueString() != ref.APIVersion {
-			p.UnknownOutputs = []string{"ref"}
+	identified := p.Known("yaml") && (ref.Namespace != "" || p.Known("default_namespace"))
+	if identified {
+		if err := lifecycle.RequireNamespace(ref); err != nil {
+			return err
+		}
+		for name, value := range map[string]string{"api_version": ref.APIVersion, "kind": ref.Kind, "namespace": ref.Namespace, "name": ref.Name} {
+			p.Outputs[name] = tfschema.StringOrNull(value)
 		}
 	}
+	switch prior := p.Prior; {
+	case prior == nil:
+	case prior.justMoved():
+		return planMoved(ctx, op, p, identified)
+	case !prior.Cluster.Equal(p.Planned.Cluster):
+		p.ReplacedBy = "cluster" // The schema cannot say so, because a move may change it.
+	case !identified:
+	case !sameObject(kube.RefOf(prior.ToObject(op)), ref, prior.Ref == nil || !prior.Ref.Namespace.IsNull()):
+		p.ReplacedBy = "yaml"
+		if prior.YAML.Equal(p.Planned.YAML) {
+			p.ReplacedBy = "default_namespace" // Terraform replaces only for an argument that has changed.
+		}
+	case prior.Ref != nil && prior.Ref.APIVersion.ValueString() != ref.APIVersion:
+		p.UnknownOutputs = append(p.UnknownOutputs, "ref")
+	}
 	return nil
+}
+
+// sameObject holds across the versions of an API, and for a kind that has no namespace, across namespaces.
+func sameObject(a, b kube.Ref, namespaced bool) bool {
+	return a.GroupKind() == b.GroupKind() && a.Name == b.Name && (!namespaced || a.Namespace == b.Namespace)
 }
 
 // planeDeclaredBy is the cluster name of a ControlPlane in the provider's Space, and "" for any other object.
@@ -156,6 +174,9 @@ func (m *anyObjectModel) ClusterName() string { return m.Cluster.ValueString() }
 
 func (m *anyObjectModel) ToObject(*engine.Operation) *kube.Object {
 	if obj, err := lifecycle.ParseManifest(m.YAML.ValueString()); err == nil {
+		if obj.GetNamespace() == "" && !(kube.Scopes{}).IsClusterScoped(kube.RefOf(obj).Type) {
+			obj.SetNamespace(m.DefaultNamespace.ValueString())
+		}
 		return obj
 	}
 	// An import has only the identity so far. Any other text has been validated.
@@ -168,6 +189,9 @@ func (m *anyObjectModel) FromObject(obj *kube.Object, importing bool) error {
 	}
 	if importing {
 		obj = lifecycle.Declarable(obj)
+	} else if written, err := lifecycle.ParseManifest(m.YAML.ValueString()); err == nil {
+		obj = obj.DeepCopy()
+		obj.SetNamespace(written.GetNamespace()) // One that default_namespace has added is no drift.
 	}
 	manifest, err := lifecycle.Manifest(obj)
 	m.YAML = tfschema.StringOrNull(manifest)
