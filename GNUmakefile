@@ -31,7 +31,7 @@ test-faults: ## Run every case of the fault sweeps
 	@$(SANDBOX) fetch
 	IDP_FAULTS=all $(TEST) -timeout=4h -v -run='^TestFaults' ./internal/acceptance
 
-bench: ## Measure this provider, hashicorp/kubernetes and the floor. ONLY=peer, fleet or wait picks a part
+bench: ## Measure this provider, hashicorp/kubernetes and the floor. ONLY=peer, objects, fleet or wait picks a part
 	@$(SANDBOX) bench $(ONLY)
 
 sandbox-up: ## Leave the servers running, with kubeconfigs and an environment file in .sandbox

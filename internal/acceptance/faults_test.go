@@ -87,6 +87,25 @@ func mainJob(w *world, credentials string) func() {
 	}
 }
 
+// filesOnHub declares a ConfigMap of each name, the last in a later wave. Its check ends with a destroy, which has to find them all.
+func filesOnHub(w *world, value string, names ...string) func() {
+	var documents []string
+	for i, name := range names {
+		documents = append(documents, entry(name, value, i/(len(names)-1)))
+	}
+	w.config(w.objects("this", `cluster = "argocd"`, documents...))
+	return func() {
+		w.planIsEmpty()
+		for _, name := range names {
+			w.equal("the value in "+name, w.onHub(name), value)
+		}
+		w.run("destroy")
+		for _, name := range append(names, "dropped") {
+			w.expectExists(platform.Hub, w.configMap(name), false)
+		}
+	}
+}
+
 var scenarios = []scenario{
 	{"main job", "apply", 42, func(w *world) func() { return mainJob(w, "") }},
 	{"main job on Cloud and REST", "apply", 60, func(w *world) func() {
@@ -112,6 +131,14 @@ var scenarios = []scenario{
 			w.noRequest(w.toHub, "DELETE")
 			w.noRequestAtAll(w.toHost)
 		}
+	}},
+	{"a file of objects", "apply", 35, func(w *world) func() {
+		return filesOnHub(w, "1", "a", "b", "c")
+	}},
+	{"update of a file of objects", "apply", 39, func(w *world) func() {
+		filesOnHub(w, "1", "a", "b", "dropped")
+		w.apply()
+		return filesOnHub(w, "2", "a", "b", "c")
 	}},
 	{"update of the main job", "apply", 40, func(w *world) func() {
 		mainJob(w, "")

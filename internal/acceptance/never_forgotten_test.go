@@ -78,6 +78,10 @@ resource "idp_object" "custom" {
   wait_for = "none"
   TIMEOUTS
 }
+resource "idp_objects" "this" {
+  yaml = "{apiVersion: v1, kind: ConfigMap, metadata: {name: b, namespace: GROUP}}"
+  TIMEOUTS
+}
 resource "idp_secret_sync" "this" {
   namespace = "GROUP"
   name      = "copy"

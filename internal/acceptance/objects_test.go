@@ -152,3 +152,23 @@ func TestObjectsErrorsNameTheDocument(t *testing.T) {
 	w.config(w.objects("this", "", entry("a", "1", 0), `{apiVersion: v1, kind: ConfigMap, metadata: {name: b}, dta: {}}`)).
 		fails("plan", "Document 2 (line 3)", "field not declared in schema")
 }
+
+func TestObjectsAreHandedOverAndTakenBack(t *testing.T) {
+	w := newWorld(t)
+	documents := []string{configMapYAML("a", "1"), configMapYAML("b", "1")}
+	declare := func(more string) *world {
+		return w.config(w.objects("this", `cluster = "argocd"`+"\n"+more, documents...))
+	}
+	declare("").apply()
+	w.gitSyncs(documents[0], "")
+	declare(`managed_by = "gitops"`+"\n"+`failure_grace = "0s"`).fails("apply", "ConfigMap GROUP/b", "is not tracked")
+	w.gitSyncs(strings.Join(documents, "\n---\n"), "")
+	declare(`managed_by = "gitops"`).apply()
+	w.expectManager(platform.Hub, w.configMap("b"), kube.FieldManager, false)
+
+	w.gitSyncs(documents[0]+"\n---\n"+configMapYAML("b", "2"), "")
+	w.planIsEmpty()
+	declare("").planHas("overwrites what Git has changed", "data.value")
+	declare(`managed_by = "gitops"`).run("destroy")
+	w.equal("the value from Git", w.onHub("b"), "2")
+}

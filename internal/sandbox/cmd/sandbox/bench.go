@@ -39,7 +39,7 @@ func bench(ctx context.Context, only []string) error {
 	for _, part := range []struct {
 		name string
 		run  func(context.Context) error
-	}{{"wait", b.waits}, {"peer", b.againstPeer}, {"fleet", b.fleet}} {
+	}{{"wait", b.waits}, {"peer", b.againstPeer}, {"objects", b.objects}, {"fleet", b.fleet}} {
 		if len(only) == 0 || slices.Contains(only, part.name) {
 			steps = append(steps, func() error { return part.run(ctx) })
 		}
@@ -53,8 +53,19 @@ type contender struct {
 	parallelism  int
 }
 
+// column is one run of the CLI for each contender.
+type column struct {
+	title string
+	args  []string
+}
+
+var lifeColumns = []column{
+	{"apply", []string{"apply", "-auto-approve"}}, {"unchanged plan", []string{"plan", "-detailed-exitcode"}},
+	{"destroy", []string{"destroy", "-auto-approve"}},
+}
+
 func (b *benchmark) againstPeer(ctx context.Context) error {
-	return b.table(ctx, "100 control planes that each turn Ready after 10 s. Add those 10 s to the floor's apply.", 100, 10*time.Second,
+	return b.table(ctx, "100 control planes that each turn Ready after 10 s. Add those 10 s to the floor's apply.", 100, 10*time.Second, lifeColumns,
 		contender{"floor", floorPlanes, 100},
 		contender{"idp, -parallelism=100", fmt.Sprintf(idpPlanes, "ready"), 100},
 		contender{"idp, one selector gate", fmt.Sprintf(idpPlanes, "none") + selectorGate, 10},
@@ -62,22 +73,31 @@ func (b *benchmark) againstPeer(ctx context.Context) error {
 	)
 }
 
+func (b *benchmark) objects(ctx context.Context) error {
+	return b.table(ctx, "One idp_objects with 500 ConfigMaps, Services and Deployments.", 500, 0,
+		append([]column{{"first plan", []string{"plan"}}}, lifeColumns...), contender{"idp", manyObjects, 10})
+}
+
 func (b *benchmark) fleet(ctx context.Context) error {
 	registered := contender{"idp", fmt.Sprintf(idpPlanes, "ready") + registrations, 10}
 	return inOrder(
 		func() error {
-			return b.table(ctx, "100 control planes, Ready at once, each registered.", 100, 0, registered)
+			return b.table(ctx, "100 control planes, Ready at once, each registered.", 100, 0, lifeColumns, registered)
 		},
 		func() error {
-			return b.table(ctx, "1,000 control planes, Ready at once, each registered.", 1000, 0, contender{"floor", floorPlanes + floorRegistrations, 10}, registered)
+			return b.table(ctx, "1,000 control planes, Ready at once, each registered.", 1000, 0, lifeColumns,
+				contender{"floor", floorPlanes + floorRegistrations, 10}, registered)
 		},
 	)
 }
 
-func (b *benchmark) table(ctx context.Context, title string, count int, readyAfter time.Duration, contenders ...contender) error {
-	fmt.Printf("\n%s\nEach cell is wall time, API requests, the provider's peak memory, and its CPU time.\n\n| | apply | unchanged plan | destroy |\n|---|---|---|---|\n", title)
+func (b *benchmark) table(
+	ctx context.Context, title string, count int, readyAfter time.Duration, columns []column, contenders ...contender,
+) error {
+	fmt.Printf("\n%s\nEach cell is wall time, API requests, the provider's peak memory, and its CPU time.\n\n| | %s |\n|---|%s\n", title,
+		strings.Join(kube.MapSlice(columns, func(c column) string { return c.title }), " | "), strings.Repeat("---|", len(columns)))
 	for _, c := range contenders {
-		cells, err := b.row(ctx, c, count, readyAfter)
+		cells, err := b.row(ctx, c, count, readyAfter, columns)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
@@ -86,7 +106,7 @@ func (b *benchmark) table(ctx context.Context, title string, count int, readyAft
 	return nil
 }
 
-func (b *benchmark) row(ctx context.Context, c contender, count int, readyAfter time.Duration) (cells []string, err error) {
+func (b *benchmark) row(ctx context.Context, c contender, count int, readyAfter time.Duration, columns []column) (cells []string, err error) {
 	b.groups++
 	group := fmt.Sprint("bench", b.groups)
 	b.Spaces.Behave(group, sandbox.Behaviour{API: sandbox.SharedAPI, ReadyAfter: readyAfter})
@@ -107,10 +127,10 @@ func (b *benchmark) row(ctx context.Context, c contender, count int, readyAfter 
 		},
 		func() (err error) { _, err = measure(ctx, w, "init"); return err },
 	}
-	for _, args := range [][]string{{"apply", "-auto-approve"}, {"plan", "-detailed-exitcode"}, {"destroy", "-auto-approve"}} {
+	for _, column := range columns {
 		steps = append(steps, func() error {
 			before := requests()
-			cost, err := measure(ctx, w, append(args, fmt.Sprint("-parallelism=", c.parallelism))...)
+			cost, err := measure(ctx, w, slices.Concat(column.args, []string{fmt.Sprint("-parallelism=", c.parallelism)})...)
 			cells = append(cells, fmt.Sprintf("%.1f s, %d, %d MB, %.1f s", cost.wall.Seconds(), requests()-before, cost.peakKB/1024, cost.cpu().Seconds()))
 			return err
 		})

@@ -24,6 +24,31 @@ resource "idp_spaces_control_plane" "this" {
   wait_for            = "%s"
 }
 `
+	// The sandbox runs no Pods, so nothing is waited for.
+	manyObjects = `terraform {
+  required_providers {
+    idp = { source = "idp-bridge/idp" }
+  }
+}
+provider "idp" {
+  kubernetes { config_path = "hub.kubeconfig" }
+}
+locals {
+  kinds = [
+    { apiVersion = "v1", kind = "ConfigMap", data = { settings = "a = 1" } },
+    { apiVersion = "v1", kind = "Service", spec = { selector = { app = "web" }, ports = [{ name = "http", port = 80 }] } },
+    { apiVersion = "apps/v1", kind = "Deployment", spec = {
+      selector = { matchLabels = { app = "web" } }
+      template = { metadata = { labels = { app = "web" } }, spec = { containers = [{ name = "web", image = "web:1" }] } }
+    } },
+  ]
+}
+resource "idp_objects" "this" {
+  namespace = "default"
+  wait_for  = "none"
+  yaml      = join("---\n", [for i in range(COUNT) : yamlencode(merge(local.kinds[i % 3], { metadata = { name = "o${i}" } }))])
+}
+`
 	selectorGate = `resource "idp_readiness_gate" "all" {
   depends_on = [idp_spaces_control_plane.this]
   target {
