@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -51,6 +52,9 @@ func (m Manager) finish(ctx context.Context, applied Applied) (err error) {
 		err = m.finishCreate(ctx, applied)
 	default:
 		_, err = m.Patch(ctx, applied.Cluster, applied.Object, overlay(withoutMarks(applied.Object), applied.OnFinish))
+	}
+	if clusters.IsGone(err) {
+		return nil // The marks went with the object, as those of a Job do that is deleted when it ends.
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"context"
 	"maps"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
@@ -8,6 +9,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
@@ -18,5 +20,10 @@ func guards() lifecycle.Guards {
 		maps.Copy(all, ofSystem)
 	}
 	all[kube.Namespace.GroupKind()] = spaces.WithGroups(all[kube.Namespace.GroupKind()])
+	all[readiness.JobKind] = lifecycle.Guard{Await: awaitJob}
 	return all
+}
+
+func awaitJob(ctx context.Context, m lifecycle.Manager, applied lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
+	return m.Waiter.UntilJobEnds(ctx, target, applied.Object)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
@@ -39,6 +40,18 @@ type NotReadyError struct {
 }
 
 func (e *NotReadyError) Error() string { return e.Summary() + "\n" + e.Detail() }
+
+// FoundDeleted reports whether err is from a wait that saw the object go.
+func FoundDeleted(err error, ref clusters.Ref) bool {
+	if failure, ok := errors.AsType[*NotReadyError](err); ok && failure.Tree != nil {
+		for node := range failure.Tree.All() {
+			if node.deleted && node.Ref == ref {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // Unwrap tells a timeout from an interrupt.
 func (e *NotReadyError) Unwrap() error { return e.Cause }

@@ -31,6 +31,8 @@ type Node struct {
 	explainOnly bool
 	// skipped marks a child that would count if we were able to read it.
 	skipped bool
+	// deleted marks a target that the server says is gone for good.
+	deleted bool
 	// pollAt asks the wait to poll again by then, whether or not anything changes.
 	pollAt time.Time
 	events []string

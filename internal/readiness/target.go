@@ -62,6 +62,7 @@ func (t Target) Check(ctx context.Context, view clusters.View) *Node {
 		if t.UID != "" && kube.Classify(err) == kube.Gone {
 			// It existed when its UID was read, and that UID cannot come back.
 			node.Verdict = waitingf("was deleted").Terminal().WithHint("Run apply again to create it.")
+			node.deleted = true
 		}
 	case t.UID != "" && obj.GetUID() != t.UID:
 		node.Verdict = waitingf("was replaced by another object of the same name").Terminal().WithHint("Run plan again to see what changed.")

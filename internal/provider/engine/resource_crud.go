@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -14,6 +15,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 func (r *managedResource[M]) decodeModel(ctx context.Context, from tfsdk.State, diags *diag.Diagnostics) *M {
@@ -51,7 +53,7 @@ func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequ
 	if err == nil {
 		err = pending.finish(bounded, op)
 	}
-	left := pending.Written.Marked()
+	left := slices.DeleteFunc(pending.Written.Marked(), func(ref clusters.Ref) bool { return readiness.FoundDeleted(err, ref) })
 	if _, takenOver := errors.AsType[*lifecycle.TakenOverError](err); takenOver {
 		left = nil
 	}
