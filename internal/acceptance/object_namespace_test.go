@@ -11,6 +11,8 @@ func TestObjectDefaultNamespace(t *testing.T) {
 	w := newWorld(t)
 	w.provider += "\nskip_dry_run = true\n"
 	w.config(anyObject("this", inNoNamespace, `cluster = "GROUP/later"`)).fails("plan", "ConfigMap is a namespaced kind", "default_namespace")
+	w.config(`resource "idp_objects" "this" {`+"\n cluster = \"GROUP/later\"\n yaml = %q\n}", inNoNamespace).
+		fails("plan", "ConfigMap is a namespaced kind", "namespace in idp_objects")
 	w.put(plane, sandbox.OpenCRD("GROUP.example.com", "v1", "Gadget"))
 	w.config(anyObject("this", `{apiVersion: GROUP.example.com/v1, kind: Gadget, metadata: {name: a}}`, "")).
 		fails("plan", "Gadget is a namespaced kind", "default_namespace")

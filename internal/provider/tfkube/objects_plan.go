@@ -12,6 +12,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/bundle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 )
 
@@ -91,6 +92,9 @@ func planOutputs(ctx context.Context, p *objectsPlan, change bundle.Change, step
 // planSteps asks the cluster about the objects that are added or changed.
 func planSteps(ctx context.Context, op *engine.Operation, p *objectsPlan, change bundle.Change, steps []bundle.Step) error {
 	for _, step := range steps {
+		if err := lifecycle.RequireNamespace(step.Ref().Ref); err != nil {
+			return step.Explain(err)
+		}
 		if step.Prior == nil && !p.Recreates {
 			if err := op.Lifecycle.Claim(step.Ref(), true); err != nil {
 				return err
