@@ -38,7 +38,7 @@ func SplitDocuments(text string) []Document {
 		current.Reset()
 		start = 0
 	}
-	for line := range strings.Lines(stripBOMAndCRLF(text)) {
+	for line := range strings.Lines(withPlainLineEnds(text)) {
 		number++
 		line = strings.TrimPrefix(line, "\ufeff") // Files that were joined keep the byte order mark of each.
 		if documentMarker.MatchString(line) {

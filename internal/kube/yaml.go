@@ -34,7 +34,7 @@ func eachDocument(text string, visit func(document []byte) error) error {
 	if budget.spent > maxYAMLBytes {
 		return errYAMLTooLarge
 	}
-	reader := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(stripBOMAndCRLF(text))))
+	reader := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(withPlainLineEnds(text))))
 	read := func(document []byte) error {
 		if err := budget.chargeAliases(string(document)); err != nil {
 			return err
@@ -72,4 +72,9 @@ func ParseYAML[T Fields | []any](text string) (T, error) {
 		return nil
 	})
 	return found, err
+}
+
+// withPlainLineEnds also converts a lone CR. YAML takes that for a line end, so a separator after it would be missed.
+func withPlainLineEnds(text string) string {
+	return strings.ReplaceAll(stripBOMAndCRLF(text), "\r", "\n")
 }

@@ -44,3 +44,12 @@ func TestYAMLErrorsNameTheLineOfTheWholeText(t *testing.T) {
 		}
 	}
 }
+
+func TestEachKindOfLineEndSeparatesDocuments(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		text := strings.ReplaceAll("a: 1\n---\nb: 2\n", "\n", end)
+		if objects, err := ParseDocuments(text); err != nil || len(objects) != 2 || len(SplitDocuments(text)) != 2 {
+			t.Errorf("%q: got %v, %v, want two objects", text, objects, err)
+		}
+	}
+}
