@@ -41,7 +41,7 @@ func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objec
 	if err != nil || !m.Clusters.Transport(ref.Cluster).Can(clusters.AnyKind) {
 		return false, nil //nolint:nilerr // A cluster that cannot be asked has no objection.
 	}
-	var desired, live *kube.Object
+	var desired, prior, live *kube.Object
 	if change.Prior == nil {
 		desired = change.desiredFor(nil)
 		kube.OnlyIfAbsent(desired)
@@ -49,7 +49,8 @@ func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objec
 		if live, _ = m.Read(ctx, ref, change.Prior.UID); live == nil {
 			return false, nil
 		}
-		if _, takesOthers := m.priorFor(change, live); takesOthers {
+		var takesOthers bool
+		if prior, takesOthers = m.priorFor(change, live); takesOthers {
 			return false, nil // That write is a patch, and the dry run of an apply says nothing about it.
 		}
 		if desired, err = m.withOthersInLists(change, change.desiredFor(live), live, allManagedFields(live)); err != nil {
@@ -57,6 +58,9 @@ func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objec
 		}
 	}
 	err = store.DryRun(ctx, desired)
+	if live != nil && len(displacedFields(err, desired, prior, live)) > 0 {
+		return false, nil // The write removes those.
+	}
 	if certain = kube.IsDenial(err) || kube.IsSchemaError(err); !certain && !kube.IsInvalid(err) {
 		return false, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -15,10 +16,7 @@ import (
 // Observe returns live's values for the fields that declared has, and whether any of them differs.
 // What other controllers and server defaults add is left out, and so is never drift.
 func Observe(declared, live *kube.Object) (observed *kube.Object, drifted bool) {
-	// A CRD's group has a dot, and its objects are stored as they are sent.
-	group := declared.GroupVersionKind().Group
-	p := projection{dropsEmptyMaps: !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")}
-	fields, _ := p.project(declared.Object, live.Object).(kube.Fields)
+	fields, _ := projectionFor(declared).project(declared.Object, live.Object).(kube.Fields)
 	if namespace := declared.GetNamespace(); namespace != "" {
 		kube.Set(fields, namespace, "metadata", "namespace") // The server drops it from a cluster-scoped object.
 	}
@@ -29,6 +27,12 @@ func Observe(declared, live *kube.Object) (observed *kube.Object, drifted bool) 
 }
 
 type projection struct{ dropsEmptyMaps bool }
+
+func projectionFor(declared *kube.Object) projection {
+	// A CRD's group has a dot, and its objects are stored as they are sent.
+	group := declared.GroupVersionKind().Group
+	return projection{dropsEmptyMaps: !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")}
+}
 
 func (p projection) project(declared, live any) any {
 	switch want := declared.(type) {
@@ -83,12 +87,16 @@ func sameNames(declared, live []any) []any {
 	return picked
 }
 
-// isCanonicalForm reports whether live is how the server writes the quantity declared, as "500m" is for 0.5.
+// isCanonicalForm reports whether live is how Kubernetes writes the quantity or the duration declared,
+// as "500m" is for 0.5, and "1h0m0s" for "1h".
 func isCanonicalForm(declared, live any) bool {
 	text, isText := live.(string)
 	const longestQuantity = 24 // A longer one can take very long to parse.
 	if !isText || declared == live || len(fmt.Sprint(declared)) > longestQuantity || strings.ContainsAny(fmt.Sprint(declared), "eE") {
 		return false
+	}
+	if duration, err := time.ParseDuration(fmt.Sprint(declared)); err == nil && duration.String() == text {
+		return true
 	}
 	quantity, err := resource.ParseQuantity(fmt.Sprint(declared))
 	return err == nil && quantity.String() == text
@@ -148,8 +156,9 @@ func dropped(previous, desired, live kube.Fields) kube.Fields {
 		wanted, stillWanted := desired[key]
 		wasFields, nested := was.(kube.Fields)
 		liveFields, _ := live[key].(kube.Fields)
+		unchanged := reflect.DeepEqual(was, live[key]) || isCanonicalForm(was, live[key])
 		switch {
-		case !stillWanted && (reflect.DeepEqual(was, live[key]) || hasOnlyItems(kube.Maps(live, key), kube.Maps(previous, key))):
+		case !stillWanted && (unchanged || hasOnlyItems(kube.Maps(live, key), kube.Maps(previous, key))):
 			patch[key] = nil
 		case nested:
 			wantedFields, _ := wanted.(kube.Fields)

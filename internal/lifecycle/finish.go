@@ -46,12 +46,16 @@ func (m Manager) Finish(ctx context.Context, written Written) error {
 }
 
 func (m Manager) finish(ctx context.Context, applied Applied) (err error) {
+	var finished *kube.Object
 	switch {
 	case applied.InGit || Settled(applied.Object):
 	case applied.created != nil:
-		err = m.finishCreate(ctx, applied)
+		finished, err = m.finishCreate(ctx, applied)
 	default:
-		_, err = m.Patch(ctx, applied.Cluster, applied.Object, overlay(withoutMarks(applied.Object), applied.OnFinish))
+		finished, err = m.Patch(ctx, applied.Cluster, applied.Object, overlay(withoutMarks(applied.Object), applied.OnFinish))
+	}
+	if finished != nil && err == nil {
+		m.noteWait(applied, finished)
 	}
 	if clusters.IsGone(err) {
 		return nil // The marks went with the object, as those of a Job do that is deleted when it ends.
@@ -60,12 +64,12 @@ func (m Manager) finish(ctx context.Context, applied Applied) (err error) {
 }
 
 // finishCreate keeps two runs that create one object at the same time from both putting it in state.
-func (m Manager) finishCreate(ctx context.Context, applied Applied) error {
+func (m Manager) finishCreate(ctx context.Context, applied Applied) (*kube.Object, error) {
 	takenOver := false
-	err := m.Edit(ctx, applied.Ref(), applied.Object.GetUID(), func(live *kube.Object) kube.Fields {
+	finished, err := m.edited(ctx, applied.Ref(), applied.Object.GetUID(), func(live *kube.Object) kube.Fields {
 		if Settled(live) {
 			// Either the reply to our own patch was lost, or another run has finished the object in its way.
-			_, takenOver = Observe(applied.created, live)
+			_, takenOver = Observe(applied.created, m.inDeclaredSpelling(applied.desired, m.comparable(applied.desired, live)))
 			return nil
 		}
 		takenOver = recordOf(live).Write != recordOf(applied.Object).Write
@@ -75,7 +79,7 @@ func (m Manager) finishCreate(ctx context.Context, applied Applied) error {
 		return overlay(withoutMarks(live), applied.OnFinish)
 	})
 	if takenOver {
-		return &TakenOverError{Ref: applied.Ref().Ref}
+		return nil, &TakenOverError{Ref: applied.Ref().Ref}
 	}
-	return err
+	return finished, err
 }

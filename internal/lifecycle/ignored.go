@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -56,7 +55,7 @@ func (o Managed) leaveIgnored(desired, live *kube.Object, isApply bool) {
 	}
 	var owners ownership
 	if isApply {
-		owners = ownership{anyone: allManagedFields(live), us: managedFieldsOf(live, func(manager string) bool { return manager == kube.FieldManager })}
+		owners = ownershipOf(live)
 	}
 	marks := maps.Clone(kube.Map(desired.Object, "metadata", markField(desired)))
 	for _, pointer := range o.IgnoreFields {
@@ -143,7 +142,7 @@ func (c fieldCopy) inList(to, from []any, steps []string, owners ownership) {
 			*target = runtime.DeepCopyJSONValue(source)
 		} else if fields, isMap := (*target).(kube.Fields); isMap {
 			sourceFields, _ := source.(kube.Fields)
-			c.inMap(fields, sourceFields, steps[1:], owners.ofItem(live[at]))
+			c.inMap(fields, sourceFields, steps[1:], owners.at(owners.keyOf(live[at])))
 		}
 	}
 }
@@ -162,25 +161,3 @@ func pairValues(declared, live []any) []int {
 }
 
 func mapsIn(list []any) []kube.Fields { return kube.Maps(kube.Fields{"items": list}, "items") }
-
-// ownership holds the managedFields notation of one field, for all managers and for ours. Inside an atomic value both are nil.
-type ownership struct{ anyone, us kube.Fields }
-
-func (o ownership) at(key string) ownership {
-	return ownership{kube.Map(o.anyone, key), kube.Map(o.us, key)}
-}
-
-// isOthers reports whether an apply that leaves the field out keeps it. To send it would make us
-// an owner, and the next apply of its real owner would then meet a conflict.
-func (o ownership) isOthers() bool { return o.anyone != nil && o.us == nil }
-
-func (o ownership) ofItem(item any) ownership {
-	fields, _ := item.(kube.Fields)
-	for key := range o.anyone {
-		var identity kube.Fields
-		if text, isKey := strings.CutPrefix(key, "k:"); isKey && json.Unmarshal([]byte(text), &identity) == nil && contains(fields, identity) {
-			return o.at(key)
-		}
-	}
-	return ownership{}
-}

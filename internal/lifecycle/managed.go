@@ -76,6 +76,8 @@ type Applied struct {
 
 	// created is what a create declared. It is nil for an update.
 	created *kube.Object
+	// desired is what Apply was asked to write.
+	desired Managed
 }
 
 // Ref names the object.

@@ -23,6 +23,8 @@ type Manager struct {
 	Reservations *NameReservations
 	// Claims is shared in the same way.
 	Claims *Claims
+	// Baseline, if set, remembers what the server has made of the resource's writes.
+	Baseline *Baseline
 	// SameServer is set when state shows that the connection still leads to the server that the objects were on.
 	SameServer bool
 	// OtherServer is set when state shows that it leads to another. Neither is set if state does not say.
@@ -83,9 +85,16 @@ func (m Manager) Patch(ctx context.Context, cluster string, live *kube.Object, p
 // Edit patches an object with what edit makes of its current content, and starts over if the object
 // changes in between. An empty patch, or an object that is gone, is no error.
 func (m Manager) Edit(ctx context.Context, ref clusters.Ref, uid types.UID, edit func(live *kube.Object) kube.Fields) error {
-	return untilNoConflict(ctx, func() error {
-		live, err := m.Read(ctx, ref, uid)
-		if err != nil || live == nil {
+	_, err := m.edited(ctx, ref, uid, edit)
+	return err
+}
+
+// edited is Edit, and returns the object as that has left it, or nil if it is gone.
+func (m Manager) edited(
+	ctx context.Context, ref clusters.Ref, uid types.UID, edit func(live *kube.Object) kube.Fields,
+) (live *kube.Object, err error) {
+	err = untilNoConflict(ctx, func() (err error) {
+		if live, err = m.Read(ctx, ref, uid); err != nil || live == nil {
 			return err
 		}
 		patch := edit(live)
@@ -93,9 +102,10 @@ func (m Manager) Edit(ctx context.Context, ref clusters.Ref, uid types.UID, edit
 			return nil
 		}
 		kube.SetNonZero(patch, live.GetResourceVersion(), "metadata", "resourceVersion")
-		_, err = m.Patch(ctx, ref.Cluster, live, patch)
+		live, err = m.Patch(ctx, ref.Cluster, live, patch)
 		return err
 	})
+	return live, err
 }
 
 // Delete is the Deleter for a kind that needs nothing special. It never deletes a successor of the same name.

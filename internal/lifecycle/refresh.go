@@ -57,14 +57,12 @@ func (m Manager) Refresh(ctx context.Context, o Managed) (Observation, error) {
 	}
 	found.Live = live
 	found.Settled = Settled(live) && found.Presence != Deleting
-	written := o.declaredFor(live)
-	addUnfinished(written.Object, unfinishedFields(live), live.Object)
+	declared, written := o.declaredFor(live), o.declaredFor(live)
+	addUnfinished(written.Object, unfinishedFields(live), m.inDeclaredSpelling(o, live).Object)
 	if o.AlsoCompare != nil {
-		o.AlsoCompare(written, live.DeepCopy())
+		o.AlsoCompare(written, m.inDeclaredSpelling(o, live).DeepCopy())
 	}
-	declared := o.declaredFor(live)
-	compared := o.withIgnoredAsDeclared(declared, m.Guards.forComparison(o.Declared, live))
-	if observed, _ := Observe(written, compared); !Equal(observed, declared) && !o.InGit {
+	if observed, _ := Observe(written, m.inDeclaredSpelling(o, m.comparable(o, live))); !Equal(observed, declared) && !o.InGit {
 		found.Drift = m.withoutCredentials(o, observed, live)
 	}
 	return found, nil

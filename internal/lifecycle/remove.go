@@ -32,7 +32,10 @@ func (m Manager) Remove(ctx context.Context, o Managed, deleteObject Deleter) er
 			o.Ref(), m.TrackedBy(ctx, live)))
 		return nil
 	}
-	return deleteObject(ctx, o.Cluster, live)
+	if err = deleteObject(ctx, o.Cluster, live); err == nil {
+		m.Baseline.forget(o)
+	}
+	return err
 }
 
 // handedOver goes by the object and not by state, which a run can fail to save after the hand-over.

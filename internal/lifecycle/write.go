@@ -80,7 +80,7 @@ func (m Manager) writeOnce(ctx context.Context, id string, change Change) (Appli
 	if err != nil {
 		return Applied{}, err
 	}
-	applied := Applied{Cluster: ref.Cluster, Before: live, Resumed: creating && live != nil}
+	applied := Applied{Cluster: ref.Cluster, Before: live, Resumed: creating && live != nil, desired: change.Desired}
 	desired := change.desiredFor(live)
 	addRecord(desired, id, change.Desired.declaredFor(live))
 	if creating {
@@ -93,6 +93,9 @@ func (m Manager) writeOnce(ctx context.Context, id string, change Change) (Appli
 	if check := m.Guards.Of(desired).CheckWritten; check != nil && err == nil {
 		change.Desired.leaveIgnored(desired, live, false)
 		err = check(desired, applied.Object)
+	}
+	if err == nil {
+		m.noteWrite(change, desired, live, applied.Object)
 	}
 	if err != nil && creating && (applied.Resumed || applied.Object != nil) {
 		return applied, &UnfinishedError{Ref: ref, Err: err}
@@ -247,13 +250,20 @@ func (m Manager) update(ctx context.Context, store kube.Store, change Change, de
 	// The preconditions make the write fail if the object is no longer the one that was checked.
 	desired.SetUID(live.GetUID())
 	desired.SetResourceVersion(live.GetResourceVersion())
+	// A field that we drop is still ours to remove if the server has respelled it.
+	removalsFrom := func(current, next *kube.Object) kube.Fields {
+		if change.Prior == nil {
+			return removals(previous, next, current)
+		}
+		return overlay(removals(previous, next, current), removals(previous, next, m.inDeclaredSpelling(*change.Prior, current)))
+	}
 	mergePatch := func() (*kube.Object, error) {
 		// A merge patch replaces every list whole.
 		toPatch, err := m.withOthersInLists(change, desired, live, nil)
 		if err != nil {
 			return nil, err
 		}
-		cleanup := overlay(withoutMarks(live), removals(previous, toPatch, live))
+		cleanup := overlay(withoutMarks(live), removalsFrom(live, toPatch))
 		patch := overlay(cleanup, kube.KeepNulls(toPatch.Object))
 		delete(kube.Map(patch, "metadata"), "finalizers")
 		return store.Patch(ctx, kube.RefOf(desired), overlay(patch, finalizerPatch(previous, toPatch, live)))
@@ -265,7 +275,7 @@ func (m Manager) update(ctx context.Context, store kube.Store, change Change, de
 	if err != nil {
 		return nil, err
 	}
-	written, err := store.Apply(ctx, toApply)
+	written, err := applyDisplacing(ctx, store, toApply, prior, live)
 	if kube.Classify(err) == kube.Unsupported {
 		return mergePatch()
 	}
@@ -274,7 +284,7 @@ func (m Manager) update(ctx context.Context, store kube.Store, change Change, de
 	}
 	// An apply removes only fields that no other manager owns, and after an import another owns them all.
 	// For a kind that we do not know, such a field may be a controller's, so it stays.
-	if patch := overlay(removals(previous, toApply, written), finalizerPatch(previous, toApply, written)); len(patch) > 0 && !change.Desired.AnyKind {
+	if patch := overlay(removalsFrom(written, toApply), finalizerPatch(previous, toApply, written)); len(patch) > 0 && !change.Desired.AnyKind {
 		kube.Set(patch, written.GetResourceVersion(), "metadata", "resourceVersion")
 		return store.Patch(ctx, kube.RefOf(desired), patch)
 	}

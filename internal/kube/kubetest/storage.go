@@ -91,6 +91,9 @@ func (s *Store) applied(ref kube.Ref, obj *kube.Object, manager string) (*kube.O
 
 // admit checks preconditions, fills in the metadata that the server owns, and validates the rest.
 func (s *Store) admit(ref kube.Ref, next *kube.Object) error {
+	if s.Mutate != nil {
+		s.Mutate(next)
+	}
 	next.SetNamespace(ref.Namespace)
 	for _, name := range []string{"labels", "annotations", "finalizers", "ownerReferences"} {
 		if value := reflect.ValueOf(kube.Value(next.Object, "metadata", name)); !value.IsValid() || value.Len() == 0 {

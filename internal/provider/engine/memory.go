@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
@@ -17,6 +18,9 @@ const memoryKey = "memory"
 type memory struct {
 	// Server is where the object was last seen. State from before this field learns it at the next refresh.
 	Server clusters.Address `json:"server,omitzero"`
+
+	// Respellings says what the server made of the last write. State from before this field learns it at the next write.
+	Respellings lifecycle.Respellings `json:"respellings,omitempty"`
 
 	// MovedFrom is set from a moved block until a refresh has found that very object.
 	MovedFrom *movedObject `json:"movedFrom,omitempty"`

@@ -7,15 +7,18 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
 // Private state is a released format, so this text must stay readable.
 func TestPrivateStateStaysReadable(t *testing.T) {
-	const stored = `{"server":{"url":"https://a","ca":"01","namespace":"argocd"},"elsewhere":{"server":{"url":"https://b"},"namesake":true},"deleting":true}`
+	const stored = `{"server":{"url":"https://a","ca":"01","namespace":"argocd"},"elsewhere":{"server":{"url":"https://b"},"namesake":true},"deleting":true,
+		"respellings":{"uid":["0a"]}}`
 	want := memory{
-		Server:    clusters.Address{URL: "https://a", CA: "01", Namespace: "argocd"},
-		Elsewhere: &elsewhere{Server: clusters.Address{URL: "https://b"}, Namesake: true},
-		Deleting:  true,
+		Server:      clusters.Address{URL: "https://a", CA: "01", Namespace: "argocd"},
+		Elsewhere:   &elsewhere{Server: clusters.Address{URL: "https://b"}, Namesake: true},
+		Deleting:    true,
+		Respellings: lifecycle.Respellings{"uid": {"0a"}},
 	}
 	var got memory
 	if err := json.Unmarshal([]byte(stored), &got); err != nil {

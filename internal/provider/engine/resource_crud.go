@@ -61,7 +61,7 @@ func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequ
 	if err == nil || taints {
 		r.store(ctx, req.Plan, c.Planned, &resp.State, diags)
 		r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags)
-		r.rememberServer(ctx, c.Planned, resp.Private, diags)
+		r.rememberWrite(ctx, op, c.Planned, resp.Private, diags)
 	}
 	if err == nil {
 		return
@@ -75,9 +75,9 @@ func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequ
 	diags.Append(f.Diagnostic(err))
 }
 
-// rememberServer is for a write that has reached its server. It may follow an interrupt.
-func (r *managedResource[M]) rememberServer(ctx context.Context, m *M, private privateState, diags *diag.Diagnostics) {
-	remembered := memory{Server: loadMemory(ctx, private, diags).Server}
+// rememberWrite is for a write that has reached its server. It may follow an interrupt.
+func (r *managedResource[M]) rememberWrite(ctx context.Context, op *Operation, m *M, private privateState, diags *diag.Diagnostics) {
+	remembered := memory{Server: loadMemory(ctx, private, diags).Server, Respellings: op.Lifecycle.Baseline.Saved()}
 	r.locate(context.WithoutCancel(ctx), m, remembered).remember(&remembered)
 	remembered.save(ctx, private, diags)
 }
@@ -142,11 +142,12 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 	defer cancel()
 	op := r.Session.beginApplying(ctx, diags, baseOf(c.Planned).FailureGrace)
 	at.tell(op)
+	op.Lifecycle.Baseline.Load(remembered.Respellings)
 	pending, err := r.Write(bounded, op, c)
 	if err == nil {
 		err = pending.finish(bounded, op)
 		r.store(ctx, req.Plan, c.Planned, &resp.State, diags)
-		r.rememberServer(ctx, c.Planned, resp.Private, diags)
+		r.rememberWrite(ctx, op, c.Planned, resp.Private, diags)
 	} else if pending.PriorHasProgress {
 		diags.Append(resp.State.Set(ctx, c.Prior)...)
 		resp.State.Raw = r.withLocalArguments(resp.State.Raw, req.Plan.Raw)

@@ -53,7 +53,8 @@ func (r *managedResource[M]) MoveState(ctx context.Context) []resource.StateMove
 func (r *managedResource[M]) moveFromOtherName(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
 	if slices.Contains(r.typeNames(), req.SourceTypeName) && req.SourceState != nil {
 		resp.TargetState.Raw = req.SourceState.Raw
-		remembered := memory{Server: loadMemory(ctx, req.SourcePrivate, &resp.Diagnostics).Server}
+		source := loadMemory(ctx, req.SourcePrivate, &resp.Diagnostics)
+		remembered := memory{Server: source.Server, Respellings: source.Respellings}
 		remembered.save(ctx, resp.TargetPrivate, &resp.Diagnostics)
 		r.setIdentity(ctx, resp.TargetState.Raw, resp.TargetIdentity, &resp.Diagnostics)
 	}

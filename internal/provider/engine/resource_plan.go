@@ -93,6 +93,7 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 		return
 	}
 	op := r.Session.Begin(ctx, diags, types.StringNull())
+	op.Lifecycle.Baseline.Load(remembered.Respellings)
 	if p.Planned != nil {
 		r.planWrite(ctx, op, req, p, &remembered)
 	}

@@ -18,7 +18,7 @@ import (
 func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
 	earlier := loadMemory(ctx, req.Private, diags)
-	remembered := memory{Server: earlier.Server}
+	remembered := memory{Server: earlier.Server, Respellings: earlier.Respellings}
 	defer remembered.save(ctx, resp.Private, diags)
 	defer r.Session.claims.Busy()()
 	at, presence, err := r.read(ctx, &resp.State, earlier, diags)
@@ -69,6 +69,7 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, remem
 	at := r.locate(ctx, m, remembered)
 	op := r.Session.Begin(ctx, diags, types.StringNull())
 	at.tell(op)
+	op.Lifecycle.Baseline.Load(remembered.Respellings)
 	importing := baseOf(m).Imported()
 	presence, err := r.Refresh(ctx, op, m)
 	if err != nil || !presence.Exists() {
