@@ -94,7 +94,8 @@ func (s *Script) Run(obj map[string]any) (Health, error) {
 	}
 	switch result := state.Get(-1).(type) {
 	case *lua.LTable:
-		return Health{Status: Status(lua.LVAsString(result.RawGetString("status"))), Message: lua.LVAsString(result.RawGetString("message"))}, nil
+		text := func(field string) string { return lua.LVAsString(result.RawGetString(field)) }
+		return Health{Status: Status(text("status")), Message: text("message")}, nil
 	case *lua.LNilType:
 		return Health{}, nil
 	default:

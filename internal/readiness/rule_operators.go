@@ -40,8 +40,10 @@ var operatorTroubles = map[string]conditionState{
 // unreportedKinds are configuration that gets no status, or gets one only later or under a feature flag. Most of
 // their CRDs do have a status, so judgeByDefinition cannot tell. No kinds means the whole group.
 var unreportedKinds = map[string][]string{
-	"monitoring.coreos.com":      {"ServiceMonitor", "PodMonitor", "Probe", "PrometheusRule", "ScrapeConfig", "AlertmanagerConfig"},
-	"argoproj.io":                {"AnalysisTemplate", "ClusterAnalysisTemplate", "WorkflowTemplate", "ClusterWorkflowTemplate", "CronWorkflow"},
+	"monitoring.coreos.com": {"ServiceMonitor", "PodMonitor", "Probe", "PrometheusRule", "ScrapeConfig", "AlertmanagerConfig"},
+	"argoproj.io": {
+		"AnalysisTemplate", "ClusterAnalysisTemplate", "WorkflowTemplate", "ClusterWorkflowTemplate", "CronWorkflow",
+	},
 	"gateway.networking.k8s.io":  {"ReferenceGrant"},
 	"cilium.io":                  {"CiliumNetworkPolicy", "CiliumClusterwideNetworkPolicy"},
 	"metallb.io":                 {"IPAddressPool", "L2Advertisement", "BGPAdvertisement", "BGPPeer", "BFDProfile", "Community"},
