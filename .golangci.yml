@@ -238,7 +238,7 @@ linters:
             - "**/internal/**"
             - "!$test"
             - "!**/internal/{kube,clusters,argocd,sandbox}/**"
-            - "!**/internal/{kinds,redact,readiness,lifecycle,spaces,fleet,cascade,gitops,secretsync,preflight,provider}/*.go"
+            - "!**/internal/{kinds,redact,readiness,lifecycle,spaces,fleet,cascade,gitops,secretsync,bundle,preflight,provider}/*.go"
             - "!**/internal/provider/{tfschema,otherstate,engine,tfspaces,tfargocd,tffleet,tfkube}/*.go"
           deny: *ours
   exclusions:

@@ -81,7 +81,7 @@ func TestFieldThatOverridesOursIsDrift(t *testing.T) {
 func TestMisspelledExtraFails(t *testing.T) {
 	overBothTransports(t, func(w *world) {
 		config := hubApplication(`wait_for = "none"`, `path = "."`+"\n"+`extra = "helm: {%s: v3}"`)
-		w.config(config, "versoin").fails("apply", "helm", map[bool]string{false: "field not declared in schema", true: "correct the spelling"}[w.rest])
+		w.config(config, "verzion").fails("apply", "helm", map[bool]string{false: "field not declared in schema", true: "correct the spelling"}[w.rest])
 		w.config(config, "version").apply("1 added")
 		w.planIsEmpty()
 	})

@@ -80,7 +80,7 @@ func TestNothingIsLost(t *testing.T) {
 
 func (w *world) drawObjects(hub *sandbox.Cluster, source string) (drawn []drawnObject) {
 	w.ok(hub.PutObjects(w.Context(), kube.Namespace.Named("", sandbox.ArgoCDNamespace).New()))
-	random := rand.New(rand.NewPCG(*specSeed, 0)) //nolint:gosec // The objects must be the same on every run.
+	random := rand.New(rand.NewPCG(*specSeed, 0))
 	for _, kind := range drawnKinds {
 		crd := must(kube.ParseDocuments(string(must(os.ReadFile(filepath.Join(source, "manifests", "crds", kind.crd)))(w))))(w)[0]
 		schema := kube.Map(kube.Maps(crd.Object, "spec", "versions")[0], "schema", "openAPIV3Schema", "properties", "spec")

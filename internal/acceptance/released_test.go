@@ -41,6 +41,7 @@ func TestReleasedStateOpensAndPlansEmpty(t *testing.T) {
 			w.marks(marks)
 			w.planIsEmpty()
 			w.run("destroy")
+			w.expectExists(plane, w.configMap("one-of-many"), false)
 			w.expectExists(plane, kube.Secret.Named("kube-system", w.group+"-long-lived-token"), false)
 			w.equal("the entry of argocd-cm", kube.String(w.get(platform.Hub, kube.ConfigMap.Named("argocd", "argocd-cm")).Object, "data", "ui.bannercontent"), "")
 		})
@@ -56,10 +57,13 @@ func TestReleasedStateOpensAndPlansEmpty(t *testing.T) {
 func (w *world) valuesOfThisRun() (toNames, toValues *strings.Replacer) {
 	values := map[string]string{"@router@": platform.Spaces.RouterURL, "@hub@": w.toHub.URL, "@repository@": w.repo().URL}
 	for _, r := range w.state().Resources {
-		for _, attribute := range []string{"uid", "secret_uid", "application_uid", "credentials_digest"} {
+		for _, attribute := range []string{"uid", "secret_uid", "application_uid", "credentials_digest", "holder"} {
 			if value := kube.String(r.Instances[0], "attributes", attribute); value != "" {
 				values["@"+r.Type+" "+attribute+"@"] = value
 			}
+		}
+		for key := range kube.Map(r.Instances[0], "attributes", "objects") {
+			values["@"+r.Type+" "+key+"@"] = kube.String(r.Instances[0], "attributes", "objects", key, "uid")
 		}
 	}
 	var forth, back []string
@@ -74,6 +78,7 @@ func (w *world) marks(released map[string]kube.Fields) string {
 	found := map[string]kube.Fields{}
 	marked := map[kube.Ref]*sandbox.Cluster{
 		w.app(bootstrapApp): platform.Hub, kube.ConfigMap.Named("argocd", "argocd-cm"): platform.Hub,
+		w.configMap("one-of-many"): plane, kube.Secret.Named(w.group, "own"): plane,
 		kube.Secret.Named(w.group, "copy"): plane, kube.Secret.Named("kube-system", w.group+"-long-lived-token"): plane,
 	}
 	for _, secret := range w.registrations("GROUP/prod") {

@@ -6,16 +6,16 @@ import (
 	"testing"
 )
 
-func applicationTarget(name, more string) string {
+func applicationTarget(more string) string {
 	return fmt.Sprintf(`target {
   cluster     = "argocd"
   api_version = "argoproj.io/v1alpha1"
   kind        = "Application"
   namespace   = "argocd"
-  name        = %q
+  name        = "GROUP"
   %s
 }
-`, name, more)
+`, more)
 }
 
 // retriesForEver leaves Argo CD no way to end a failing sync by itself.
@@ -27,7 +27,7 @@ func TestGateFollowsAPipelinesCommits(t *testing.T) {
 		first := w.commit(map[string]string{"apps/child.yaml": child, "child/a.yaml": configMapYAML("a", "1")})
 		at := func(revision string) *world {
 			return w.config(hubApplication(automated, `path = "apps"`) + gate(
-				"depends_on = [idp_argocd_application.this]\n"+applicationTarget("GROUP", fmt.Sprintf("revision = %q", revision)), "2m"))
+				"depends_on = [idp_argocd_application.this]\n"+applicationTarget(fmt.Sprintf("revision = %q", revision)), "2m"))
 		}
 		at(strings.ToUpper(first[:8])).apply("2 added")
 		w.planIsEmpty()
@@ -81,7 +81,7 @@ func TestTheActionAndTheDataSourceTakeARevision(t *testing.T) {
 
 		second := w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "2")})
 		at := func(revision string) string {
-			return applicationTarget("GROUP", fmt.Sprintf("revision = %q", revision))
+			return applicationTarget(fmt.Sprintf("revision = %q", revision))
 		}
 		w.config(application+`
 		action "idp_wait" "this" {
@@ -106,7 +106,7 @@ func TestTheActionAndTheDataSourceTakeARevision(t *testing.T) {
 func TestACommitThatCannotBeRenderedFailsItsGate(t *testing.T) {
 	overBothTransports(t, func(w *world) {
 		at := func(revision, grace string) *world {
-			return w.config(gate(grace+"\n"+applicationTarget("GROUP", fmt.Sprintf("revision = %q", revision)), "2m"))
+			return w.config(gate(grace+"\n"+applicationTarget(fmt.Sprintf("revision = %q", revision)), "2m"))
 		}
 		first := w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1")})
 		w.put(platform.Hub, childApplicationYAML("GROUP", "app"))

@@ -67,7 +67,7 @@ func TestSkipReconcileIsNamed(t *testing.T) {
 		first := w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1")})
 		w.put(platform.Hub, childApplicationYAML("GROUP", "app"))
 		at := func(revision string) *world {
-			return w.config(gate(`failure_grace = "2s"`+"\n"+applicationTarget("GROUP", fmt.Sprintf("revision = %q", revision)), "2m"))
+			return w.config(gate(`failure_grace = "2s"`+"\n"+applicationTarget(fmt.Sprintf("revision = %q", revision)), "2m"))
 		}
 		at(first).apply("1 added")
 
@@ -76,7 +76,7 @@ func TestSkipReconcileIsNamed(t *testing.T) {
 		w.fails("apply", "Application argocd/GROUP failed", "argocd.argoproj.io/skip-reconcile", "(at commit "+first[:12]+")")
 
 		w.edit(platform.Hub, w.app("GROUP"), `metadata: {annotations: {argocd.argoproj.io/skip-reconcile: null}}`)
-		w.config(gate(applicationTarget("GROUP", ""), "2m")).apply("1 added")
+		w.config(gate(applicationTarget(""), "2m")).apply("1 added")
 		w.equal("the value", w.onHub("a"), "2")
 	})
 }

@@ -58,7 +58,7 @@ func (c Change) Steps() (steps []Step, dropped []Item) {
 	for _, item := range c.Desired {
 		step := Step{Item: item}
 		ref := item.Ref().Ref
-		for _, key := range []string{keyOf(ref), keyOf(ref.Type.Named("", ref.Name))} {
+		for _, key := range []string{keyOf(ref), keyOf(ref.Named("", ref.Name))} {
 			if prior := unpaired[key]; prior != nil {
 				delete(unpaired, key)
 				if prior.Manifest != "" {

@@ -35,19 +35,19 @@ func newOIDCServer(t *testing.T, lifetime time.Duration) *oidcServer {
 		w.Header().Set("Content-Type", "application/json")
 		switch given := req.PostFormValue("refresh_token"); {
 		case req.URL.Path == "/.well-known/openid-configuration":
-			fmt.Fprintf(w, `{"token_endpoint": "%s/token"}`, s.URL)
+			_, _ = fmt.Fprintf(w, `{"token_endpoint": "%s/token"}`, s.URL)
 		case req.URL.Path != "/token":
 			s.caller.Store(filepath.Ext(req.Header.Get("Authorization")))
-			fmt.Fprint(w, `{}`)
+			_, _ = fmt.Fprint(w, `{}`)
 		case given == "secret-redirected":
 			http.Redirect(w, req, "/elsewhere", http.StatusTemporaryRedirect)
 		case given == "secret-unlucky":
 			w.WriteHeader(http.StatusBadGateway)
 		case given != fmt.Sprint("secret-", s.refreshes.Load()):
 			w.WriteHeader(http.StatusBadRequest)
-			fmt.Fprintf(w, `{"error": "invalid_grant", "error_description": "%s is spent"}`, given)
+			_, _ = fmt.Fprintf(w, `{"error": "invalid_grant", "error_description": "%s is spent"}`, given)
 		default:
-			fmt.Fprintf(w, `{"access_token": "x", "id_token": %q, "refresh_token": "secret-%d"}`, idToken("renewed", lifetime), s.refreshes.Add(1))
+			_, _ = fmt.Fprintf(w, `{"access_token": "x", "id_token": %q, "refresh_token": "secret-%d"}`, idToken("renewed", lifetime), s.refreshes.Add(1))
 		}
 	}))
 	t.Cleanup(s.Close)

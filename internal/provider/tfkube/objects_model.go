@@ -90,10 +90,10 @@ func (m *objectsModel) items() (items []bundle.Item) {
 			continue // A tainted create did not get to it.
 		}
 		target := m.Objects[key].AsTarget()
-		item := bundle.Item{Key: key, Manifest: m.storedManifests()[key], Managed: lifecycle.Managed{UID: target.UID, Declared: target.Ref.New()}}
+		item := bundle.Item{Key: key, Manifest: m.storedManifests()[key], Managed: lifecycle.Managed{UID: target.UID, Declared: target.New()}}
 		if item.Manifest != "" {
 			item.Declared = parseManifest(item.Manifest)
-			item.Declared.SetNamespace(target.Ref.Namespace)
+			item.Declared.SetNamespace(target.Namespace)
 		}
 		items = append(items, m.complete(item))
 	}

@@ -74,7 +74,7 @@ func planOutputs(ctx context.Context, p *objectsPlan, change bundle.Change, step
 	for _, step := range steps {
 		objects[step.Key], manifests[step.Key] = types.ObjectUnknown(engine.RefType), types.StringValue(step.Manifest)
 		// Git may make its objects again, with another UID.
-		if step.Prior != nil && !(step.Prior.InGit && p.Changed) {
+		if step.Prior != nil && (!step.Prior.InGit || !p.Changed) {
 			ref := p.Planned.refTo(step.Item, versions)
 			ref.UID, ref.Namespace = p.Prior.Objects[step.Prior.Key].UID, p.Prior.Objects[step.Prior.Key].Namespace
 			objects[step.Key], _ = types.ObjectValueFrom(ctx, engine.RefType, ref) // RefType describes RefModel.
