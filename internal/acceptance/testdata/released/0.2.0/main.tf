@@ -57,3 +57,25 @@ resource "idp_argocd_application_set" "this" {
     destination { name = "in-cluster" }
   }
 }
+
+resource "idp_objects" "this" {
+  namespace     = "GROUP"
+  ignore_fields = ["/data/other"]
+  yaml          = <<-YAML
+    {apiVersion: v1, kind: ConfigMap, metadata: {name: one-of-many}, data: {a: b}}
+    ---
+    {apiVersion: v1, kind: ServiceAccount, metadata: {name: one-of-many}}
+  YAML
+}
+
+resource "idp_object" "this" {
+  default_namespace = "GROUP"
+  ignore_fields     = ["/data/other"]
+  yaml              = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: b}}"
+}
+
+resource "idp_secret" "this" {
+  namespace = "GROUP"
+  name      = "own"
+  data_wo   = { password = file("password") }
+}
