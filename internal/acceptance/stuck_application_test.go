@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -37,14 +38,25 @@ func TestASuspendedJobIsNamedAndCanBeAccepted(t *testing.T) {
 	})
 }
 
-func TestASuspendedJobThatHoldsUpAWaveIsNamed(t *testing.T) {
-	w := newWorld(t)
-	w.commit(map[string]string{
-		"app/job.yaml":   suspendedJobYAML,
-		"app/later.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: later, annotations: {argocd.argoproj.io/sync-wave: '1'}}",
+func TestASuspendedJobIsNamedByItsSpecAlone(t *testing.T) {
+	overBothTransports(t, func(w *world) {
+		w.commit(map[string]string{"app/job.yaml": suspendedJobYAML})
+		w.config(hubApplication(automated+failsSoon, `path = "app"`)).
+			fails("apply", "Application argocd/GROUP failed", "Job GROUP/migrate: suspended", "Resume it")
 	})
-	w.config(hubApplication(automated+failsSoon, `path = "app"`)).
-		fails("apply", "Application argocd/GROUP failed", "Job GROUP/migrate: suspended", "sync goes on only once")
+}
+
+func TestASuspendedJobThatHoldsUpAWaveIsNamed(t *testing.T) {
+	overBothTransports(t, func(w *world) {
+		w.commit(map[string]string{
+			"app/job.yaml":   suspendedJobYAML,
+			"app/later.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: later, annotations: {argocd.argoproj.io/sync-wave: '1'}}",
+		})
+		run := w.config(hubApplication(automated+failsSoon, `path = "app"`)).start("apply")
+		run.exits(1, "Application argocd/GROUP failed", "Job GROUP/migrate: suspended", "sync goes on only once")
+		w.equal("the lines about the missing child", strings.Count(run.printed(), "ConfigMap "+w.group+"/later"), 1)
+		w.equal("the advice to change the transport", strings.Count(run.printed(), "out of reach"), 0)
+	})
 }
 
 func TestADenyWindowIsNamed(t *testing.T) {

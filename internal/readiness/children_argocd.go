@@ -41,16 +41,33 @@ func applicationChildren(w *walk, app *Node) {
 		addUnlocated(app, resources, obstacles)
 	}
 	for _, resource := range resources {
-		ref := trackedRef(resource)
-		if cluster != "" && w.addChild(app, clusters.Ref{Cluster: cluster, Ref: ref}, optional) {
-			continue
-		}
-		health := kube.String(resource, "health", "status")
-		if health != "" && health != "Healthy" && (health != suspendedHealth || !acceptsSuspended(app.Object)) {
-			app.add(&Node{Title: ref.String(), Verdict: Waiting(health, kube.String(resource, "health", "message")), explainOnly: true})
-		}
+		w.addResource(app, cluster, resource)
 	}
 	blameSuspended(app)
+}
+
+// addResource adds at most one node for an entry of an Application's status. Where the object cannot be read,
+// that node has the health that Argo CD reports. cluster is empty if the destination has not been found.
+func (w *walk) addResource(app *Node, cluster string, resource kube.Fields) {
+	child := clusters.Ref{Cluster: cluster, Ref: trackedRef(resource)}
+	health := kube.String(resource, "health", "status")
+	reported := Waiting(health, kube.String(resource, "health", "message"))
+	unhealthy := health != "" && health != "Healthy" && (health != suspendedHealth || !acceptsSuspended(app.Object))
+	api := w.onlyWayTo(app, child)
+	if api != nil && w.addIfSuspended(api, app, child, health) {
+		return
+	}
+	// That the API does not show a child is worth saying only if the child could count, and Argo CD has not explained it.
+	needless := api != nil && (isBuiltIn(child.GroupKind().Group) || (unhealthy && app.State != Ready))
+	switch {
+	case cluster != "" && !needless:
+		if answered := w.addChild(app, child, optional); !answered && unhealthy {
+			node := app.Children[len(app.Children)-1]
+			node.Reason = reported.Text() + "; " + node.Reason
+		}
+	case unhealthy:
+		app.add(&Node{Title: child.Ref.String(), Verdict: reported, explainOnly: true})
+	}
 }
 
 // ignoredByApplication honours the annotations that leave a child out of its Application's health. Accepting
@@ -79,10 +96,13 @@ func addUnlocated(app *Node, resources []kube.Fields, obstacles []error) {
 		app.add(unreadElsewhere(&Node{Title: title}, fmt.Errorf("looking for its destination: %w", err)))
 	}
 	if len(obstacles) == 0 {
-		destination := kube.Map(app.Object.Object, "spec", "destination")
-		where := cmp.Or(kube.String(destination, "server"), kube.String(destination, "name"))
-		app.add(unchecked(&Node{Title: title}, "the provider has no connection to the destination "+where))
+		app.add(unchecked(&Node{Title: title}, "the provider has no connection to the destination "+destinationAsWritten(app)))
 	}
+}
+
+func destinationAsWritten(app *Node) string {
+	destination := kube.Map(app.Object.Object, "spec", "destination")
+	return cmp.Or(kube.String(destination, "server"), kube.String(destination, "name"))
 }
 
 // destination returns the provider's name for the cluster that app deploys to. If it finds none, it
