@@ -99,3 +99,17 @@ func TestQuerySaysThatItsLimitLeavesSomeOut(t *testing.T) {
 	w.contains(output, "is incomplete", "Set limit = 2")
 	w.equal("the reads of single Applications", w.toHub.Requests("/applications/"), []string{})
 }
+
+func TestQueryLeavesOutUnfinishedWrites(t *testing.T) {
+	overBothTransports(t, func(w *world) {
+		w.foreignObjects(foreignApplication("argocd", "GROUP-done", "REPO", ""),
+			foreignApplication("argocd", "GROUP-create", "REPO", ""), foreignApplication("argocd", "GROUP-update", "REPO", ""))
+		w.edit(platform.Hub, w.app("GROUP-create"), `metadata: {annotations: {idp-bridge.io/unfinished-create: other}}`)
+		w.edit(platform.Hub, w.app("GROUP-update"), `metadata: {annotations: {idp-bridge.io/unfinished-update: "true"}}`)
+		w.edit(platform.Hub, w.app("GROUP-done"), `metadata: {annotations: {idp-bridge.io/unfinished-update: "<erased>"}}`)
+		w.config("")
+		output, found := w.query(listBlock("idp_argocd_application", `selector = "hub=GROUP"`))
+		w.equal("what is offered", found, []any{"application GROUP-done"})
+		w.contains(output, "argocd/GROUP-create is left out", "argocd/GROUP-update is left out", "has not finished")
+	})
+}

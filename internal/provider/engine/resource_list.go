@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
@@ -27,7 +28,7 @@ type Query struct {
 
 // Match is an object that a query has found.
 type Match struct {
-	Ref kube.Ref
+	Object *kube.Object
 	// Identity holds the arguments that the definition's Identity names.
 	Identity map[string]string
 }
@@ -69,15 +70,21 @@ func (l listResource[M]) List(ctx context.Context, req list.ListRequest, stream 
 				"It stops at the limit of %d, and %d more match. Set limit = %d in the list block.", req.Limit, len(matches)-i, len(matches)))
 			break
 		}
+		ref := kube.RefOf(match.Object)
+		if !lifecycle.Settled(match.Object) {
+			diags.AddWarning(ref.String()+" is left out", "A create or an update of it by this provider has not finished, so a workspace "+
+				"already manages it. Apply that workspace again. If the workspace is gone, adopt the object with an import block.")
+			continue
+		}
 		result, err := l.resultFor(ctx, req, match)
 		if first, taken := listed[result.DisplayName]; taken && err == nil {
 			err = fmt.Errorf("it has the same id as %s: delete or rename one of them", first)
 		}
 		if err != nil {
-			diags.AddWarning(match.Ref.String()+" is left out", "It cannot be imported as "+l.typeName+". "+tfschema.Sentence(err))
+			diags.AddWarning(ref.String()+" is left out", "It cannot be imported as "+l.typeName+". "+tfschema.Sentence(err))
 			continue
 		}
-		listed[result.DisplayName] = match.Ref
+		listed[result.DisplayName] = ref
 		results = append(results, result)
 	}
 	if len(results) == 0 && len(diags) > 0 {

@@ -92,7 +92,7 @@ func (q hubQuery) find(ctx context.Context, op *engine.Operation, config tfsdk.C
 		return !q.accepts(obj, given) || obj.GetDeletionTimestamp() != nil || bootstrap.IsApplication(obj) ||
 			(!generated.ValueBool() && len(obj.GetOwnerReferences()) > 0) || (!tracked.ValueBool() && mayBeInGit(ctx, op, obj))
 	})
-	return kube.MapSlice(candidates, func(c candidate) engine.Match { return engine.Match{Ref: kube.RefOf(c.object), Identity: c.identity} })
+	return kube.MapSlice(candidates, func(c candidate) engine.Match { return engine.Match{Object: c.object, Identity: c.identity} })
 }
 
 func (q hubQuery) accepts(obj *kube.Object, given map[string]string) bool {

@@ -48,7 +48,7 @@ func ControlPlaneQuery() engine.Query {
 				op.Diags.Append(config.Get(ctx, &query)...)
 			}
 			return kube.MapSlice(query.find(ctx, op.Clusters, op.Diags), func(plane *kube.Object) engine.Match {
-				return engine.Match{Ref: kube.RefOf(plane), Identity: map[string]string{"group": plane.GetNamespace(), "name": plane.GetName()}}
+				return engine.Match{Object: plane, Identity: map[string]string{"group": plane.GetNamespace(), "name": plane.GetName()}}
 			})
 		},
 	}
