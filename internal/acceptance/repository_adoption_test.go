@@ -131,7 +131,7 @@ func TestAnUpdateOverRESTKeepsARepositoryOnItsTemplate(t *testing.T) {
 		repositorySecretYAML("GROUP", "repository", url, "name: GROUP"),
 		repositorySecretYAML("GROUP-all", "repo-creds", url, `forceHttpBasicAuth: "true", `+gitLogin),
 	)
-	w.config(importedRepository, url, "insecure = true").apply("1 imported, 0 added, 1 changed")
+	w.config(importedRepository, url, "insecure = true").apply("erases any Google service account key", "1 imported, 0 added, 1 changed")
 	w.equal("the repository, then the template", w.repositoriesAt(url, "insecure", "username", "forceHttpBasicAuth"),
 		[]any{"true", "", "", "", "git", "true"})
 }

@@ -144,8 +144,16 @@ func planFirstWriteOverAPI(ctx context.Context, op *engine.Operation, p *engine.
 		return nil
 	}
 	live, err := op.Lifecycle.Read(ctx, clusters.RefOf(clusters.ArgoCD, p.Prior.ToObject(op)), "")
-	if err != nil || live == nil || kube.SecretValue(live, argocd.InheritsKey) != "" {
+	if err != nil || live == nil {
 		return err
+	}
+	if kube.SecretValue(live, argocd.InheritsKey) != "" {
+		// Argo CD does not count such a key as a credential, so it lends the template's to a repository that has only that.
+		op.Diags.AddWarning("This update erases any Google service account key of "+p.Prior.URL.ValueString(),
+			"Argo CD's API shows that the repository uses a template's credentials, and shows the same for one that has its own "+
+				"gcpServiceAccountKey. If its Secret has that key, give the provider's argocd block a kubernetes block in place of api, "+
+				"which keeps it. Otherwise nothing is lost.")
+		return nil
 	}
 	gives := p.Config.credentials() != argocd.RepositoryCredentials{} ||
 		!p.Known("password_wo", "ssh_private_key_wo", "client_key_wo", "github_app", "credentials_version")
