@@ -40,11 +40,13 @@ func TestProjectFencesATeam(t *testing.T) {
 		w.equal("the deployed value", w.onHub("a"), "1")
 		w.planIsEmpty()
 
-		w.edit(platform.Hub, w.project(), `{spec: {clusterResourceWhitelist: [{group: "*", kind: "*"}], orphanedResources: {warn: true}, roles: [
+		w.edit(platform.Hub, w.project(), `{spec: {clusterResourceWhitelist: [{group: "*", kind: "*"}], orphanedResources: {warn: true},
+			destinationServiceAccounts: [{server: "*", namespace: "*", defaultServiceAccount: admin}], roles: [
 			{name: dev, policies: ["p, proj:GROUP:dev, applications, get, GROUP/*, allow"], jwtTokens: [{iat: 1, id: ci}]}, {name: backdoor}]}}`)
 		w.apply("- cluster_resource_whitelist", `"backdoor" -> null`, "1 changed")
 		spec := kube.Map(w.get(platform.Hub, w.project()).Object, "spec")
 		w.equal("the kinds that were allowed by hand", spec["clusterResourceWhitelist"], nil)
+		w.equal("the accounts that were allowed by hand", spec["destinationServiceAccounts"], nil)
 		w.equal("another's field", spec["orphanedResources"], kube.Fields{"warn": true})
 		w.equal("the roles' tokens", kube.MapSlice(kube.Maps(spec, "roles"), func(role kube.Fields) any { return role["jwtTokens"] }),
 			[]any{[]any{kube.Fields{"iat": int64(1), "id": "ci"}}})
@@ -65,4 +67,12 @@ func TestProjectPlanShowsItsRulesWhileADestinationIsUnknown(t *testing.T) {
 	w.config(`resource "terraform_data" "plane" { input = "https://plane.example.com" }`+
 		project("destination {\n server = terraform_data.plane.output\n namespace = \"team\"\n}")).
 		planHas(`namespace = "team"`, "applications,get,GROUP/*,allow", `"0 0 * * *"`)
+}
+
+func TestATypoInAPolicyIsAWarning(t *testing.T) {
+	w := newWorld(t)
+	w.config(project(`role {
+	  name     = "ci"
+	  policies = ["p, proj:GROUP:ci, aplications, get, GROUP/*, allow", "p, proj:GROUP:ci, applications, snyc, GROUP/*, deny"]
+	}`)).planHas(`resource "aplications"`, `action "snyc"`, "1 to add")
 }

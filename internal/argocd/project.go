@@ -115,12 +115,12 @@ func ConformProject(declared, live *kube.Object) {
 func samePolicy(a, b string) bool { return slices.Equal(policyParts(a), policyParts(b)) }
 
 // CompareProjectRules is the AlsoCompare of an AppProject. A project is a fence, so a destination, a kind, a role or a window
-// that someone adds by hand is drift, even where the configuration has none. A field that has no argument is left alone.
+// that someone adds by hand is drift, even where the configuration has none. So is a field with no argument that is known
+// to loosen the fence. Any other field is left alone.
 func CompareProjectRules(compared, live *kube.Object) {
 	spec := kube.Map(compared.Object, "spec")
 	forgetLostEmptyValues(spec, kube.Map(live.Object, "spec"))
-	rules := kube.Encode(kube.Decode[Project](kube.Map(live.Object, "spec")))
-	delete(rules, "description")
+	rules := rulesOf(kube.Map(live.Object, "spec"))
 	for key, list := range rules {
 		items, declared := kube.Maps(rules, key), kube.Maps(spec, key)
 		for i, item := range items {
@@ -131,4 +131,28 @@ func CompareProjectRules(compared, live *kube.Object) {
 		}
 		spec[key] = list
 	}
+}
+
+// syncAccounts is the part of a project's spec that says as which service accounts Argo CD syncs its Applications.
+type syncAccounts struct {
+	Accounts []struct {
+		Server    string `json:"server"`
+		Namespace string `json:"namespace"`
+		Name      string `json:"defaultServiceAccount"`
+	} `json:"destinationServiceAccounts,omitempty"`
+}
+
+// rulesOf returns the fields of a project's spec whose addition is drift.
+func rulesOf(spec kube.Fields) kube.Fields {
+	rules := kube.Encode(kube.Decode[Project](spec))
+	delete(rules, "description")
+	maps.Copy(rules, kube.Encode(kube.Decode[syncAccounts](spec)))
+	windows := kube.Maps(rules, "syncWindows")
+	for i, window := range kube.Maps(spec, "syncWindows") {
+		// With this, a window covers only the Applications that match all of its lists.
+		if i < len(windows) && kube.Bool(window, "andOperator") {
+			windows[i]["andOperator"] = true
+		}
+	}
+	return rules
 }

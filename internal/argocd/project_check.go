@@ -75,6 +75,37 @@ func checkPolicy(project, role, policy string) error {
 	return nil
 }
 
+var (
+	policyResources = []string{"applications", "applicationsets", "clusters", "exec", "logs", "repositories"}
+	policyActions   = []string{"get", "create", "update", "delete", "sync", "override", "*"}
+	// policyActionPrefixes start the actions on one of an Application's own objects.
+	policyActionPrefixes = []string{"action/", "update/", "delete/"}
+)
+
+// PolicyDoubts describes each resource and action in a role's policies that Argo CD does not know. A later version might.
+func (p Project) PolicyDoubts() []string {
+	var doubts []string
+	for _, role := range kube.Maps(p.Object("").Object, "spec", "roles") {
+		for _, policy := range kube.Strings(role, "policies") {
+			parts := policyParts(policy)
+			if len(parts) != 6 {
+				continue
+			}
+			resource, action := parts[2], parts[3]
+			if !slices.Contains(policyResources, resource) {
+				doubts = append(doubts, fmt.Sprintf("The policy %q has the resource %q. Use one of %s.",
+					policy, resource, strings.Join(policyResources, ", ")))
+			}
+			hasPrefix := slices.ContainsFunc(policyActionPrefixes, func(prefix string) bool { return strings.HasPrefix(action, prefix) })
+			if !hasPrefix && !slices.Contains(policyActions, action) {
+				doubts = append(doubts, fmt.Sprintf("The policy %q has the action %q. Use one of %s, or one that starts with %s.",
+					policy, action, strings.Join(policyActions, ", "), strings.Join(policyActionPrefixes, " or ")))
+			}
+		}
+	}
+	return doubts
+}
+
 // WindowKinds are the values of a SyncWindow's Kind.
 var WindowKinds = []string{"allow", "deny"}
 

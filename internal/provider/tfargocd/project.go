@@ -3,6 +3,7 @@ package tfargocd
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -45,11 +46,16 @@ func ProjectResource() *engine.Definition[projectModel] {
 			"sync_window":                  syncWindowBlock(),
 		},
 		ValidateModel: func(m *projectModel) error { return m.project().CheckExtra() },
-		Plan: func(_ context.Context, _ *engine.Operation, p *engine.Planning[projectModel]) error {
+		Plan: func(_ context.Context, op *engine.Operation, p *engine.Planning[projectModel]) error {
 			if !p.Known("name", "role") {
 				return nil
 			}
-			return p.Planned.project().CheckRoles()
+			project := p.Planned.project()
+			if doubts := project.PolicyDoubts(); len(doubts) > 0 {
+				op.Diags.AddWarning("A policy of project "+project.Name+" may have no effect", strings.Join(doubts, "\n\n")+
+					"\n\nKubernetes stores such a policy, but up to version 3.2 Argo CD's API refuses to write a project that has one.")
+			}
+			return project.CheckRoles()
 		},
 	}, engine.Object[projectModel]{
 		Conform:     argocd.ConformProject,
