@@ -71,10 +71,22 @@ func judgeComparison(app *kube.Object) Verdict {
 func errorCondition(app *kube.Object, types ...string) (Verdict, bool) {
 	for _, kind := range types {
 		if c := conditionOf(app, kind); c.message != "" {
-			return Verdict{Reason: kind, Message: c.message, Since: c.since}.FailAfter(ShortGrace), true
+			return Verdict{Reason: kind, Message: c.message, Since: c.since, Hint: refusedCredentialHint(c.message)}.FailAfter(ShortGrace), true
 		}
 	}
 	return Verdict{}, false
+}
+
+// refusedCredentialHint is for an error from the controller's connection to a cluster. The controller keeps one for each URL,
+// and drops it only when a Secret with that URL is deleted. A new Secret does not update it, and a change of a Secret's config does.
+func refusedCredentialHint(message string) string {
+	_, cause, _ := strings.Cut(message, "error synchronizing cache state")
+	if !strings.Contains(cause, "provide credentials") && !strings.Contains(cause, "Unauthorized") {
+		return ""
+	}
+	return "The cluster refuses the credential that Argo CD sends, so check the one in its registration. If that is valid, Argo CD may " +
+		"still be using the credential of an earlier registration whose server was changed from this URL. Then restart " +
+		"argocd-application-controller, or give the registration another credential, and apply again."
 }
 
 const skipReconcileAnnotation = "argocd.argoproj.io/skip-reconcile"
