@@ -40,6 +40,12 @@ func withHealthCheck(script *healthcheck.Script) func(*kube.Object) Verdict {
 			return verdict
 		}
 		health, err := script.Run(obj.Object)
+		if err == nil && health.Status == healthcheck.Progressing && conditionOf(obj, "Ready").is(isTrue) {
+			// Some scripts take any False condition that is new to them, such as Stopped=False, for progress.
+			if second, err := script.Run(withoutFalseConditions(obj).Object); err == nil && second.Status == healthcheck.Healthy {
+				health = second
+			}
+		}
 		if err != nil {
 			return Waiting("Argo CD's health check for this kind failed", err.Error()).WithHint("Say what ready means for it with ready_when.")
 		}
@@ -51,18 +57,21 @@ func withHealthCheck(script *healthcheck.Script) func(*kube.Object) Verdict {
 func weighHealth(obj *kube.Object, health healthcheck.Health) Verdict {
 	general := judgeCurrentConditions(obj)
 	scripted := Waiting(string(health.Status)+" by Argo CD's health check", health.Message)
-	saysReady := general.State == Ready && conditionOf(obj, "Ready").is(isTrue)
+	ready, available := conditionOf(obj, "Ready"), conditionOf(obj, "Available")
+	saysReady := general.State == Ready && ready.is(isTrue)
+	scaledToZero := kube.Value(obj.Object, "spec", "replicas") == int64(0)
+	conditionsDecide := ready.present() || (available.present() && available.status != isTrue && !scaledToZero)
 	switch {
 	case general.State == Failed:
 		return general
+	case health.Status == healthcheck.Degraded && ready.status == isFalse:
+		// Many scripts call every Ready=False Degraded, even that of a cluster which takes twenty minutes to build.
+		return general
 	case health.Status == healthcheck.Degraded:
 		return scripted.FailAfter(LongGrace).WithHint("If the check is wrong for this object, say what ready means with ready_when.")
-	case health.Status == healthcheck.Healthy && general.Grace == 0 && !conditionOf(obj, "Ready").present():
+	case health.Status == healthcheck.Healthy && general.Grace == 0 && !conditionsDecide:
 		return ReadyVerdict()
 	case health.Status != healthcheck.Progressing && health.Status != healthcheck.Suspended, general.Grace > 0:
-		return general
-	case health.Status == healthcheck.Progressing && saysReady && hasFalseCondition(obj):
-		// Some scripts take any False condition that is new to them, such as Stopped=False, for progress.
 		return general
 	case health.Status == healthcheck.Suspended && (saysReady || acceptsSuspended(obj)):
 		return ReadyVerdict()
@@ -72,8 +81,11 @@ func weighHealth(obj *kube.Object, health healthcheck.Health) Verdict {
 	return scripted
 }
 
-func hasFalseCondition(obj *kube.Object) bool {
-	return slices.ContainsFunc(kube.Maps(obj.Object, "status", "conditions"), func(c kube.Fields) bool { return c["status"] == isFalse })
+func withoutFalseConditions(obj *kube.Object) *kube.Object {
+	obj = obj.DeepCopy()
+	others := slices.DeleteFunc(kube.Maps(obj.Object, "status", "conditions"), func(c kube.Fields) bool { return c["status"] == isFalse })
+	kube.SetList(obj.Object, others, "status", "conditions")
+	return obj
 }
 
 // observesHash reports an observedGeneration that holds a digest of the spec, as some operators write it.

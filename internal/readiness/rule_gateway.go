@@ -100,8 +100,11 @@ func judgeGatewayReports(obj *kube.Object, reports []kube.Fields, refField strin
 
 // judgeGatewayReport judges one list of conditions. Implementations differ in which they write, beyond the needed ones.
 func judgeGatewayReport(obj *kube.Object, report kube.Fields, needed ...string) Verdict {
-	if conflict := conditionIn(report, obj.GetGeneration(), "Conflicted"); conflict.is(isTrue) {
-		return conflict.verdict().FailAfter(LongGrace)
+	// A route is still Accepted when some of its rules were dropped as invalid.
+	for _, kind := range []string{"Conflicted", "PartiallyInvalid"} {
+		if trouble := conditionIn(report, obj.GetGeneration(), kind); trouble.is(isTrue) {
+			return trouble.verdict().FailAfter(LongGrace)
+		}
 	}
 	for _, kind := range []string{"Accepted", "ResolvedRefs", "Programmed"} {
 		c := conditionIn(report, obj.GetGeneration(), kind)

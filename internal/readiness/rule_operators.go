@@ -31,10 +31,11 @@ type conditionState struct{ kind, status string }
 
 // operatorTroubles holds signs of trouble that are newer than the kind's health check.
 var operatorTroubles = map[string]conditionState{
-	"ScaledObject.keda.sh":                    {"Fallback", isTrue},
-	"ISBServiceRollout.numaplane.numaproj.io": {"ProgressiveUpgradeSucceeded", isFalse},
-	"MonoVertexRollout.numaplane.numaproj.io": {"ProgressiveUpgradeSucceeded", isFalse},
-	"PipelineRollout.numaplane.numaproj.io":   {"ProgressiveUpgradeSucceeded", isFalse},
+	"GrafanaDatasource.grafana.integreatly.org": {"DatasourceSynchronized", isFalse},
+	"ScaledObject.keda.sh":                      {"Fallback", isTrue},
+	"ISBServiceRollout.numaplane.numaproj.io":   {"ProgressiveUpgradeSucceeded", isFalse},
+	"MonoVertexRollout.numaplane.numaproj.io":   {"ProgressiveUpgradeSucceeded", isFalse},
+	"PipelineRollout.numaplane.numaproj.io":     {"ProgressiveUpgradeSucceeded", isFalse},
 }
 
 // unreportedKinds are configuration that gets no status, or gets one only later or under a feature flag. Most of
