@@ -8,9 +8,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	k8stypes "k8s.io/apimachinery/pkg/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/secretsync"
 )
 
@@ -37,13 +39,13 @@ func SecretResource() *engine.Definition[secretModel] {
 		Volatile: []string{"write_id"},
 		Timeout:  20 * time.Minute,
 		Attributes: tfschema.Merged(
-			secretShellAttributes("Secret", "Both values behave the same: a Secret is usable as soon as it is written."),
+			secretShellAttributes("Secret", "`ready` waits until a `kubernetes.io/service-account-token` has its token. Other types never wait."),
 			tfschema.Attributes{"data_wo": data}),
 		Plan: planSecret,
 	}, engine.Object[secretModel]{
 		NotInManifest: []string{"cluster", "data_wo"},
 		Prepare:       prepareSecret,
-		Await:         engine.AwaitNothing[secretModel],
+		Await:         awaitSecret,
 	})
 }
 
@@ -94,4 +96,12 @@ func prepareSecret(ctx context.Context, op *engine.Operation, c engine.Change[se
 		return hooks, op.Lifecycle.Disown(ctx, prior)
 	}
 	return hooks, op.Lifecycle.Edit(ctx, prior.Ref(), prior.UID, c.Config.Data.SharedRemovals)
+}
+
+// awaitSecret waits only for a service account's token, which Kubernetes fills in after the write.
+func awaitSecret(ctx context.Context, op *engine.Operation, m *secretModel, applied lifecycle.Applied) (readiness.Result, error) {
+	if kube.String(applied.Object.Object, "type") == "kubernetes.io/service-account-token" {
+		return engine.AwaitReady(ctx, op, m, applied)
+	}
+	return engine.AwaitNothing(ctx, op, m, applied)
 }
