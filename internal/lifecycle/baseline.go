@@ -116,12 +116,14 @@ func (m Manager) noteWrite(change Change, desired, before, stored *kube.Object) 
 		m.Baseline.set(object, nil)
 		return
 	}
+	var earlier map[string]difference
 	if before != nil {
+		earlier = m.differences(o, object, before)
 		desired, _ = m.withOthersInLists(change, desired, before, nil) // The write has refused an unclear edit.
 	}
 	// What we sent ourselves is not the server's doing. It may be an item that someone added after the plan was made.
 	known, sent := m.Baseline.of(object), m.differences(o, object, desired)
-	var digests, lost []string
+	var digests, lost, kept []string
 	for digest, d := range found {
 		_, wasSent := sent[digest]
 		isNew := !slices.Contains(known, digest)
@@ -132,10 +134,15 @@ func (m Manager) noteWrite(change Change, desired, before, stored *kube.Object) 
 		if isNew && d.losesValue() {
 			lost = append(lost, d.field())
 		}
+		if _, wasThere := earlier[digest]; isNew && wasThere && d.declared == nil {
+			kept = append(kept, d.field())
+		}
 	}
 	m.Baseline.set(object, digests)
 	m.warnOfFields("The server did not keep all of "+o.Ref().String(), "It accepted the write, and left out these fields or some of their items. "+
 		"An admission webhook may remove them, or this cluster may not support them.", lost)
+	m.warnOfFields("The update has left list items of others in "+o.Ref().String(), "These lists still have items that are not in the "+
+		"configuration. Another field manager owns them, or a webhook adds them. If they are unwanted, remove them with kubectl edit.", kept)
 }
 
 // noteWait remembers what the object's own controller has respelled between our write and finished.
