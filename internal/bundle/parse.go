@@ -5,6 +5,7 @@ package bundle
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -76,6 +77,11 @@ func (t *Text) add(obj *kube.Object, source string, size *int) error {
 		return nil
 	}
 	item := Item{Key: keyOf(kube.RefOf(obj)), Source: source}
+	// State holds the whole text, and so the values of a Secret that is skipped too.
+	if kube.RefOf(obj).Type == kube.Secret && hasValues(obj) {
+		return item.Explain(fmt.Errorf("the values of %s would be stored in state: take it out of the text, and write it with idp_secret",
+			kube.RefOf(obj)))
+	}
 	if isOtherHook(obj) {
 		t.Skipped = append(t.Skipped, item.Key)
 		return nil
@@ -94,12 +100,18 @@ func (t *Text) add(obj *kube.Object, source string, size *int) error {
 	return nil
 }
 
+// hasValues also looks at the copy that kubectl leaves in an annotation.
+func hasValues(secret *kube.Object) bool {
+	lastApplied, _ := kube.ParseYAML[kube.Fields](kube.Annotation(secret, kube.LastAppliedAnnotation))
+	return slices.ContainsFunc([]any{secret.Object["data"], secret.Object["stringData"], lastApplied["data"], lastApplied["stringData"]},
+		func(values any) bool {
+			entries, isMap := values.(kube.Fields)
+			return len(entries) > 0 || (!isMap && values != nil)
+		})
+}
+
 func declare(obj *kube.Object) (*kube.Object, error) {
 	if kube.RefOf(obj).Type == kube.Secret {
-		if len(kube.Map(obj.Object, "data"))+len(kube.Map(obj.Object, "stringData")) > 0 {
-			return nil, fmt.Errorf("the values of %s would be stored in state: take it out of the text, and write it with idp_secret",
-				kube.RefOf(obj))
-		}
 		delete(obj.Object, "data")
 		delete(obj.Object, "stringData")
 	}

@@ -104,3 +104,35 @@ func TestAnObjectIsPairedByWhatItIs(t *testing.T) {
 	mappingtest.Expect(t, []bool{true, false, false}, kube.MapSlice(steps, Step.Unchanged))
 	mappingtest.Expect(t, "ConfigMap/old/elsewhere", keys(dropped))
 }
+
+func TestNoSecretValueGetsPastTheParser(t *testing.T) {
+	for _, document := range []string{
+		object("v1 Secret", "s", "annotations: {helm.sh/hook: test}") + "stringData: {key: hunter2}\n",
+		object("v1 Secret", "s", "") + "stringData: key=hunter2\n",
+		object("v1 Secret", "s", `annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"stringData": {"key": "hunter2"}}'}`),
+	} {
+		if _, err := Parse(document, "web"); err == nil || !strings.Contains(err.Error(), "idp_secret") || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q gave %v", document, err)
+		}
+	}
+}
+
+func TestNoObjectIsDroppedInSilence(t *testing.T) {
+	asJSON := func(name string) string {
+		return fmt.Sprintf("{\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\",\n \"metadata\": {\"name\": %q}}\n", name)
+	}
+	text := parse(t, "", configMap("a", ""), asJSON("b")+"\n"+asJSON("c"), configMap("d", ""))
+	mappingtest.Expect(t, "ConfigMap/a ConfigMap/b ConfigMap/c ConfigMap/d", keys(text.Items))
+	mappingtest.Expect(t, []string{"document 1 (line 1)", "document 2 (line 5)", "document 3 (line 8)", "document 4 (line 11)"},
+		kube.MapSlice(text.Items, func(item Item) string { return item.Source }))
+
+	for _, document := range []string{
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}\n",
+		"  apiVersion: v1\n  kind: ConfigMap\n  metadata: {name: a}\ndata: {key: value}\n",
+		asJSON("a") + `{"apiVersion": `,
+	} {
+		if _, err := Parse(document, ""); err == nil || !strings.Contains(err.Error(), "---") {
+			t.Errorf("%q gave %v", document, err)
+		}
+	}
+}

@@ -1,9 +1,15 @@
 package kube
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // Document is one part of a YAML stream, and where it stands in the text.
@@ -21,7 +27,34 @@ func (d Document) Objects() ([]*Object, error) {
 	if err != nil {
 		return ParseDocuments(strings.Repeat("\n", d.Line-1) + d.Text)
 	}
+	if goesOnAfterItsValue(d.Text) {
+		return nil, errors.New("more text follows the end of its object: check the indentation, or put a line of --- between two objects")
+	}
 	return objects, nil
+}
+
+// goesOnAfterItsValue finds what a YAML parser ignores in silence: all that follows a closing brace, or that is
+// indented less than the first line.
+func goesOnAfterItsValue(text string) bool {
+	if text == "" || unicode.IsLetter(rune(text[0])) || json.Valid([]byte(text)) {
+		return false
+	}
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	return decoder.Decode(&yaml.Node{}) == nil && !errors.Is(decoder.Decode(&yaml.Node{}), io.EOF)
+}
+
+// splitJSON divides JSON values that follow each other with no marker, as jq prints them. Any other text stays whole.
+func splitJSON(text string) (parts []string) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	for start := int64(0); ; start = decoder.InputOffset() {
+		switch err := decoder.Decode(&json.RawMessage{}); {
+		case errors.Is(err, io.EOF):
+			return parts
+		case err != nil:
+			return []string{text}
+		}
+		parts = append(parts, text[start:decoder.InputOffset()])
+	}
 }
 
 var documentMarker = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
@@ -32,8 +65,13 @@ func SplitDocuments(text string) []Document {
 	var current strings.Builder
 	number, start := 0, 0
 	end := func() {
-		if start > 0 {
-			documents = append(documents, Document{Text: current.String(), Number: len(documents) + 1, Line: start})
+		for i, part := range splitJSON(current.String()) {
+			text := part
+			if i > 0 {
+				text = strings.TrimSpace(part)
+			}
+			start += strings.Count(part, "\n")
+			documents = append(documents, Document{Text: text, Number: len(documents) + 1, Line: start - strings.Count(text, "\n")})
 		}
 		current.Reset()
 		start = 0
