@@ -3,7 +3,9 @@ package bundle
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -74,7 +76,38 @@ func (c Change) Steps() (steps []Step, dropped []Item) {
 
 // Keeps reports whether an object stays on the cluster when it leaves the bundle.
 func (c Change) Keeps(item Item) bool {
-	return item.InGit || slices.Contains(c.Keep, item.Key) || kube.Annotation(item.Declared, "helm.sh/resource-policy") == "keep"
+	return item.InGit || slices.Contains(c.Keep, item.Key) || slices.Contains(c.Keep, keyOf(item.Ref().Ref)) || asksToStay(item.Declared)
+}
+
+// asksToStay knows the annotations by which a text keeps Helm and Argo CD from deleting an object.
+func asksToStay(obj *kube.Object) bool {
+	for option := range strings.SplitSeq(kube.Annotation(obj, "argocd.argoproj.io/sync-options"), ",") {
+		if option = strings.TrimSpace(option); option == "Prune=false" || option == "Delete=false" {
+			return true
+		}
+	}
+	return kube.Annotation(obj, "helm.sh/resource-policy") == "keep"
+}
+
+// WarnOfMisspelledKeep is for an entry of Keep that is no object's key, but ends in the name of one that is not kept.
+// It is no error, as an entry may be that of an object which has left.
+func (c Change) WarnOfMisspelledKeep(m lifecycle.Manager) {
+	items := slices.Concat(c.Desired, c.Prior)
+	for _, entry := range c.Keep {
+		if slices.ContainsFunc(items, func(item Item) bool { return entry == item.Key || entry == keyOf(item.Ref().Ref) }) {
+			continue
+		}
+		var meant []string
+		for _, item := range items {
+			if item.Declared.GetName() == path.Base(entry) && !c.Keeps(item) && !slices.Contains(meant, item.Key) {
+				meant = append(meant, item.Key)
+			}
+		}
+		if len(meant) > 0 {
+			m.Warn(fmt.Sprintf("%q in keep is the key of no object", entry),
+				"It keeps nothing. Remove it, or write one of these:\n\n  "+strings.Join(meant, "\n  "))
+		}
+	}
 }
 
 // maxSideBySide bounds the requests that one bundle has under way.

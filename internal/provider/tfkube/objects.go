@@ -46,7 +46,8 @@ func ObjectsResource() *engine.Definition[objectsModel] {
 			"deletion_protection": tfschema.DefaultedBool(
 				"Refuse any plan that would delete one of the objects. Turn it off in an apply of its own.", false),
 			"keep": tfschema.StringList("Keys of objects that stay on the cluster when they leave the text or the resource is destroyed. " +
-				"So does an object with the annotation `helm.sh/resource-policy: keep`."),
+				"So does an object with the annotation `helm.sh/resource-policy: keep`, or with `Prune=false` or `Delete=false` in " +
+				"`argocd.argoproj.io/sync-options`."),
 			"adopt_existing": tfschema.OptionalBool("Take over objects that exist already, where that would otherwise be an error. " +
 				"The plan names them, and from then on they are deleted like the others."),
 			"abandon_managed_resources": abandonAttribute(),

@@ -43,6 +43,7 @@ func planObjects(ctx context.Context, op *engine.Operation, p *objectsPlan) erro
 	if err := checkKeys(p.Planned, change); err != nil {
 		return err
 	}
+	change.WarnOfMisspelledKeep(op.Lifecycle)
 	steps, dropped := change.Steps()
 	planOutputs(ctx, p, change, steps)
 	steps = slices.DeleteFunc(steps, bundle.Step.Unchanged)
@@ -196,6 +197,7 @@ func planRemoval(ctx context.Context, op *engine.Operation, prior *objectsModel,
 
 func planObjectsDestroy(ctx context.Context, op *engine.Operation, m *objectsModel) error {
 	change := m.asRemoval()
+	change.WarnOfMisspelledKeep(op.Lifecycle)
 	removal, err := planRemoval(ctx, op, m, change, change.Prior)
 	op.MovingAway = kube.MapSlice(removal.Moved, func(item bundle.Item) string { return item.Key })
 	return err
