@@ -46,7 +46,11 @@ type run struct {
 func Apply(ctx context.Context, m lifecycle.Manager, c Change) (Outcome, error) {
 	survey := c.Survey(ctx, m)
 	r := &run{Change: c, m: m}
-	r.Holder = cmp.Or(c.Holder, survey.holder, rand.String(10))
+	r.Holder = cmp.Or(c.Holder, survey.holder)
+	// Two bundles may both take an attempt for theirs, as when its text has been split.
+	for r.Holder == "" || (c.Holder == "" && !m.ReserveOnce("holder "+r.Holder)) {
+		r.Holder = rand.String(10)
+	}
 	steps, dropped := c.Steps()
 	writes := kube.MapSlice(steps, func(step Step) *write { return &write{Step: step} })
 	waves := inWaves(writes)
@@ -123,35 +127,41 @@ func (r *run) applyWave(ctx context.Context, wave []*write) error {
 			later = append(later, w)
 		}
 	}
-	if err := r.writeAll(ctx, now); err != nil {
+	if err := r.writeAll(ctx, now, wave); err != nil {
 		return err
 	}
-	if err := r.writeAll(ctx, later); err != nil {
+	if err := r.writeAll(ctx, later, wave); err != nil {
 		return err
 	}
 	return r.await(ctx, wave)
 }
 
-// writeAll tries a second time where the server has refused an object, which may have come just before one that it needs.
-func (r *run) writeAll(ctx context.Context, writes []*write) error {
+// writeAll writes a part of wave. It tries a second time where the server has refused an object, which may have come
+// before one that it needs.
+func (r *run) writeAll(ctx context.Context, writes, wave []*write) error {
 	try := func(_ int, w *write) error { return w.Explain(r.write(ctx, w)) }
-	failures := SideBySide(writes, try)
 	var refused []*write
-	var final []error
-	needsWebhook := false
-	for i, err := range failures {
-		if class := kube.Classify(err); ctx.Err() == nil && kube.IsFromServer(err) {
-			refused, needsWebhook = append(refused, writes[i]), needsWebhook || class == kube.Transient
-		} else if err != nil {
-			final = append(final, err)
+	var failures []error
+	final, needsWebhook := false, false
+	for _, stage := range inStages(writes) {
+		for i, err := range SideBySide(stage, try) {
+			failures = append(failures, err)
+			if ctx.Err() == nil && kube.IsFromServer(err) {
+				refused, needsWebhook = append(refused, stage[i]), needsWebhook || kube.Classify(err) == kube.Transient
+			} else if err != nil {
+				final = true
+			}
+		}
+		if final {
+			break
 		}
 	}
-	if len(final) > 0 || len(refused) == 0 || len(refused) == len(writes) {
+	if final || len(refused) == 0 || len(refused) == len(wave) {
 		return FirstFew(failures)
 	}
-	// A chart's webhook refuses the chart's own objects until its Deployment is up.
-	if needsWebhook {
-		if err := r.await(ctx, writes); err != nil {
+	// A chart's webhook refuses the chart's own objects until its Deployment is up, and so does that of a Crossplane package.
+	if stages := inStages(wave); needsWebhook {
+		if err := r.await(ctx, slices.Concat(stages[workloads], stages[extensions])); err != nil {
 			return errors.Join(FirstFew(failures), errors.New("the rest of that wave did not become ready either"))
 		}
 	}
@@ -173,7 +183,11 @@ func (r *run) write(ctx context.Context, w *write) error {
 	if w.carries {
 		change.Adjust = func(desired, _ *kube.Object) { kube.Annotate(desired, attemptMark, r.attempt) }
 	}
-	applied, err := r.m.ApplyAsKind(ctx, change)
+	var applied lifecycle.Applied
+	err := r.m.CreatedByAnotherHolder(ctx, change)
+	if err == nil {
+		applied, err = r.m.ApplyAsKind(ctx, change)
+	}
 	exists, takesOver := errors.AsType[*lifecycle.ExistsError](err)
 	if takesOver && !exists.Unfinished {
 		applied, err = r.takeOver(ctx, w)
@@ -207,6 +221,9 @@ func (r *run) takeOver(ctx context.Context, w *write) (lifecycle.Applied, error)
 
 // await waits for what has been written of a wave. Kinds with no wait of their own share one, whose error names them all.
 func (r *run) await(ctx context.Context, wave []*write) error {
+	if len(wave) == 0 {
+		return nil
+	}
 	if at, _ := waveOf(wave[0].Declared); !r.Waits && at.phase != foundations {
 		return nil
 	}

@@ -21,7 +21,7 @@ func Destroy(ctx context.Context, m lifecycle.Manager, c Change) error {
 func (r *run) remove(ctx context.Context, items []Item) (stayed []Item, err error) {
 	var groups [][]Item
 	for _, wave := range inWaves(items) {
-		groups = append(groups, splitForRemoval(wave)...)
+		groups = append(groups, inStages(wave)...)
 	}
 	for _, group := range slices.Backward(groups) {
 		if err != nil {
@@ -37,20 +37,6 @@ func (r *run) remove(ctx context.Context, items []Item) (stayed []Item, err erro
 		err = FirstFew(failures)
 	}
 	return stayed, err
-}
-
-// splitForRemoval puts custom resources last, so that they are removed first: their finalizers need the controller that
-// the same wave may hold.
-func splitForRemoval(wave []Item) [][]Item {
-	var builtIn, custom []Item
-	for _, item := range wave {
-		if item.Ref().IsBuiltIn() {
-			builtIn = append(builtIn, item)
-		} else {
-			custom = append(custom, item)
-		}
-	}
-	return [][]Item{builtIn, custom}
 }
 
 func (r *run) removeOne(ctx context.Context, item Item) error {

@@ -3,8 +3,6 @@
 package kube
 
 import (
-	"strings"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -39,13 +37,6 @@ var (
 // GroupKind drops the version.
 func (t Type) GroupKind() schema.GroupKind {
 	return schema.FromAPIVersionAndKind(t.APIVersion, t.Kind).GroupKind()
-}
-
-// IsBuiltIn reports whether Kubernetes itself defines the kind. A CRD's group has a dot, and is outside k8s.io
-// unless a project of Kubernetes owns it.
-func (t Type) IsBuiltIn() bool {
-	group := t.GroupKind().Group
-	return !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io")
 }
 
 // Named refers to one object of this type.

@@ -69,3 +69,17 @@ func (m Manager) LetGo(ctx context.Context, o Managed, holder string) error {
 		return kube.Fields{"metadata": kube.Fields{markField(live): marks}}
 	})
 }
+
+// CreatedByAnotherHolder returns an ExistsError for the create of an object that another holder has created and finished
+// in this run. Apply would refuse that one as a clash of names, although it may be shared.
+func (m Manager) CreatedByAnotherHolder(ctx context.Context, change Change) error {
+	ref := change.Desired.Ref()
+	if change.Prior != nil || change.Desired.InGit || !m.Reservations.Held(m.reservationOf(ref)) {
+		return nil
+	}
+	live, err := m.Read(ctx, ref, "")
+	if live != nil && Settled(live) && m.MayShare(live) {
+		return NewExistsError(ref, live)
+	}
+	return err
+}
