@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"golang.org/x/crypto/bcrypt"
 	"golang.org/x/sync/errgroup"
@@ -28,21 +29,30 @@ type ArgoCD struct {
 	// URL is argocd-server's, and Password is that of its user admin.
 	URL, Password string
 
-	sandbox    *Sandbox
-	controller launch
-	running    *process
+	sandbox             *Sandbox
+	controller          launch
+	controllerHealthURL string
+	// running is the application controller, and others are the rest of the processes.
+	running *process
+	others  []*process
 }
 
 // StartArgoCD installs Argo CD's CRDs and settings in hub, from its Go module, and starts it.
 func (s *Sandbox) StartArgoCD(ctx context.Context, hub *Cluster) (*ArgoCD, error) {
-	redisPort, repoPort, serverPort := freePort(), freePort(), freePort()
-	a := &ArgoCD{URL: "https://" + loopback(serverPort), Password: newToken(), sandbox: s}
+	a := &ArgoCD{Password: newToken(), sandbox: s}
 	if err := a.install(ctx, hub); err != nil {
 		return nil, fmt.Errorf("installing Argo CD: %w", err)
 	}
+	return a, a.start(ctx, hub)
+}
+
+func (a *ArgoCD) start(ctx context.Context, hub *Cluster) error {
+	s := a.sandbox
+	redisPort, repoPort, serverPort, metricsPort := freePort(), freePort(), freePort(), freePort()
+	a.URL, a.controllerHealthURL = "https://"+loopback(serverPort), "http://"+loopback(metricsPort)+"/healthz"
 	env, err := a.environment(ctx, hub)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	component := func(name string, args ...string) launch {
 		return launch{name: name, program: ArgoCDProgram(), args: args, env: env, renamed: true}
@@ -51,7 +61,7 @@ func (s *Sandbox) StartArgoCD(ctx context.Context, hub *Cluster) (*ArgoCD, error
 	listeners := func(port string) []string {
 		return []string{"--address=127.0.0.1", "--port=" + port, "--metrics-address=127.0.0.1", "--metrics-port=" + freePort(), redis}
 	}
-	a.controller = component("argocd-application-controller", redis, repoServer, "--metrics-port="+freePort(), "--commit-server="+loopback(freePort()))
+	a.controller = component("argocd-application-controller", redis, repoServer, "--metrics-port="+metricsPort, "--commit-server="+loopback(freePort()))
 	project := kube.Type{APIVersion: "argoproj.io/v1alpha1", Kind: "AppProject"}.Named(ArgoCDNamespace, "default")
 	setsProbe := loopback(freePort())
 
@@ -60,12 +70,16 @@ func (s *Sandbox) StartArgoCD(ctx context.Context, hub *Cluster) (*ArgoCD, error
 		return errors.Join(err, s.answers(a.URL+"/api/version", "")(ctx))
 	}
 	group, starting := errgroup.WithContext(ctx)
+	var mu sync.Mutex
 	start := func(l launch, ready func(context.Context) error) {
 		group.Go(func() error {
 			started, err := s.start(starting, l)
 			if err != nil {
 				return err
 			}
+			mu.Lock()
+			a.others = append(a.others, started)
+			mu.Unlock()
 			return started.await(starting, ready)
 		})
 	}
@@ -76,13 +90,13 @@ func (s *Sandbox) StartArgoCD(ctx context.Context, hub *Cluster) (*ArgoCD, error
 	start(component("argocd-applicationset-controller", "--argocd-repo-server="+loopback(repoPort),
 		"--metrics-addr="+loopback(freePort()), "--probe-addr="+setsProbe, "--webhook-addr="+loopback(freePort())), listens(setsProbe))
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := hub.Edit(ctx, project, `{spec: {sourceNamespaces: ["`+ArgoCDOtherNamespaces+`"]}}`); err != nil {
-		return nil, err
+		return err
 	}
 	// The application controller needs the default project, which argocd-server has made by now.
-	return a, a.ResumeController(ctx)
+	return a.ResumeController(ctx)
 }
 
 // Login returns a session token for a local account that has the administrator's password.
@@ -131,6 +145,15 @@ func (a *ArgoCD) install(ctx context.Context, hub *Cluster) error {
 	); err != nil {
 		return err
 	}
+	return errors.Join(
+		a.setCredentials(ctx, hub),
+		// Upbound asks for this, and it is the default from Argo CD 3.
+		hub.Edit(ctx, kube.ConfigMap.Named(ArgoCDNamespace, "argocd-cm"), `{data: {application.resourceTrackingMethod: annotation}}`),
+	)
+}
+
+// setCredentials writes what argocd-server would otherwise make up, so that the sandbox knows it.
+func (a *ArgoCD) setCredentials(ctx context.Context, hub *Cluster) error {
 	hash, err := bcrypt.GenerateFromPassword([]byte(a.Password), bcrypt.MinCost)
 	if err != nil {
 		return err
@@ -146,11 +169,7 @@ func (a *ArgoCD) install(ctx context.Context, hub *Cluster) error {
 	} {
 		kube.SetSecretValue(patch, name, value)
 	}
-	return errors.Join(
-		hub.Edit(ctx, kube.Secret.Named(ArgoCDNamespace, "argocd-secret"), toJSON(patch.Object)),
-		// Upbound asks for this, and it is the default from Argo CD 3.
-		hub.Edit(ctx, kube.ConfigMap.Named(ArgoCDNamespace, "argocd-cm"), `{data: {application.resourceTrackingMethod: annotation}}`),
-	)
+	return hub.Edit(ctx, kube.Secret.Named(ArgoCDNamespace, "argocd-secret"), toJSON(patch.Object))
 }
 
 func (a *ArgoCD) environment(ctx context.Context, hub *Cluster) ([]string, error) {
