@@ -67,7 +67,12 @@ func TestManualExamplesValidate(t *testing.T) {
 			w.ok(os.CopyFS(filepath.Join(w.Dir, folder), must(fs.Sub(examples, folder))(t)))
 			w.file(folder+"/versions.tf", requiredProviders)
 			name := strings.ReplaceAll(folder, "/", "-")
-			root += fmt.Sprintf("module %q { source = \"./%s\" }\n", name, folder)
+			snippet, _ := fs.ReadFile(examples, folder+"/resource.tf")
+			inputs := ""
+			for _, variable := range regexp.MustCompile(`(?m)^variable "(\w+)"`).FindAllSubmatch(snippet, -1) {
+				inputs += fmt.Sprintf("%s = timestamp()\n", variable[1]) // It is unknown, as a root module's variable is.
+			}
+			root += fmt.Sprintf("module %q {\nsource = \"./%s\"\n%s}\n", name, folder, inputs)
 			// Terraform allows import blocks only in the root module.
 			if block, err := fs.ReadFile(examples, folder+"/import-by-identity.tf"); err == nil {
 				root += regexp.MustCompile(`to += `).ReplaceAllString(string(block), "${0}module."+name+".")
@@ -76,7 +81,6 @@ func TestManualExamplesValidate(t *testing.T) {
 		}
 	}
 	w.file("main.tf", root)
-	w.file("aws-credentials.ini", "[default]\n") // The example of idp_secret reads it.
 	for _, query := range must(fs.Glob(examples, "list-resources/*/list-resource.tfquery.hcl"))(t) {
 		w.file(filepath.Base(filepath.Dir(query))+".tfquery.hcl", string(must(fs.ReadFile(examples, query))(t)))
 	}

@@ -1,9 +1,12 @@
+variable "aws_credentials" {
+  type      = string
+  ephemeral = true
+}
+
 # What a Crossplane ProviderConfig in the control plane default/prod logs in with.
 resource "idp_secret" "this" {
   cluster   = "default/prod"
   namespace = "crossplane-system"
   name      = "aws"
-
-  # A value may also come from an ephemeral variable or resource.
-  data_wo = { credentials = file("aws-credentials.ini") }
+  data_wo   = { credentials = var.aws_credentials }
 }
