@@ -3,6 +3,7 @@ package acceptance
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -171,4 +172,48 @@ func TestObjectsAreHandedOverAndTakenBack(t *testing.T) {
 	declare("").planHas("overwrites what Git has changed", "data.value")
 	declare(`managed_by = "gitops"`).run("destroy")
 	w.equal("the value from Git", w.onHub("b"), "2")
+}
+
+// killedAtTheWidget ends an apply with no chance to save state, once it has written the Widget of slowWidget.
+func (w *world) killedAtTheWidget() {
+	w.Helper()
+	run := w.start("apply")
+	w.eventually("the Widget exists", func() bool {
+		run.stillWaiting()
+		return w.exists(plane, kube.Type{APIVersion: "example.com/v1", Kind: "Widget"}.Named(w.group, "slow"))
+	})
+	for _, pid := range sandbox.Plugins(run.cmd.Process) {
+		w.ok(syscall.Kill(pid, syscall.SIGKILL))
+	}
+	run.exits(1)
+}
+
+func TestAKilledUpdateOfObjectsLeavesNothingBehind(t *testing.T) {
+	w := newWorld(t)
+	declare := func(more ...string) *world {
+		return w.config(w.objects("this", "", append(more, entry("a", "1", 0))...))
+	}
+	declare().apply()
+	for _, command := range []string{"apply", "destroy"} {
+		declare(entry("added", "1", -1), slowWidget).killedAtTheWidget()
+		declare().start(command).exits(0, "deletes what a failed one has left", "ConfigMap GROUP/added")
+		w.expectExists(plane, w.configMap("added"), false)
+	}
+}
+
+func TestObjectsSpareWhatIsKeptOrAdopted(t *testing.T) {
+	w := newWorld(t)
+	w.put(plane, configMapYAML("theirs", "0"))
+	uid := w.get(plane, w.configMap("theirs")).GetUID()
+	w.provider += `on_failed_create = "taint"` + "\n"
+	const arguments = "adopt_existing = true\nkeep = [\"ConfigMap/GROUP-new/kept\"]"
+	documents := []string{
+		entry("ours", "1", -1), entry("theirs", "1", -1), `{apiVersion: v1, kind: Namespace, metadata: {name: GROUP-new}}`,
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, namespace: GROUP-new}}`,
+	}
+	w.config(w.objects("this", arguments, append(documents, slowWidget)...)).interruptAt("apply", "Widget GROUP/slow").exits(1, "tainted")
+	w.config(w.objects("this", arguments, documents...)).apply("1 added, 0 changed, 1 destroyed")
+	w.equal("the adopted object's UID", w.get(plane, w.configMap("theirs")).GetUID(), uid)
+	w.start("destroy").exits(0, "only forgotten", "Namespace GROUP-new")
+	w.expectExists(plane, kube.ConfigMap.Named(w.group+"-new", "kept"), true)
 }

@@ -55,28 +55,32 @@ func Apply(ctx context.Context, m lifecycle.Manager, c Change) (Outcome, error) 
 	writes := kube.MapSlice(steps, func(step Step) *write { return &write{Step: step} })
 	waves := inWaves(writes)
 	writes = slices.Concat(waves...)
-	r.recordAttempt(writes, survey)
-
 	err := survey.Refusal(c)
+	if err == nil {
+		err = r.recordAttempt(ctx, writes, survey)
+	}
 	for _, wave := range waves {
 		if err == nil {
 			err = r.applyWave(ctx, wave)
 		}
 	}
 	if err == nil {
-		// Another bundle of this run may be about to resume a leftover.
-		leftovers := slices.DeleteFunc(survey.Leftovers, func(item Item) bool { return m.IsClaimed(item.Ref()) })
 		var stayed []Item
-		stayed, err = r.remove(ctx, slices.Concat(dropped, leftovers))
+		stayed, err = r.remove(ctx, slices.Concat(dropped, survey.unclaimedLeftovers(m)))
 		dropped = slices.DeleteFunc(dropped, func(item Item) bool {
 			return !slices.ContainsFunc(stayed, func(other Item) bool { return other.UID == item.UID })
 		})
 	}
+	if err != nil && c.Holder == "" {
+		// A failed create is in state only if it is tainted, and its replacement must not delete what it did not make.
+		writes = slices.DeleteFunc(writes, func(w *write) bool { return w.applied.Before != nil && !w.applied.Resumed })
+	}
 	return r.outcome(writes, dropped), err
 }
 
-func (r *run) recordAttempt(writes []*write, survey Survey) {
-	created, carriers := slices.Clone(survey.Leftovers), 0
+func (r *run) recordAttempt(ctx context.Context, writes []*write, survey Survey) error {
+	var created []Item
+	carriers := 0
 	for _, w := range writes {
 		if w.Prior != nil || survey.existing[w.Key] {
 			continue
@@ -87,7 +91,17 @@ func (r *run) recordAttempt(writes []*write, survey Survey) {
 			carriers++
 		}
 	}
-	r.attempt = encodeAttempt(r.Holder, created)
+	r.attempt = encodeAttempt(r.Holder, survey.Leftovers, created)
+	for _, anchor := range r.anchors() {
+		at := slices.IndexFunc(writes, func(w *write) bool { return w.Prior != nil && w.Prior.UID == anchor.UID && !w.InGit })
+		if at >= 0 && len(created) > 0 {
+			// The second mark makes the next plan an update, even if the text is back to what state has.
+			return r.m.Edit(ctx, anchor.Ref(), anchor.UID, func(*kube.Object) kube.Fields {
+				return kube.Fields{"metadata": kube.Fields{"annotations": kube.Fields{attemptMark: r.attempt, lifecycle.UnfinishedUpdate: "true"}}}
+			})
+		}
+	}
+	return nil
 }
 
 func (r *run) outcome(writes []*write, stayed []Item) Outcome {

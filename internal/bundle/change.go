@@ -76,6 +76,20 @@ func (c Change) Steps() (steps []Step, dropped []Item) {
 
 // Keeps reports whether an object stays on the cluster when it leaves the bundle.
 func (c Change) Keeps(item Item) bool {
+	if ref := item.Ref(); ref.Type == kube.Namespace || ref.GroupKind() == kube.CustomResourceDefinition.GroupKind() {
+		// It would take a kept object along.
+		defined := kube.ScopesWith([]*kube.Object{item.Declared})
+		if slices.ContainsFunc(c.Prior, func(other Item) bool {
+			inside := ref.Type == kube.Namespace && other.Declared.GetNamespace() == ref.Name
+			return (inside || defined.Defines(other.Ref().Type)) && c.keepsItself(other)
+		}) {
+			return true
+		}
+	}
+	return c.keepsItself(item)
+}
+
+func (c Change) keepsItself(item Item) bool {
 	return item.InGit || slices.Contains(c.Keep, item.Key) || slices.Contains(c.Keep, keyOf(item.Ref().Ref)) || asksToStay(item.Declared)
 }
 

@@ -11,9 +11,9 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-// Destroy removes all of c.Prior.
+// Destroy removes all of c.Prior, and what a killed update has left.
 func Destroy(ctx context.Context, m lifecycle.Manager, c Change) error {
-	_, err := (&run{Change: c, m: m}).remove(ctx, c.Prior)
+	_, err := (&run{Change: c, m: m}).remove(ctx, slices.Concat(c.Prior, c.Survey(ctx, m).unclaimedLeftovers(m)))
 	return err
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
@@ -15,11 +14,13 @@ import (
 const attemptMark = lifecycle.MarkPrefix + "unfinished-bundle"
 
 // attempt is what a write of a bundle has set out to create. State never hears of one that fails or is killed,
-// so the first few of its objects carry this until it has finished.
+// so the first few of its objects, and one that is in state, carry this until it has finished.
 type attempt struct {
 	Holder string `json:"holder"`
 	// Objects each hold an apiVersion, a kind, a namespace and a name.
 	Objects [][4]string `json:"objects"`
+	// Inherited counts those at the start that are leftovers of the attempt before.
+	Inherited int `json:"inherited,omitempty"`
 }
 
 const (
@@ -28,10 +29,11 @@ const (
 	maxAttemptBytes = 96 << 10
 )
 
-func encodeAttempt(holder string, created []Item) string {
-	record := attempt{Holder: holder, Objects: kube.MapSlice(refsOf(created), func(ref clusters.Ref) [4]string {
-		return [4]string{ref.APIVersion, ref.Kind, ref.Namespace, ref.Name}
-	})}
+func encodeAttempt(holder string, leftovers, created []Item) string {
+	record := attempt{Holder: holder, Inherited: len(leftovers)}
+	for _, ref := range refsOf(slices.Concat(leftovers, created)) {
+		record.Objects = append(record.Objects, [4]string{ref.APIVersion, ref.Kind, ref.Namespace, ref.Name})
+	}
 	for {
 		if text, _ := json.Marshal(record); len(text) <= maxAttemptBytes { //nolint:errchkjson // Strings always encode.
 			return string(text)
@@ -52,15 +54,21 @@ type Survey struct {
 	existing map[string]bool
 }
 
+// anchors are the objects in state on which the next run looks for the record of an update that was killed.
+func (c Change) anchors() []Item {
+	anchors := slices.DeleteFunc(slices.Clone(c.Prior), func(item Item) bool { return item.InGit || item.Ref().Type == kube.Namespace })
+	return anchors[:min(len(anchors), maxCarriers)]
+}
+
 // Survey reads the new objects. One that cannot be read counts as absent, because its write finds out for sure.
 func (c Change) Survey(ctx context.Context, m lifecycle.Manager) Survey {
 	steps, _ := c.Steps()
 	steps = slices.DeleteFunc(steps, func(step Step) bool { return step.Prior != nil || step.InGit })
 	found := readAll(ctx, m, kube.MapSlice(steps, func(step Step) Item { return step.Item }))
 	s := Survey{existing: map[string]bool{}}
-	for _, live := range found {
+	for _, live := range slices.Concat(readAll(ctx, m, c.anchors()), found) {
 		var earlier attempt
-		if live != nil && m.MayResume(live) && json.Unmarshal([]byte(kube.Annotation(live, attemptMark)), &earlier) == nil &&
+		if live != nil && (c.Holder != "" || m.MayResume(live)) && json.Unmarshal([]byte(kube.Annotation(live, attemptMark)), &earlier) == nil &&
 			s.resume(ctx, m, c, earlier) {
 			break
 		}
@@ -101,14 +109,16 @@ func readAll(ctx context.Context, m lifecycle.Manager, items []Item) []*kube.Obj
 // has failed too, so the attempt counts as ours only if the text still has at least half of it.
 func (s *Survey) resume(ctx context.Context, m lifecycle.Manager, c Change, earlier attempt) bool {
 	attempted := Change{Desired: slices.Concat(c.Desired, c.Prior)}
+	cluster := attempted.Desired[0].Cluster
 	for _, object := range earlier.Objects {
 		declared := kube.Type{APIVersion: object[0], Kind: object[1]}.Named(object[2], object[3]).New()
 		attempted.Prior = append(attempted.Prior, Item{
-			Key: keyOf(kube.RefOf(declared)), Managed: lifecycle.Managed{Cluster: c.Desired[0].Cluster, Declared: declared, AnyKind: true},
+			Key: keyOf(kube.RefOf(declared)), Managed: lifecycle.Managed{Cluster: cluster, Declared: declared, AnyKind: true},
 		})
 	}
 	_, dropped := attempted.Steps()
-	if earlier.Holder != c.Holder && (c.Holder != "" || 2*len(dropped) > len(earlier.Objects)) {
+	stillWanted := len(earlier.Objects) - len(dropped)
+	if earlier.Holder != c.Holder && (c.Holder != "" || 2*stillWanted < len(earlier.Objects)-earlier.Inherited) {
 		return false
 	}
 	s.holder = earlier.Holder
@@ -139,4 +149,9 @@ func (s Survey) Refusal(c Change) error {
 func existAlready(items ...Item) error {
 	return fmt.Errorf("these objects exist already, and this resource did not create them or has lost its state:\n%s\n\n"+
 		"Take them out of the text, or set adopt_existing = true. They are then overwritten, and a destroy deletes them", Names(items))
+}
+
+// unclaimedLeftovers leaves out those that another bundle of this run is about to resume.
+func (s Survey) unclaimedLeftovers(m lifecycle.Manager) []Item {
+	return slices.DeleteFunc(slices.Clone(s.Leftovers), func(item Item) bool { return m.IsClaimed(item.Ref()) })
 }

@@ -56,6 +56,8 @@ func guard(s survey) lifecycle.Guard { return lifecycle.Guard{Preview: s.preview
 // preview only warns of a refusal, because the same run may delete the contents first.
 func (s survey) preview(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) {
 	found, err := s(ctx, m, d)
+	deletedFirst := func(i item) bool { return slices.Contains(m.DeletedFirst, i.GetUID()) }
+	found.guarded, found.others = slices.DeleteFunc(found.guarded, deletedFirst), slices.DeleteFunc(found.others, deletedFirst)
 	if all := slices.Concat(found.guarded, found.others); len(all) > 0 {
 		detail := fmt.Sprintf("It holds objects (%s).", lifecycle.CountAndExamples(all, item.String))
 		if len(found.guarded) > 0 && !d.DeleteContents {

@@ -25,6 +25,8 @@ type Manager struct {
 	Claims *Claims
 	// Baseline, if set, remembers what the server has made of the resource's writes.
 	Baseline *Baseline
+	// DeletedFirst are the objects that a planned removal deletes by itself, so that no preview warns of them.
+	DeletedFirst []types.UID
 	// SameServer is set when state shows that the connection still leads to the server that the objects were on.
 	SameServer bool
 	// OtherServer is set when state shows that it leads to another. Neither is set if state does not say.

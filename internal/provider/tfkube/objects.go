@@ -22,7 +22,7 @@ func ObjectsResource() *engine.Definition[objectsModel] {
 	sensitiveManifests := manifests
 	sensitiveManifests.Sensitive, sensitiveManifests.MarkdownDescription = true, "With `sensitive = true`, the manifests. Null otherwise."
 	return &engine.Definition[objectsModel]{
-		Name: "objects", Noun: "objects in cluster",
+		Name: "objects", Noun: "set of objects in cluster",
 		Description: "All Kubernetes objects of a YAML text, such as an install manifest or the output of `helm template` or `kustomize build`. " +
 			"Namespaces and CRDs go first, and the rest by sync wave, each wave once the one before is ready. An object that leaves the text " +
 			"is deleted. It plans before its cluster or its CRDs exist, and each kind has the same guard as in `idp_object`. " +
@@ -47,7 +47,7 @@ func ObjectsResource() *engine.Definition[objectsModel] {
 				"Refuse any plan that would delete one of the objects. Turn it off in an apply of its own.", false),
 			"keep": tfschema.StringList("Keys of objects that stay on the cluster when they leave the text or the resource is destroyed. " +
 				"So does an object with the annotation `helm.sh/resource-policy: keep`, or with `Prune=false` or `Delete=false` in " +
-				"`argocd.argoproj.io/sync-options`."),
+				"`argocd.argoproj.io/sync-options`. The Namespace and the CRD of such an object stay too."),
 			"adopt_existing": tfschema.OptionalBool("Take over objects that exist already, where that would otherwise be an error. " +
 				"The plan names them, and from then on they are deleted like the others."),
 			"abandon_managed_resources": abandonAttribute(),

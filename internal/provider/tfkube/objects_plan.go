@@ -103,7 +103,7 @@ func planSteps(ctx context.Context, op *engine.Operation, p *objectsPlan, change
 		}
 	}
 	cluster := p.Planned.Cluster.ValueString()
-	if len(steps) == 0 || !p.Connected || op.CreatesCluster(cluster) {
+	if (len(steps) == 0 && (p.Prior == nil || p.Prior.Settled.ValueBool())) || !p.Connected || op.CreatesCluster(cluster) {
 		return nil
 	}
 	if engine.InGit(p.Planned.ManagedBy) {
@@ -148,6 +148,10 @@ func warnOfExisting(op *engine.Operation, change bundle.Change, survey bundle.Su
 		op.Diags.AddWarning("Another idp_objects has some of these objects", "This one writes them too. They are deleted only when the last "+
 			"resource that has them drops them:\n"+bundle.Names(survey.Shared))
 	}
+	warnOfLeftovers(op, survey)
+}
+
+func warnOfLeftovers(op *engine.Operation, survey bundle.Survey) {
 	if len(survey.Leftovers) > 0 {
 		op.Diags.AddWarning("This apply deletes what a failed one has left",
 			"An earlier apply created these objects, and the text no longer has them:\n"+bundle.Names(survey.Leftovers))
@@ -188,8 +192,12 @@ func planRemoval(ctx context.Context, op *engine.Operation, prior *objectsModel,
 	if err != nil {
 		return bundle.Removal{}, err
 	}
+	manager := op.Lifecycle
+	for _, item := range removal.Deleted {
+		manager.DeletedFirst = append(manager.DeletedFirst, item.UID)
+	}
 	bundle.SideBySide(removal.Deleted, func(_ int, item bundle.Item) error {
-		op.Lifecycle.PreviewRemoval(ctx, item.Managed, c.Consent)
+		manager.PreviewRemoval(ctx, item.Managed, c.Consent)
 		return nil
 	})
 	return removal, nil
@@ -198,6 +206,7 @@ func planRemoval(ctx context.Context, op *engine.Operation, prior *objectsModel,
 func planObjectsDestroy(ctx context.Context, op *engine.Operation, m *objectsModel) error {
 	change := m.asRemoval()
 	change.WarnOfMisspelledKeep(op.Lifecycle)
+	warnOfLeftovers(op, change.Survey(ctx, op.Lifecycle))
 	removal, err := planRemoval(ctx, op, m, change, change.Prior)
 	op.MovingAway = kube.MapSlice(removal.Moved, func(item bundle.Item) string { return item.Key })
 	return err
