@@ -66,7 +66,7 @@ func (w *walk) addResource(app *Node, cluster string, resource kube.Fields) {
 			node.Reason = reported.Text() + "; " + node.Reason
 		}
 	case unhealthy:
-		app.add(&Node{Title: child.Ref.String(), Verdict: reported, explainOnly: true})
+		app.add(&Node{Title: child.String(), Verdict: reported, explainOnly: true})
 	}
 }
 

@@ -64,6 +64,7 @@ func nextStep(err error) string {
 
 // unfinishedNote tells what a create that failed with err has left behind. It is "" if that is nothing.
 func unfinishedNote(left []clusters.Ref, err error) string {
+	const maxNamed = 10
 	var rejected string
 	if unfinished, ok := errors.AsType[*lifecycle.UnfinishedError](err); ok {
 		left = append(left, unfinished.Ref)
@@ -73,7 +74,7 @@ func unfinishedNote(left []clusters.Ref, err error) string {
 		return ""
 	}
 	subject := strings.Join(kube.MapSlice(left, clusters.Ref.String), " and ") + " is"
-	if len(left) > 3 {
+	if len(left) > maxNamed {
 		subject = fmt.Sprintf("%d objects are", len(left))
 	} else if len(left) > 1 {
 		subject = strings.TrimSuffix(subject, "is") + "are"
