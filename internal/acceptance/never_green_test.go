@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -42,7 +43,17 @@ func (w *world) gateIsNeverGreen(leaf, target string) readSweep {
 func (w *world) realTreeIsNeverGreen() readSweep {
 	w.commit(map[string]string{"root/child.yaml": childApplicationYAML("GROUP-child", "missing")})
 	w.put(platform.Hub, childApplicationYAML("GROUP-root", "root"))
+	refreshes := time.Tick(15 * time.Second)
 	w.eventually("Argo CD has found the child broken", func() bool {
+		select {
+		case <-refreshes: // A busy Argo CD can miss an event, and would not look again for minutes.
+			for _, app := range []kube.Ref{w.app("GROUP-root"), w.app("GROUP-child")} {
+				if w.exists(platform.Hub, app) {
+					w.edit(platform.Hub, app, `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`)
+				}
+			}
+		default:
+		}
 		return w.exists(platform.Hub, w.app("GROUP-child")) && readiness.Judge(w.get(platform.Hub, w.app("GROUP-child"))).Grace > 0 &&
 			readiness.Judge(w.get(platform.Hub, w.app("GROUP-root"))).State == readiness.Ready
 	})

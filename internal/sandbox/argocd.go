@@ -191,6 +191,8 @@ func (a *ArgoCD) environment(ctx context.Context, hub *Cluster) ([]string, error
 			"KUBECONFIG=" + kubeconfig, "PATH=" + strings.Join(path, string(os.PathListSeparator)), "TMPDIR=" + dir,
 			"ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false", "ARGOCD_LOG_LEVEL=warn",
 			"ARGOCD_TLS_DATA_PATH=" + dir, "ARGOCD_SSH_DATA_PATH=" + dir, "ARGOCD_PLUGINSOCKFILEPATH=" + dir,
+			// By default every Argo CD on a machine has one socket for Git's passwords, and the last to start takes it.
+			"ARGOCD_ASK_PASS_SOCK=" + filepath.Join(dir, "ask-pass"),
 			"ARGOCD_SYNC_WAVE_DELAY=0", "ARGOCD_APPLICATIONSET_CONTROLLER_ENABLE_PROGRESSIVE_SYNCS=true",
 			"ARGOCD_APPLICATION_NAMESPACES=" + ArgoCDOtherNamespaces, "ARGOCD_APPLICATIONSET_CONTROLLER_NAMESPACES=" + ArgoCDOtherNamespaces,
 			// The ApplicationSet controller refuses to serve other namespaces while any SCM provider is allowed.
