@@ -82,10 +82,11 @@ func TestObjectsResumeAfterAFailureInTheMiddle(t *testing.T) {
 	w.equal("whether it is settled", lifecycle.Settled(w.get(plane, w.configMap("a"))), true)
 
 	// The namespace of the last object is missing, so the update fails after it has created another.
-	w.config(w.objects("this", `failure_grace = "0s"`, entry("a", "3", 0), slowWidget, entry("extra", "3", 0),
+	w.config(w.objects("this", "sensitive = true\nfailure_grace = \"0s\"", entry("a", "3", 0), slowWidget, entry("extra", "3", 0),
 		`{apiVersion: v1, kind: ConfigMap, metadata: {name: x, namespace: GROUP-none, annotations: {argocd.argoproj.io/sync-wave: "1"}}}`)).
 		fails("apply", "Document 4 (line 7)", "GROUP-none")
 	w.expectExists(plane, w.configMap("late"), true)
+	w.equal("the manifests that a plan would print", kube.Value(w.state().Resources[0].Instances[0], "attributes", "manifests"), nil)
 	w.run("destroy")
 	for _, name := range []string{"a", "extra", "late"} {
 		w.expectExists(plane, w.configMap(name), false)

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -80,7 +81,7 @@ func (c Change) Survey(ctx context.Context, m lifecycle.Manager) Survey {
 		s.existing[steps[i].Key] = true
 		if !m.MayShare(live) {
 			s.Foreign = append(s.Foreign, steps[i].Item)
-		} else if len(lifecycle.OtherHolders(live, s.holder)) > 0 {
+		} else if len(lifecycle.OtherHolders(live, cmp.Or(c.Holder, s.holder))) > 0 {
 			s.Shared = append(s.Shared, steps[i].Item)
 		}
 	}

@@ -89,6 +89,7 @@ func writeObjects(ctx context.Context, op *engine.Operation, c engine.Change[obj
 	m := c.Planned
 	if err != nil && c.Prior != nil {
 		m = c.Prior
+		m.Sensitive = c.Planned.Sensitive // What has been written is from the new text.
 	}
 	m.record(outcome, specVersions(change, c.Prior))
 	return engine.Pending{Written: outcome.Written, PriorHasProgress: true}, err
