@@ -1,5 +1,6 @@
 # Writes manifest outputs into a checkout, in the folders of the app-of-apps pattern. Committing
-# them is left to your review process.
+# them is left to your review process. Use it where Terraform may not push, or where the repository
+# has this layout already. To have the provider commit, use its gitops block and gitops-carrier.
 
 terraform {
   required_providers {
