@@ -14,6 +14,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/gitserver"
 )
 
 // FleetCRDVariable names a file with Fleet's CRDs to use in place of ours, which accept any fields.
@@ -120,8 +121,8 @@ func (c *Cluster) reachDownstream(ctx context.Context, ref kube.Ref) error {
 // status writers can.
 func (c *Cluster) deployRepo(ctx context.Context, repo *kube.Object, downstream []*kube.Object) {
 	ref, declared := kube.RefOf(repo), fleet.ReadGitRepo(repo)
-	git := &Repository{Dir: strings.TrimPrefix(declared.URL, "file://"), sandbox: c.sandbox}
-	commit, err := git.git(ctx, "rev-parse", "--verify", "--end-of-options", cmp.Or(declared.Revision, declared.Branch, "master"))
+	git := &gitserver.Repository{Dir: strings.TrimPrefix(declared.URL, "file://")}
+	commit, err := git.Git(ctx, "rev-parse", "--verify", "--end-of-options", cmp.Or(declared.Revision, declared.Branch, "master"))
 	if err != nil {
 		c.writeStatus(ctx, ref, kube.Fields{"gitJobStatus": "Failed"}, condition{"Ready", true, "", ""}, condition{"Stalled", true, "Stalled", "couldn't find remote ref"})
 		return

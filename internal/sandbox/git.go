@@ -2,20 +2,17 @@ package sandbox
 
 import (
 	"context"
-	"fmt"
-	"net/http"
-	"net/http/cgi"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/gitserver"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
 )
 
 // Repository is a local Git repository whose branch is main.
 type Repository struct {
-	Dir string
+	*gitserver.Repository
 	// URL is a file URL, which Argo CD reads with no credential.
 	URL     string
 	sandbox *Sandbox
@@ -27,23 +24,8 @@ func (s *Sandbox) NewRepository(ctx context.Context) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Repository{Dir: dir, URL: "file://" + dir, sandbox: s}
-	_, err = r.git(ctx, "init", "--initial-branch=main")
-	return r, err
-}
-
-// Commit writes files, of which an empty one is removed, and commits the whole tree. It returns the commit.
-func (r *Repository) Commit(ctx context.Context, files map[string]string) (string, error) {
-	if err := WriteFiles(r.Dir, files); err != nil {
-		return "", err
-	}
-	if _, err := r.git(ctx, "add", "--all"); err != nil {
-		return "", err
-	}
-	if _, err := r.git(ctx, "-c", "user.name=sandbox", "-c", "user.email=sandbox@example.com", "commit", "--allow-empty", "--message=Change"); err != nil {
-		return "", err
-	}
-	return r.git(ctx, "rev-parse", "HEAD")
+	repository, err := gitserver.Init(ctx, dir)
+	return &Repository{Repository: repository, URL: "file://" + dir, sandbox: s}, err
 }
 
 // CommitTree commits a copy of a folder of the checkout.
@@ -55,46 +37,36 @@ func (r *Repository) CommitTree(ctx context.Context, folder string) error {
 	return err
 }
 
-// ServeHTTPS serves the repository to clients that accepts lets in, and returns its URL.
+// ServeHTTPS lets the clients that accepts lets in fetch and push, and returns the URL. The sandbox's CA verifies it.
 func (r *Repository) ServeHTTPS(ctx context.Context, accepts func(user, password string) bool) (string, error) {
-	git, err := programs.Git.Path(ctx)
+	if _, err := programs.Git.Path(ctx); err != nil {
+		return "", err
+	}
+	handler, err := r.Handler(accepts)
 	if err != nil {
 		return "", err
 	}
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + r.Dir, "GIT_HTTP_EXPORT_ALL=1"}}
-	return r.sandbox.Serve(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if user, password, _ := req.BasicAuth(); !accepts(user, password) {
-			w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
-			http.Error(w, "wrong credentials", http.StatusUnauthorized)
-			return
-		}
-		backend.ServeHTTP(w, req)
-	})) + "/.git", nil
+	return r.sandbox.Serve(handler) + gitserver.Path, nil
 }
 
-func (r *Repository) git(ctx context.Context, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir, cmd.Env = r.Dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + r.sandbox.Dir, "GIT_CONFIG_NOSYSTEM=1"}
-	out, err := cmd.CombinedOutput()
+// ServeHTTPSBehindProxy is ServeHTTPS with a proxy in front, through which the URL leads.
+func (r *Repository) ServeHTTPSBehindProxy(ctx context.Context, accepts func(user, password string) bool) (string, *Proxy, error) {
+	url, err := r.ServeHTTPS(ctx, accepts)
 	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s", cmd, err, out)
+		return "", nil, err
 	}
-	return strings.TrimSpace(string(out)), nil
+	proxy := r.sandbox.NewProxy(strings.TrimSuffix(url, gitserver.Path))
+	return proxy.URL + gitserver.Path, proxy, nil
+}
+
+// ServeSSH serves the repository over SSH until the sandbox closes.
+func (r *Repository) ServeSSH(ctx context.Context) (*gitserver.SSHServer, error) {
+	server, err := r.Repository.ServeSSH(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return server, r.sandbox.onClose(server.Close)
 }
 
 // WriteFiles writes files under dir, and removes those whose content is empty.
-func WriteFiles(dir string, files map[string]string) error {
-	for name, content := range files {
-		path := filepath.Join(dir, name)
-		err := os.MkdirAll(filepath.Dir(path), 0o750)
-		if err == nil && content == "" {
-			err = os.Remove(path)
-		} else if err == nil {
-			err = os.WriteFile(path, []byte(content), 0o600)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func WriteFiles(dir string, files map[string]string) error { return gitserver.WriteFiles(dir, files) }
