@@ -78,6 +78,13 @@ linters:
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+        gitrepo:
+          list-mode: lax
+          files: ["**/internal/gitrepo/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
         healthcheck:
           list-mode: lax
           files: ["**/internal/healthcheck/*.go", "!$test"]
@@ -125,6 +132,20 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
             - github.com/idp-bridge/terraform-provider-idp/internal/argocd$
+        carrier:
+          list-mode: lax
+          files: ["**/internal/gitops/carrier/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+            - github.com/idp-bridge/terraform-provider-idp/internal/argocd$
+            - github.com/idp-bridge/terraform-provider-idp/internal/gitops$
+            - github.com/idp-bridge/terraform-provider-idp/internal/gitrepo$
         preflight:
           list-mode: lax
           files: ["**/internal/preflight/*.go", "!$test"]
@@ -238,7 +259,8 @@ linters:
             - "**/internal/**"
             - "!$test"
             - "!**/internal/{kube,clusters,argocd,sandbox}/**"
-            - "!**/internal/{kinds,redact,readiness,lifecycle,spaces,fleet,cascade,gitops,secretsync,bundle,preflight,provider}/*.go"
+            - "!**/internal/{kinds,redact,readiness,lifecycle,spaces,fleet,cascade,gitops,gitrepo,secretsync,bundle,preflight,provider}/*.go"
+            - "!**/internal/gitops/carrier/*.go"
             - "!**/internal/provider/{tfschema,otherstate,engine,tfspaces,tfargocd,tffleet,tfkube}/*.go"
           deny: *ours
   exclusions:

@@ -23,6 +23,7 @@ type providerModel struct {
 	OnFailedCreate types.String          `tfsdk:"on_failed_create"`
 	SkipDryRun     types.Bool            `tfsdk:"skip_dry_run"`
 	Fleet          *fleetConnectionModel `tfsdk:"fleet"`
+	GitOps         *gitOpsModel          `tfsdk:"gitops"`
 	Clusters       []clusterModel        `tfsdk:"cluster"`
 }
 
@@ -112,6 +113,7 @@ func providerSchema() schema.Schema {
 				Blocks:     map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs Argo CD.", false), "api": argoCDAPIBlock()},
 				Validators: []validator.Object{tfschema.AtMostOneOf("kubernetes", "api")},
 			},
+			"gitops": gitOpsBlock(),
 			"cluster": schema.ListNestedBlock{
 				MarkdownDescription: "Any other cluster. Control planes need no block: name them by their `id`.",
 				NestedObject: schema.NestedBlockObject{
