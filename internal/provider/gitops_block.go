@@ -2,6 +2,7 @@ package provider
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -36,17 +37,18 @@ func gitOpsBlock() schema.Block {
 			"`git@host:team/repo.git` or `ssh://git@host:2222/team/repo.git`. HTTPS honours `HTTPS_PROXY` and `NO_PROXY`."),
 		"branch": tfschema.OptionalString("The branch that Argo CD syncs. It must exist. Defaults to `" + defaultGitBranch + "`."),
 		"path": tfschema.OptionalString("The folder that holds a folder of manifests for each cluster, or `.` for the repository's root. "+
-			"Defaults to `"+defaultGitFolder+"`.", gitrepo.CheckFolder),
+			"Give the `gitops-carrier` module the same one. Defaults to `"+defaultGitFolder+"`.", gitrepo.CheckFolder),
 		"review_branch": tfschema.OptionalString("Where commits go if `branch` is protected. The apply then waits until you merge it. " +
-			"It is created when needed, and workspaces can share it. Defaults to none, which pushes to `branch`."),
+			"It is created when needed, and workspaces can share it. If you merge with a rebase, have your Git host delete it afterwards. " +
+			"Defaults to none, which pushes to `branch`."),
 		"username": tfschema.OptionalString("The user to sign in as. Defaults to the one in `repo_url`, or else to `git`."),
 		"password": tfschema.Sensitive(tfschema.OptionalString("For HTTPS, a password or an access token that may push.")),
 		"ssh_private_key": tfschema.Sensitive(tfschema.OptionalString(
-			"For SSH, a private key that may push, as PEM and with no passphrase.")),
-		"known_hosts":    tfschema.OptionalString("The server's host keys, as `ssh-keyscan` prints them. SSH needs this."),
-		"ca_certificate": tfschema.OptionalString("For HTTPS, a CA bundle, as PEM. Defaults to the system's."),
+			"Required for SSH. A private key that may push, as `ssh-keygen` writes it and with no passphrase.")),
+		"known_hosts":    tfschema.OptionalString("Required for SSH. The server's host keys, as `ssh-keyscan` prints them: the text, and not a file's name."),
+		"ca_certificate": tfschema.OptionalString("For HTTPS, the CAs to trust, as PEM. Defaults to the system's."),
 		"author_name":    tfschema.OptionalString("The author of the commits. Defaults to `" + gitrepo.DefaultAuthorName + "`."),
-		"author_email":   tfschema.OptionalString("The author's address. Defaults to `" + gitrepo.DefaultAuthorEmail + "`."),
+		"author_email":   tfschema.OptionalString("The author's email address, which some hosts check on a push. Defaults to `" + gitrepo.DefaultAuthorEmail + "`."),
 	}, tfschema.BlockSatisfies(checkGitOpsBlock))
 }
 
@@ -62,6 +64,9 @@ func checkGitOpsBlock(arguments tfschema.Arguments) error {
 	get := func(name string) types.String {
 		value, _ := arguments[name].(types.String)
 		return value
+	}
+	if get("path").Equal(types.StringValue("")) {
+		return errors.New("path is empty: name a folder, or write \".\" for the repository's root")
 	}
 	return gitOpsModel{
 		RepoURL: get("repo_url"), Branch: get("branch"), ReviewBranch: get("review_branch"),
