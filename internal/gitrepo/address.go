@@ -74,7 +74,8 @@ func parseAddress(text string) (address, error) {
 	return at, nil
 }
 
-// SameRepository tells whether two URLs name one repository, even if one is for HTTPS and the other for SSH.
+// SameRepository tells whether two URLs name one repository, even if one is for HTTPS and the other for SSH. Like Argo CD, it
+// ignores case. It is false for a host that has another name or path for SSH, as Azure DevOps has.
 func SameRepository(urlA, urlB string) bool {
 	a, okA := splitURL(strings.TrimSpace(urlA))
 	b, okB := splitURL(strings.TrimSpace(urlB))
@@ -85,5 +86,5 @@ func SameRepository(urlA, urlB string) bool {
 		return strings.Trim(strings.TrimSuffix(strings.Trim(at.path, "/"), ".git"), "/")
 	}
 	// One server has a port for each protocol, so ports tell servers apart only within a protocol.
-	return a.host == b.host && name(a) == name(b) && (a.scheme != b.scheme || a.port == b.port)
+	return a.host == b.host && strings.EqualFold(name(a), name(b)) && (a.scheme != b.scheme || a.port == b.port)
 }

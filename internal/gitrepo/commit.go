@@ -27,6 +27,8 @@ type editCall = call[Edit, Result]
 type committer struct {
 	*Repository
 	calls []*editCall
+	// inBranch are the calls that Branch satisfies already. They only withdraw from the review branch what would undo them.
+	inBranch map[*editCall]bool
 	// unanswered are the commits whose push got no reply.
 	unanswered []plumbing.Hash
 }
@@ -44,7 +46,7 @@ func (r *Repository) commitTogether(ctx context.Context, calls []*editCall) {
 			again = failures < maxTries && backOff(ctx, failures)
 		}
 		if !again {
-			finishAll(calls, c.result(pushed, err), r.failedTo("commit to", err))
+			c.finish(pushed, err)
 			return
 		}
 	}
@@ -52,16 +54,26 @@ func (r *Repository) commitTogether(ctx context.Context, calls []*editCall) {
 
 func (c *committer) target() string { return cmp.Or(c.config.ReviewBranch, c.config.Branch) }
 
-func (c *committer) result(pushed plumbing.Hash, err error) Result {
+// finish ends the calls that depend on the push.
+func (c *committer) finish(pushed plumbing.Hash, err error) {
 	if err != nil {
-		return Result{}
+		if len(c.unanswered) > 0 && isTransient(err) {
+			err = fmt.Errorf("%w. The commit may have arrived: run again, which does not repeat it", err)
+		}
+		finishAll(c.calls, Result{}, c.failedTo("commit to", err))
+		return
+	}
+	for call := range c.inBranch {
+		c.finishInBranch(call)
 	}
 	result := Result{Branch: c.target(), AwaitsMerge: c.config.ReviewBranch != ""}
 	if !pushed.IsZero() {
 		result.Commit = pushed.String()
 	}
-	return result
+	finishAll(c.calls, result, nil)
 }
+
+func (c *committer) finishInBranch(call *editCall) { call.finish(Result{Branch: c.config.Branch}, nil) }
 
 // attempt builds a commit on what the server has now, and pushes it. It finishes the calls that fail or need no commit.
 // The hash is zero if nothing had to be pushed.
@@ -80,7 +92,7 @@ func (c *committer) attempt(ctx context.Context) (none plumbing.Hash, err error)
 		}
 	}
 	d := c.store.newDraft()
-	if c.finishNeedless(d, rootOf(c.store.commit(now.branch))); len(c.calls) == 0 {
+	if c.compareWithBranch(d, now); len(c.calls) == 0 {
 		return none, nil
 	}
 	on := foundation{tip: now.branch, parent: now.branch, root: rootOf(c.store.commit(now.branch))}
@@ -97,6 +109,9 @@ func (c *committer) attempt(ctx context.Context) (none plumbing.Hash, err error)
 	} else if !on.repairs || len(c.calls) == 0 {
 		return none, nil
 	}
+	if on.replays {
+		return none, c.replayError()
+	}
 	err = c.push(ctx, d, c.target(), on.tip, commit)
 	if _, ok := errors.AsType[unsettledPushError](err); ok {
 		c.unanswered = append(c.unanswered, commit)
@@ -111,44 +126,57 @@ type foundation struct {
 	root        entry
 	// repairs means that parent has to be pushed even with no edit on top.
 	repairs bool
+	// replays means that a rebase of the branch could undo changes to Branch, so nothing may be pushed.
+	replays bool
 }
 
-// finishNeedless keeps the calls that would change Branch. The others do not depend on the push.
-func (c *committer) finishNeedless(d draft, branch entry) {
-	c.calls = slices.DeleteFunc(slices.Clone(c.calls), func(call *editCall) bool {
-		if _, paths := c.apply(d, branch, call); len(paths) == 0 && call.ctx.Err() == nil {
-			call.finish(Result{Branch: c.config.Branch}, nil)
+// compareWithBranch finishes the calls that fail on Branch, and those that leave nothing to do.
+func (c *committer) compareWithBranch(d draft, now tips) {
+	c.inBranch = map[*editCall]bool{}
+	for _, call := range c.calls {
+		switch _, paths, err := c.apply(d, rootOf(c.store.commit(now.branch)), call); {
+		case err != nil:
+			call.finish(Result{}, err)
+		case len(paths) == 0 && now.review.IsZero():
+			c.finishInBranch(call)
+		case len(paths) == 0:
+			c.inBranch[call] = true
 		}
-		return call.isOver()
-	})
+	}
+	c.dropFinished()
 }
 
 // applyEdits makes each edit on top of those before it.
 func (c *committer) applyEdits(d draft, root entry) (entry, string) {
 	pathsBySubject := map[string][]string{}
 	for _, call := range c.calls {
-		var paths []string
-		if root, paths = c.apply(d, root, call); len(paths) > 0 {
+		switch changed, paths, err := c.apply(d, root, call); {
+		case len(paths) > 0:
 			subject := cmp.Or(strings.Join(strings.Fields(call.input.Subject), " "), "Change")
-			pathsBySubject[subject] = append(pathsBySubject[subject], paths...)
+			root, pathsBySubject[subject] = changed, append(pathsBySubject[subject], paths...)
+		case c.inBranch[call] && !isTransient(err) && call.ctx.Err() == nil:
+			// It may object to what someone proposes for its file, and that is for the reviewers to decide.
+			c.finishInBranch(call)
+		case err != nil:
+			call.finish(Result{}, err)
 		}
 	}
-	c.calls = slices.DeleteFunc(c.calls, (*editCall).isOver)
+	c.dropFinished()
 	return root, commitMessage(pathsBySubject)
 }
 
-// apply finishes a call that fails, and then leaves the root as it was.
-func (c *committer) apply(d draft, root entry, call *editCall) (entry, []string) {
+// dropFinished makes a new slice, because the batcher owns the first.
+func (c *committer) dropFinished() {
+	c.calls = slices.DeleteFunc(slices.Clone(c.calls), (*editCall).isOver)
+}
+
+// apply returns the root with a call's edit made, and the paths that differ. With an error there are no paths.
+func (c *committer) apply(d draft, root entry, call *editCall) (entry, []string, error) {
 	changes, err := call.input.Changes(c.tree(call.ctx, d, root))
-	changed, paths := root, []string(nil)
-	if err == nil {
-		changed, paths, err = d.change(root, changes)
-	}
 	if err != nil {
-		call.finish(Result{}, err)
-		return root, nil
+		return root, nil, err
 	}
-	return changed, paths
+	return d.change(root, changes)
 }
 
 func commitMessage(pathsBySubject map[string][]string) string {

@@ -52,7 +52,7 @@ func (c Config) CheckWithout(pending ...string) error {
 		return errors.New("branch is empty: name the branch that Argo CD syncs")
 	case c.ReviewBranch != "" && c.ReviewBranch == c.Branch:
 		return fmt.Errorf("review_branch and branch are both %q: name another review_branch, or remove it to push to branch", c.Branch)
-	case strings.HasPrefix(c.ReviewBranch, c.Branch+"/") || strings.HasPrefix(c.Branch, c.ReviewBranch+"/"):
+	case isBelow(c.ReviewBranch, c.Branch) || isBelow(c.Branch, c.ReviewBranch):
 		return fmt.Errorf("one repository cannot have both the branches %q and %q: name another review_branch", c.Branch, c.ReviewBranch)
 	case c.Password != "" && c.SSHPrivateKey != "":
 		return errors.New("set only one of password and ssh_private_key")
@@ -105,6 +105,8 @@ func (c Config) checkForSSH(at address, missing func(name, value string) bool) e
 	_, err := hostKeysFor(at, c.KnownHosts)
 	return err
 }
+
+func isBelow(branch, other string) bool { return other != "" && strings.HasPrefix(branch, other+"/") }
 
 func checkBranch(setting, name string) error {
 	if short, isFull := strings.CutPrefix(name, "refs/heads/"); isFull {

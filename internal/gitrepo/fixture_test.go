@@ -1,6 +1,7 @@
 package gitrepo
 
 import (
+	"crypto/ed25519"
 	"encoding/pem"
 	"io"
 	"log"
@@ -8,9 +9,12 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/gitserver"
 )
@@ -97,6 +101,35 @@ func (f *fixture) setInterceptor(intercept interceptor) {
 	f.intercept = intercept
 }
 
+// interceptOnce intercepts the first request that matches. The test fails if none does.
+func (f *fixture) interceptOnce(matches func(*http.Request) bool, intercept interceptor) {
+	var used atomic.Bool
+	f.setInterceptor(func(w http.ResponseWriter, req *http.Request, next http.Handler) {
+		if matches(req) && !used.Swap(true) {
+			intercept(w, req, next)
+		} else {
+			next.ServeHTTP(w, req)
+		}
+	})
+	f.Cleanup(func() {
+		if !used.Load() {
+			f.Error("no request was intercepted")
+		}
+	})
+}
+
+// allowForcedPushes lets a forced push show as lost commits, where the server would have hidden it by refusing.
+func (f *fixture) allowForcedPushes() { f.git("config", "receive.denyNonFastForwards", "false") }
+
+// awaitWaiting returns once that many edits wait for their batch.
+func awaitWaiting(r *Repository, count int) {
+	for waiting := 0; waiting < count; time.Sleep(time.Millisecond) {
+		r.edits.mu.Lock()
+		waiting = len(r.edits.waiting)
+		r.edits.mu.Unlock()
+	}
+}
+
 // takeRequests returns the requests since it was last called.
 func (f *fixture) takeRequests() []string {
 	f.mu.Lock()
@@ -154,6 +187,23 @@ func writing(changes files) Edit {
 		}
 		return edit, nil
 	}}
+}
+
+func newPrivateKey(t testing.TB, passphrase string) string {
+	_, key, err := ed25519.GenerateKey(nil)
+	ok(t, err)
+	if passphrase != "" {
+		return string(pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte(passphrase)))(t)))
+	}
+	return string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(key, ""))(t)))
+}
+
+func newSigner(t testing.TB) ssh.Signer {
+	return must(ssh.ParsePrivateKey([]byte(newPrivateKey(t, ""))))(t)
+}
+
+func authorizedKey(t testing.TB) string {
+	return string(ssh.MarshalAuthorizedKey(newSigner(t).PublicKey()))
 }
 
 func must[T any](value T, err error) func(testing.TB) T {

@@ -39,6 +39,8 @@ type fork struct {
 	base *object.Commit
 	// since holds the commits of Branch that descend from base.
 	since []*object.Commit
+	// rebased means that Branch has a copy of a commit of the review branch.
+	rebased bool
 }
 
 // findFork is false if more history has to be fetched to tell.
@@ -51,7 +53,7 @@ func (s *store) findFork(now tips) (fork, bool) {
 		return fork{base: ofReview[now.branch]}, true
 	}
 	onlyBranch, shared, branchIsComplete := s.walk(now.branch, ofReview)
-	_, _, reviewIsComplete := s.walk(now.review, ofBranch)
+	onlyReview, _, reviewIsComplete := s.walk(now.review, ofBranch)
 	if !branchIsComplete || !reviewIsComplete || len(shared) == 0 {
 		return fork{}, branchIsComplete && reviewIsComplete
 	}
@@ -62,7 +64,19 @@ func (s *store) findFork(now tips) (fork, bool) {
 	base := slices.MaxFunc(slices.Collect(maps.Values(shared)), func(a, b *object.Commit) int {
 		return a.Committer.When.Compare(b.Committer.When)
 	})
-	return fork{base, descendants(base, onlyBranch)}, true
+	return fork{base, descendants(base, onlyBranch), hasCopy(onlyBranch, onlyReview)}, true
+}
+
+// hasCopy goes by what a rebase keeps of a commit.
+func hasCopy(copies, originals commitSet) bool {
+	for _, original := range originals {
+		for _, commit := range copies {
+			if commit.Message == original.Message && commit.Author.When.Equal(original.Author.When) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func descendants(of *object.Commit, among commitSet) []*object.Commit {

@@ -76,7 +76,7 @@ type Edit struct {
 
 // Result says where an edit is.
 type Result struct {
-	// Commit is "" if nothing had to be pushed.
+	// Commit is "" if the edit was on that branch already.
 	Commit string
 	Branch string
 	// AwaitsMerge is true if the edit is on the review branch and not yet on Config.Branch.
@@ -85,6 +85,8 @@ type Result struct {
 
 // Commit pushes an edit, in one commit with those that arrive at about the same time. If ctx ends first, the edit may
 // still be pushed, but Changes is not called after Commit has returned.
+//
+// An edit that Config.Branch has already is also made on the review branch, so that no pending change undoes it.
 func (r *Repository) Commit(ctx context.Context, edit Edit) (Result, error) {
 	var calling sync.Mutex
 	defer func() {

@@ -40,7 +40,16 @@ func (r *Repository) reviewFoundation(ctx context.Context, d draft, now tips) (f
 	}
 	// The merge is a commit of its own, because a rebase drops merges and would drop an edit that was inside one.
 	merged, err := r.addCommit(d, root, message, now.review, now.branch)
-	return foundation{tip: now.review, parent: merged, root: root, repairs: len(m.overruled) > 0}, err
+	return foundation{
+		tip: now.review, parent: merged, root: root, repairs: len(m.overruled) > 0, replays: parted.rebased && root != rootOf(review),
+	}, err
+}
+
+// replayError is for the one stale branch that only a forced push could repair.
+func (r *Repository) replayError() error {
+	return fmt.Errorf("the branch %q was merged with a rebase and then kept. Another rebase would apply its old commits again, over what "+
+		"has changed in %q since: delete %[1]q and run again, and set the Git host to delete branches after a merge",
+		r.config.ReviewBranch, r.config.Branch)
 }
 
 // fetchToFork fetches history until it holds the merge base. The branches may move meanwhile.

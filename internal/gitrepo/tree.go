@@ -192,7 +192,7 @@ func (d draft) changeFolder(folder entry, at string, changes map[string][]byte) 
 	var changed []string
 	below := map[string]map[string][]byte{}
 	for name, content := range changes {
-		if first, rest, isBelow := strings.Cut(name, "/"); isBelow {
+		if first, rest, nested := strings.Cut(name, "/"); nested {
 			if below[first] == nil {
 				below[first] = map[string][]byte{}
 			}
