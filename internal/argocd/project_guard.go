@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
@@ -65,15 +63,16 @@ func refuseProjectInUse(ctx context.Context, m lifecycle.Manager, d lifecycle.De
 // projectUsers lists the Applications of a project, in Argo CD's namespace and in those that the project admits.
 func projectUsers(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) ([]*kube.Object, error) {
 	own, admitted := d.Live.GetNamespace(), kube.Strings(d.Live.Object, "spec", "sourceNamespaces")
-	query := kube.Query{Type: kinds.Application, Namespace: own}
-	if len(admitted) > 0 {
-		query.Namespace = metav1.NamespaceAll
-	}
-	apps, err := m.Clusters.Snapshot().List(ctx, d.Cluster, query)
+	apps, unseen, err := hubOf(m, d.Cluster, d.Live).applicationsIn(ctx, m.Clusters.Snapshot(), admitted)
 	if err != nil {
-		return nil, fmt.Errorf("listing Applications: %w", err)
+		return nil, err
 	}
-	return slices.DeleteFunc(sortedByName(apps), func(app *kube.Object) bool {
+	if len(unseen) > 0 {
+		m.Warn(fmt.Sprintf("Not every namespace was checked for users of %s", d.Ref()), fmt.Sprintf(
+			"The provider's identity may not list Applications in namespaces %s, which the project admits. Any that use it there are "+
+				"no longer synced once it is gone. Grant it list on applications there.", strings.Join(unseen, ", ")))
+	}
+	return slices.DeleteFunc(apps, func(app *kube.Object) bool {
 		isAdmitted := slices.ContainsFunc(admitted, func(pattern string) bool { return matchesNamespace(pattern, app.GetNamespace()) })
 		// Another Argo CD on the same cluster may have a project of the same name.
 		isOurs := app.GetNamespace() == own || (isAdmitted && cmp.Or(controllerNamespace(app), own) == own)

@@ -49,8 +49,10 @@ func (s *SetScope) param(name string) string {
 	return kube.String(s.params.Object, "data", "applicationsetcontroller."+name)
 }
 
-func (s *SetScope) servedPatterns() []string {
-	return strings.FieldsFunc(s.param("namespaces"), func(c rune) bool { return c == ',' || c == ' ' })
+func (s *SetScope) servedPatterns() []string { return splitPatterns(s.param("namespaces")) }
+
+func splitPatterns(list string) []string {
+	return strings.FieldsFunc(list, func(c rune) bool { return c == ',' || c == ' ' })
 }
 
 // Sets lists the sets that we may see. The error is NotYet where the hub seems to lack the kind.
@@ -74,16 +76,9 @@ func (s *SetScope) Sets(ctx context.Context, view clusters.View) ([]*kube.Object
 }
 
 func (s *SetScope) narrow() {
-	s.namespaces = []string{s.hub.Namespace}
+	s.namespaces, s.unseen = namespacesNamed(s.hub.Namespace, s.servedPatterns())
 	if s.params == nil {
 		s.unseen = []string{"other than " + strconv.Quote(s.hub.Namespace)}
-	}
-	for _, pattern := range s.servedPatterns() {
-		if strings.ContainsAny(pattern, "*?[{/") {
-			s.unseen = append(s.unseen, "matching "+strconv.Quote(pattern))
-		} else if !slices.Contains(s.namespaces, pattern) {
-			s.namespaces = append(s.namespaces, pattern)
-		}
 	}
 }
 
