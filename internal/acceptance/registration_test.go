@@ -60,13 +60,15 @@ func TestRegistrationMovesToThePlugin(t *testing.T) {
 
 	// The plugin copies the ControlPlane's labels, which lack the one that the set selects.
 	w.behave(sandbox.Behaviour{Plugin: sandbox.PluginByUID})
-	declare("", `registration = "external"`).fails("apply", "whose name, labels or annotations differ from ours")
+	declare("", `registration = "external"`).fails("apply", "may refuse to hand over", "cannot take the place of our cluster Secret", "selects by the label")
 	w.equal("the registrations", len(w.registrations("GROUP/prod")), 2)
 
 	declare(selected, `registration = "external"`).apply()
 	w.equal("the Secret that is left", w.registration("GROUP/prod").GetName(), string(w.get(platform.Host, w.prod()).GetUID()))
 	w.equal("the UIDs of both Applications and the workload", uids(), before)
 	w.planIsEmpty()
+
+	declare(selected, "").planHas("may refuse to take back the registration", "still registers")
 }
 
 func TestServiceAccountAndExecCredentials(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
@@ -126,10 +128,36 @@ func ChangedParameters(before, after *kube.Object) []Parameter {
 	return changed
 }
 
-// NamedBy reports whether a set reads the parameter by name, in any generator, template or templatePatch.
+// ReadBy reports whether a set may read the parameter: in a template, a templatePatch, a post-selector or a merge key.
+func (p Parameter) ReadBy(set *kube.Object) bool {
+	return p.isIn(readsIn(set.Object["spec"])) ||
+		slices.ContainsFunc(AllClusterGenerators(set), func(g ClusterGenerator) bool { return p.isIn(g.inputs) })
+}
+
+// NamedBy reports whether a set reads the parameter by name, and not only as part of a map.
 func (p Parameter) NamedBy(set *kube.Object) bool {
 	spec := set.Object["spec"]
-	return p.isIn(readsIn(spec)) && strings.Contains(strings.Join(templateAction.FindAllString(fmt.Sprint(spec), -1), ""), p.Key)
+	return (p.isIn(readsIn(spec)) && strings.Contains(strings.Join(templateAction.FindAllString(fmt.Sprint(spec), -1), ""), p.Key)) ||
+		slices.ContainsFunc(AllClusterGenerators(set), func(g ClusterGenerator) bool {
+			return slices.Contains(g.inputs, "metadata."+p.Group+"."+p.Key)
+		})
+}
+
+// Steers reports whether the parameter is a label that makes a generator of set select only one of two cluster Secrets.
+func (p Parameter) Steers(set, one, other *kube.Object) bool {
+	return p.Group == "labels" && slices.ContainsFunc(AllClusterGenerators(set), func(g ClusterGenerator) bool {
+		requirements, _ := g.Selector.Requirements()
+		return g.Matches(one) != g.Matches(other) && slices.ContainsFunc(requirements, func(r labels.Requirement) bool {
+			return r.Key() == p.Key && r.Matches(labels.Set(one.GetLabels())) != r.Matches(labels.Set(other.GetLabels()))
+		})
+	})
+}
+
+// Uses reports whether a cluster Secret has a part in what a set generates.
+func Uses(set, secret *kube.Object) bool {
+	return slices.ContainsFunc(AllClusterGenerators(set), func(g ClusterGenerator) bool {
+		return g.Matches(secret) && (!g.overrides || g.overridesMore)
+	})
 }
 
 func (p Parameter) isIn(r reads) bool {

@@ -3,7 +3,7 @@ package bootstrap
 import (
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
@@ -18,12 +18,13 @@ func (r Registrar) awaitExternal(ctx context.Context, spec Spec, prior *State, o
 		own = append(own, old.GetName())
 	}
 	result, err := r.waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		// If we cannot learn the cluster's URL, its name alone has to find the Secret.
-		route, _ := r.route(ctx, view, spec)
 		node := &readiness.Node{Title: fmt.Sprintf("The registration of %q", spec.Name)}
-		switch found, err := r.hub.SameNameOrURL(ctx, view, spec.Name, route.Server, own...); {
+		switch found, err := r.externalSecrets(ctx, view, spec, own...); {
 		case err != nil:
 			node.Verdict = readiness.FromError(err)
+		case len(found) == 0 && len(own) > 0:
+			node.Verdict = readiness.Waiting("no cluster Secret on the hub has this name or URL, apart from ours", "").WithHint(fmt.Sprintf(
+				"Have the Spaces argocd-plugin or another tool write one to namespace %s, under another name than %s.", r.hub.Namespace, own[0]))
 		case len(found) == 0:
 			node.Verdict = readiness.Waiting("no cluster Secret on the hub has this name or URL", "").WithHint(
 				`Check that the Spaces argocd-plugin is on and writes to namespace ` + r.hub.Namespace + `, or set registration = "provider".`)
@@ -45,48 +46,56 @@ func (r Registrar) awaitExternal(ctx context.Context, spec Spec, prior *State, o
 	return external, err
 }
 
-// checkSuccessor refuses to give our Secret up for one from which ApplicationSets could not make the same Applications.
-func (r Registrar) checkSuccessor(ctx context.Context, spec Spec, ours, external *kube.Object) error {
-	changed := argocd.ChangedParameters(ours, external)
-	if len(changed) == 0 {
-		return nil
-	}
-	s, err := r.survey(ctx)
-	if err != nil {
-		return err
-	}
-	if !spec.DeleteWorkloads {
-		change := fmt.Sprintf("handing over to %s, whose name, labels or annotations differ from ours,", kube.RefOf(external))
-		if err := s.refuseLoss(ctx, ours, external, change, noneSpared); err != nil {
-			return err
-		}
-	}
-	if readers := s.readByASet(external, removedParameters(ours, external)); len(readers) > 0 {
-		return fmt.Errorf("%s lacks what ApplicationSets read from our cluster Secret, so they would deploy something else, or fail "+
-			"for all their clusters:\n\n%s\n\nAdd it to that Secret. If it is not needed, remove it from this resource and apply that first",
-			kube.RefOf(external), strings.Join(readers, "\n"))
-	}
-	if readers := s.readByASet(external, changed); len(readers) > 0 {
-		r.lifecycle.Warn("The external registration of "+spec.Name+" differs from ours", fmt.Sprintf(
-			"%s has other values, which change what is deployed:\n\n%s", kube.RefOf(external), strings.Join(readers, "\n")))
-	}
-	return nil
-}
-
-// PreviewSuccessor tells at plan of what checkSuccessor would find now. It never refuses, because the same apply
-// may write or change the external Secret.
+// PreviewSuccessor tells at plan of what the move to an external Secret would find now. It never refuses, because the
+// same apply may write or change that Secret.
 func (r Registrar) PreviewSuccessor(ctx context.Context, spec Spec, prior State) {
-	ours, err := r.lifecycle.Find(ctx, r.managedSecret(prior))
-	if err != nil || ours == nil {
-		return
-	}
-	found, err := r.hub.SameNameOrURL(ctx, r.clusters.Snapshot(), spec.Name, argocd.ServerOf(ours), ours.GetName())
-	if err == nil && len(found) == 1 {
-		err = r.checkSuccessor(ctx, spec, ours, found[0])
-	}
-	if err != nil {
+	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), previewTimeout)
+	defer cancel()
+	if err := r.previewSuccessor(ctx, spec, prior); err != nil {
 		r.lifecycle.Warn("The apply may refuse to hand over the registration of "+spec.Name, "As things stand, "+err.Error()+".")
 	}
+}
+
+func (r Registrar) previewSuccessor(ctx context.Context, spec Spec, prior State) error {
+	ours, err := r.lifecycle.Find(ctx, r.managedSecret(prior))
+	if err != nil || ours == nil {
+		return err
+	}
+	switch found, err := r.externalSecrets(ctx, r.clusters.Snapshot(), spec, ours.GetName()); {
+	case err != nil:
+		return err
+	case len(found) == 0:
+		return fmt.Errorf("no cluster Secret but ours, %s, has this name or URL. The apply waits for another, "+
+			"compares the two, and only then deletes ours", ours.GetName())
+	case len(found) > 1:
+		return fmt.Errorf("both %s and %s could take the place of ours: delete the one that is left over", found[0].GetName(), found[1].GetName())
+	default:
+		return r.checkSuccessor(ctx, spec, ours, found[0])
+	}
+}
+
+// PreviewTakeBack tells at plan of an external Secret that is in the way of ours. It never refuses, because the
+// same apply may delete that Secret.
+func (r Registrar) PreviewTakeBack(ctx context.Context, spec Spec) {
+	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), previewTimeout)
+	defer cancel()
+	summary := "The apply may refuse to take back the registration of " + spec.Name
+	found, err := r.externalSecrets(ctx, r.clusters.Snapshot(), spec)
+	if err != nil {
+		r.lifecycle.Warn(summary, fmt.Sprintf("It checks again for an external Secret. The plan failed at %v.", err))
+	} else if found = slices.DeleteFunc(found, r.lifecycle.MayResume); len(found) > 0 {
+		r.lifecycle.Warn(summary, fmt.Sprintf("%s still registers %q at %s, and Argo CD cannot work with two Secrets for one cluster. "+
+			"Stop the tool that keeps it. Then delete it, or to keep the cluster registered throughout, import this resource%s.",
+			kube.RefOf(found[0]), kube.SecretValue(found[0], "name"), argocd.ServerOf(found[0]), afterStateRemoval))
+	}
+}
+
+// externalSecrets lists the cluster's Secrets, but for those named in own and those that are being deleted.
+func (r Registrar) externalSecrets(ctx context.Context, view clusters.View, spec Spec, own ...string) ([]*kube.Object, error) {
+	// If we cannot learn the cluster's URL, its name alone has to find the Secret.
+	route, _ := r.route(ctx, view, spec)
+	found, err := r.hub.SameNameOrURL(ctx, view, spec.Name, route.Server, own...)
+	return slices.DeleteFunc(found, func(secret *kube.Object) bool { return secret.GetDeletionTimestamp() != nil }), err
 }
 
 // findExternal accepts any UID and any name, because the tool that keeps the Secret may make it again.

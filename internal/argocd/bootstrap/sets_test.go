@@ -246,35 +246,6 @@ func TestTheGuardGoesByTheLiveSecret(t *testing.T) {
 	})
 }
 
-func TestHandingARegistrationOver(t *testing.T) {
-	for reason, c := range map[string]struct {
-		edit             string
-		failure, warning string
-	}{
-		"the successor is the same":        {"{}", "", ""},
-		"it lacks a label that none reads": {"{labels: {tier: null}}", "", ""},
-		"it lacks a selected label":        {"{labels: {env: null}}", "would make Argo CD delete", ""},
-		"it lacks an annotation":           {"{annotations: {path: null}}", `ApplicationSet a reads the annotation "path"`, ""},
-		"it has another value":             {"{annotations: {path: other}}", "", "has other values"},
-	} {
-		onSetHub(t, reason, func(t *testing.T, h *setHub) {
-			h.generate(h.set("argocd", "a", selectsProd), cascade)
-			h.Edit(kube.RefOf(h.putSecret("plugin", "successor", h.state.Registration)), "metadata: "+c.edit)
-			spec := h.state.Spec
-			spec.External = true
-			h.registrar().PreviewSuccessor(t.Context(), spec, h.state)
-			h.expect(nil, "", c.failure+c.warning)
-
-			h.warnings = ""
-			_, err := h.registrar().Register(h.ctx(), spec, &h.state)
-			h.expect(err, c.failure, c.warning)
-			if kept := h.Object(h.secret) != nil; kept != (c.failure != "") {
-				t.Errorf("our Secret is still there: %t", kept)
-			}
-		})
-	}
-}
-
 func TestAnExternalRegistrationIsAwaitedAndNeverWritten(t *testing.T) {
 	onSetHub(t, "it comes late", func(t *testing.T, h *setHub) {
 		h.Remove(h.secret)

@@ -35,6 +35,9 @@ func planRegistration(ctx context.Context, op *engine.Operation, p *bootstrapPla
 			registrarOf(op).PreviewSuccessor(ctx, spec, prior.state())
 		}
 	}
+	if p.Connected && !m.external() && prior.external() && p.Known("registration", "name") {
+		registrarOf(op).PreviewTakeBack(ctx, spec)
+	}
 	if p.Connected && !m.external() && !prior.external() {
 		moved, err := planSecret(ctx, op, p, spec)
 		if err != nil {

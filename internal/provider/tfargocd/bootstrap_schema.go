@@ -67,7 +67,9 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 				"In place of `proxy_url`, for a URL that holds a user name or password. Needs Terraform or OpenTofu 1.11.", isProxy),
 			"registration": tfschema.DefaultedEnum(
 				"Who writes the cluster Secret. `external` waits for one with this `name` or URL from the Spaces plugin or anything else, "+
-					"and ignores the arguments that describe the Secret.",
+					"and ignores the arguments that describe the Secret. A change to `external` deletes this resource's Secret, once the other "+
+					"has all that ApplicationSets and Applications use. See [Leave a registration to another tool]"+
+					"(../guides/registering-clusters.md#leave-a-registration-to-another-tool).",
 				registrationProvider, registrationProvider, registrationExternal),
 			"application_sets": tfschema.StringList(
 				"ApplicationSets that must generate an Application for this cluster, in any namespace that Argo CD serves. Name a set that "+
