@@ -63,6 +63,7 @@ func ApplicationResource() *engine.Definition[applicationModel] {
 		Plan: func(_ context.Context, op *engine.Operation, p *engine.Planning[applicationModel]) error {
 			return planNamespace(op, p, func(m *applicationModel) (types.String, engine.MovedState) { return m.Namespace, m.MovedState })
 		},
+		PlanDestroy: planApplicationDestroy,
 	}, engine.Object[applicationModel]{
 		NotInManifest: []string{"sync_triggers"},
 		Conform:       argocd.Conform,

@@ -124,6 +124,9 @@ func moveFromClusterSecret(old otherstate.Resource) (map[string]string, error) {
 func planBootstrapDestroy(ctx context.Context, op *engine.Operation, m *bootstrapModel) error {
 	if app := m.Application; app != nil {
 		engine.PlanRemoval(op, "Application "+app.Name.ValueString(), app.ManagedBy, m.ApplicationTrackedBy)
+		if !engine.InGit(app.ManagedBy) {
+			warnOfWorkloadDeletion(op, app.Name, m.OnDestroy)
+		}
 	}
 	registrarOf(op).PreviewRemoval(ctx, m.state())
 	return nil
