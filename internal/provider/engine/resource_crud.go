@@ -179,10 +179,10 @@ func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequ
 	op.MovingAway = remembered.MovingAway
 	at := r.locate(bounded, m, remembered)
 	at.tell(op)
-	if found := remembered.Elsewhere; found != nil && !found.Namesake && found.Server == at.now {
+	err := at.checkDestroy(req.State.Raw)
+	if found := remembered.Elsewhere; err == nil && found != nil && !found.Namesake && found.Server == at.now {
 		return // The plan has said that it gives the object up.
 	}
-	var err error
 	if !at.same() && at.now != (clusters.Address{}) {
 		// The plan has not told the user if it was made without a refresh or for another server. Nor has it for a
 		// tainted object, whose private state Terraform drops, but only noteElsewhere leaves a namesake in state.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,7 +74,7 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, remem
 	importing := baseOf(m).Imported()
 	presence, err := r.Refresh(ctx, op, m)
 	if err != nil || !presence.Exists() {
-		return at, presence, err
+		return at, presence, cmp.Or(err, at.err)
 	}
 	refreshed := *state
 	diags.Append(refreshed.Set(ctx, m)...)

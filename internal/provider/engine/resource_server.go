@@ -10,6 +10,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 // A stale kube context makes every object look deleted. So private state remembers each object's
@@ -26,13 +27,17 @@ type location struct {
 	cluster string
 	// before is zero if state does not say. now is zero if the connection cannot be resolved.
 	before, now clusters.Address
+	// err is why now is zero. The next request may succeed all the same, and then its "not found" proves nothing.
+	err error
 }
 
 func (r *managedResource[M]) locate(ctx context.Context, m *M, remembered memory) location {
 	cluster := r.Needs(m)[0]
-	// Whatever keeps us from resolving the address also fails the request that follows, which explains it.
-	now, _ := r.Session.Clusters.Address(ctx, cluster)
-	return location{cluster: cluster, before: remembered.Server, now: now}
+	now, err := r.Session.Clusters.Address(ctx, cluster)
+	if err != nil {
+		err = fmt.Errorf("finding out which server cluster %q is: %w", cluster, err)
+	}
+	return location{cluster: cluster, before: remembered.Server, now: now, err: err}
 }
 
 func (l location) known() bool { return l.before != clusters.Address{} }
@@ -40,6 +45,14 @@ func (l location) known() bool { return l.before != clusters.Address{} }
 func (l location) same() bool { return l.known() && l.before == l.now }
 
 func (l location) moved() bool { return l.known() && l.before != l.now }
+
+// checkDestroy refuses a destroy on a server that could not be identified. What Git owns is forgotten on any server.
+func (l location) checkDestroy(state tftypes.Value) error {
+	if tfschema.AttributesOf(state)["managed_by"].Equal(tftypes.NewValue(tftypes.String, ByGitOps)) {
+		return nil
+	}
+	return l.err
+}
 
 // tell passes the comparison on to the code that reads and writes the objects.
 func (l location) tell(op *Operation) {
@@ -93,6 +106,8 @@ func (r *managedResource[M]) planElsewhere(
 	protected := r.isProtected(req.State.Raw)
 	lifted := !req.Plan.Raw.IsNull() && !r.isProtected(req.Plan.Raw)
 	switch {
+	case at.err != nil:
+		diags.Append(r.failureTo("plan", req.State.Raw).Diagnostic(at.err))
 	case at.now != remembered.Elsewhere.Server:
 	case remembered.Elsewhere.Namesake || (protected && !lifted):
 		diags.Append(r.elsewhereError(at, remembered.Elsewhere.Namesake, req.State.Raw))
