@@ -60,6 +60,7 @@ func eachDocument(text string, visit func(document []byte) error) error {
 // ParseYAML reads text that holds at most one document: a map or a list. Blank text gives nil.
 func ParseYAML[T Fields | []any](text string) (T, error) {
 	var found T
+	goesOn := false
 	err := eachDocument(text, func(document []byte) error {
 		value, err := unmarshal[T](document)
 		if err != nil || value == nil {
@@ -68,9 +69,12 @@ func ParseYAML[T Fields | []any](text string) (T, error) {
 		if found != nil {
 			return errors.New("it has a second document")
 		}
-		found = value
+		found, goesOn = value, goesOnAfterItsValue(string(document))
 		return nil
 	})
+	if err == nil && goesOn {
+		err = errors.New("more text follows the end of its first value")
+	}
 	return found, err
 }
 

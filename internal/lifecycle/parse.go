@@ -23,14 +23,10 @@ func ParseManifest(text string) (*kube.Object, error) {
 	if len(text) > maxManifestBytes {
 		return nil, fmt.Errorf("the manifest has %d bytes, and an API server takes at most %d", len(text), maxManifestBytes)
 	}
-	objects, err := kube.ParseDocuments(text)
-	switch {
-	case err != nil:
+	obj, err := onlyObjectIn(text)
+	if err != nil {
 		return nil, err
-	case len(objects) != 1:
-		return nil, fmt.Errorf("the text holds %d objects, and must hold one: use idp_objects for several", len(objects))
 	}
-	obj := objects[0]
 	switch {
 	case kube.RefOf(obj).Type == kube.Secret:
 		return nil, ErrSecretManifest
@@ -38,6 +34,26 @@ func ParseManifest(text string) (*kube.Object, error) {
 		return nil, errors.New("this is a list, and must be one object: use idp_objects for several")
 	}
 	return Declare(obj)
+}
+
+// onlyObjectIn stops at a second object, as the limit on what aliases may expand to holds for each document alone.
+func onlyObjectIn(text string) (*kube.Object, error) {
+	const notOne = "the text holds %d objects, and must hold one: use idp_objects for several"
+	var objects []*kube.Object
+	documents := kube.SplitDocuments(text)
+	for i, document := range documents {
+		more, err := document.Objects()
+		if err != nil {
+			return nil, err
+		}
+		if objects = append(objects, more...); len(objects) > 1 {
+			return nil, fmt.Errorf(notOne, len(objects)+len(documents[i+1:]))
+		}
+	}
+	if len(objects) == 0 {
+		return nil, fmt.Errorf(notOne, 0)
+	}
+	return objects[0], nil
 }
 
 // Declare checks an object that a person has written, and drops what only a server writes.

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -36,6 +37,22 @@ func TestAbsentFields(t *testing.T) {
 	} {
 		if diff := cmp.Diff(c.want, absentFields(object(t, c.declared), object(t, c.applied).Object)); diff != "" {
 			t.Errorf("%s:\n%s", reason, diff)
+		}
+	}
+}
+
+func TestAManifestIsOneObject(t *testing.T) {
+	const one = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}`
+	for text, want := range map[string]string{
+		"# first\n---\n" + one + "\n# last\n---\n{}": "",
+		one + "\n---\n" + one:                        "holds 2 objects",
+		one + "\n" + one + "\n" + one:                "holds 3 objects",
+		one + one:                                    "holds 2 objects",
+		one + "\n{kind: ConfigMap}":                  "more text follows",
+		"# nothing":                                  "holds 0 objects",
+	} {
+		if _, err := ParseManifest(text); (err == nil) != (want == "") || (err != nil && !strings.Contains(err.Error(), want)) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
 }
