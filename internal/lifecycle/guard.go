@@ -91,12 +91,18 @@ type Update struct {
 	Cluster string
 	// Next is Live as the write of Declared will leave it.
 	Declared, Live, Next *kube.Object
+	// Previous is what was declared before. It is nil for a resumed create.
+	Previous *kube.Object
 }
 
 func (m Manager) updateOf(c Change, live *kube.Object) Update {
 	previous, _ := m.priorFor(c, live)
 	desired, _ := m.withOthersInLists(c, c.Desired.declaredFor(live), live, nil) // The write refuses an unclear edit.
-	return Update{Cluster: c.Desired.Cluster, Declared: c.Desired.Declared, Live: live, Next: Preview(previous, desired, live)}
+	u := Update{Cluster: c.Desired.Cluster, Declared: c.Desired.Declared, Live: live, Next: Preview(previous, desired, live)}
+	if c.Prior != nil {
+		u.Previous = c.Prior.Declared
+	}
+	return u
 }
 
 // PreviewUpdate warns of what an update would do beyond the object itself, and fails if the kind's guard would refuse it.

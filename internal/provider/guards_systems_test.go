@@ -98,6 +98,27 @@ func TestAnAutomaticUpgradeIsNotDrift(t *testing.T) {
 	}
 }
 
+func TestThePlanWarnsOfACrossplaneDowngrade(t *testing.T) {
+	for name, c := range map[string]struct{ version, want string }{
+		"an older version":                {"1.20.0", "from 2.2.0 to 1.20.0"},
+		"one that an upgrade has passed":  {"2.1.0", "from 2.2.0 to 2.1.0"},
+		"no edit, so the upgrade is kept": {"2.0.0", ""},
+		"a newer version":                 {"2.3.0", ""},
+	} {
+		runGuarded(t, name, func(g *guarded) {
+			yaml := func(version string) string {
+				return inTeam("spaces.upbound.io/v1beta1 ControlPlane", "a", "", "spec: {crossplane: {version: "+version+", autoUpgrade: {channel: Stable}}}")
+			}
+			prior := g.declare(yaml("2.0.0"))
+			g.Edit(prior.Ref().Ref, "spec: {crossplane: {version: 2.2.0}}")
+			desired := prior
+			desired.Declared = kubetest.Parse(g.T, yaml(c.version))
+			g.expect("the error", textOf(g.manager.PreviewUpdate(g.bounded(), lifecycle.Change{Desired: desired, Prior: &prior})), "")
+			g.expect("the plan", strings.Join(g.warnings, "\n"), c.want)
+		})
+	}
+}
+
 func TestAFleetClusterWaitsForItsNewAgent(t *testing.T) {
 	runGuarded(t, "beside the old Ready", func(g *guarded) {
 		cluster := g.declare(inTeam("fleet.cattle.io/v1alpha1 Cluster", "a", "", "spec: {redeployAgentGeneration: 2}\n"+

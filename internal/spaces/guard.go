@@ -2,6 +2,7 @@ package spaces
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -13,12 +14,13 @@ import (
 func Guards() lifecycle.Guards {
 	return lifecycle.Guards{
 		kinds.ControlPlane.GroupKind(): {
-			Adjust:      keepServerChoices,
-			IgnoreDrift: ignoreUpgrade,
-			Await:       awaitControlPlane,
-			Harm:        func(*kube.Object) string { return "would go with everything in it" },
-			Preview:     previewPlaneDeletion,
-			Check:       refuseToAbandon,
+			Adjust:        keepServerChoices,
+			IgnoreDrift:   ignoreUpgrade,
+			Await:         awaitControlPlane,
+			Harm:          func(*kube.Object) string { return "would go with everything in it" },
+			Preview:       previewPlaneDeletion,
+			Check:         refuseToAbandon,
+			PreviewUpdate: warnOfDowngrade,
 		},
 	}
 }
@@ -32,6 +34,16 @@ func keepServerChoices(desired, previous, live *kube.Object) {
 func ignoreUpgrade(declared, live *kube.Object) {
 	if Version(declared) != "" && !ReadControlPlane(declared).Pinned() {
 		kube.Set(live.Object, Version(declared), "spec", "crossplane", "version")
+	}
+}
+
+// warnOfDowngrade leaves it to the Space to refuse, as only that knows which versions it supports.
+func warnOfDowngrade(_ context.Context, m lifecycle.Manager, u lifecycle.Update) {
+	next := u.Next.DeepCopy()
+	KeepUpgradedVersion(next, u.Previous, u.Live)
+	if from, to := Version(u.Live), Version(next); isOlder(to, from) {
+		m.Warn(fmt.Sprintf("This update downgrades Crossplane in %s", kube.RefOf(u.Live)), fmt.Sprintf(
+			"It goes from %s to %s. The Space may refuse that, and the older version may not serve what the plane holds.", from, to))
 	}
 }
 
