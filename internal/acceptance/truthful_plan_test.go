@@ -103,6 +103,20 @@ func TestPlansSayWhatADestroyDoesToGitsObjects(t *testing.T) {
 	w.expectExists(platform.Hub, w.configMap("a"), true)
 }
 
+func TestObjectsAreNotReplacedAndHandedOverAtOnce(t *testing.T) {
+	w := newWorld(t)
+	w.provider += fmt.Sprintf("cluster {\n name = \"hub\"\n config_path = %q\n}\n", w.Dir+"/hub.kubeconfig")
+	declare := func(cluster, managedBy string) *world {
+		return w.config(`resource "idp_objects" "this" {
+		  cluster    = %q
+		  managed_by = %q
+		  yaml       = %q
+		}`, cluster, managedBy, configMapYAML("a", "1"))
+	}
+	declare("argocd", "terraform").apply()
+	declare("hub", "gitops").fails("plan", "both replaces the objects and hands them over")
+}
+
 func TestTwoNamesOfOneClusterCannotShareAnObject(t *testing.T) {
 	w := newWorld(t)
 	w.provider += fmt.Sprintf("cluster {\n name = \"twin\"\n config_path = %q\n}\n", w.Dir+"/plane.kubeconfig")

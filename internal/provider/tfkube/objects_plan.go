@@ -2,6 +2,7 @@ package tfkube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,6 +22,10 @@ type objectsPlan = engine.Planning[objectsModel]
 func planObjects(ctx context.Context, op *engine.Operation, p *objectsPlan) error {
 	if err := op.Clusters.Transport(p.Planned.Cluster.ValueString()).Require(clusters.AnyKind, "An idp_objects on the hub"); err != nil {
 		return err
+	}
+	if p.Replaces() && engine.InGit(p.Planned.ManagedBy) && !engine.InGit(p.Prior.ManagedBy) {
+		return errors.New(`this plan both replaces the objects and hands them over, and the replacement would delete what Git is to keep. ` +
+			`Set managed_by = "gitops" and apply that alone, then make the other change`)
 	}
 	if p.Replaces() {
 		return nil // Terraform plans the create in a second call.
