@@ -44,7 +44,7 @@ type run struct {
 
 // Apply writes the text wave by wave, and then removes what it no longer has. The outcome holds even with an error.
 func Apply(ctx context.Context, m lifecycle.Manager, c Change) (Outcome, error) {
-	survey := c.Survey(ctx, m)
+	survey, err := c.surveyForSure(ctx, m)
 	r := &run{Change: c, m: m}
 	r.Holder = cmp.Or(c.Holder, survey.holder)
 	// Two bundles may both take an attempt for theirs, as when its text has been split.
@@ -55,8 +55,7 @@ func Apply(ctx context.Context, m lifecycle.Manager, c Change) (Outcome, error) 
 	writes := kube.MapSlice(steps, func(step Step) *write { return &write{Step: step} })
 	waves := inWaves(writes)
 	writes = slices.Concat(waves...)
-	err := survey.Refusal(c)
-	if err == nil {
+	if err = cmp.Or(err, survey.Refusal(c)); err == nil {
 		err = r.recordAttempt(ctx, writes, survey)
 	}
 	for _, wave := range waves {

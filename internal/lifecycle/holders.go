@@ -70,6 +70,26 @@ func (m Manager) LetGo(ctx context.Context, o Managed, holder string) error {
 	})
 }
 
+// LeaveToOthers takes holder's mark off an object only if another holder has one too. The write is conditional on what
+// was read, so of two holders that go at the same moment exactly one finds itself the last.
+func (m Manager) LeaveToOthers(ctx context.Context, o Managed, holder string) (left bool, err error) {
+	err = m.Edit(ctx, o.Ref(), o.UID, func(live *kube.Object) kube.Fields {
+		if left = len(OtherHolders(live, holder)) > 0; !left {
+			return nil
+		}
+		return kube.Fields{"metadata": kube.Fields{markField(live): kube.Fields{heldBy + holder: nil}}}
+	})
+	return left, err
+}
+
+// PlanToLeave records that a plan drops obj from holder. It returns the marks of the holders that have not planned the same
+// in this run so far, and so none for the last of them.
+func (m Manager) PlanToLeave(obj *kube.Object, holder string) (staying []string) {
+	leaving := func(mark string) string { return "dropping " + string(obj.GetUID()) + " " + mark }
+	m.ReserveOnce(leaving(heldBy + holder))
+	return slices.DeleteFunc(OtherHolders(obj, holder), func(mark string) bool { return m.Reservations.Held(leaving(mark)) })
+}
+
 // CreatedByAnotherHolder returns an ExistsError for the create of an object that another holder has created and finished
 // in this run. Apply would refuse that one as a clash of names, although it may be shared.
 func (m Manager) CreatedByAnotherHolder(ctx context.Context, change Change) error {
