@@ -3,13 +3,17 @@ package acceptance
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
 )
@@ -38,11 +42,31 @@ func (w *world) gitSyncs(manifest, syncOptions string) {
 // syncByHand has the Application of gitSyncs apply its commit, which it does by itself only if the object differs.
 func (w *world) syncByHand() {
 	w.Helper()
-	w.edit(platform.Hub, w.app("GROUP-git"), `{operation: {initiatedBy: {username: by-hand}, sync: {}}}`)
+	w.syncAs("GROUP-git", "{}")
+}
+
+func (w *world) syncWithPrune(app string) {
+	w.Helper()
+	w.syncAs(app, "{prune: true}")
+}
+
+func (w *world) syncAs(app, sync string) {
+	w.Helper()
+	person := rand.Text()
+	w.eventually("no sync is running", func() bool { return w.get(platform.Hub, w.app(app)).Object["operation"] == nil })
+	w.edit(platform.Hub, w.app(app), `{operation: {initiatedBy: {username: `+person+`}, sync: `+sync+`}}`)
 	w.eventually("the sync has succeeded", func() bool {
-		state := kube.Map(w.get(platform.Hub, w.app("GROUP-git")).Object, "status", "operationState")
-		return kube.String(state, "operation", "initiatedBy", "username") == "by-hand" && kube.String(state, "phase") == "Succeeded"
+		state := kube.Map(w.get(platform.Hub, w.app(app)).Object, "status", "operationState")
+		return kube.String(state, "operation", "initiatedBy", "username") == person && kube.String(state, "phase") == "Succeeded"
 	})
+}
+
+// userAnnotations leaves out only the provider's own marks, so any that a GitOps tool has left behind show.
+func (w *world) userAnnotations(cluster *sandbox.Cluster, ref kube.Ref) map[string]string {
+	w.Helper()
+	annotations := w.get(cluster, ref).GetAnnotations()
+	maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, lifecycle.MarkPrefix) })
+	return annotations
 }
 
 func (w *world) managers(cluster *sandbox.Cluster, ref kube.Ref) string {
@@ -92,7 +116,12 @@ func testHandOver(w *world, syncOptions string) {
 	w.apply("1 added")
 	w.equal("the writes since the hand-over", len(w.toHub.Requests("PATCH")), writes)
 
+	declare("terraform", `failure_grace = "0s"`).fails("apply", "Git still has it", "Remove it from Git")
+	w.commit(map[string]string{"git/object.yaml": "", "git/.gitkeep": "\n"})
 	declare("terraform").apply("1 changed")
+	w.syncWithPrune("GROUP-git")
+	w.expectManager(platform.Hub, ref, kinds.ArgoCDFieldManager, false)
+	w.equal("the annotations", w.userAnnotations(platform.Hub, ref), map[string]string{})
 	w.equal("the label after it is taken back", w.get(platform.Hub, ref).GetLabels()["b"], "2")
 	w.equal("the UID", w.get(platform.Hub, ref).GetUID(), uid)
 	w.noRequest(w.toHub, "DELETE")

@@ -10,6 +10,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters/clusterstest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/gitops"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -30,6 +31,7 @@ func hubWith(t *testing.T, kind, spec string) (lifecycle.Manager, *kubetest.Stor
 	registry, store := clusterstest.New(t)
 	store.PutAs(kubetest.OtherManager, declare(t, kind, spec).Declared)
 	return lifecycle.Manager{
+		GitOps:   gitops.Tracker{},
 		Clusters: registry, Waiter: readiness.Waiter{Clusters: registry}, Reservations: &lifecycle.NameReservations{}, Guards: argocd.Guards(),
 	}, store
 }

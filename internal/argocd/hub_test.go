@@ -7,6 +7,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters/clusterstest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/gitops"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
@@ -23,7 +24,7 @@ func hubWithApplication(t *testing.T) (argocd.Hub, *kubetest.Store) {
 	store.PutAs(kubetest.OtherManager, web.New())
 	store.Edit(web.Ref, "{spec: {source: {path: a}}, status: {sync: {comparedTo: {source: {path: a}}}}}")
 	waiter := readiness.Waiter{Clusters: registry}
-	return argocd.NewHub(lifecycle.Manager{Clusters: registry, Waiter: waiter, Reservations: &lifecycle.NameReservations{}}), store
+	return argocd.NewHub(lifecycle.Manager{Clusters: registry, GitOps: gitops.Tracker{}, Waiter: waiter, Reservations: &lifecycle.NameReservations{}}), store
 }
 
 func TestSyncStartsAfterTheRefreshAndReportsItsOwnResult(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters/clusterstest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/gitops"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
@@ -43,7 +44,7 @@ func (s slowPatches) Patch(ctx context.Context, ref kube.Ref, patch kube.Fields)
 
 func (s slowPatches) hub() argocd.Hub {
 	registry := clusterstest.Registry(map[string]kube.Store{clusters.Kubernetes: s})
-	return argocd.NewHub(lifecycle.Manager{Clusters: registry, Waiter: readiness.Waiter{Clusters: registry}})
+	return argocd.NewHub(lifecycle.Manager{Clusters: registry, GitOps: gitops.Tracker{}, Waiter: readiness.Waiter{Clusters: registry}})
 }
 
 func TestARefreshThatIsNeverAnsweredDoesNotHideTheCause(t *testing.T) {

@@ -56,6 +56,9 @@ func Apply(ctx context.Context, m lifecycle.Manager, c Change) (Outcome, error) 
 	waves := inWaves(writes)
 	writes = slices.Concat(waves...)
 	if err = cmp.Or(err, survey.Refusal(c)); err == nil {
+		err = m.PrepareFlips(ctx, kube.MapSlice(steps, Step.AsChange)...)
+	}
+	if err == nil {
 		err = r.recordAttempt(ctx, writes, survey)
 	}
 	for _, wave := range waves {
@@ -187,12 +190,13 @@ func (r *run) writeAll(ctx context.Context, writes, wave []*write) error {
 func (r *run) write(ctx context.Context, w *write) error {
 	if w.Unchanged() && !w.InGit {
 		live, err := r.m.Find(ctx, w.Prior.Managed)
-		if err != nil || (live != nil && lifecycle.Settled(live)) {
+		if err != nil || (live != nil && r.m.NeedsNoWrite(ctx, w.Managed, live)) {
 			w.applied, w.skipped = lifecycle.Applied{Cluster: w.Cluster, Object: live}, true
 			return err
 		}
 	}
 	change := w.AsChange()
+	change.Prepared = true
 	if w.carries {
 		change.Adjust = func(desired, _ *kube.Object) { kube.Annotate(desired, attemptMark, r.attempt) }
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
@@ -95,12 +96,12 @@ func (c Change) keepsItself(item Item) bool {
 
 // asksToStay knows the annotations by which a text keeps Helm and Argo CD from deleting an object.
 func asksToStay(obj *kube.Object) bool {
-	for option := range strings.SplitSeq(kube.Annotation(obj, "argocd.argoproj.io/sync-options"), ",") {
+	for option := range strings.SplitSeq(kube.Annotation(obj, kinds.SyncOptionsAnnotation), ",") {
 		if option = strings.TrimSpace(option); option == "Prune=false" || option == "Delete=false" {
 			return true
 		}
 	}
-	return kube.Annotation(obj, "helm.sh/resource-policy") == "keep"
+	return kube.Annotation(obj, kinds.HelmResourcePolicyAnnotation) == "keep"
 }
 
 // WarnOfMisspelledKeep is for an entry of Keep that is no object's key, but ends in the name of one that is not kept.

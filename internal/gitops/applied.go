@@ -17,8 +17,14 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+var (
+	errNotDeployed  = errors.New("has no deployed revision")
+	errNotInRelease = errors.New("does not hold it")
 )
 
 // AppliedFields returns an object with the fields that the GitOps tool last applied. Its values may be placeholders.
@@ -27,7 +33,7 @@ func (Tracker) AppliedFields(ctx context.Context, view clusters.View, cluster st
 	case trackedByFleet(live):
 		applied, err = releasedByHelm(ctx, view, cluster, live)
 	case appliedServerSide(live):
-		applied, _ = fromFieldSet(kube.FieldsOwnedBy(live, argoCDManager)).(kube.Fields)
+		applied, _ = fromFieldSet(kube.FieldsOwnedBy(live, kinds.ArgoCDFieldManager)).(kube.Fields)
 	case utiljson.Unmarshal([]byte(kube.Annotation(live, kube.LastAppliedAnnotation)), &applied) != nil:
 		err = errors.New("it has no record of what was applied, as after a sync with Replace=true")
 	}
@@ -92,7 +98,10 @@ func releasedByHelm(ctx context.Context, view clusters.View, cluster string, liv
 	if err != nil {
 		return nil, err
 	}
-	if len(secrets) != 1 {
+	if len(secrets) == 0 {
+		return nil, fmt.Errorf("its Helm release %s %w", name, errNotDeployed)
+	}
+	if len(secrets) > 1 {
 		return nil, fmt.Errorf("its Helm release %s has %d deployed revisions", name, len(secrets))
 	}
 	var release struct {
@@ -111,5 +120,5 @@ func releasedByHelm(ctx context.Context, view clusters.View, cluster string, liv
 			return obj.Object, nil
 		}
 	}
-	return nil, fmt.Errorf("its Helm release %s does not hold it", name)
+	return nil, fmt.Errorf("its Helm release %s %w", name, errNotInRelease)
 }

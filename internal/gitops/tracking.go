@@ -19,7 +19,6 @@ const (
 	trackingIDAnnotation = "argocd.argoproj.io/tracking-id"
 	fleetIDAnnotation    = "objectset.rio.cattle.io/id"
 	helmNameAnnotation   = "meta.helm.sh/release-name"
-	argoCDManager        = "argocd-controller"
 )
 
 // Tracker is the lifecycle.GitOps for Argo CD and Fleet.
@@ -74,29 +73,37 @@ func (t Tracker) findTool(ctx context.Context, view clusters.View, obj *kube.Obj
 	case !hasArgoCDFields(obj):
 		return "", nil
 	}
-	if tracked, err := t.trackedByLabel(ctx, view, obj); !tracked {
+	if app, err := t.labellingApplication(ctx, view, obj, func(app *kube.Object) bool { return Wants(app, obj) }); app == nil {
 		return "", err
 	}
 	return "Argo CD", nil
 }
 
-// trackedByLabel counts a label only if that Application lists the object, because Helm charts set the same label.
-func (t Tracker) trackedByLabel(ctx context.Context, view clusters.View, obj *kube.Object) (bool, error) {
-	tracks := func(app *kube.Object) bool { return labelledFor(obj, app) && listsResource(app, obj) }
+// labellingApplication returns the Application that a label of obj names, or nil. It counts a label only if that
+// Application lists the object, because Helm charts set the same label.
+func (t Tracker) labellingApplication(
+	ctx context.Context, view clusters.View, obj *kube.Object, lists func(app *kube.Object) bool,
+) (*kube.Object, error) {
+	tracks := func(app *kube.Object) bool { return labelledFor(obj, app) && lists(app) }
 	// The usual labels spare each refresh a list of all Applications.
 	for _, label := range []string{"argocd.argoproj.io/instance", "app.kubernetes.io/instance"} {
 		if name := obj.GetLabels()[label]; name != "" {
 			app, err := view.Get(ctx, clusters.Ref{Cluster: clusters.ArgoCD, Ref: kinds.Application.Named(t.HubNamespace, name)})
 			if err == nil && tracks(app) {
-				return true, nil
+				return app, nil
 			}
 		}
 	}
 	apps, err := view.List(ctx, clusters.ArgoCD, kube.Query{Type: kinds.Application, Namespace: t.HubNamespace})
-	return slices.ContainsFunc(apps, tracks), err
+	if at := slices.IndexFunc(apps, tracks); at >= 0 {
+		return apps[at], nil
+	}
+	return nil, err
 }
 
-func hasArgoCDFields(obj *kube.Object) bool { return !kube.FieldsOwnedBy(obj, argoCDManager).Empty() }
+func hasArgoCDFields(obj *kube.Object) bool {
+	return !kube.FieldsOwnedBy(obj, kinds.ArgoCDFieldManager).Empty()
+}
 
 func appliedClientSide(obj *kube.Object) bool {
 	return hasArgoCDFields(obj) && kube.Annotation(obj, kube.LastAppliedAnnotation) != ""
@@ -104,7 +111,7 @@ func appliedClientSide(obj *kube.Object) bool {
 
 func appliedServerSide(obj *kube.Object) bool {
 	return slices.ContainsFunc(kube.Maps(obj.Object, "metadata", "managedFields"), func(entry kube.Fields) bool {
-		return kube.String(entry, "manager") == argoCDManager && kube.String(entry, "operation") == "Apply"
+		return kube.String(entry, "manager") == kinds.ArgoCDFieldManager && kube.String(entry, "operation") == "Apply"
 	})
 }
 
@@ -134,12 +141,22 @@ func labelledFor(obj, app *kube.Object) bool {
 	return obj.GetKind() == "CustomResourceDefinition" || slices.Contains(slices.Collect(maps.Values(obj.GetLabels())), app.GetName())
 }
 
-func listsResource(app, obj *kube.Object) bool {
-	return slices.ContainsFunc(kube.Maps(app.Object, "status", "resources"), func(r kube.Fields) bool {
+// Wants reports whether an Application has found obj in its source.
+func Wants(app, obj *kube.Object) bool {
+	entry := entryFor(app, obj)
+	return entry != nil && !kube.Bool(entry, "requiresPruning")
+}
+
+// entryFor returns what an Application's status says of obj, or nil.
+func entryFor(app, obj *kube.Object) kube.Fields {
+	for _, entry := range kube.Maps(app.Object, "status", "resources") {
 		listed := trackingID{
-			group: kube.String(r, "group"), kind: kube.String(r, "kind"),
-			namespace: kube.String(r, "namespace"), name: kube.String(r, "name"),
+			group: kube.String(entry, "group"), kind: kube.String(entry, "kind"),
+			namespace: kube.String(entry, "namespace"), name: kube.String(entry, "name"),
 		}
-		return listed.identifies(obj) && !kube.Bool(r, "requiresPruning")
-	})
+		if listed.identifies(obj) {
+			return entry
+		}
+	}
+	return nil
 }

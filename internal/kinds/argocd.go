@@ -18,6 +18,12 @@ const (
 	HydrateAnnotation    = "argocd.argoproj.io/hydrate"
 )
 
+// SyncOptionsAnnotation holds the sync options of one object, with commas between them.
+const SyncOptionsAnnotation = "argocd.argoproj.io/sync-options"
+
+// ArgoCDFieldManager is the name under which Argo CD applies objects.
+const ArgoCDFieldManager = "argocd-controller"
+
 // The URL and the name that Argo CD gives the cluster it runs in.
 const (
 	InClusterServer = "https://kubernetes.default.svc"

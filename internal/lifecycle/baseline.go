@@ -84,7 +84,7 @@ func digestOf(object string, d difference) string {
 
 // comparable returns live without the changes that the kind's controller is meant to make, or that the user ignores.
 func (m Manager) comparable(o Managed, live *kube.Object) *kube.Object {
-	return o.withIgnoredAsDeclared(o.declaredFor(live), m.Guards.forComparison(o.Declared, live))
+	return o.withIgnoredAsDeclared(o.declaredFor(live), m.Guards.forComparison(o.Declared, WithoutShield(live)))
 }
 
 // inDeclaredSpelling returns live with the declared value wherever it still has what the server made of that value.

@@ -20,6 +20,35 @@ type GitOps interface {
 	JudgeTracking(ctx context.Context, view clusters.View, live *kube.Object) readiness.Verdict
 	// AppliedFields returns the fields that the tool last applied. Their values may be placeholders.
 	AppliedFields(ctx context.Context, view clusters.View, cluster string, live *kube.Object) (kube.Fields, error)
+	// TrackingOf says whether the tool still has the object in its source. With an error, Standing means nothing.
+	TrackingOf(ctx context.Context, view clusters.View, cluster string, live *kube.Object) (Tracking, error)
+	// Untrack returns the patch that removes the tool's marks. application is that of Tracking.
+	Untrack(live, declared, application *kube.Object) kube.Fields
+}
+
+// Standing is how an object stands with the GitOps tool whose marks it has.
+type Standing int
+
+// The standings of an object.
+const (
+	// Untracked means that it has no such marks.
+	Untracked Standing = iota
+	// Declared means that the tool has it in its source.
+	Declared
+	// LeftGit means that the tool's source no longer has it, so a prune would delete it.
+	LeftGit
+	// TrackerMissing means that the Application or the release which the marks name is gone, or does not know the object.
+	TrackerMissing
+)
+
+// Tracking is a GitOps tool's hold on an object.
+type Tracking struct {
+	Standing Standing
+	// Tool names the Application or the release.
+	Tool    string
+	ByFleet bool
+	// Application is nil unless the hub has shown it.
+	Application *kube.Object
 }
 
 // UnconfirmedTracker stands for Argo CD where it has applied an object, and the hub could not be asked
@@ -33,13 +62,13 @@ func (m Manager) TrackedBy(ctx context.Context, live *kube.Object) string {
 
 // handOver waits for proof that a GitOps tool has the object, and then gives up our field ownership and our marks.
 func (m Manager) handOver(ctx context.Context, change Change) (Applied, error) {
-	result, err := m.Waiter.Until(ctx, m.takenOverByGit(change))
+	result, err := m.Waiter.Until(ctx, m.TakenOverByGit(change))
 	if err != nil {
 		return Applied{}, err
 	}
 	applied := Applied{Cluster: change.Desired.Cluster, Object: result.Tree.Object, InGit: true}
 	return applied, m.Edit(ctx, applied.Ref(), applied.Object.GetUID(), func(live *kube.Object) kube.Fields {
-		patch := withoutManagers(live, append([]string{kube.FieldManager}, change.MovedFrom...))
+		patch := WithoutManagers(live, append([]string{kube.FieldManager}, change.MovedFrom...)...)
 		for _, field := range []string{"labels", "annotations"} {
 			for key := range kube.Map(live.Object, "metadata", field) {
 				if strings.HasPrefix(key, MarkPrefix) {
@@ -51,20 +80,27 @@ func (m Manager) handOver(ctx context.Context, change Change) (Applied, error) {
 	})
 }
 
-// takenOverByGit is the Check that a GitOps tool tracks the object. If the object was ours, Git must
+// TakenOverByGit is the Check that a GitOps tool tracks the object. If the object was ours, Git must
 // also have every field that we declared.
-func (m Manager) takenOverByGit(change Change) readiness.Check {
+func (m Manager) TakenOverByGit(change Change) readiness.Check {
 	ref := change.Desired.Ref()
 	return func(ctx context.Context, view clusters.View) *readiness.Node {
 		live, err := view.Get(ctx, ref)
 		node := readiness.Read(ref, live, err)
 		if err != nil {
-			node.Hint = `With managed_by = "gitops" the provider waits for Git to make the object. ` + node.Hint
+			node.Hint = `With managed_by = "gitops" the provider waits for Git to make the object, and commits only one that Terraform has made. ` +
+				node.Hint
 			return node
 		}
 		// An unfinished create has no state, but is ours all the same.
 		wasOurs := change.Prior != nil || !Settled(live)
 		node.Verdict = m.GitOps.JudgeTracking(ctx, view, live)
+		if node.State == readiness.Ready && wasOurs {
+			if tracking, err := m.GitOps.TrackingOf(ctx, view, ref.Cluster, live); err == nil && tracking.Standing == LeftGit {
+				node.Verdict = readiness.Waiting("is not in Git", "its tracking by "+tracking.Tool+" is left over").
+					WithHint("Commit its manifest again, and let that sync.")
+			}
+		}
 		if node.State == readiness.Ready && wasOurs {
 			node.Verdict = m.judgeCoverage(ctx, view, change, live)
 		}
@@ -91,9 +127,9 @@ func (m Manager) judgeCoverage(ctx context.Context, view clusters.View, change C
 	return readiness.ReadyVerdict()
 }
 
-// withoutManagers edits managedFields itself. An empty apply would also delete each field that
+// WithoutManagers returns the patch that ends the field ownership of managers. It edits managedFields itself. An empty apply would also delete each field that
 // only that manager owns, such as a label that an ApplicationSet selects.
-func withoutManagers(live *kube.Object, managers []string) kube.Fields {
+func WithoutManagers(live *kube.Object, managers ...string) kube.Fields {
 	entries := kube.Maps(live.Object, "metadata", "managedFields")
 	kept := slices.DeleteFunc(slices.Clone(entries), func(entry kube.Fields) bool { return slices.Contains(managers, kube.String(entry, "manager")) })
 	patch := kube.Fields{}
@@ -115,6 +151,7 @@ func neededInGit(change Change, live *kube.Object) *kube.Object {
 		stillThere, _ := Observe(change.Prior.declaredFor(live), live)
 		needed.Object = overlay(stillThere.Object, needed.Object)
 	}
+	needed = change.Desired.withoutIgnored(needed.DeepCopy(), live)
 	if kube.RefOf(live).Type != kube.Secret {
 		return needed
 	}

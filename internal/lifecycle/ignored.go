@@ -71,6 +71,17 @@ func (o Managed) leaveIgnored(desired, live *kube.Object, isApply bool) {
 	}
 }
 
+// withoutIgnored edits declared for a file in Git, where an ignored field would be written for ever. A list may be
+// replaced whole, so inside one such a field gets its live value.
+func (o Managed) withoutIgnored(declared, live *kube.Object) *kube.Object {
+	for _, pointer := range o.IgnoreFields {
+		for _, from := range []kube.Fields{live.Object, nil} {
+			fieldCopy{ontoDeclared: true}.inMap(declared.Object, from, stepsOf(pointer), ownership{})
+		}
+	}
+	return declared
+}
+
 // withIgnoredAsDeclared returns live as if each ignored field were as declared has it.
 func (o Managed) withIgnoredAsDeclared(declared, live *kube.Object) *kube.Object {
 	if len(o.IgnoreFields) > 0 {

@@ -18,6 +18,10 @@ type Managed struct {
 	UID types.UID
 	// InGit means that a GitOps tool writes the object, and we only read it.
 	InGit bool
+	// Protected means that no prune may delete the object.
+	Protected bool
+	// Sensitive means that the declared fields hold a value that must not reach Git.
+	Sensitive bool
 	// AnyKind means that the user chose the kind. Its CRD may be removed, and after an import we cannot
 	// tell the user's fields from a controller's.
 	AnyKind bool
@@ -36,7 +40,7 @@ type Managed struct {
 
 // declaredFor returns a copy of the declared fields, in the form that live uses. live may be nil.
 func (o Managed) declaredFor(live *kube.Object) *kube.Object {
-	declared := o.Declared.DeepCopy()
+	declared := WithoutShield(o.Declared).DeepCopy()
 	if o.Conform != nil && live != nil {
 		o.Conform(declared, live)
 	}
@@ -60,6 +64,8 @@ type Change struct {
 	Ours func(live *kube.Object) bool
 	// BeforeResume, if set, may refuse to write over the object that an earlier create has left.
 	BeforeResume func(live *kube.Object) error
+	// Prepared says that PrepareFlips has been called for this change.
+	Prepared bool
 }
 
 // Applied is an object as Apply has left it.
@@ -99,6 +105,11 @@ func (w Written) Marked() []clusters.Ref {
 
 // Apply creates, resumes, updates or hands over one object. What it writes stays marked until Finish.
 func (m Manager) Apply(ctx context.Context, change Change) (Applied, error) {
+	if !change.Prepared {
+		if err := m.PrepareFlips(ctx, change); err != nil {
+			return Applied{}, err
+		}
+	}
 	switch {
 	case !change.Desired.InGit:
 		return m.write(ctx, change)

@@ -17,6 +17,8 @@ type Manager struct {
 	Waiter   readiness.Waiter
 	GitOps   GitOps
 	Guards   Guards
+	// Carrier is nil unless the provider has a gitops block.
+	Carrier Carrier
 	// Owner goes into the mark of an unfinished create.
 	Owner string
 	// Reservations is shared by all operations of one Terraform run.

@@ -91,7 +91,7 @@ func Declarable(live *kube.Object) *kube.Object {
 
 // withoutServerFields also drops each field that is null, and the labels and annotations that match.
 func withoutServerFields(obj *kube.Object, dropKey func(string) bool) *kube.Object {
-	fields := kube.MergePatch(nil, obj.DeepCopy().Object)
+	fields := kube.MergePatch(nil, WithoutShield(obj).DeepCopy().Object)
 	delete(fields, "status")
 	metadata := kube.Map(fields, "metadata")
 	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",

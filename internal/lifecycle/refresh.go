@@ -38,8 +38,10 @@ type Observation struct {
 	// Drift holds the live values of the declared fields, and of those that an unfinished write has added, if
 	// that differs from the declaration. It is nil otherwise, and for an object in Git. Credentials are hidden.
 	Drift *kube.Object
-	// Settled is false while the object has the mark of an unfinished write, or is being deleted.
+	// Settled is false while the object has the mark of an unfinished write, is being deleted, or is open to a prune.
 	Settled bool
+	// LeftGit says that the object's tracking is left over from a time when Git had it.
+	LeftGit bool
 }
 
 // Refresh reads an object and compares it with its declaration.
@@ -55,8 +57,13 @@ func (m Manager) Refresh(ctx context.Context, o Managed) (Observation, error) {
 	if found.Presence == Namesake {
 		return found, nil
 	}
-	found.Live = live
+	found.Live = WithoutShield(live)
 	found.Settled = Settled(live) && found.Presence != Deleting
+	if !o.InGit && found.Presence != Deleting {
+		var prunable bool
+		prunable, found.LeftGit = m.prunable(ctx, o, live)
+		found.Settled = found.Settled && !prunable
+	}
 	declared, written := o.declaredFor(live), o.declaredFor(live)
 	addUnfinished(written.Object, unfinishedFields(live), m.inDeclaredSpelling(o, live).Object)
 	if o.AlsoCompare != nil {

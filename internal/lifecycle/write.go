@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -48,7 +49,7 @@ func (m Manager) write(ctx context.Context, change Change) (applied Applied, err
 		return applied, err
 	}
 	return applied, m.Edit(ctx, ref, applied.Object.GetUID(), func(live *kube.Object) kube.Fields {
-		return withoutManagers(live, change.MovedFrom)
+		return WithoutManagers(live, change.MovedFrom...)
 	})
 }
 
@@ -80,6 +81,9 @@ func (m Manager) writeOnce(ctx context.Context, id string, change Change) (Appli
 	if err != nil {
 		return Applied{}, err
 	}
+	if live, err = m.untrack(ctx, change, live); err != nil {
+		return Applied{}, err
+	}
 	applied := Applied{Cluster: ref.Cluster, Before: live, Resumed: creating && live != nil, desired: change.Desired}
 	desired := change.desiredFor(live)
 	addRecord(desired, id, change.Desired.declaredFor(live))
@@ -90,6 +94,12 @@ func (m Manager) writeOnce(ctx context.Context, id string, change Change) (Appli
 		mark(desired, UnfinishedUpdate, "true")
 	}
 	applied.Object, err = m.send(ctx, change, desired, live)
+	if err == nil && isShielded(applied.Object) != change.Desired.needsShield(applied.Object) {
+		// An apply removes nothing that a patch has set, and ignore_fields may cover the annotation.
+		var shielded *kube.Object
+		shielded, err = m.updateShield(ctx, change.Desired, applied.Object.GetUID())
+		applied.Object = cmp.Or(shielded, applied.Object)
+	}
 	if check := m.Guards.Of(desired).CheckWritten; check != nil && err == nil {
 		change.Desired.leaveIgnored(desired, live, false)
 		err = check(desired, applied.Object)
@@ -112,6 +122,7 @@ func (c Change) desiredFor(live *kube.Object) *kube.Object {
 	if c.Adjust != nil {
 		c.Adjust(desired, live)
 	}
+	c.addShield(desired, live)
 	return desired
 }
 

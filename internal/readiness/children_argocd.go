@@ -108,23 +108,13 @@ func destinationAsWritten(app *Node) string {
 // destination returns the provider's name for the cluster that app deploys to. If it finds none, it
 // returns the errors that may have hidden one.
 func (w *walk) destination(app *Node) (cluster string, obstacles []error) {
-	server := kube.String(app.Object.Object, "spec", "destination", "server")
-	name := kube.String(app.Object.Object, "spec", "destination", "name")
-	switch {
-	case server != "":
-	case name == kinds.InClusterName:
-		server = kinds.InClusterServer
-	default:
-		secret, err := clusterSecretOf(w.ctx, w.view, app)
-		if err != nil {
-			return "", []error{err}
-		}
-		if secret == nil {
-			return "", nil
-		}
-		server = kube.SecretValue(secret, "server")
+	server, err := DestinationServer(w.ctx, w.view, app.Ref.Cluster, app.Object)
+	if err != nil {
+		return "", []error{err}
 	}
-	server = strings.TrimRight(server, "/")
+	if server == "" {
+		return "", nil
+	}
 	if server == kinds.InClusterServer {
 		return app.Ref.Cluster, nil
 	}
@@ -137,6 +127,21 @@ func (w *walk) destination(app *Node) (cluster string, obstacles []error) {
 		return app.Ref.Cluster, nil
 	}
 	return cluster, obstacles
+}
+
+// DestinationServer returns the URL that an Application of cluster hub deploys to. It is "" if the destination's name is not registered.
+func DestinationServer(ctx context.Context, view clusters.View, hub string, app *kube.Object) (string, error) {
+	if server := kube.String(app.Object, "spec", "destination", "server"); server != "" {
+		return strings.TrimRight(server, "/"), nil
+	}
+	if kube.String(app.Object, "spec", "destination", "name") == kinds.InClusterName {
+		return kinds.InClusterServer, nil
+	}
+	secret, err := clusterSecretOf(ctx, view, &Node{Ref: clusters.RefOf(hub, app), Object: app})
+	if secret == nil {
+		return "", err
+	}
+	return strings.TrimRight(kube.SecretValue(secret, "server"), "/"), nil
 }
 
 // controllerNamespace is where the Argo CD that serves app keeps its clusters and projects.

@@ -31,6 +31,14 @@ func (r Registrar) managedApplication(state State, server string) lifecycle.Mana
 	}
 }
 
+// PlannedApplication is the update of the Application in state to that of spec. Both must have one, of the same name.
+func (r Registrar) PlannedApplication(spec Spec, prior State) lifecycle.Change {
+	return lifecycle.Change{
+		Desired: r.managedApplication(State{Spec: spec}, prior.RegisteredAt),
+		Prior:   new(r.managedApplication(prior, prior.RegisteredAt)),
+	}
+}
+
 // keptApplication returns the Application in state if spec updates it, and nil if spec needs a new one.
 func (r Registrar) keptApplication(spec Spec, prior *State, old Found) *lifecycle.Managed {
 	// A create waits until the Application that is being deleted is gone.

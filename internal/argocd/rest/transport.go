@@ -47,3 +47,8 @@ func (*Client) Catalog(context.Context) (kube.Catalog, error) {
 
 // DryRun implements kube.Store.
 func (*Client) DryRun(context.Context, *kube.Object) error { return notServed("A dry run") }
+
+// Rehearse implements kube.Store.
+func (*Client) Rehearse(context.Context, *kube.Object, string) (*kube.Object, error) {
+	return nil, notServed("A dry run")
+}

@@ -173,3 +173,12 @@ func (s *Store) onObject(ctx context.Context, request Request, do func(kube.Ref)
 	}
 	return inVersion(result, request.Type), nil
 }
+
+// Rehearse implements kube.Store. It replaces each list whole, as an API server does for a custom kind.
+func (s *Store) Rehearse(ctx context.Context, obj *kube.Object, _ string) (*kube.Object, error) {
+	live, err := s.Get(ctx, kube.RefOf(obj))
+	if err != nil {
+		return nil, err
+	}
+	return &kube.Object{Object: kube.MergePatch(live.Object, obj.Object)}, nil
+}

@@ -21,8 +21,9 @@ const (
 
 // ManagedByAttribute is the managed_by argument.
 func ManagedByAttribute() schema.Attribute {
-	return tfschema.DefaultedEnum("Who writes the object. Switching to `gitops` waits for proof that Argo CD or Fleet has taken it over. "+
-		"From then on Terraform only reads it and waits for it, and destroy leaves it.",
+	return tfschema.DefaultedEnum("Who writes the object. Switching to `gitops` commits it, if the provider has a `gitops` block, "+
+		"and waits for proof that Argo CD or Fleet has taken it over. From then on Terraform only reads it and waits for it, and destroy "+
+		"leaves it. Switching back takes it out of Git without a prune. See [Migration](../guides/migration.md).",
 		ByTerraform, ByTerraform, ByGitOps)
 }
 
@@ -41,6 +42,7 @@ func PlanOwnership(op *Operation, cluster, subject string, before, after, tracke
 	switch {
 	case InGit(after) && !InGit(before):
 		return op.Clusters.Transport(cluster).Require(clusters.FieldOwnership, "Handing an object over, which edits its managedFields,")
+	case InGit(before):
 	case after.ValueString() == ByTerraform && trackedBy.ValueString() == lifecycle.UnconfirmedTracker:
 		op.Diags.AddWarning(subject+" may have two owners", "Argo CD has applied it, and the provider could not read the hub's "+
 			"Applications to see whether one still tracks it. A hand-over needs that proof, so first give the provider's argocd "+
@@ -48,7 +50,8 @@ func PlanOwnership(op *Operation, cluster, subject string, before, after, tracke
 	case after.ValueString() == ByTerraform && !trackedBy.IsNull():
 		op.Diags.AddWarning(subject+" has two owners", fmt.Sprintf(
 			"Both Terraform and %s write it, and where they differ each will undo the other. "+
-				`Set managed_by = "gitops" to hand it over, or remove it from Git without pruning it.`, trackedBy.ValueString()))
+				`Set managed_by = "gitops" to hand it over, or remove it from Git without pruning it, `+
+				"after which an apply removes the tracking.", trackedBy.ValueString()))
 	}
 	return nil
 }
@@ -66,10 +69,25 @@ func PlanRemoval(op *Operation, subject string, managedBy, trackedBy types.Strin
 	}
 }
 
+// PlanFlip says what a change of managed_by would do, in Git and to the object.
+func PlanFlip(ctx context.Context, op *Operation, planned lifecycle.Change) error {
+	if planned.Prior != nil && planned.Prior.InGit && !planned.Desired.InGit {
+		if err := PlanTakeBack(ctx, op, planned.Desired); err != nil {
+			return err
+		}
+	}
+	return op.Lifecycle.PlanFlips(ctx, planned)
+}
+
 // PlanTakeBack names the fields that taking an object back from Git will overwrite. State holds the
 // configuration's values for an object in Git, so the plan's own diff cannot show them.
 func PlanTakeBack(ctx context.Context, op *Operation, desired lifecycle.Managed) error {
-	desired.UID = "" // Git may have made the object again.
+	if op.Lifecycle.Carrier == nil {
+		op.Lifecycle.Warn("Taking an object back waits until Git no longer has it", fmt.Sprintf("The apply first annotates %s so that no prune "+
+			"deletes it. Remove it from Git after that, or beforehand if nothing prunes. With a gitops block the provider removes the file.",
+			desired.Ref()))
+	}
+	desired.UID, desired.Protected = "", false // Git may have made the object again, and the write sees to its protection.
 	found, err := op.Lifecycle.Refresh(ctx, desired)
 	if err != nil || found.Drift == nil {
 		return err

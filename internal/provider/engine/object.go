@@ -33,6 +33,9 @@ type mapping interface {
 	// and after drift only the fields that are declared.
 	FromObject(obj *kube.Object, importing bool) error
 
+	// IsProtected is true while deletion_protection is on. ObjectModel has the answer for a type without it.
+	IsProtected() bool
+
 	object() *ObjectModel
 }
 
@@ -90,6 +93,9 @@ type ObjectModel struct {
 
 func (o *ObjectModel) object() *ObjectModel { return o } //nolint:unused // Models in other packages get it by embedding.
 
+// IsProtected is false, unless the model that embeds this one has its own.
+func (*ObjectModel) IsProtected() bool { return false }
+
 // Waits reports whether a create or an update waits for the object.
 func (o *ObjectModel) Waits() bool { return o.WaitFor.ValueString() != WaitNone }
 
@@ -131,7 +137,8 @@ func ForObject[M any, P modelPointer[M]](d Definition[M], steps Object[M]) *Defi
 		"tracked_by":     TrackedByAttribute("the object"),
 		"inherited_from": InheritedFromAttribute(),
 		"uid":            tfschema.StableComputedString("The object's UID."),
-		"manifest":       tfschema.ComputedString("The declared fields as YAML, fit to commit to Git. Null with `sensitive = true`."),
+		"manifest": tfschema.ComputedString("The declared fields as YAML, for a file in Git. With `deletion_protection` it also tells Argo CD " +
+			"never to prune the object. Null with `sensitive = true`."),
 		"sensitive": schema.BoolAttribute{
 			Optional: true,
 			MarkdownDescription: "Export `sensitive_manifest` in place of `manifest`. Set it if an argument holds a sensitive value: " +
@@ -163,6 +170,9 @@ func ForObject[M any, P modelPointer[M]](d Definition[M], steps Object[M]) *Defi
 	d.Write = r.write
 	d.Refresh = r.refresh
 	d.Destroy = r.destroy
+	d.Protect = func(ctx context.Context, op *Operation, m *M) error {
+		return op.Lifecycle.UpdateShield(ctx, r.managed(op, m))
+	}
 	ownPlan := d.Plan
 	d.Plan = func(ctx context.Context, op *Operation, p *Planning[M]) error {
 		if ownPlan != nil {

@@ -24,6 +24,8 @@ func (r objectResource[M, P]) managed(op *Operation, m P) lifecycle.Managed {
 		Declared:     m.ToObject(op),
 		UID:          k8stypes.UID(m.object().UID.ValueString()),
 		InGit:        InGit(m.object().ManagedBy),
+		Protected:    m.IsProtected(),
+		Sensitive:    m.object().Sensitive.ValueBool(),
 		AnyKind:      r.AnyKind,
 		Conform:      r.Conform,
 		AlsoCompare:  r.AlsoCompare,
@@ -99,7 +101,7 @@ func (o *ObjectModel) manifests(manifest types.String) (plain, sensitive types.S
 }
 
 func record(ctx context.Context, op *Operation, m mapping, live *kube.Object) error {
-	manifest, err := lifecycle.Manifest(m.ToObject(op))
+	manifest, err := lifecycle.Managed{Declared: m.ToObject(op), Protected: m.IsProtected()}.Manifest()
 	o := m.object()
 	o.Manifest, o.SensitiveManifest = o.manifests(types.StringValue(manifest))
 	o.UID = tfschema.StringOrNull(string(live.GetUID()))
@@ -130,7 +132,11 @@ func (r objectResource[M, P]) refresh(ctx context.Context, op *Operation, model 
 	if err != nil {
 		return found.Presence, err
 	}
-	return found.Presence, r.export(ctx, op, op.Clusters.Snapshot(), m, found.Live)
+	err = r.export(ctx, op, op.Clusters.Snapshot(), m, found.Live)
+	if found.LeftGit {
+		m.object().TrackedBy = types.StringNull()
+	}
+	return found.Presence, err
 }
 
 // recordDrift keeps the user's spelling, such as {} for null, if the type finds that nothing declared has changed.

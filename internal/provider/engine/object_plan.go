@@ -6,7 +6,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
@@ -21,7 +20,7 @@ func (r objectResource[M, P]) plan(ctx context.Context, op *Operation, p *Planni
 			return err
 		}
 	}
-	if err := r.planManifest(p, desired.Declared, known); err != nil || !known {
+	if err := r.planManifest(p, desired, known && p.Known("deletion_protection")); err != nil || !known {
 		return err
 	}
 	if !desired.InGit && !p.Recreates {
@@ -32,8 +31,8 @@ func (r objectResource[M, P]) plan(ctx context.Context, op *Operation, p *Planni
 	if prior == nil && p.Connected {
 		op.WarnIfUnserved(ctx, desired.Cluster, desired.Ref().Type)
 	}
-	if prior != nil && prior.InGit && !desired.InGit && p.Connected && !p.Replaces() {
-		if err := PlanTakeBack(ctx, op, desired); err != nil {
+	if p.Connected && !p.Replaces() {
+		if err := PlanFlip(ctx, op, planned); err != nil {
 			return err
 		}
 	}
@@ -82,10 +81,10 @@ func (objectResource[M, P]) planExisting(op *Operation, p *Planning[M], planned 
 	return nil
 }
 
-func (objectResource[M, P]) planManifest(p *Planning[M], declared *kube.Object, known bool) error {
+func (objectResource[M, P]) planManifest(p *Planning[M], desired lifecycle.Managed, known bool) error {
 	manifest := types.StringUnknown()
 	if known {
-		text, err := lifecycle.Manifest(declared)
+		text, err := desired.Manifest()
 		if err != nil {
 			return err
 		}

@@ -67,7 +67,7 @@ func (s *Session) beginReporting(diags *diag.Diagnostics, failureGrace types.Str
 		Clusters: s.Clusters,
 		Waiter:   waiter,
 		Lifecycle: lifecycle.Manager{Clusters: s.Clusters, Waiter: waiter, GitOps: s.GitOps, Owner: s.Owner, Reservations: &s.reservations,
-			Claims: &s.claims, Guards: s.Guards, Baseline: &lifecycle.Baseline{}, OnWarning: warn},
+			Claims: &s.claims, Guards: s.Guards, Carrier: s.Carrier, Baseline: &lifecycle.Baseline{}, OnWarning: warn},
 		Diags:   diags,
 		session: s,
 	}

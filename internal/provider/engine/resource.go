@@ -79,6 +79,8 @@ type Definition[M any] struct {
 	// import m has no id yet.
 	Refresh func(ctx context.Context, op *Operation, m *M) (lifecycle.Presence, error)
 	Destroy func(ctx context.Context, op *Operation, m *M) error
+	// Protect is set with ProtectedBy. It tells the objects of a change to that argument, in an update that changes only local ones.
+	Protect func(ctx context.Context, op *Operation, m *M) error
 
 	// notInManifest is Object.NotInManifest.
 	notInManifest []string
@@ -129,6 +131,17 @@ func (d *Definition[M]) localArguments() []string {
 func (d *Definition[M]) withLocalArguments(state, plan tftypes.Value) tftypes.Value {
 	planned := tfschema.AttributesOf(plan)
 	return tfschema.WithAttributes(state, func(name string, _ tftypes.Value) tftypes.Value { return planned[name] }, d.localArguments()...)
+}
+
+// changesOnlyLocal reports whether plan differs from state in nothing but local arguments, and in the manifest that
+// follows from the protection.
+func (d *Definition[M]) changesOnlyLocal(state, plan tftypes.Value) bool {
+	expected, planned := d.withLocalArguments(state, plan), tfschema.AttributesOf(plan)
+	if d.changesProtection(state, plan) {
+		expected = tfschema.WithAttributes(expected, func(name string, _ tftypes.Value) tftypes.Value { return planned[name] },
+			"manifest", "sensitive_manifest")
+	}
+	return expected.Equal(plan)
 }
 
 // managedResource serves one type name of a definition.

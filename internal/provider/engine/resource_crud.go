@@ -128,7 +128,11 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 	// These take effect whatever becomes of the rest, so that a broken object can still be unprotected.
 	resp.State.Raw = r.withLocalArguments(req.State.Raw, req.Plan.Raw)
 	remembered := loadMemory(ctx, req.Private, diags)
-	if resp.State.Raw.Equal(req.Plan.Raw) && !remembered.Rewrite {
+	if r.changesOnlyLocal(req.State.Raw, req.Plan.Raw) && !remembered.Rewrite {
+		resp.State.Raw = req.Plan.Raw
+		if r.changesProtection(req.State.Raw, req.Plan.Raw) {
+			r.passProtectionOn(ctx, c.Planned, req.Plan.Raw, diags)
+		}
 		return
 	}
 	at := r.locate(ctx, c.Prior, remembered)

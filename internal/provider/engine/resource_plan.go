@@ -187,7 +187,7 @@ func (r *managedResource[M]) planOutputs(ctx context.Context, state tftypes.Valu
 	}
 	prior := tfschema.AttributesOf(state)
 	kept := tfschema.WithAttributes(plan.Raw, func(name string, _ tftypes.Value) tftypes.Value { return prior[name] }, r.Volatile...)
-	onlyLocal := kept.Equal(r.withLocalArguments(state, plan.Raw))
+	onlyLocal := r.changesOnlyLocal(state, kept)
 	// If nothing else differs, only an unknown output can make Terraform plan the update that Stale asks for.
 	if onlyLocal && (!p.Stale || !kept.Equal(state)) {
 		plan.Raw = kept

@@ -1,12 +1,16 @@
 package engine
 
 import (
+	"context"
 	"fmt"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
@@ -42,4 +46,19 @@ func (r *managedResource[M]) protectionError(verb string, of tftypes.Value) diag
 		fmt.Sprintf("This run would delete the %s. If that is what you want, set %s = false and apply that alone, then run this again.",
 			r.Noun, r.ProtectedBy),
 	)
+}
+
+func (d *Definition[M]) changesProtection(state, plan tftypes.Value) bool {
+	return d.ProtectedBy != "" && !tfschema.AttributesOf(state)[d.ProtectedBy].Equal(tfschema.AttributesOf(plan)[d.ProtectedBy])
+}
+
+// passProtectionOn never fails the update, so that an object on a broken cluster can still be unprotected.
+func (r *managedResource[M]) passProtectionOn(ctx context.Context, m *M, plan tftypes.Value, diags *diag.Diagnostics) {
+	const patience = 15 * time.Second
+	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), patience)
+	defer cancel()
+	if err := r.Protect(ctx, r.Session.beginApplying(ctx, diags, types.StringNull()), m); err != nil {
+		diags.AddWarning("The change of "+r.ProtectedBy+" has not reached the "+r.subject(plan), tfschema.Sentence(err)+
+			"\n\nTerraform has saved it. The annotation that tells Argo CD whether it may prune is put right at the next update.")
+	}
 }

@@ -20,6 +20,8 @@ type Session struct {
 	Clusters *clusters.Registry
 	GitOps   lifecycle.GitOps
 	Guards   lifecycle.Guards
+	// Carrier is nil unless there is a gitops block.
+	Carrier lifecycle.Carrier
 	// Owner goes into the mark of an unfinished create.
 	Owner      string
 	SkipDryRun bool

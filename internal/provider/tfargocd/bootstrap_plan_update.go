@@ -214,7 +214,11 @@ func planBootstrapApplication(ctx context.Context, op *engine.Operation, p *boot
 		// An unsettled Application may be on its way out.
 		p.Outputs["application_uid"] = keptIf(prior.Settled.ValueBool(), prior.ApplicationUID)
 	}
-	return engine.PlanOwnership(op, clusters.ArgoCD, subject, before.ManagedBy, after.ManagedBy, prior.ApplicationTrackedBy)
+	err := engine.PlanOwnership(op, clusters.ArgoCD, subject, before.ManagedBy, after.ManagedBy, prior.ApplicationTrackedBy)
+	if err != nil || !p.Connected || !p.Known("application") {
+		return err
+	}
+	return engine.PlanFlip(ctx, op, registrarOf(op).PlannedApplication(spec, prior.state()))
 }
 
 // planRetirement says what becomes of an Application that is renamed or dropped, as Terraform counts no destroy for it.

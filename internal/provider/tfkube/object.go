@@ -172,6 +172,8 @@ func planeDeclaredBy(op *engine.Operation, m *anyObjectModel) string {
 
 func (m *anyObjectModel) ClusterName() string { return m.Cluster.ValueString() }
 
+func (m *anyObjectModel) IsProtected() bool { return m.DeletionProtection.ValueBool() }
+
 func (m *anyObjectModel) ToObject(*engine.Operation) *kube.Object {
 	if obj, err := lifecycle.ParseManifest(m.YAML.ValueString()); err == nil {
 		if obj.GetNamespace() == "" && !(kube.Scopes{}).IsClusterScoped(kube.RefOf(obj).Type) {

@@ -72,6 +72,9 @@ func ObjectsResource() *engine.Definition[objectsModel] {
 		PlanDestroy: planObjectsDestroy,
 		Write:       writeObjects,
 		Refresh:     refreshObjects,
+		Protect: func(ctx context.Context, op *engine.Operation, m *objectsModel) error {
+			return bundle.FirstFew(bundle.SideBySide(m.items(), func(_ int, item bundle.Item) error { return op.Lifecycle.UpdateShield(ctx, item.Managed) }))
+		},
 		Destroy: func(ctx context.Context, op *engine.Operation, m *objectsModel) error {
 			change := m.asRemoval()
 			change.Keep = append(change.Keep, op.MovingAway...)

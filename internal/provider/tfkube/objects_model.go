@@ -52,6 +52,7 @@ func checkIgnoredField(entry string) error {
 
 func (m *objectsModel) complete(item bundle.Item) bundle.Item {
 	item.Cluster, item.InGit, item.AnyKind = m.Cluster.ValueString(), engine.InGit(m.ManagedBy), true
+	item.Protected, item.Sensitive = m.DeletionProtection.ValueBool(), m.Sensitive.ValueBool()
 	for _, entry := range m.IgnoreFields {
 		if key, pointer := splitIgnoredField(entry); key == "" || key == item.Key {
 			item.IgnoreFields = append(item.IgnoreFields, pointer)

@@ -111,6 +111,9 @@ func planSteps(ctx context.Context, op *engine.Operation, p *objectsPlan, change
 	if (len(steps) == 0 && (p.Prior == nil || p.Prior.Settled.ValueBool())) || !p.Connected || op.CreatesCluster(cluster) {
 		return nil
 	}
+	if err := op.Lifecycle.PlanFlips(ctx, kube.MapSlice(steps, bundle.Step.AsChange)...); err != nil {
+		return err
+	}
 	if engine.InGit(p.Planned.ManagedBy) {
 		if p.Prior != nil && engine.InGit(p.Prior.ManagedBy) {
 			engine.WarnOfEditInGit(op, "the objects")

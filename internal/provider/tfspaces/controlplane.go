@@ -52,6 +52,8 @@ type hostNamespaceModel struct {
 
 func (*controlPlaneModel) ClusterName() string { return clusters.Spaces }
 
+func (m *controlPlaneModel) IsProtected() bool { return m.DeletionProtection.ValueBool() }
+
 func (m *controlPlaneModel) plane() spaces.ControlPlane {
 	return spaces.ControlPlane{
 		ID:     clusters.PlaneID{Group: m.Group.ValueString(), Name: m.Name.ValueString()},

@@ -52,6 +52,8 @@ func GroupResource() *engine.Definition[groupModel] {
 
 func (*groupModel) ClusterName() string { return clusters.Spaces }
 
+func (m *groupModel) IsProtected() bool { return m.DeletionProtection.ValueBool() }
+
 func (m *groupModel) ToObject(*engine.Operation) *kube.Object {
 	return spaces.Group{Name: m.Name.ValueString(), Labels: m.Labels, Protected: m.DeletionProtection.ValueBool()}.Object()
 }

@@ -1,0 +1,130 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+// TrackingOf asks the tool whose marks obj has whether Git still has the object. An object with no marks costs no request.
+func (t Tracker) TrackingOf(ctx context.Context, view clusters.View, cluster string, obj *kube.Object) (lifecycle.Tracking, error) {
+	switch id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); {
+	case ok && id.identifies(obj):
+		// An Application outside Argo CD's namespace is written as <namespace>_<name>.
+		namespace, name, qualified := strings.Cut(id.app, "_")
+		if !qualified {
+			namespace, name = t.HubNamespace, id.app
+		}
+		app, err := view.Get(ctx, clusters.Ref{Cluster: clusters.ArgoCD, Ref: kinds.Application.Named(namespace, name)})
+		if err == nil {
+			return trackingBy(app, obj)
+		}
+		if class := kube.Classify(err); class == kube.Gone || class == kube.NotYet {
+			err = nil
+		}
+		return lifecycle.Tracking{Standing: lifecycle.TrackerMissing, Tool: "Argo CD Application " + id.app}, err
+	case trackedByFleet(obj):
+		return trackingByFleet(ctx, view, cluster, obj)
+	case !hasArgoCDFields(obj):
+		return lifecycle.Tracking{}, nil
+	}
+	app, err := t.labellingApplication(ctx, view, obj, func(app *kube.Object) bool { return entryFor(app, obj) != nil })
+	if app == nil {
+		return lifecycle.Tracking{}, err
+	}
+	return trackingBy(app, obj)
+}
+
+func trackingBy(app, obj *kube.Object) (lifecycle.Tracking, error) {
+	tracking := lifecycle.Tracking{Standing: lifecycle.Declared, Tool: "Argo CD Application " + app.GetName(), Application: app}
+	status := kube.Map(app.Object, "status")
+	compared := slices.Contains([]string{"Synced", "OutOfSync"}, kube.String(status, "sync", "status"))
+	switch {
+	case Wants(app, obj):
+	// An Application that cannot read Git reports all its objects as fit to prune.
+	case !compared && !lacksItsFolder(app):
+		problem := "it has not compared its source yet"
+		if conditions := kube.Maps(status, "conditions"); len(conditions) > 0 {
+			problem = kube.String(conditions[0], "message")
+		}
+		return tracking, kube.NotYetf("%s cannot tell what Git has: %s", tracking.Tool, problem)
+	case syncsOlderCommit(app):
+		return tracking, kube.NotYetf("%s is still syncing an earlier commit", tracking.Tool)
+	case entryFor(app, obj) == nil && obj.GetKind() != kube.CustomResourceDefinition.Kind:
+		tracking.Standing = lifecycle.TrackerMissing
+	default:
+		tracking.Standing = lifecycle.LeftGit
+	}
+	return tracking, nil
+}
+
+// lacksItsFolder is the error of an Application whose last file was removed, as Git keeps no empty folder.
+func lacksItsFolder(app *kube.Object) bool {
+	return len(kube.Maps(app.Object, "spec", "sources")) <= 1 &&
+		slices.ContainsFunc(kube.Maps(app.Object, "status", "conditions"), func(condition kube.Fields) bool {
+			return strings.Contains(kube.String(condition, "message"), "app path does not exist")
+		})
+}
+
+func syncsOlderCommit(app *kube.Object) bool {
+	running, compared := kube.Map(app.Object, "status", "operationState", "syncResult"), kube.Map(app.Object, "status", "sync")
+	return app.Object["operation"] != nil && (kube.String(running, "revision") != kube.String(compared, "revision") ||
+		!slices.Equal(kube.Strings(running, "revisions"), kube.Strings(compared, "revisions")))
+}
+
+func trackingByFleet(ctx context.Context, view clusters.View, cluster string, obj *kube.Object) (lifecycle.Tracking, error) {
+	tracking := lifecycle.Tracking{Standing: lifecycle.Declared, Tool: "Fleet release " + kube.Annotation(obj, helmNameAnnotation), ByFleet: true}
+	switch _, err := releasedByHelm(ctx, view, cluster, obj); {
+	case errors.Is(err, errNotInRelease):
+		tracking.Standing = lifecycle.LeftGit
+	case errors.Is(err, errNotDeployed):
+		tracking.Standing = lifecycle.TrackerMissing
+	case err != nil:
+		return tracking, fmt.Errorf("reading %s: %w", tracking.Tool, err)
+	}
+	return tracking, nil
+}
+
+// Untrack returns the patch that removes from obj the marks of Argo CD and Fleet, apart from those that are declared.
+// application is the one that tracks it, or nil.
+func (Tracker) Untrack(obj, declared, application *kube.Object) kube.Fields {
+	patch := lifecycle.WithoutManagers(obj, kinds.ArgoCDFieldManager)
+	remove := func(field string, matches func(key, value string) bool) {
+		for key, value := range kube.StringMap(obj.Object, "metadata", field) {
+			if matches(key, value) && kube.Value(declared.Object, "metadata", field, key) == nil {
+				kube.Set(patch, nil, "metadata", field, key)
+			}
+		}
+	}
+	byFleet := trackedByFleet(obj)
+	ofFleet := func(key, value string) bool {
+		return byFleet && (strings.HasPrefix(key, "objectset.rio.cattle.io/") || strings.HasPrefix(key, "meta.helm.sh/") ||
+			key == kinds.HelmResourcePolicyAnnotation || (key == "app.kubernetes.io/managed-by" && value == "Helm"))
+	}
+	remove("annotations", func(key, value string) bool {
+		return ofFleet(key, value) || key == trackingIDAnnotation || key == "argocd.argoproj.io/installation-id" ||
+			(key == kube.LastAppliedAnnotation && hasArgoCDFields(obj))
+	})
+	names := trackingLabelValues(obj, application)
+	remove("labels", func(key, value string) bool { return ofFleet(key, value) || slices.Contains(names, value) })
+	return patch
+}
+
+// trackingLabelValues returns what a tracking label of obj would hold. Its key is configurable.
+func trackingLabelValues(obj, application *kube.Object) (values []string) {
+	if application != nil {
+		values = []string{application.GetName(), application.GetNamespace() + "_" + application.GetName()}
+	} else if id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); ok {
+		values = []string{id.app}
+	}
+	// Beside an annotation, Argo CD cuts the name to a label's length.
+	const maxLabel = 63
+	return kube.MapSlice(values, func(name string) string { return strings.TrimRight(name[:min(len(name), maxLabel)], "-_.") })
+}

@@ -1,0 +1,103 @@
+package lifecycle
+
+import (
+	"context"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// A prune goes round Terraform, so deletion_protection alone does not stop it. A protected object therefore has a
+// shield: the sync options that tell Argo CD never to delete it.
+
+// shieldOptions come after any options of the user's. Argo CD ignores the last one, by which we tell ours from theirs.
+// It is a released format.
+const shieldOptions = "Prune=false,Delete=false,Reason=deletion_protection"
+
+func isShielded(obj *kube.Object) bool {
+	return strings.HasSuffix(kube.Annotation(obj, kinds.SyncOptionsAnnotation), shieldOptions)
+}
+
+// ownOptions returns the sync options that obj has apart from a shield.
+func ownOptions(obj *kube.Object) string {
+	return strings.TrimSuffix(strings.TrimSuffix(kube.Annotation(obj, kinds.SyncOptionsAnnotation), shieldOptions), ",")
+}
+
+func plusShield(options string) string { return strings.TrimPrefix(options+","+shieldOptions, ",") }
+
+func withShield(obj *kube.Object) *kube.Object {
+	obj = obj.DeepCopy()
+	kube.Annotate(obj, kinds.SyncOptionsAnnotation, plusShield(ownOptions(obj)))
+	return obj
+}
+
+// WithoutShield returns obj as it would be if it were not protected. It does not change obj.
+func WithoutShield(obj *kube.Object) *kube.Object {
+	if !isShielded(obj) {
+		return obj
+	}
+	obj = &kube.Object{Object: kube.MergePatch(obj.DeepCopy().Object, shieldPatch(obj, false))}
+	if len(obj.GetAnnotations()) == 0 {
+		obj.SetAnnotations(nil)
+	}
+	return obj
+}
+
+// shieldPatch puts a shield on live or takes it off. It is empty if there is nothing to do.
+func shieldPatch(live *kube.Object, wanted bool) kube.Fields {
+	patch := kube.Fields{}
+	switch options := ownOptions(live); {
+	case isShielded(live) == wanted:
+	case wanted:
+		kube.Set(patch, plusShield(options), "metadata", "annotations", kinds.SyncOptionsAnnotation)
+	case options == "":
+		kube.Set(patch, nil, "metadata", "annotations", kinds.SyncOptionsAnnotation)
+	default:
+		kube.Set(patch, options, "metadata", "annotations", kinds.SyncOptionsAnnotation)
+	}
+	return patch
+}
+
+// needsShield is false for a Namespace with no annotations, which may be a group that the Spaces API refuses them on.
+// Argo CD has not applied that one, or it would have some. live is nil for a new object.
+func (o Managed) needsShield(live *kube.Object) bool {
+	return o.Protected && (o.Ref().Type != kube.Namespace || (live != nil && len(live.GetAnnotations()) > 0))
+}
+
+// addShield edits what is about to be written, and keeps the sync options that someone else has put on live.
+func (c Change) addShield(desired, live *kube.Object) {
+	options := ownOptions(desired)
+	if options == "" && live != nil && (c.Prior == nil || ownOptions(c.Prior.Declared) == "") {
+		options = ownOptions(live)
+	}
+	switch {
+	case c.Desired.needsShield(live):
+		kube.Annotate(desired, kinds.SyncOptionsAnnotation, plusShield(options))
+	case live != nil && isShielded(live) && options != "":
+		kube.Annotate(desired, kinds.SyncOptionsAnnotation, options)
+	}
+}
+
+// UpdateShield gives an object a shield if it is protected, and takes it off if not. It changes nothing else.
+func (m Manager) UpdateShield(ctx context.Context, o Managed) error {
+	if o.InGit {
+		return nil
+	}
+	_, err := m.updateShield(ctx, o, o.UID)
+	return err
+}
+
+func (m Manager) updateShield(ctx context.Context, o Managed, uid types.UID) (*kube.Object, error) {
+	return m.edited(ctx, o.Ref(), uid, func(live *kube.Object) kube.Fields { return shieldPatch(live, o.needsShield(live)) })
+}
+
+// Manifest is the declared fields as YAML, with the shield of a protected object.
+func (o Managed) Manifest() (string, error) {
+	if o.Protected {
+		return Manifest(withShield(o.Declared))
+	}
+	return Manifest(o.Declared)
+}
