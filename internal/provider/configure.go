@@ -17,6 +17,8 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/rest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/gitops"
+	"github.com/idp-bridge/terraform-provider-idp/internal/gitops/carrier"
+	"github.com/idp-bridge/terraform-provider-idp/internal/gitrepo"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
@@ -75,6 +77,12 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 	}
 	addClusterBlocks(sources, m.Clusters, config.Raw, diags)
 	s.GitOps = gitops.Tracker{HubNamespace: registry.HubNamespace}
+	if known := tfschema.Known(config.Raw, "gitops"); !known {
+		s.Carrier = &carrier.Carrier{}
+	} else if m.GitOps != nil {
+		git := m.GitOps.config()
+		s.Carrier = &carrier.Carrier{Repository: gitrepo.New(git), URL: git.URL, Branch: git.Branch, ReviewBranch: git.ReviewBranch, Root: m.GitOps.folder()}
+	}
 	s.Guards = guards()
 	s.Clusters = clusters.NewRegistry(registry)
 	return s

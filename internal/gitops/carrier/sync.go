@@ -1,0 +1,93 @@
+package carrier
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/gitops"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// sync has Argo CD apply the committed objects. It leaves that to automated sync where it can. Its own sync
+// covers nothing but these objects and never prunes, because others may be holding back the rest of the folder.
+func (d delivery) sync(ctx context.Context) error {
+	wait := &arrival{delivery: d}
+	result, err := d.hub.Waiter.Until(ctx, wait.check, wait.refresh)
+	if err != nil || len(wait.unapplied) == 0 {
+		return err
+	}
+	return d.hub.Sync(ctx, result.Tree.Ref, argocd.SyncRequest{Prune: new(false), Only: wait.unapplied})
+}
+
+// arrival is the wait until an Application has found the objects in Git, and has applied them or is not about to.
+type arrival struct {
+	delivery
+	// The next two are what the last poll found. behind means that the reader has not seen the commit.
+	unapplied []kube.Ref
+	behind    bool
+	// askAgain is the earliest time for the next request for a refresh.
+	askAgain time.Time
+}
+
+func (a *arrival) check(ctx context.Context, view clusters.View) *readiness.Node {
+	a.unapplied, a.behind = nil, false
+	r, err := a.reader(ctx, view)
+	if err != nil {
+		return &readiness.Node{Title: "The folder " + a.folder.path, Verdict: judgeNoReader(err)}
+	}
+	node := readiness.Read(clusters.RefOf(clusters.ArgoCD, r.object), r.object, nil)
+	unseen := slices.IndexFunc(a.flips, func(flip lifecycle.Flip) bool { return !r.isApplication() || !gitops.Wants(r.object, flip.Live) })
+	if a.behind = unseen >= 0; a.behind {
+		node.Verdict = a.judgeBehind(r, a.flips[unseen])
+		return node
+	}
+	for _, flip := range a.flips {
+		if a.hub.Lifecycle.TakenOverByGit(flip.Change)(ctx, view).State != readiness.Ready {
+			a.unapplied = append(a.unapplied, flip.Ref().Ref)
+		}
+	}
+	node.Verdict = readiness.ReadyVerdict()
+	if len(a.unapplied) > 0 && r.object.Object["operation"] != nil && !readiness.RetriesInVain(r.object) {
+		node.Verdict = readiness.Waiting("is syncing, and has not applied "+a.unapplied[0].String(),
+			kube.String(r.object.Object, "status", "operationState", "message"))
+	}
+	return node
+}
+
+// judgeBehind keeps one reason for an error through all the refreshes, so that its grace runs out.
+func (a *arrival) judgeBehind(r reader, unseen lifecycle.Flip) readiness.Verdict {
+	const committed = "The commit is made, so correct this and run apply again."
+	for _, condition := range kube.Maps(r.object.Object, "status", "conditions") {
+		switch kind, message := kube.String(condition, "type"), kube.String(condition, "message"); {
+		case kind == "ExcludedResourceWarning":
+			return readiness.Waiting(kind, message).FailAfter(readiness.LongGrace).WithHint(committed)
+		case kind == "InvalidSpecError", kind == "ComparisonError", kind == "ErrorOccurred" && kube.String(condition, "status") == "True":
+			return readiness.Waiting(kind, message).FailAfter(readiness.ShortGrace).WithHint(committed)
+		}
+	}
+	reason := "has not found " + a.folder.pathOf(unseen)
+	if !r.isApplication() {
+		reason = "has made no Application for " + a.folder.path
+	}
+	return readiness.Waiting(reason, "").FailAfter(readiness.LongGrace).WithHint(fmt.Sprintf(
+		"The commit is on branch %q. Check that Argo CD reads the repository of the gitops block, and run apply again.", a.Branch))
+}
+
+// refresh is the Nudge that spares the wait Argo CD's three minutes between looks at Git.
+func (a *arrival) refresh(ctx context.Context, node *readiness.Node) {
+	if !a.behind {
+		return
+	}
+	if now := time.Now(); !now.Before(a.askAgain) && kube.Annotation(node.Object, kinds.RefreshAnnotation) == "" {
+		a.askAgain = now.Add(lookInterval)
+		_ = a.hub.Refresh(ctx, clusters.ArgoCD, node.Object) // If we may not ask, Argo CD still looks by itself.
+	}
+	node.PollAt(time.Now().Add(lookInterval))
+}
