@@ -58,7 +58,7 @@ func (b *batcher[In, Out]) do(ctx context.Context, input In) (none Out, err erro
 	b.waiting = append(b.waiting, c)
 	if !b.running {
 		b.running = true
-		go b.run() //nolint:gosec // It outlives this caller for the sake of the others.
+		go b.run() // It outlives this caller for the sake of the others.
 	}
 	b.mu.Unlock()
 	select {

@@ -223,7 +223,7 @@ func TestAHostCertificate(t *testing.T) {
 func TestCancellingASilentSSHServer(t *testing.T) {
 	t.Parallel()
 	listener := must((&net.ListenConfig{}).Listen(t.Context(), "tcp", "127.0.0.1:0"))(t)
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	r := New(Config{
@@ -236,7 +236,7 @@ func TestCancellingASilentSSHServer(t *testing.T) {
 		ended <- err
 	}()
 	conn := must(listener.Accept())(t)
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	cancel()
 	if err := <-ended; !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)

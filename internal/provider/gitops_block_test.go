@@ -33,7 +33,8 @@ func TestGitOpsBlockIsValidated(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			object := func(of tftypes.Type, given arguments) tftypes.Value {
 				members := map[string]tftypes.Value{}
-				for name, memberType := range of.(tftypes.Object).AttributeTypes {
+				objectType, _ := of.(tftypes.Object)
+				for name, memberType := range objectType.AttributeTypes {
 					members[name] = tftypes.NewValue(memberType, given[name])
 				}
 				return tftypes.NewValue(of, members)

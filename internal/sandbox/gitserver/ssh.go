@@ -79,7 +79,7 @@ func (r *Repository) ServeSSH(ctx context.Context, moreHostKeys ...ssh.Signer) (
 }
 
 func (r *Repository) serveConnection(ctx context.Context, conn net.Conn, config *ssh.ServerConfig) {
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	_, channels, requests, err := ssh.NewServerConn(conn, config)
 	if err != nil {
@@ -94,7 +94,7 @@ func (r *Repository) serveConnection(ctx context.Context, conn net.Conn, config 
 }
 
 func (r *Repository) serveSession(ctx context.Context, channel ssh.Channel, requests <-chan *ssh.Request) {
-	defer channel.Close()
+	defer func() { _ = channel.Close() }()
 	for request := range requests {
 		var payload struct{ Command string }
 		isCommand := request.Type == "exec" && ssh.Unmarshal(request.Payload, &payload) == nil
