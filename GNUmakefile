@@ -10,7 +10,7 @@ help: ## List the targets
 demo: ## Run examples/quickstart against real servers, then clean up
 	@$(SANDBOX) demo
 
-demo-migration: ## Hand one of three control planes over to Git, against real servers
+demo-migration: ## Hand one of three environments over to Git and take it back, against real servers
 	@$(SANDBOX) demo-migration
 
 test: test-unit test-acceptance ## Run the unit and acceptance tests. RUN=<regexp> picks some

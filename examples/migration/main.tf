@@ -11,51 +11,25 @@ provider "idp" {
   argocd {
     kubernetes { config_path = var.hub_kubeconfig }
   }
+  gitops {
+    repo_url       = var.repo_url
+    branch         = "main"
+    path           = "clusters"
+    review_branch  = var.review_branch
+    username       = var.git_username
+    password       = var.git_password
+    ca_certificate = var.git_ca_certificate
+  }
 }
 
-resource "idp_spaces_control_plane" "this" {
+module "environment" {
+  source   = "./environment"
   for_each = toset(["dev", "staging", "prod"])
-  group    = var.group
+
   name     = each.key
-  labels   = { environment = each.key }
+  group    = "${var.prefix}-${each.key}"
+  repo_url = idp_argocd_repository.platform.url
 
   # The one line of a hand-over.
   managed_by = contains(var.handed_over, each.key) ? "gitops" : "terraform"
-
-  deletion_protection = false
-}
-
-# This goes on working whoever writes the plane.
-resource "idp_argocd_bootstrap" "plane" {
-  for_each = idp_spaces_control_plane.this
-  cluster  = each.value.id
-
-  application {
-    repo_url = var.repo_url
-    path     = "bootstrap"
-    revision = "main"
-  }
-}
-
-# Set up once: Argo CD syncs the folder control-planes to the Spaces cluster.
-resource "idp_argocd_bootstrap" "spaces" {
-  cluster    = "spaces"
-  name       = "spaces-${var.group}"
-  namespaces = [var.group]
-
-  credentials {
-    source               = "service_account"
-    service_account_name = "argocd-${var.group}"
-  }
-  application {
-    name        = "control-planes-${var.group}"
-    repo_url    = var.repo_url
-    path        = "control-planes"
-    revision    = "main"
-    allow_empty = true
-  }
-}
-
-output "manifests" {
-  value = { for name, plane in idp_spaces_control_plane.this : name => plane.manifest }
 }

@@ -2,165 +2,247 @@ package sandbox
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
-	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/gitserver"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
+)
+
+const (
+	handProdOver  = `-var=handed_over=["prod"]`
+	reviewBranch  = "hand-over"
+	throughReview = "-var=review_branch=" + reviewBranch
 )
 
 // migration is one run of examples/migration.
 type migration struct {
 	*Sandbox
-	workspace  *Workspace
+	workspace  Workspace
 	repository *Repository
-	toHost     *Proxy
-	group      string
-	out        io.Writer
-	manifest   string
-	uids       map[string]types.UID
+	// planes is the API server that the three planes share.
+	planes *Cluster
+	// prefix starts the name of everything that the run makes.
+	prefix string
+	out    io.Writer
+	uids   map[kube.Ref]types.UID
 }
 
-// RunMigration hands one of three control planes over to Git, telling out what it does, and fails
-// if any promise of the hand-over is broken. The demo and the acceptance test are both this.
-func (s *Sandbox) RunMigration(ctx context.Context, workspace *Workspace, group string, out io.Writer) error {
-	m := &migration{Sandbox: s, workspace: workspace, toHost: s.NewProxy(s.Host.URL), group: group, out: out, uids: map[string]types.UID{}}
+// RunMigration hands one of three environments over to Git and takes it back, first on main and then through a review
+// branch. It tells out what it does, and fails if any promise is broken. The demo and the acceptance test are both this.
+func (s *Sandbox) RunMigration(ctx context.Context, workspace *Workspace, prefix string, out io.Writer) error {
+	m := &migration{Sandbox: s, workspace: *workspace, prefix: prefix, out: out, uids: map[kube.Ref]types.UID{}}
+	if err := m.prepare(ctx); err != nil {
+		return err
+	}
+	return alongside(ctx, m.rollOutDeployments, m.runSteps)
+}
+
+// alongside runs job, and helper for as long as that takes. If either fails, the other is cancelled.
+func alongside(ctx context.Context, helper, job func(context.Context) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	untilDone, done := context.WithCancel(ctx)
+	defer done()
+	group.Go(func() error { return helper(untilDone) })
+	group.Go(func() error {
+		err := job(ctx)
+		if err == nil {
+			done()
+		}
+		return err
+	})
+	return group.Wait()
+}
+
+func (m *migration) runSteps(ctx context.Context) error {
 	for _, step := range []struct {
 		title string
 		run   func(context.Context) error
+		// inGit are the environments that Git owns after the step.
+		inGit []string
 	}{
-		{"Terraform makes three control planes", m.create},
-		{"The manifest of prod is committed, and Argo CD syncs it", m.commit},
-		{`Its line is flipped to managed_by = "gitops"`, m.flip},
-		{"Git changes prod, and Terraform has nothing to say", m.changeInGit},
-		{"Drift on the other two is still corrected", m.drift},
-		{"Destroy leaves prod and its workloads", m.destroy},
+		{"Terraform makes three environments and the carrier", m.create, nil},
+		{"One variable and one apply hand prod over", m.handOver, []string{"prod"}},
+		{"Git changes prod, and Terraform has nothing to say", m.changeInGit, []string{"prod"}},
+		{"One apply takes prod back", m.takeBack, nil},
+		{"A sync with prune deletes nothing", m.prune, nil},
+		{"With main protected, prod goes over through a review branch", m.handOverThroughReview, []string{"prod"}},
+		{"Git changes prod again", m.changeInGit, []string{"prod"}},
+		{"Prod comes back through the review branch", m.takeBackThroughReview, nil},
+		{"A sync with prune again deletes nothing", m.prune, nil},
 	} {
-		_, _ = fmt.Fprintf(out, "\n==> %s\n", step.title)
-		if err := step.run(ctx); err != nil {
+		_, _ = fmt.Fprintf(m.out, "\n==> %s\n", step.title)
+		err := step.run(ctx)
+		if err == nil {
+			err = m.expectInGit(ctx, step.inGit...)
+		}
+		if err != nil {
 			return fmt.Errorf("%s: %w", step.title, err)
 		}
 	}
 	return nil
 }
 
-func (m *migration) plane(name string) kube.Ref { return kinds.ControlPlane.Named(m.group, name) }
-
-// terraform shows the lines that sum a run up, and fails unless one of them holds want.
-func (m *migration) terraform(ctx context.Context, want string, args ...string) error {
-	output, err := m.workspace.Command(ctx, append(args, "-no-color")...).CombinedOutput()
-	if err != nil || !strings.Contains(string(output), want) {
-		return fmt.Errorf("terraform %s did not say %q: %w\n%s", args[0], want, err, output)
+func (m *migration) say(format string, args ...any) {
+	for line := range strings.Lines(fmt.Sprintf(format, args...)) {
+		_, _ = fmt.Fprintln(m.out, strings.TrimRight("    "+line, " \n"))
 	}
-	for line := range strings.Lines(string(output)) {
-		if strings.HasPrefix(line, "  # ") || strings.HasPrefix(line, "Warning:") || strings.Contains(line, want) {
-			_, _ = fmt.Fprint(m.out, "    ", strings.TrimLeft(line, " "))
-		}
-	}
-	return nil
 }
 
-func (m *migration) create(ctx context.Context) (err error) {
-	if m.repository, err = m.NewRepository(ctx); err != nil {
+func (m *migration) prepare(ctx context.Context) (err error) {
+	if m.planes, err = m.Spaces.SharedAPI(); err != nil {
 		return err
 	}
-	m.workspace.Env = append(append(m.workspace.Env, m.ExampleVariables(m.repository)...), "TF_VAR_group="+m.group, "TF_VAR_spaces_kubeconfig=host.kubeconfig")
-	_, err = m.repository.Commit(ctx, map[string]string{
-		"control-planes/README.md": "Control planes that Git owns.",
-		"bootstrap/workload.yaml":  fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: workload, namespace: %s}\n", m.group),
-	})
-	if err := errors.Join(err, m.workspace.CopyExample("migration"),
-		WriteFiles(m.workspace.Dir, map[string]string{"host.kubeconfig": m.Kubeconfig(m.toHost.URL, m.Host.Token, "")}),
-		m.terraform(ctx, "successfully initialized", "init"), m.terraform(ctx, "7 added", "apply", "-auto-approve"),
-	); err != nil {
-		return err
+	for _, environment := range environments {
+		m.Spaces.Behave(m.group(environment), Behaviour{API: SharedAPI})
 	}
-	return m.sameUIDs(ctx, "dev", "staging", "prod")
-}
-
-// sameUIDs remembers each plane's UID when it first sees it.
-func (m *migration) sameUIDs(ctx context.Context, names ...string) error {
-	for _, name := range names {
-		plane, err := m.Host.Get(ctx, m.plane(name))
-		if err != nil {
-			return err
-		}
-		if known := m.uids[name]; known != "" && known != plane.GetUID() {
-			return fmt.Errorf("%s was made again", name)
-		}
-		m.uids[name] = plane.GetUID()
-		_, _ = fmt.Fprintf(m.out, "    %-8s uid %s  labels %v\n", name, plane.GetUID(), plane.GetLabels())
-	}
-	return nil
-}
-
-// push commits prod's manifest, tells Argo CD as a webhook would, and waits until synced holds.
-func (m *migration) push(ctx context.Context, manifest string, synced func(*kube.Object) bool) error {
-	if _, err := m.repository.Commit(ctx, map[string]string{"control-planes/prod.yaml": manifest}); err != nil {
-		return err
-	}
-	app := kinds.Application.Named(ArgoCDNamespace, "control-planes-"+m.group)
-	if err := m.Hub.Edit(ctx, app, `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`); err != nil {
-		return err
-	}
-	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
-		plane, err := m.Host.Get(ctx, m.plane("prod"))
-		return err == nil && synced(plane), err
-	})
-}
-
-func (m *migration) commit(ctx context.Context) error {
-	output, err := m.workspace.Command(ctx, "output", "-json", "manifests").Output()
-	var manifests map[string]string
-	if err := errors.Join(err, json.Unmarshal(output, &manifests)); err != nil {
-		return err
-	}
-	m.manifest = manifests["prod"]
-	_, _ = fmt.Fprintln(m.out, "    "+strings.ReplaceAll(m.manifest, "\n", "\n    "))
-	if err := m.push(ctx, m.manifest, func(plane *kube.Object) bool { return kube.Annotation(plane, "argocd.argoproj.io/tracking-id") != "" }); err != nil {
-		return err
-	}
-	return m.terraform(ctx, "has two owners", "plan", "-detailed-exitcode")
-}
-
-func (m *migration) flip(ctx context.Context) error {
-	m.workspace.Env = append(m.workspace.Env, `TF_VAR_handed_over=["prod"]`)
-	return m.terraform(ctx, "0 added, 1 changed, 0 destroyed", "apply", "-auto-approve")
-}
-
-func (m *migration) changeInGit(ctx context.Context) error {
-	changed := strings.Replace(m.manifest, "environment: prod", "owner: git", 1)
-	if err := m.push(ctx, changed, func(plane *kube.Object) bool { return fmt.Sprint(plane.GetLabels()) == "map[owner:git]" }); err != nil {
-		return err
-	}
-	return m.terraform(ctx, "No changes", "plan", "-detailed-exitcode")
-}
-
-func (m *migration) drift(ctx context.Context) error {
-	const drift = `{metadata: {labels: {environment: wrong}}}`
-	return errors.Join(m.Host.Edit(ctx, m.plane("dev"), drift), m.Host.Edit(ctx, m.plane("staging"), drift),
-		m.terraform(ctx, "0 added, 2 changed, 0 destroyed", "apply", "-auto-approve"), m.sameUIDs(ctx, "dev", "staging", "prod"))
-}
-
-func (m *migration) destroy(ctx context.Context) error {
-	if err := errors.Join(m.terraform(ctx, "7 destroyed", "destroy", "-auto-approve"), m.sameUIDs(ctx, "prod")); err != nil {
-		return err
-	}
-	workload, err := m.Spaces.API(m.group+"/prod").Get(ctx, kube.ConfigMap.Named(m.group, "workload"))
+	gitVariables, err := m.serveRepository(ctx)
 	if err != nil {
 		return err
 	}
-	deletes := m.toHost.Requests("DELETE", "/controlplanes/")
-	_, _ = fmt.Fprintf(m.out, "    %s is alive in prod\n    %s\n", kube.RefOf(workload), strings.Join(deletes, "\n    "))
-	if len(deletes) != 2 || len(m.toHost.Requests("DELETE", "/controlplanes/prod")) > 0 {
-		return errors.New("only dev and staging should have been deleted")
+	// The example refers to a module beside it.
+	for _, folder := range []string{"migration", "modules/gitops-carrier"} {
+		if err := os.CopyFS(filepath.Join(m.workspace.Dir, folder), os.DirFS(filepath.Join(programs.Root(), "examples", folder))); err != nil {
+			return err
+		}
+	}
+	m.workspace.Dir = filepath.Join(m.workspace.Dir, "migration")
+	m.workspace.Env = slices.Concat(m.workspace.Env, gitVariables,
+		[]string{"TF_VAR_prefix=" + m.prefix, "TF_VAR_hub_kubeconfig=" + m.Hub.KubeconfigPath, "TF_VAR_spaces_kubeconfig=host.kubeconfig"})
+	// Argo CD takes each URL once, and a proxy gives the Spaces host one that no other run has registered.
+	return WriteFiles(m.workspace.Dir, map[string]string{"host.kubeconfig": m.Kubeconfig(m.NewProxy(m.Host.URL).URL, m.Host.Token, "")})
+}
+
+// terraform shows the lines that sum a run up. It fails unless the run succeeds, says want and prints no credential.
+func (m *migration) terraform(ctx context.Context, want string, args ...string) error {
+	m.say("$ terraform %s", strings.Join(args, " "))
+	if args = append(args, "-no-color"); args[0] == "apply" {
+		args = append(args, "-auto-approve")
+	}
+	printed, err := m.workspace.Command(ctx, args...).CombinedOutput()
+	output := string(printed)
+	switch {
+	case err != nil:
+		return fmt.Errorf("terraform %s: %w\n%s", args[0], err, output)
+	case strings.Contains(output, Marker):
+		return fmt.Errorf("terraform %s has printed a credential:\n%s", args[0], output)
+	case !strings.Contains(output, want):
+		return fmt.Errorf("terraform %s did not say %q:\n%s", args[0], want, output)
+	}
+	for line := range strings.Lines(output) {
+		if strings.HasPrefix(line, "Warning:") || strings.Contains(line, want) {
+			m.say("%s", line)
+		}
 	}
 	return nil
+}
+
+func (m *migration) planIsEmpty(ctx context.Context, variables ...string) error {
+	return m.terraform(ctx, "No changes", append([]string{"plan", "-detailed-exitcode"}, variables...)...)
+}
+
+func (m *migration) create(ctx context.Context) error {
+	if output, err := m.workspace.Command(ctx, "init", "-no-color").CombinedOutput(); err != nil {
+		return fmt.Errorf("terraform init: %w\n%s", err, output)
+	}
+	return m.terraform(ctx, "21 added", "apply")
+}
+
+// flip is the one apply of a hand-over or a take-back, which has to make that change to each of prod's files once.
+func (m *migration) flip(ctx context.Context, change fileChange, variables ...string) error {
+	before, err := m.head(ctx)
+	if err != nil {
+		return err
+	}
+	if err := m.terraform(ctx, "0 added, 6 changed, 0 destroyed", append([]string{"apply"}, variables...)...); err != nil {
+		return err
+	}
+	return m.expectCommits(ctx, before, change)
+}
+
+func (m *migration) handOver(ctx context.Context) error { return m.flip(ctx, added, handProdOver) }
+
+func (m *migration) takeBack(ctx context.Context) error { return m.flip(ctx, deleted) }
+
+// prodValues returns the label of the plane and the setting that changeInGit edits.
+func (m *migration) prodValues(ctx context.Context) (string, error) {
+	plane, planeErr := m.Host.Get(ctx, m.plane("prod").Ref)
+	settings, settingsErr := m.planes.Get(ctx, m.settings("prod").Ref)
+	if err := errors.Join(planeErr, settingsErr); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("environment=%s log_level=%s", plane.GetLabels()["environment"], kube.String(settings.Object, "data", "log_level")), nil
+}
+
+func (m *migration) changeInGit(ctx context.Context) error {
+	if err := m.editInGit(ctx, strings.NewReplacer("environment: prod", "environment: live", "log_level: info", "log_level: debug"),
+		m.plane("prod").file, m.settings("prod").file); err != nil {
+		return err
+	}
+	carriers, err := m.carriers(ctx)
+	if err != nil {
+		return err
+	}
+	for _, app := range carriers {
+		// A webhook would do this. Without one Argo CD looks every three minutes.
+		if err := m.Hub.Edit(ctx, app, `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`); err != nil {
+			return err
+		}
+	}
+	const changed = "environment=live log_level=debug"
+	if err := poll(ctx, "prod has "+changed, func(ctx context.Context) (bool, error) {
+		values, err := m.prodValues(ctx)
+		return values == changed, err
+	}); err != nil {
+		return err
+	}
+	m.say("prod has %s", changed)
+	return m.planIsEmpty(ctx, handProdOver)
+}
+
+func (m *migration) prune(ctx context.Context) error {
+	carriers, err := m.carriers(ctx)
+	if err != nil {
+		return err
+	}
+	head, err := m.head(ctx)
+	if err != nil {
+		return err
+	}
+	var syncs errgroup.Group
+	for _, app := range carriers {
+		syncs.Go(func() error { return m.SyncWithPrune(ctx, app, head) })
+	}
+	if err := syncs.Wait(); err != nil {
+		return err
+	}
+	m.say("Argo CD has synced its %d carriers with prune.", len(carriers))
+	// The take-back has undone the change in Git, and the prune has changed nothing that Terraform declares.
+	return m.planIsEmpty(ctx)
+}
+
+func (m *migration) handOverThroughReview(ctx context.Context) error {
+	if err := m.repository.Protect("main", "main takes changes only through a pull request"); err != nil {
+		return err
+	}
+	return m.reviewed(ctx, added, handProdOver)
+}
+
+func (m *migration) takeBackThroughReview(ctx context.Context) error { return m.reviewed(ctx, deleted) }
+
+// reviewed applies while a reviewer squashes each push, which leaves Git no record that the branch was merged.
+func (m *migration) reviewed(ctx context.Context, change fileChange, variables ...string) error {
+	review := func(ctx context.Context) error {
+		return m.repository.MergeEachPush(ctx, reviewBranch, gitserver.Squash)
+	}
+	return alongside(ctx, review, func(ctx context.Context) error { return m.flip(ctx, change, append(variables, throughReview)...) })
 }

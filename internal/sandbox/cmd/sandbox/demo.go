@@ -90,7 +90,7 @@ func demoMigration(ctx context.Context, _ []string) error {
 		return err
 	}
 	defer q.Close()
-	return q.RunMigration(ctx, q.workspace, "default", os.Stdout)
+	return q.RunMigration(ctx, q.workspace, "acme", os.Stdout)
 }
 
 func (q *quickstart) show(ctx context.Context) error {
