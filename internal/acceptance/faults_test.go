@@ -132,6 +132,10 @@ var scenarios = []scenario{
 			w.noRequestAtAll(w.toHost)
 		}
 	}},
+	{"flip", "apply", 54, oneObject.toGit},
+	{"take-back", "apply", 50, oneObject.fromGit},
+	{"flip through a review branch", "apply", 78, reviewedObjects.toGit},
+	{"take-back through a review branch", "apply", 86, reviewedObjects.fromGit},
 	{"a file of objects", "apply", 35, func(w *world) func() {
 		return filesOnHub(w, "1", "a", "b", "c")
 	}},
@@ -223,9 +227,12 @@ func TestFaults(t *testing.T) {
 func (w *world) runWithFault(command string, f fault, at int) int {
 	var sent atomic.Int32
 	var cli atomic.Pointer[os.Process]
-	for _, proxy := range []*sandbox.Proxy{w.toHost, w.toHub} {
+	for _, proxy := range []*sandbox.Proxy{w.toHost, w.toHub, w.toGit} {
+		if proxy == nil {
+			continue
+		}
 		defer proxy.Intercept(nil)
-		proxy.Intercept(func(rw http.ResponseWriter, req *http.Request, next http.Handler) {
+		w.interceptProvider(proxy, func(rw http.ResponseWriter, req *http.Request, next http.Handler) {
 			if int(sent.Add(1)) == at {
 				w.Logf("injected at %s %s", sandbox.Verb(req), req.URL.Path)
 				f.inject(cli.Load(), rw, req, next)

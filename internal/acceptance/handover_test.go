@@ -16,6 +16,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/gitserver"
 )
 
 func TestMigration(t *testing.T) {
@@ -24,7 +25,24 @@ func TestMigration(t *testing.T) {
 	if err := platform.RunMigration(t.Context(), w.Workspace, w.group, &story); err != nil {
 		t.Fatalf("%v\n%s", err, &story)
 	}
-	w.noLeakOnDisk()
+	t.Log(&story)
+	w.equal("whether a state was checked for credentials", w.noLeakOnDisk() > 0, true)
+}
+
+func TestFlipWaitsForTheMerge(t *testing.T) {
+	w := newWorld(t)
+	w.carryThroughProxy(`review_branch = "for-review"`)
+	declare := func(managedBy, timeout string) *world {
+		return w.config(anyObject("this", configMapYAML("a", "1"), onTheHub+"managed_by = %q\ntimeouts { update = %q }"), managedBy, timeout)
+	}
+	declare("terraform", "2m").apply()
+	w.timesOut(func(timeout string) *running { return declare("gitops", timeout).start("apply") }, `Merge branch "for-review" into "main"`)
+	w.expectManager(platform.Hub, w.configMap("a"), kube.FieldManager, true)
+
+	w.ok(w.repo().Merge(t.Context(), "for-review", gitserver.Rebase))
+	declare("gitops", "2m").apply("1 changed")
+	w.expectManager(platform.Hub, w.configMap("a"), kube.FieldManager, false)
+	w.equal("the commits for review, with the one that they start from", len(must(w.repo().Log(t.Context(), "for-review"))(t)), 2)
 }
 
 // gitSyncs has an Application outside Terraform sync the folder git to the hub, and waits until it has.

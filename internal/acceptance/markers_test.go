@@ -28,7 +28,7 @@ type markerCase struct {
 func TestFaultsMarkers(t *testing.T) {
 	t.Parallel()
 	var cases []markerCase
-	for _, c := range slices.Concat(urlCases(), secretCopyCases(), secretCases, reportCases, serverCases, suppliedCases) {
+	for _, c := range slices.Concat(urlCases(), secretCopyCases(), secretCases, reportCases, serverCases, suppliedCases, gitPasswordCases) {
 		cases = append(cases, markerCase{"kubernetes/" + c.name, false, c.run})
 		if c.rest {
 			cases = append(cases, markerCase{"rest/" + c.name, true, c.run})

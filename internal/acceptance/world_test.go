@@ -36,6 +36,8 @@ type world struct {
 	group string
 	// The provider's "spaces", "argocd" and "kubernetes" lead through these to the host, the hub and the shared plane.
 	toHost, toHub, toPlane *sandbox.Proxy
+	// toGit is nil unless carryThroughProxy has put it in front of the repository.
+	toGit *sandbox.Proxy
 	// provider is the body of the provider block.
 	provider    string
 	repository  *sandbox.Repository
