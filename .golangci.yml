@@ -146,6 +146,19 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/argocd$
             - github.com/idp-bridge/terraform-provider-idp/internal/gitops$
             - github.com/idp-bridge/terraform-provider-idp/internal/gitrepo$
+        inventory:
+          list-mode: lax
+          files: ["**/internal/inventory/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+            - github.com/idp-bridge/terraform-provider-idp/internal/argocd$
+            - github.com/idp-bridge/terraform-provider-idp/internal/argocd/bootstrap
+            - github.com/idp-bridge/terraform-provider-idp/internal/gitops$
+            - github.com/idp-bridge/terraform-provider-idp/internal/spaces$
         preflight:
           list-mode: lax
           files: ["**/internal/preflight/*.go", "!$test"]
@@ -216,6 +229,14 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/argocd/bootstrap
             - github.com/idp-bridge/terraform-provider-idp/internal/argocd/settings
             - github.com/idp-bridge/terraform-provider-idp/internal/preflight
+        tfinventory:
+          list-mode: lax
+          files: ["**/internal/provider/tfinventory/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/engine
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
+            - github.com/idp-bridge/terraform-provider-idp/internal/inventory$
         tffleet:
           list-mode: lax
           files: ["**/internal/provider/tffleet/*.go", "!$test"]
@@ -262,6 +283,7 @@ linters:
             - "!**/internal/{kinds,redact,readiness,lifecycle,spaces,fleet,cascade,gitops,gitrepo,secretsync,bundle,preflight,provider}/*.go"
             - "!**/internal/gitops/carrier/*.go"
             - "!**/internal/provider/{tfschema,otherstate,engine,tfspaces,tfargocd,tffleet,tfkube}/*.go"
+            - "!**/internal/{inventory,provider/tfinventory}/*.go"
           deny: *ours
   exclusions:
     rules:

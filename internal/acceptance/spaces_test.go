@@ -21,6 +21,7 @@ func TestGroup(t *testing.T) {
 	declare(true).apply()
 	w.equal("the labels", w.get(platform.Host, ref).GetLabels(), map[string]string{
 		"a": "1", "kubernetes.io/metadata.name": "GROUP-team", "spaces.upbound.io/group": "true", protection: "true",
+		"idp-bridge.io/owner": "9333e523c88257a5a6f03e7ad97a278a",
 	})
 	w.edit(platform.Host, ref, `{metadata: {labels: {`+protection+`: null}}}`)
 	w.fails("destroy", "deletion protection is on")

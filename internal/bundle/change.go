@@ -159,6 +159,9 @@ func Names(items []Item) string {
 	text := ""
 	for _, item := range items[:min(len(items), maxNamed)] {
 		text += "\n  " + item.Ref().String()
+		if item.OtherOwner != nil {
+			text += ", last written by " + item.OtherOwner.String()
+		}
 	}
 	if len(items) > maxNamed {
 		text += fmt.Sprintf("\n  and %d more", len(items)-maxNamed)

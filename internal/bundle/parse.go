@@ -27,6 +27,8 @@ type Item struct {
 	Manifest string
 	// Source is the document that declares it. It is empty for an object that comes from state.
 	Source string
+	// OtherOwner is set by a Survey that finds the object in another workspace's hands.
+	OtherOwner *lifecycle.Owner
 }
 
 // Explain says which document an error is about.

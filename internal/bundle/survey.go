@@ -115,6 +115,9 @@ func (c Change) survey(ctx context.Context, m lifecycle.Manager, speed pace) Sur
 			continue
 		}
 		s.existing[steps[i].Key] = true
+		if owner, other := m.OtherOwner(live); other {
+			steps[i].OtherOwner = &owner
+		}
 		if !m.MayShare(live) {
 			s.Foreign = append(s.Foreign, steps[i].Item)
 		} else if len(lifecycle.OtherHolders(live, cmp.Or(c.Holder, s.holder))) > 0 {

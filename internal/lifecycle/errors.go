@@ -12,20 +12,25 @@ type ExistsError struct {
 	Ref clusters.Ref
 	// Unfinished is set if the object is the unfinished create of Owner.
 	Unfinished bool
-	Owner      string
+	// Owner is zero if the object names none.
+	Owner Owner
 }
 
 // NewExistsError is the error for a create that finds live at ref, and may not resume it.
 func NewExistsError(ref clusters.Ref, live *kube.Object) *ExistsError {
-	owner, unfinished := markOf(live, UnfinishedCreate)
-	return &ExistsError{Ref: ref, Unfinished: unfinished, Owner: owner}
+	owner, _ := OwnerOf(live)
+	return &ExistsError{Ref: ref, Unfinished: IsUnfinishedCreate(live), Owner: owner}
 }
 
 func (e *ExistsError) Error() string {
 	if e.Unfinished {
-		return fmt.Sprintf("%s in cluster %q is being created by owner %q, and only a provider with that owner resumes it", e.Ref, e.Ref.Cluster, e.Owner)
+		return fmt.Sprintf("%s in cluster %q is being created by %s, and only a provider with that owner resumes it", e.Ref, e.Ref.Cluster, e.Owner)
 	}
-	return fmt.Sprintf("%s already exists in cluster %q, and this resource did not create it or has lost its state", e.Ref, e.Ref.Cluster)
+	text := fmt.Sprintf("%s already exists in cluster %q, and this resource did not create it or has lost its state", e.Ref, e.Ref.Cluster)
+	if e.Owner.Mark != "" {
+		text += ". It was last written by " + e.Owner.String()
+	}
+	return text
 }
 
 // UnfinishedError is a failure that left an object behind for the next run to resume.

@@ -26,7 +26,7 @@ func (e *TakenOverError) Error() string {
 		"Give each workspace its own owner in the provider block, and its own names", e.Ref)
 }
 
-// Finish removes the marks. The first object's mark goes last, because it is the one that lets a create resume.
+// Finish replaces the marks of a write with the owner's. The first object goes last, because its mark lets a create resume.
 // An interrupt does not stop it, since the work that the marks record is done.
 func (m Manager) Finish(ctx context.Context, written Written) error {
 	if len(written) == 0 {
@@ -52,7 +52,7 @@ func (m Manager) finish(ctx context.Context, applied Applied) (err error) {
 	case applied.created != nil:
 		finished, err = m.finishCreate(ctx, applied)
 	default:
-		finished, err = m.Patch(ctx, applied.Cluster, applied.Object, overlay(withoutMarks(applied.Object), applied.OnFinish))
+		finished, err = m.Patch(ctx, applied.Cluster, applied.Object, m.asFinished(applied.Object, applied.OnFinish))
 	}
 	if finished != nil && err == nil {
 		m.noteWait(applied, finished)
@@ -76,7 +76,7 @@ func (m Manager) finishCreate(ctx context.Context, applied Applied) (*kube.Objec
 		if takenOver {
 			return nil
 		}
-		return overlay(withoutMarks(live), applied.OnFinish)
+		return m.asFinished(live, applied.OnFinish)
 	})
 	if takenOver {
 		return nil, &TakenOverError{Ref: applied.Ref().Ref}

@@ -22,6 +22,8 @@ const (
 	UnfinishedUpdate = MarkPrefix + "unfinished-update"
 	// UnfinishedWrite goes with either of those, and holds a writeRecord.
 	UnfinishedWrite = MarkPrefix + "unfinished-write"
+	// OwnerMark holds the owner of the last finished write. The owner may be empty.
+	OwnerMark = MarkPrefix + "owner"
 	// Erased is the value of a mark that no longer counts, where an API cannot remove an annotation.
 	Erased = "<erased>"
 )
@@ -51,8 +53,10 @@ func (m Manager) ownerMark(obj *kube.Object) string {
 	if m.Owner == "" || markField(obj) != "labels" {
 		return m.Owner
 	}
-	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(m.Owner)))
+	return ownerDigest(m.Owner)
 }
+
+func ownerDigest(name string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(name))) }
 
 func mark(obj *kube.Object, key, value string) {
 	kube.Set(obj.Object, value, "metadata", markField(obj), key)

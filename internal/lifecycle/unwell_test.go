@@ -43,7 +43,7 @@ func TestWhatAnUnfinishedWriteSetIsRemovedByTheNext(t *testing.T) {
 				f.finished(want, prior)
 				live := f.Object(want.Ref().Ref)
 				f.equal("spec", live.Object["spec"], want.Declared.Object["spec"])
-				f.equal("annotations", len(live.GetAnnotations()), 0)
+				f.equal("annotations", live.GetAnnotations(), map[string]string{lifecycle.OwnerMark: "us"})
 			})
 		})
 	}
@@ -59,7 +59,8 @@ func TestAResumedNamespaceDropsItsOldLabels(t *testing.T) {
 		f.must(err)
 		f.Edit(kube.Namespace.Named("", "group"), "metadata: {labels: {theirs: x}}")
 		f.finished(declare("{new: x}"), nil)
-		f.equal("labels", f.Object(kube.Namespace.Named("", "group")).GetLabels(), map[string]string{"new": "x", "theirs": "x"})
+		f.equal("labels", f.Object(kube.Namespace.Named("", "group")).GetLabels(),
+			map[string]string{"new": "x", "theirs": "x", lifecycle.OwnerMark: "79adb2a2fce5c6ba215fe5f27f532d4e"})
 	})
 }
 

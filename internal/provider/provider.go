@@ -16,6 +16,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfargocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tffleet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfinventory"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfkube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfspaces"
 )
@@ -60,7 +61,9 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 }
 
 func (idpProvider) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{tfkube.NewReadinessDataSource, tfargocd.NewPreflightDataSource, tfspaces.NewControlPlanesDataSource}
+	return []func() datasource.DataSource{
+		tfkube.NewReadinessDataSource, tfargocd.NewPreflightDataSource, tfspaces.NewControlPlanesDataSource, tfinventory.NewDataSource,
+	}
 }
 
 func (idpProvider) Actions(context.Context) []func() action.Action {

@@ -78,7 +78,8 @@ func providerSchema() schema.Schema {
 				"short-lived environments. A resource with `deletion_protection` always resumes. Defaults to `resume`.", "resume", taint),
 			"owner": schema.StringAttribute{
 				Optional: true,
-				MarkdownDescription: "Written on an unfinished create, which only a provider with the same owner resumes. " +
+				MarkdownDescription: "Names this workspace on each object that it writes. `idp_inventory` reports it, an import of " +
+					"another owner's object warns, and only the same owner resumes an unfinished create. " +
 					"Give each workspace that shares a cluster its own. Defaults to the HCP Terraform workspace's slug, or else to empty.",
 			},
 		},

@@ -22,6 +22,9 @@ type memory struct {
 	// Respellings says what the server made of the last write. State from before this field learns it at the next write.
 	Respellings lifecycle.Respellings `json:"respellings,omitempty"`
 
+	// Owners are the owner of the last write, or those that a refresh has found since.
+	Owners []string `json:"owners,omitempty"`
+
 	// MovedFrom is set from a moved block until a refresh has found that very object.
 	MovedFrom *movedObject `json:"movedFrom,omitempty"`
 

@@ -123,6 +123,7 @@ func (r objectResource[M, P]) refresh(ctx context.Context, op *Operation, model 
 	// Objects in Git carry no mark, so for them only state remembers a wait that failed.
 	if !InGit(m.object().ManagedBy) {
 		m.object().Settled = types.BoolValue(found.Settled)
+		op.CheckOwnerOf(found.Live)
 	}
 	if m.object().Imported() {
 		err = m.FromObject(redact.WithoutCopies(found.Live), true)

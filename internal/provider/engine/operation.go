@@ -27,6 +27,8 @@ type Operation struct {
 	// MovingAway goes from the plan of a destroy to the destroy. It names the objects that another resource takes.
 	MovingAway []string
 	session    *Session
+	// refreshed holds what CheckOwnerOf was given.
+	refreshed []*kube.Object
 }
 
 // CreatesCluster reports whether this run has planned to create the cluster, so that whatever can be read

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -57,11 +58,13 @@ func (l listResource[M]) ListResourceConfigSchema(
 func (l listResource[M]) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
 	ctx = kube.WithOneSnapshot(ctx)
 	var diags diag.Diagnostics
-	matches := l.query.Find(ctx, l.Session.Begin(ctx, &diags, types.StringNull()), req.Config)
+	op := l.Session.Begin(ctx, &diags, types.StringNull())
+	matches := l.query.Find(ctx, op, req.Config)
 	if diags.HasError() {
 		stream.Results = list.ListResultsStreamDiagnostics(diags)
 		return
 	}
+	warned := memory{Owners: l.warnOfOwners(op, matches)}
 	var results []list.ListResult
 	listed := map[string]kube.Ref{}
 	for i, match := range matches {
@@ -76,7 +79,7 @@ func (l listResource[M]) List(ctx context.Context, req list.ListRequest, stream 
 				"already manages it. Apply that workspace again. If the workspace is gone, adopt the object with an import block.")
 			continue
 		}
-		result, err := l.resultFor(ctx, req, match)
+		result, err := l.resultFor(ctx, req, match, warned)
 		if first, taken := listed[result.DisplayName]; taken && err == nil {
 			err = fmt.Errorf("it has the same id as %s: delete or rename one of them", first)
 		}
@@ -95,13 +98,30 @@ func (l listResource[M]) List(ctx context.Context, req list.ListRequest, stream 
 	stream.Results = slices.Values(results)
 }
 
+// warnOfOwners warns once for each other owner, and returns their marks. An unfinished write gets a warning of its own.
+func (l listResource[M]) warnOfOwners(op *Operation, matches []Match) (marks []string) {
+	byOwner := map[string][]kube.Ref{}
+	for _, match := range matches {
+		if owner, other := op.Lifecycle.OtherOwner(match.Object); other && lifecycle.Settled(match.Object) {
+			byOwner[owner.String()] = append(byOwner[owner.String()], kube.RefOf(match.Object))
+			marks = append(marks, owner.Mark)
+		}
+	}
+	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
+		op.Diags.AddWarning(fmt.Sprintf("The list of %s has objects of %s", l.typeName, owner), fmt.Sprintf(
+			"That workspace last wrote %s. Import them only once it has let go of them, with a removed block that has destroy = false. "+
+				"Otherwise narrow the query.", lifecycle.CountAndExamples(byOwner[owner], kube.Ref.String)))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(marks)))
+}
+
 // resultFor rehearses the import, even if only the identity is asked for, so that each result can be imported.
-func (l listResource[M]) resultFor(ctx context.Context, req list.ListRequest, match Match) (list.ListResult, error) {
+func (l listResource[M]) resultFor(ctx context.Context, req list.ListRequest, match Match, remembered memory) (list.ListResult, error) {
 	result := req.NewListResult(ctx)
 	diags := &result.Diagnostics
 	state := tfsdk.State(*result.Resource)
 	l.seed(ctx, kube.MapSlice(l.Identity, func(name string) string { return match.Identity[name] }), &state, diags)
-	_, presence, err := l.read(ctx, &state, memory{}, diags)
+	_, presence, err := l.read(ctx, &state, remembered, diags)
 	if err == nil && presence.Exists() && !diags.HasError() {
 		l.checkAsConfiguration(ctx, state, diags)
 	}

@@ -54,7 +54,7 @@ func (r *managedResource[M]) moveFromOtherName(ctx context.Context, req resource
 	if slices.Contains(r.typeNames(), req.SourceTypeName) && req.SourceState != nil {
 		resp.TargetState.Raw = req.SourceState.Raw
 		source := loadMemory(ctx, req.SourcePrivate, &resp.Diagnostics)
-		remembered := memory{Server: source.Server, Respellings: source.Respellings}
+		remembered := memory{Server: source.Server, Respellings: source.Respellings, Owners: source.Owners}
 		remembered.save(ctx, resp.TargetPrivate, &resp.Diagnostics)
 		r.setIdentity(ctx, resp.TargetState.Raw, resp.TargetIdentity, &resp.Diagnostics)
 	}
@@ -89,6 +89,9 @@ func (r *managedResource[M]) moveFromOtherType(ctx context.Context, req resource
 	// Even an empty list is not null, and so marks the resource as moved.
 	resp.Diagnostics.Append(resp.TargetState.SetAttribute(ctx, path.Root("inherited_from"), append([]string{}, old.Managers...))...)
 	var remembered memory
+	if old.Own != nil {
+		remembered.Owners = loadMemory(ctx, req.SourcePrivate, &resp.Diagnostics).Owners
+	}
 	if r.MovesWhole {
 		resp.TargetState.Raw = r.withID(resp.TargetState.Raw)
 	} else {

@@ -19,7 +19,7 @@ import (
 func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
 	earlier := loadMemory(ctx, req.Private, diags)
-	remembered := memory{Server: earlier.Server, Respellings: earlier.Respellings}
+	remembered := memory{Server: earlier.Server, Respellings: earlier.Respellings, Owners: earlier.Owners}
 	defer remembered.save(ctx, resp.Private, diags)
 	defer r.Session.claims.Busy()()
 	at, presence, err := r.read(ctx, &resp.State, earlier, diags)
@@ -86,6 +86,8 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, remem
 	}
 	if err == nil {
 		state.Raw = r.withID(HideCredentials(state.Raw, refreshed.Raw, diags))
+		moving := !tfschema.AttributesOf(state.Raw)["inherited_from"].IsNull()
+		at.owners = op.warnOfOtherOwners(r.subject(state.Raw), remembered.Owners, importing || moving)
 	}
 	return at, presence, err
 }

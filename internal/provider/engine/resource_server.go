@@ -29,6 +29,8 @@ type location struct {
 	before, now clusters.Address
 	// err is why now is zero. The next request may succeed all the same, and then its "not found" proves nothing.
 	err error
+	// owners goes to memory.Owners.
+	owners []string
 }
 
 func (r *managedResource[M]) locate(ctx context.Context, m *M, remembered memory) location {
@@ -37,7 +39,7 @@ func (r *managedResource[M]) locate(ctx context.Context, m *M, remembered memory
 	if err != nil {
 		err = fmt.Errorf("finding out which server cluster %q is: %w", cluster, err)
 	}
-	return location{cluster: cluster, before: remembered.Server, now: now, err: err}
+	return location{cluster: cluster, before: remembered.Server, now: now, err: err, owners: []string{r.Session.Owner}}
 }
 
 func (l location) known() bool { return l.before != clusters.Address{} }
@@ -60,8 +62,9 @@ func (l location) tell(op *Operation) {
 	op.Lifecycle.OtherServer = l.moved()
 }
 
-// remember records the current server, if that is known.
+// remember records whose the objects are, and the current server if that is known.
 func (l location) remember(m *memory) {
+	m.Owners = l.owners
 	if l.now != (clusters.Address{}) {
 		m.Server = l.now
 	}

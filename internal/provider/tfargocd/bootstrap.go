@@ -65,6 +65,7 @@ func refreshBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapMod
 		return presence, err
 	}
 	warnOfDeletions(op, found)
+	checkOwners(op, m.state(), found.Objects())
 	if found.Secret.Drift != nil {
 		m.fromRegistration(found.Secret.Drift)
 	}
@@ -106,6 +107,7 @@ func importBootstrap(ctx context.Context, op *engine.Operation, m *bootstrapMode
 		settled = settled && lifecycle.Settled(app)
 	}
 	m.Settled = types.BoolValue(settled)
+	op.CheckOwnerOf(live.Secret, live.Application)
 	return lifecycle.MatchedByName, m.record(ctx, op, live)
 }
 

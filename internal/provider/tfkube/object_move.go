@@ -99,6 +99,9 @@ func planMoved(ctx context.Context, op *engine.Operation, p *engine.Planning[any
 		return fmt.Errorf("the moved resource is %s and the configuration names %s, so this plan would delete it: "+
 			"make yaml and default_namespace name the same object, and rename it in a later run", was, named)
 	}
+	if !refreshed && !old.InGit {
+		op.WarnOfMovedOwner(found.Live)
+	}
 	if found.Drift != nil && !refreshed {
 		op.Diags.AddWarning("A moved object has changed since its last apply", fmt.Sprintf(
 			"The plan cannot show that. Where the YAML has these fields of %s, they get its values:\n\n  %s",

@@ -126,6 +126,9 @@ func refreshObjects(ctx context.Context, op *engine.Operation, m *objectsModel) 
 				return presence, err
 			}
 		}
+		if !item.InGit && !lifecycle.LastWrittenBy(found[i].Live, m.Holder.ValueString()) {
+			op.CheckOwnerOf(found[i].Live)
+		}
 		presence, settled = lifecycle.Present, settled && found[i].Settled
 		m.Objects[item.Key].UID = types.StringValue(string(found[i].Live.GetUID()))
 	}
