@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -35,7 +37,10 @@ func (t Tracker) TrackingOf(ctx context.Context, view clusters.View, cluster str
 	case !hasArgoCDFields(obj):
 		return lifecycle.Tracking{}, nil
 	}
-	app, err := t.labellingApplication(ctx, view, obj, func(app *kube.Object) bool { return entryFor(app, obj) != nil })
+	app, err := t.labellingApplication(ctx, view, obj, func(app *kube.Object) bool {
+		// A CRD has no label to tell its own Application from one that has its namesake in another cluster.
+		return entryFor(app, obj) != nil && (!isCRD(obj) || AimOf(ctx, view, app, cluster, obj) != Elsewhere)
+	})
 	if app == nil {
 		return lifecycle.Tracking{}, err
 	}
@@ -57,7 +62,7 @@ func trackingBy(app, obj *kube.Object) (lifecycle.Tracking, error) {
 		return tracking, kube.NotYetf("%s cannot tell what Git has: %s", tracking.Tool, problem)
 	case syncsOlderCommit(app):
 		return tracking, kube.NotYetf("%s is still syncing an earlier commit", tracking.Tool)
-	case entryFor(app, obj) == nil && obj.GetKind() != kube.CustomResourceDefinition.Kind:
+	case entryFor(app, obj) == nil && !isCRD(obj):
 		tracking.Standing = lifecycle.TrackerMissing
 	default:
 		tracking.Standing = lifecycle.LeftGit
@@ -113,8 +118,17 @@ func (Tracker) Untrack(obj, declared, application *kube.Object) kube.Fields {
 			(key == kube.LastAppliedAnnotation && hasArgoCDFields(obj))
 	})
 	names := trackingLabelValues(obj, application)
-	remove("labels", func(key, value string) bool { return ofFleet(key, value) || slices.Contains(names, value) })
+	remove("labels", func(key, value string) bool {
+		return ofFleet(key, value) || slices.Contains(names, value) || (len(names) == 0 && isUsualTrackingLabel(obj, key))
+	})
 	return patch
+}
+
+// isUsualTrackingLabel finds the label of an Application that is gone or cannot be read. One that is made
+// again under that name would prune the object.
+func isUsualTrackingLabel(obj *kube.Object, key string) bool {
+	return !isCRD(obj) && slices.Contains(usualTrackingLabels, key) &&
+		kube.FieldsOwnedBy(obj, kinds.ArgoCDFieldManager).Has(fieldpath.MakePathOrDie("metadata", "labels", key))
 }
 
 // trackingLabelValues returns what a tracking label of obj would hold. Its key is configurable.

@@ -21,6 +21,8 @@ const (
 	helmNameAnnotation   = "meta.helm.sh/release-name"
 )
 
+var usualTrackingLabels = []string{"argocd.argoproj.io/instance", "app.kubernetes.io/instance"}
+
 // Tracker is the lifecycle.GitOps for Argo CD and Fleet.
 type Tracker struct {
 	// HubNamespace is where Argo CD keeps its Applications.
@@ -86,7 +88,7 @@ func (t Tracker) labellingApplication(
 ) (*kube.Object, error) {
 	tracks := func(app *kube.Object) bool { return labelledFor(obj, app) && lists(app) }
 	// The usual labels spare each refresh a list of all Applications.
-	for _, label := range []string{"argocd.argoproj.io/instance", "app.kubernetes.io/instance"} {
+	for _, label := range usualTrackingLabels {
 		if name := obj.GetLabels()[label]; name != "" {
 			app, err := view.Get(ctx, clusters.Ref{Cluster: clusters.ArgoCD, Ref: kinds.Application.Named(t.HubNamespace, name)})
 			if err == nil && tracks(app) {
@@ -138,8 +140,10 @@ func (t Tracker) JudgeTracking(ctx context.Context, view clusters.View, obj *kub
 // labelledFor reports whether any label of obj names app, as Argo CD's tracking label is configurable.
 // A CRD always passes, because Argo CD does not label CRDs.
 func labelledFor(obj, app *kube.Object) bool {
-	return obj.GetKind() == "CustomResourceDefinition" || slices.Contains(slices.Collect(maps.Values(obj.GetLabels())), app.GetName())
+	return isCRD(obj) || slices.Contains(slices.Collect(maps.Values(obj.GetLabels())), app.GetName())
 }
+
+func isCRD(obj *kube.Object) bool { return obj.GetKind() == kube.CustomResourceDefinition.Kind }
 
 // Wants reports whether an Application has found obj in its source.
 func Wants(app, obj *kube.Object) bool {

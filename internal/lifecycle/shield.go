@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -61,10 +62,20 @@ func shieldPatch(live *kube.Object, wanted bool) kube.Fields {
 	return patch
 }
 
-// needsShield is false for a Namespace with no annotations, which may be a group that the Spaces API refuses them on.
-// Argo CD has not applied that one, or it would have some. live is nil for a new object.
+// takesAnnotations is false for a Namespace that may be a group, on which the Spaces API by default allows only kubectl's.
+func takesAnnotations(live *kube.Object) bool {
+	others := live.GetAnnotations()
+	delete(others, kube.LastAppliedAnnotation)
+	return kube.RefOf(live).Type != kube.Namespace || len(others) > 0
+}
+
+// needsShield leaves out a Namespace that may refuse it, unless Argo CD has applied it and it is not known to be a group.
+// live is nil for a new object.
 func (o Managed) needsShield(live *kube.Object) bool {
-	return o.Protected && (o.Ref().Type != kube.Namespace || (live != nil && len(live.GetAnnotations()) > 0))
+	if !o.Protected || live == nil {
+		return o.Protected && o.Ref().Type != kube.Namespace
+	}
+	return takesAnnotations(live) || (o.Cluster != clusters.Spaces && !kube.FieldsOwnedBy(live, kinds.ArgoCDFieldManager).Empty())
 }
 
 // addShield edits what is about to be written, and keeps the sync options that someone else has put on live.

@@ -13,6 +13,11 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
+// KeepFleetBundle is the limit of the annotation that shields an object from Fleet. Helm reads it from the live object
+// in an upgrade, but only from the release's own manifest in an uninstall.
+const KeepFleetBundle = "If Fleet applies it, leave another manifest in its bundle, or first add the annotation " +
+	kinds.HelmResourcePolicyAnnotation + ": keep in Git and let that sync: Fleet deletes all else of a bundle that is gone."
+
 // takeBack returns once Git no longer has the objects. Each is shielded first, as a sync that prunes would
 // otherwise delete it the moment that its file goes. The write that follows removes the tracking, and then the shield.
 func (m Manager) takeBack(ctx context.Context, flips []Flip) error {
@@ -21,7 +26,7 @@ func (m Manager) takeBack(ctx context.Context, flips []Flip) error {
 			if flip.Tracking.ByFleet {
 				return kube.Fields{"metadata": kube.Fields{"annotations": kube.Fields{kinds.HelmResourcePolicyAnnotation: "keep"}}}
 			}
-			return shieldPatch(live, isShielded(live) || len(live.GetAnnotations()) > 0 || flip.Ref().Type != kube.Namespace)
+			return shieldPatch(live, takesAnnotations(live) || flip.Tracking.Standing == Declared)
 		})
 		if err != nil {
 			return err
@@ -83,7 +88,10 @@ func (d *departure) judge(ctx context.Context, view clusters.View, ref clusters.
 		d.doubts = append(d.doubts, fmt.Sprintf("Whether Git has %s could not be checked: %v.", ref, err))
 	case tracking.Standing == TrackerMissing:
 		d.doubts = append(d.doubts, fmt.Sprintf("%s has the marks of %s, which does not report it.", ref, tracking.Tool))
-	case tracking.Standing == Declared && !tracking.ByFleet && !isShielded(live):
+	case tracking.Standing == Declared && tracking.ByFleet:
+		return readiness.Waiting("Git still has it", "it is applied by "+tracking.Tool).WithHint(
+			"Remove it from Git, and run apply again. " + KeepFleetBundle)
+	case tracking.Standing == Declared && !isShielded(live):
 		return readiness.Waiting("Git still has it", "it is applied by "+tracking.Tool).WithHint("Its file in Git sets " +
 			kinds.SyncOptionsAnnotation + ". Add Prune=false there and let that sync. Then remove it from Git, and run apply again.")
 	case tracking.Standing == Declared:
@@ -120,6 +128,10 @@ func (m Manager) untrack(ctx context.Context, change Change, live *kube.Object) 
 		return live, nil
 	}
 	patch := m.GitOps.Untrack(live, change.Desired.Declared, tracking.Application)
+	if tracking.ByFleet && tracking.Standing == Declared {
+		// The release could not be read. If it still has the object, its next upgrade must not delete it.
+		delete(kube.Map(patch, "metadata", "annotations"), kinds.HelmResourcePolicyAnnotation)
+	}
 	if len(patch) == 0 {
 		return live, nil
 	}

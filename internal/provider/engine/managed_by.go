@@ -84,8 +84,8 @@ func PlanFlip(ctx context.Context, op *Operation, planned lifecycle.Change) erro
 func PlanTakeBack(ctx context.Context, op *Operation, desired lifecycle.Managed) error {
 	if op.Lifecycle.Carrier == nil {
 		op.Lifecycle.Warn("Taking an object back waits until Git no longer has it", fmt.Sprintf("The apply first annotates %s so that no prune "+
-			"deletes it. Remove it from Git after that, or beforehand if nothing prunes. With a gitops block the provider removes the file.",
-			desired.Ref()))
+			"deletes it. Remove it from Git after that, or beforehand if nothing prunes. With a gitops block the provider removes the file.\n\n%s",
+			desired.Ref(), lifecycle.KeepFleetBundle))
 	}
 	desired.UID, desired.Protected = "", false // Git may have made the object again, and the write sees to its protection.
 	found, err := op.Lifecycle.Refresh(ctx, desired)
