@@ -30,6 +30,14 @@ func (f Flip) Committed() *kube.Object {
 	return withShield(file)
 }
 
+// CopiedFromLive names the ignored fields for which Committed has a value that is not the configuration's.
+func (f Flip) CopiedFromLive() []string {
+	valuesOf := func(from *kube.Object) kube.Fields {
+		return f.Desired.withoutIgnored(f.Desired.declaredFor(f.Live), from).Object
+	}
+	return differingPaths("", valuesOf(f.Desired.declaredFor(f.Live)), valuesOf(f.Live))
+}
+
 // DiffersFrom names the fields in which an object in Git differs from Committed.
 func (f Flip) DiffersFrom(inGit *kube.Object) []string {
 	return differingPaths("", contentOf(f.Committed()), contentOf(inGit))

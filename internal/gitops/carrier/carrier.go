@@ -33,7 +33,7 @@ type Carrier struct {
 	// Root holds the folder of each cluster.
 	Root string
 
-	// parsed holds the objects of each file that has been read, by its hash.
+	// parsed holds the content of each file that has been read, by its hash.
 	parsed sync.Map
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -37,7 +38,7 @@ func (c *Carrier) newDelivery(ctx context.Context, m lifecycle.Manager, flips []
 	// An object that Git has in another place needs no commit, and the hand-over waits for its sync.
 	d.flips = slices.DeleteFunc(slices.Clone(flips), func(flip lifecycle.Flip) bool {
 		return !d.folder.holds(flip) && slices.ContainsFunc(apps, func(app *kube.Object) bool {
-			return gitops.Wants(app, flip.Live) && aimOf(ctx, view, serverOf(ctx, view, app), flip) == atObject
+			return gitops.Wants(app, flip.Live) && gitops.AimOf(ctx, view, app, flip.Desired.Cluster, flip.Live) == gitops.AtObject
 		})
 	})
 	return d, err
@@ -54,6 +55,13 @@ func (c *Carrier) PlanDelivery(ctx context.Context, m lifecycle.Manager, flips [
 		return err
 	}
 	c.announce(m, "commits", added)
+	for _, flip := range d.flips {
+		if fields := flip.CopiedFromLive(); len(fields) > 0 && !d.folder.holds(flip) {
+			m.Warn("The commit copies live values of "+flip.Ref().String(), "These fields of ignore_fields are inside a list, which a sync "+
+				"may replace whole, so the file gets the values that the cluster has:\n\n  "+strings.Join(fields, "\n  ")+
+				"\n\nArgo CD then keeps them at those values. If one is a credential, move it to a Secret before you apply.")
+		}
+	}
 	r, err := d.reader(ctx, m.Clusters.Snapshot())
 	if err != nil {
 		return err
@@ -128,7 +136,7 @@ func (d delivery) check(ctx context.Context, r reader) error {
 		return err
 	}
 	view := d.hub.Clusters.Snapshot()
-	if flip := d.flips[0]; r.isApplication() && aimOf(ctx, view, serverOf(ctx, view, r.object), flip) == elsewhere {
+	if flip := d.flips[0]; r.isApplication() && gitops.AimOf(ctx, view, r.object, flip.Desired.Cluster, flip.Live) == gitops.Elsewhere {
 		return lifecycle.Refusef("%s reads %s, and deploys to another cluster than %q. It would make a second %s there. Correct its destination",
 			r, d.folder.path, flip.Desired.Cluster, flip.Ref())
 	}

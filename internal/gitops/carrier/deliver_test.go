@@ -111,3 +111,22 @@ func TestOurSyncCoversOnlyOurObjectAndNeverPrunes(t *testing.T) {
 		f.equal("the sync", requested, kube.Fields{"resources": []any{kube.Fields{"group": "", "kind": "ConfigMap", "namespace": "default", "name": "a"}}})
 	})
 }
+
+func TestOnlyTheFileChoosesServerSideApply(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.own(strings.Replace(objectYAML, "k: v", "k: "+strings.Repeat("v", 300_000), 1))
+		f.Edit(objectRef, "metadata: {annotations: {argocd.argoproj.io/sync-options: ServerSideApply=true}}")
+		f.refused(f.handOver(), "is too large")
+	})
+}
+
+func TestAPlanNamesTheLiveValuesThatItWouldCommit(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.own("{apiVersion: example.com/v1, kind: Job, metadata: {namespace: default, name: a}, spec: {env: [{name: TOKEN, value: placeholder}]}}")
+		f.owned.IgnoreFields = []string{"/spec/env/0/value"}
+		f.Edit(f.owned.Ref().Ref, "spec: {env: [{name: TOKEN, value: set-by-hand}]}")
+		f.equal("the error", f.manager.PlanFlips(f.Context(), f.handOver()), nil)
+		f.warned("spec.env[0].value")
+		f.equal("whether a warning has the value", strings.Contains(strings.Join(f.warnings, ""), "set-by-hand"), false)
+	})
+}

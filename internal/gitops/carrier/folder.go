@@ -28,8 +28,14 @@ type folder struct {
 }
 
 type file struct {
-	path    string
+	path string
+	content
+}
+
+type content struct {
 	objects []*kube.Object
+	// unread means that a document could not be parsed. Argo CD is less strict, and may find an object in it.
+	unread bool
 }
 
 // identity is the same for every version of an object's API.
@@ -47,35 +53,39 @@ func (c *Carrier) read(tree gitrepo.Tree, at string) (folder, error) {
 	entries, err := tree.Files(at)
 	f := folder{path: at, holders: map[identity]file{}}
 	for _, entry := range entries {
-		objects, err := c.objectsIn(entry)
+		content, err := c.contentOf(entry)
 		if err != nil {
 			return folder{}, err
 		}
-		found := file{path: entry.Path, objects: objects}
+		found := file{path: entry.Path, content: content}
 		f.files = append(f.files, found)
-		for _, obj := range objects {
+		for _, obj := range found.objects {
 			f.holders[identityOf(obj)] = found
 		}
 	}
 	return f, err
 }
 
-func (c *Carrier) objectsIn(entry gitrepo.File) ([]*kube.Object, error) {
+func (c *Carrier) contentOf(entry gitrepo.File) (content, error) {
 	if !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(entry.Path)) {
-		return nil, nil
+		return content{}, nil
 	}
 	known, _ := c.parsed.Load(entry.Hash)
-	if objects, ok := known.([]*kube.Object); ok {
-		return objects, nil
+	found, ok := known.(content)
+	if ok {
+		return found, nil
 	}
 	text, err := entry.Read()
 	if err != nil {
-		return nil, err
+		return content{}, err
 	}
 	// A file that is no manifest holds no object. If it troubles Argo CD, the wait for the sync says so.
-	objects, _ := kube.ParseDocuments(string(text))
-	c.parsed.Store(entry.Hash, objects)
-	return objects, nil
+	for _, document := range kube.SplitDocuments(string(text)) {
+		objects, err := document.Objects()
+		found.objects, found.unread = append(found.objects, objects...), found.unread || err != nil
+	}
+	c.parsed.Store(entry.Hash, found)
+	return found, nil
 }
 
 func (f folder) has(name string) bool {
@@ -155,7 +165,8 @@ func (f folder) removals(flips []lifecycle.Flip) map[string][]byte {
 	}
 	removed := map[string][]byte{}
 	for _, file := range f.files {
-		if len(file.objects) > 0 && !slices.ContainsFunc(file.objects, func(obj *kube.Object) bool { return !leaving[identityOf(obj)] }) {
+		stays := file.unread || slices.ContainsFunc(file.objects, func(obj *kube.Object) bool { return !leaving[identityOf(obj)] })
+		if len(file.objects) > 0 && !stays {
 			removed[file.path] = nil
 		}
 	}

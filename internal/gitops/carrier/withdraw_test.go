@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters/clusterstest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
@@ -38,5 +39,68 @@ func TestAFileThatWouldUndoTheShieldStays(t *testing.T) {
 		f.synced(strings.Replace(objectYAML, "name: a", "name: a, annotations: {argocd.argoproj.io/sync-options: Validate=false}", 1))
 		f.Edit(appRef, "spec: {syncPolicy: {automated: {prune: true, selfHeal: true}}}")
 		f.refused(f.takeBack(), "Add Prune=false")
+	})
+}
+
+func TestAFileThatIsNotReadToItsEndStays(t *testing.T) {
+	const asJSON = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "default", "name": "a"}}`
+	for name, text := range map[string]string{
+		"a stream of JSON, which Argo CD reads": asJSON + "\n" + strings.Replace(asJSON, `"a"`, `"b"`, 1),
+		"a later document with a mistake":       objectYAML + "\n---\n{kind: ConfigMap, metadata: {name: b}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(f *fixture) {
+				f.synced(text)
+				f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "Remove it from Git")
+				f.equal("Git", f.git, branch{objectFile: text})
+			})
+		})
+	}
+}
+
+func TestAShieldThatASyncWouldUndoIsNotReliedOn(t *testing.T) {
+	withOptions := strings.Replace(objectYAML, "name: a", "name: a, annotations: {argocd.argoproj.io/sync-options: Validate=false}", 1)
+	for name, arrange := range map[string]func(f *fixture){
+		"a protected object, which a person could prune": func(f *fixture) { f.owned.Protected = true },
+		"a removal that is merged after the run":         func(f *fixture) { f.manager.Carrier.(*Carrier).ReviewBranch = "review" },
+		"an Application that replaces": func(f *fixture) {
+			f.synced(objectYAML)
+			f.Edit(appRef, "spec: {syncPolicy: {automated: {prune: true}, syncOptions: [Replace=true]}}")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(f *fixture) {
+				f.synced(withOptions)
+				arrange(f)
+				f.refused(f.takeBack(), "Add Prune=false")
+			})
+		})
+	}
+}
+
+func TestTheLastFileOfAFleetBundleStays(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.git[objectFile] = objectYAML
+		f.Edit(objectRef, "metadata: {annotations: {objectset.rio.cattle.io/id: x, meta.helm.sh/release-name: web}}")
+		f.refused(f.takeBack(), "helm.sh/resource-policy: keep")
+
+		f.git[objectFile] = strings.Replace(objectYAML, "name: a", "name: a, annotations: {helm.sh/resource-policy: keep}", 1)
+		f.equal("the error once the file says keep", f.manager.PrepareFlips(f.Context(), f.takeBack()), nil)
+	})
+}
+
+func TestACRDIsTakenBackWhileAnotherClusterHasItsNamesakeInGit(t *testing.T) {
+	run(t, func(f *fixture) {
+		const crd = "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: as.example.com}, spec: {group: example.com}}"
+		const listed = "status: {sync: {status: Synced}, resources: [{group: apiextensions.k8s.io, kind: CustomResourceDefinition, name: as.example.com}]}"
+		f.own(crd)
+		f.EditAs(kinds.ArgoCDFieldManager, f.owned.Ref().Ref, "metadata: {labels: {from: git}}")
+		f.application("theirs", "path: clusters/other")
+		theirs := kinds.Application.Named("argocd", "theirs")
+		f.Edit(theirs, listed)
+		f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "Git still has it")
+
+		f.Edit(theirs, "spec: {destination: {name: null, server: '"+clusterstest.Server("other")+"'}}")
+		f.equal("the error", f.manager.PrepareFlips(f.Context(), f.takeBack()), nil)
 	})
 }
