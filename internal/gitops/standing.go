@@ -117,28 +117,26 @@ func (Tracker) Untrack(obj, declared, application *kube.Object) kube.Fields {
 		return ofFleet(key, value) || key == trackingIDAnnotation || key == "argocd.argoproj.io/installation-id" ||
 			(key == kube.LastAppliedAnnotation && hasArgoCDFields(obj))
 	})
-	names := trackingLabelValues(obj, application)
 	remove("labels", func(key, value string) bool {
-		return ofFleet(key, value) || slices.Contains(names, value) || (len(names) == 0 && isUsualTrackingLabel(obj, key))
+		return ofFleet(key, value) || isTrackingLabel(obj, application, key, value)
 	})
 	return patch
 }
 
-// isUsualTrackingLabel finds the label of an Application that is gone or cannot be read. One that is made
-// again under that name would prune the object.
-func isUsualTrackingLabel(obj *kube.Object, key string) bool {
-	return !isCRD(obj) && slices.Contains(usualTrackingLabels, key) &&
-		kube.FieldsOwnedBy(obj, kinds.ArgoCDFieldManager).Has(fieldpath.MakePathOrDie("metadata", "labels", key))
-}
-
-// trackingLabelValues returns what a tracking label of obj would hold. Its key is configurable.
-func trackingLabelValues(obj, application *kube.Object) (values []string) {
-	if application != nil {
-		values = []string{application.GetName(), application.GetNamespace() + "_" + application.GetName()}
-	} else if id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); ok {
-		values = []string{id.app}
+// isTrackingLabel cannot go by the key alone, which is configurable, nor by the value, which any label may share.
+func isTrackingLabel(obj, application *kube.Object, key, value string) bool {
+	usual := slices.Contains(usualTrackingLabels, key)
+	byArgoCD := kube.FieldsOwnedBy(obj, kinds.ArgoCDFieldManager).Has(fieldpath.MakePathOrDie("metadata", "labels", key))
+	switch id, hasID := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); {
+	case isCRD(obj):
+		return false
+	case hasID && id.identifies(obj):
+		// Beside an annotation, Argo CD does not go by the label, and cuts the name to a label's length.
+		const maxLabel = 63
+		return usual && value == strings.TrimRight(id.app[:min(len(id.app), maxLabel)], "-_.")
+	case application == nil:
+		// It is gone or cannot be read, and one that is made again under its name would prune the object.
+		return usual && byArgoCD
 	}
-	// Beside an annotation, Argo CD cuts the name to a label's length.
-	const maxLabel = 63
-	return kube.MapSlice(values, func(name string) string { return strings.TrimRight(name[:min(len(name), maxLabel)], "-_.") })
+	return (usual || byArgoCD) && (value == application.GetName() || value == application.GetNamespace()+"_"+application.GetName())
 }

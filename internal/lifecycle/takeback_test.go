@@ -169,3 +169,23 @@ func TestHelmIsStillToldToKeepWhatItsReleaseMayHold(t *testing.T) {
 		f.equal("the policy", kube.Annotation(f.Object(ref), kinds.HelmResourcePolicyAnnotation), "keep")
 	})
 }
+
+// An ApplicationSet may select by such a label, and deletes what it has made once the label is gone.
+func TestALabelThatOnlySharesTheApplicationsNameStays(t *testing.T) {
+	const envLabel = "metadata: {labels: {env: carrier}}"
+	for name, c := range map[string]struct{ tracking, envBy string }{
+		"from Git, beside an annotation":   {trackedByID, kinds.ArgoCDFieldManager},
+		"another's, beside a custom label": {"metadata: {labels: {example.com/app: carrier}}", kubetest.OtherManager},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withAndWithoutApply(t, func(f fixture) {
+				o := f.created("{k: v}")
+				f.EditAs(kinds.ArgoCDFieldManager, ref, c.tracking)
+				f.EditAs(c.envBy, ref, envLabel)
+				f.carrierLists(leftGit)
+				f.must(f.takeBack(o))
+				f.equal("the labels", f.Object(ref).GetLabels(), map[string]string{"env": "carrier"})
+			})
+		})
+	}
+}
