@@ -96,7 +96,11 @@ func (m Manager) TakenOverByGit(change Change) readiness.Check {
 		wasOurs := change.Prior != nil || !Settled(live)
 		node.Verdict = m.GitOps.JudgeTracking(ctx, view, live)
 		if node.State == readiness.Ready && wasOurs {
-			if tracking, err := m.GitOps.TrackingOf(ctx, view, ref.Cluster, live); err == nil && tracking.Standing == LeftGit {
+			// A workspace that hands over by hand needs no access to the hub, so only an Application's own doubt counts.
+			switch tracking, err := m.GitOps.TrackingOf(ctx, view, ref.Cluster, live); {
+			case err != nil && tracking.Application != nil:
+				node.Verdict = readiness.Waiting("whether Git has it is not known", err.Error())
+			case err == nil && tracking.Standing == LeftGit:
 				node.Verdict = readiness.Waiting("is not in Git", "its tracking by "+tracking.Tool+" is left over").
 					WithHint("Commit its manifest again, and let that sync.")
 			}

@@ -189,3 +189,21 @@ func TestALabelThatOnlySharesTheApplicationsNameStays(t *testing.T) {
 		})
 	}
 }
+
+func TestOldTrackingProvesNoHandOverWhileArgoCDCannotReadGit(t *testing.T) {
+	withAndWithoutApply(t, func(f fixture) {
+		prior := f.created("{k: v}")
+		f.PutAs(kinds.ArgoCDFieldManager, f.declare("a", "{k: v}").Declared)
+		f.EditAs(kinds.ArgoCDFieldManager, ref, trackedByID)
+		f.carrierLists(leftGit)
+		f.Edit(kinds.Application.Named("argocd", "carrier"), "status: {sync: {status: Unknown}}")
+		change := lifecycle.Change{Desired: prior, Prior: &prior}
+		change.Desired.InGit = true
+		_, err := f.withHub().Apply(f.Context(), change)
+		f.equal("refused", err != nil && strings.Contains(err.Error(), "cannot tell what Git has"), true)
+
+		f.carrierLists(inGit)
+		_, err = f.withHub().Apply(f.Context(), change)
+		f.must(err)
+	})
+}
