@@ -164,7 +164,7 @@ func TestHelmIsStillToldToKeepWhatItsReleaseMayHold(t *testing.T) {
 	withAndWithoutApply(t, func(f fixture) {
 		o := f.created("{k: v}")
 		f.Edit(ref, fleetMarks)
-		f.Store.Fail(kubetest.Verbs(kubetest.List), kubetest.ErrForbidden)
+		f.Fail(kubetest.Verbs(kubetest.List), kubetest.ErrForbidden)
 		f.must(f.takeBack(o))
 		f.equal("the policy", kube.Annotation(f.Object(ref), kinds.HelmResourcePolicyAnnotation), "keep")
 	})

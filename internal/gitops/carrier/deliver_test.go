@@ -76,7 +76,7 @@ func TestAFolderThatNothingReadsGetsNoCommit(t *testing.T) {
 func TestAnObjectThatGitHasElsewhereGetsNoCommit(t *testing.T) {
 	run(t, func(f *fixture) {
 		f.application("theirs", "path: apps")
-		f.Edit(appRef.Type.Named("argocd", "theirs"), "status: {resources: [{version: v1, kind: ConfigMap, namespace: default, name: a}]}")
+		f.Edit(appRef.Named("argocd", "theirs"), "status: {resources: [{version: v1, kind: ConfigMap, namespace: default, name: a}]}")
 		f.equal("the error", f.manager.PrepareFlips(f.Context(), f.handOver()), nil)
 		f.equal("Git", f.git, branch{})
 	})

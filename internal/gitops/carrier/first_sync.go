@@ -27,7 +27,11 @@ func (r reader) checkFirstSync(ctx context.Context, m lifecycle.Manager, flip li
 	if err != nil {
 		return err
 	}
-	if text, _ := json.Marshal(file.Object); !serverSide && len(text) > validation.TotalAnnotationSizeLimitB {
+	text, err := json.Marshal(file.Object)
+	if err != nil {
+		return err
+	}
+	if !serverSide && len(text) > validation.TotalAnnotationSizeLimitB {
 		return lifecycle.Refusef("%s is too large for the annotation in which a client-side apply records it. "+
 			"Add ServerSideApply=true to its annotation %s, or to the sync options of %s", flip.Ref(), kinds.SyncOptionsAnnotation, r)
 	}
@@ -84,7 +88,7 @@ func (l trackingLabel) refuseOverwriting(m lifecycle.Manager, flip lifecycle.Fli
 	if l.unread != nil {
 		m.Warn("Argo CD may overwrite a label", fmt.Sprintf("If it tracks by label, it overwrites %s on %s. "+
 			"How it tracks could not be read from %s: %v.", l.key, flip.Ref(), argocd.SettingsConfigMap, l.unread))
-		return nil
+		return nil //nolint:nilerr // The warning reports it.
 	}
 	return lifecycle.Refusef("Argo CD may track by label, and would then overwrite %s=%s on %s. Have it track by annotation, "+
 		`with tracking_method = "annotation" in an idp_argocd_settings, or remove the label first`, l.key, value, flip.Ref())

@@ -62,7 +62,9 @@ func TestAShieldThatASyncWouldUndoIsNotReliedOn(t *testing.T) {
 	withOptions := strings.Replace(objectYAML, "name: a", "name: a, annotations: {argocd.argoproj.io/sync-options: Validate=false}", 1)
 	for name, arrange := range map[string]func(f *fixture){
 		"a protected object, which a person could prune": func(f *fixture) { f.owned.Protected = true },
-		"a removal that is merged after the run":         func(f *fixture) { f.manager.Carrier.(*Carrier).ReviewBranch = "review" },
+		"a removal that is merged after the run": func(f *fixture) {
+			f.manager.Carrier = &Carrier{Repository: f.git, URL: repoURL, Branch: "main", ReviewBranch: "review", Root: "clusters"}
+		},
 		"an Application that replaces": func(f *fixture) {
 			f.synced(objectYAML)
 			f.Edit(appRef, "spec: {syncPolicy: {automated: {prune: true}, syncOptions: [Replace=true]}}")
