@@ -64,6 +64,9 @@ func (m Manager) Refresh(ctx context.Context, o Managed) (Observation, error) {
 		prunable, found.LeftGit = m.prunable(ctx, o, live)
 		found.Settled = found.Settled && !prunable
 	}
+	if o.InGit && found.Presence != Deleting {
+		m.warnIfStranded(ctx, o, live)
+	}
 	declared, written := o.declaredFor(live), o.declaredFor(live)
 	addUnfinished(written.Object, unfinishedFields(live), m.inDeclaredSpelling(o, live).Object)
 	if o.AlsoCompare != nil {

@@ -50,8 +50,8 @@ func PlanOwnership(op *Operation, cluster, subject string, before, after, tracke
 	case after.ValueString() == ByTerraform && !trackedBy.IsNull():
 		op.Diags.AddWarning(subject+" has two owners", fmt.Sprintf(
 			"Both Terraform and %s write it, and where they differ each will undo the other. "+
-				`Set managed_by = "gitops" to hand it over, or remove it from Git without pruning it, `+
-				"after which an apply removes the tracking.", trackedBy.ValueString()))
+				`Set managed_by = "gitops" to hand it over. To keep it in Terraform, do that and then set it back, `+
+				"which takes it out of Git safely: if you only remove its file, a prune can delete it.", trackedBy.ValueString()))
 	}
 	return nil
 }
