@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -179,16 +180,22 @@ func (c *committer) apply(d draft, root entry, call *editCall) (entry, []string,
 	return d.change(root, changes)
 }
 
+// Placeholder is the name of a file that is there only because Git keeps no empty folder.
+const Placeholder = ".gitkeep"
+
+// IsPlaceholder takes a path.
+func IsPlaceholder(file string) bool { return path.Base(file) == Placeholder }
+
 func commitMessage(pathsBySubject map[string][]string) string {
 	var subjects []string
 	var body strings.Builder
 	for _, subject := range slices.Sorted(maps.Keys(pathsBySubject)) {
 		paths := slices.Compact(slices.Sorted(slices.Values(pathsBySubject[subject])))
-		noun := "files"
-		if len(paths) == 1 {
+		count, noun := len(slices.DeleteFunc(slices.Clone(paths), IsPlaceholder)), "files"
+		if count == 1 {
 			noun = "file"
 		}
-		subjects = append(subjects, fmt.Sprintf("%s %d %s", subject, len(paths), noun))
+		subjects = append(subjects, fmt.Sprintf("%s %d %s", subject, count, noun))
 		body.WriteString(listOfPaths(subject, paths))
 	}
 	return strings.Join(subjects, "; ") + "\n" + body.String()

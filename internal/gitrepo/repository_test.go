@@ -27,6 +27,13 @@ func TestReadsAndCommits(t *testing.T) {
 	})
 }
 
+func TestASubjectDoesNotCountPlaceholders(t *testing.T) {
+	got := commitMessage(map[string][]string{"Take back": {"c/a.yaml", "c/" + Placeholder}})
+	if want := "Take back 1 file\n\nTake back:\n- c/.gitkeep\n- c/a.yaml\n"; got != want {
+		t.Errorf("the message is %q, want %q", got, want)
+	}
+}
+
 func TestAServerThatCannotLeaveFilesOut(t *testing.T) {
 	large := strings.Repeat("a line that a delta can reuse\n", 100)
 	overBothProtocols(t, files{"c/a.yaml": large}, func(f *fixture) {

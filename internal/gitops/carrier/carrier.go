@@ -101,7 +101,7 @@ func nextLook() time.Time { return time.Now().Truncate(lookInterval).Add(lookInt
 // announce is how a plan names the files of an edit. Terraform shows only the first of the warnings that have one
 // summary, so the summary names a file.
 func (c *Carrier) announce(m lifecycle.Manager, verb string, changes map[string][]byte) {
-	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(changes)), isPlaceholder)
+	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(changes)), gitrepo.IsPlaceholder)
 	if len(paths) == 0 {
 		return
 	}

@@ -13,12 +13,6 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-// placeholder stays in a folder whose last manifest is removed. Git keeps no empty folder, and an ApplicationSet
-// deletes the Application of a folder that is gone.
-const placeholder = ".gitkeep"
-
-func isPlaceholder(file string) bool { return path.Base(file) == placeholder }
-
 // folder is the files of one cluster at one commit.
 type folder struct {
 	path  string
@@ -171,7 +165,8 @@ func (f folder) removals(flips []lifecycle.Flip) map[string][]byte {
 		}
 	}
 	if len(removed) > 0 && len(removed) == len(f.files) {
-		removed[f.path+"/"+placeholder] = []byte{}
+		// An ApplicationSet deletes the Application of a folder that is gone.
+		removed[f.path+"/"+gitrepo.Placeholder] = []byte{}
 	}
 	return removed
 }
