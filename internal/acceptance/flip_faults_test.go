@@ -91,7 +91,7 @@ func (f flipped) through(w *world, owners ...string) (check func()) {
 	return func() {
 		w.planIsEmpty()
 		if !inGit {
-			w.ok(platform.SyncWithPrune(w.Context(), w.app("GROUP-git"), git("rev-parse", "main")))
+			w.syncWithPrune("GROUP-git")
 		}
 		files := []string{sweptFolder + ".gitkeep"}
 		for _, was := range before {

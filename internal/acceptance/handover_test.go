@@ -3,7 +3,6 @@ package acceptance
 import (
 	"bytes"
 	"compress/gzip"
-	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -70,13 +69,7 @@ func (w *world) syncWithPrune(app string) {
 
 func (w *world) syncAs(app, sync string) {
 	w.Helper()
-	person := rand.Text()
-	w.eventually("no sync is running", func() bool { return w.get(platform.Hub, w.app(app)).Object["operation"] == nil })
-	w.edit(platform.Hub, w.app(app), `{operation: {initiatedBy: {username: `+person+`}, sync: `+sync+`}}`)
-	w.eventually("the sync has succeeded", func() bool {
-		state := kube.Map(w.get(platform.Hub, w.app(app)).Object, "status", "operationState")
-		return kube.String(state, "operation", "initiatedBy", "username") == person && kube.String(state, "phase") == "Succeeded"
-	})
+	w.ok(platform.SyncByHand(w.Context(), w.app(app), sync))
 }
 
 // userAnnotations leaves out only the provider's own marks, so any that a GitOps tool has left behind show.

@@ -220,7 +220,7 @@ func (m *migration) prune(ctx context.Context) error {
 	}
 	var syncs errgroup.Group
 	for _, app := range carriers {
-		syncs.Go(func() error { return m.SyncWithPrune(ctx, app, head) })
+		syncs.Go(func() error { return m.SyncByHand(ctx, app, fmt.Sprintf("{prune: true, revision: %q}", head)) })
 	}
 	if err := syncs.Wait(); err != nil {
 		return err

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -156,17 +157,17 @@ func (m *migration) carriers(ctx context.Context) (map[string]kube.Ref, error) {
 	return carriers, nil
 }
 
-// SyncWithPrune does what a person would with argocd app sync --prune.
-func (s *Sandbox) SyncWithPrune(ctx context.Context, app kube.Ref, commit string) error {
+// SyncByHand does what a person would with argocd app sync, and waits until that has succeeded. sync is YAML, such as {prune: true}.
+func (s *Sandbox) SyncByHand(ctx context.Context, app kube.Ref, sync string) error {
 	if err := await(ctx, s.Hub, app, "idle", func(live *kube.Object) bool { return live.Object["operation"] == nil }); err != nil {
 		return err
 	}
-	user := "pruner-of-" + commit
-	operation := fmt.Sprintf(`{operation: {initiatedBy: {username: %q}, sync: {prune: true, revision: %q}}}`, user, commit)
+	user := rand.Text()
+	operation := fmt.Sprintf(`{operation: {initiatedBy: {username: %q}, sync: %s}}`, user, sync)
 	if err := s.Hub.Edit(ctx, app, operation); err != nil {
 		return err
 	}
-	return await(ctx, s.Hub, app, "synced with prune", func(live *kube.Object) bool {
+	return await(ctx, s.Hub, app, "synced by hand", func(live *kube.Object) bool {
 		state := kube.Map(live.Object, "status", "operationState")
 		return kube.String(state, "operation", "initiatedBy", "username") == user && kube.String(state, "phase") == "Succeeded"
 	})
