@@ -54,7 +54,7 @@ func TestABundleGoesToGitAndComesBack(t *testing.T) {
 	w.expectManager(platform.Hub, w.configMap("b"), kube.FieldManager, false)
 
 	declare("terraform").apply("1 changed")
-	w.syncWithPrune("GROUP-git")
+	w.syncWithPrune()
 	w.planIsEmpty()
 	w.equal("the files at the end", w.carriedFiles(), []string{"README.md"})
 	w.equal("the number of commits", len(must(w.repo().Log(w.Context(), "main"))(w)), 3)
@@ -83,7 +83,7 @@ func TestNoPruneDeletesAProtectedObject(t *testing.T) {
 	w.config(anyObject("this", configMapYAML("a", "1"), onTheHub+"deletion_protection = true")).apply()
 	w.gitSyncs(configMapYAML("a", "1"), "")
 	w.commit(map[string]string{"git/object.yaml": configMapYAML("other", "1")})
-	w.syncWithPrune("GROUP-git")
+	w.syncWithPrune()
 	w.expectExists(platform.Hub, w.configMap("a"), true)
 
 	w.edit(platform.Hub, w.app("GROUP-git"), `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`)

@@ -91,7 +91,7 @@ func (f flipped) through(w *world, owners ...string) (check func()) {
 	return func() {
 		w.planIsEmpty()
 		if !inGit {
-			w.syncWithPrune("GROUP-git")
+			w.syncWithPrune()
 		}
 		files := []string{sweptFolder + ".gitkeep"}
 		for _, was := range before {

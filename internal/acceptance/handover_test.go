@@ -59,17 +59,17 @@ func (w *world) gitSyncs(manifest, syncOptions string) {
 // syncByHand has the Application of gitSyncs apply its commit, which it does by itself only if the object differs.
 func (w *world) syncByHand() {
 	w.Helper()
-	w.syncAs("GROUP-git", "{}")
+	w.syncAs("{}")
 }
 
-func (w *world) syncWithPrune(app string) {
+func (w *world) syncWithPrune() {
 	w.Helper()
-	w.syncAs(app, "{prune: true}")
+	w.syncAs("{prune: true}")
 }
 
-func (w *world) syncAs(app, sync string) {
+func (w *world) syncAs(sync string) {
 	w.Helper()
-	w.ok(platform.SyncByHand(w.Context(), w.app(app), sync))
+	w.ok(platform.SyncByHand(w.Context(), w.app("GROUP-git"), sync))
 }
 
 // userAnnotations leaves out only the provider's own marks, so any that a GitOps tool has left behind show.
@@ -130,7 +130,7 @@ func testHandOver(w *world, syncOptions string) {
 	declare("terraform", `failure_grace = "0s"`).fails("apply", "Git still has it", "Remove it from Git")
 	w.commit(map[string]string{"git/object.yaml": "", "git/.gitkeep": "\n"})
 	declare("terraform").apply("1 changed")
-	w.syncWithPrune("GROUP-git")
+	w.syncWithPrune()
 	w.expectManager(platform.Hub, ref, kinds.ArgoCDFieldManager, false)
 	w.equal("the annotations", w.userAnnotations(platform.Hub, ref), map[string]string{})
 	w.equal("the label after it is taken back", w.get(platform.Hub, ref).GetLabels()["b"], "2")
