@@ -89,7 +89,8 @@ func TestInventory(t *testing.T) {
 
 func TestInventorySaysWhatItCannotList(t *testing.T) {
 	w := newWorld(t)
-	w.provider = w.provider[strings.Index(w.provider, "argocd {"):]
+	_, hubBlock, _ := strings.Cut(w.provider, "argocd {")
+	w.provider = "argocd {" + hubBlock
 	const config = "data \"idp_inventory\" \"this\" {\n%s\n}\noutput \"gaps\" { value = keys(data.idp_inventory.this.gaps) }"
 	w.config(config, `selector = "hub=GROUP"`).apply("The inventory is incomplete", `group, control_plane: the provider has no connection for "spaces"`)
 	w.equal("the gaps", w.output("gaps"), []any{"control_plane", "group"})
