@@ -8,5 +8,5 @@ var (
 	GitRepo      = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "GitRepo"}
 )
 
-// HelmResourcePolicyAnnotation, set to "keep", stops Helm, and so Fleet, from deleting an object.
+// HelmResourcePolicyAnnotation has the value "keep" on an object that Helm, and so Fleet, must not delete.
 const HelmResourcePolicyAnnotation = "helm.sh/resource-policy"
