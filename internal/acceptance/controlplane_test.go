@@ -56,7 +56,8 @@ func TestControlPlaneLife(t *testing.T) {
 				w.equal("settled", lifecycle.Settled(live), true)
 			},
 		},
-		resource.TestStep{ResourceName: address, ImportState: true, ImportStateVerify: true, ImportStateVerifyIgnore: []string{"deletion_protection"}},
+		// An imported plane is protected, and its manifest says so.
+		resource.TestStep{ResourceName: address, ImportState: true, ImportStateVerify: true, ImportStateVerifyIgnore: []string{"deletion_protection", "manifest"}},
 		resource.TestStep{
 			PreConfig: func() { w.edit(platform.Host, ref, `{metadata: {labels: {tier: lead}}}`) },
 			Config:    updated, ConfigPlanChecks: expectAction(address, plancheck.ResourceActionUpdate),
