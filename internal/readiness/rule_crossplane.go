@@ -31,14 +31,20 @@ func crossplaneRule(group, kind string, obj *kube.Object) rule {
 
 func crossplaneCoreRule(group, kind string) func(*kube.Object) Verdict {
 	switch kind + "." + group {
-	case "Provider.pkg.crossplane.io", "Configuration.pkg.crossplane.io", "Function.pkg.crossplane.io":
+	case "Provider.pkg.crossplane.io", "Configuration.pkg.crossplane.io", "Function.pkg.crossplane.io",
+		"Controller.pkg.upbound.io", "RemoteConfiguration.pkg.upbound.io", "AddOn.pkg.upbound.io":
 		return judgePackage
-	case "ProviderRevision.pkg.crossplane.io", "ConfigurationRevision.pkg.crossplane.io", "FunctionRevision.pkg.crossplane.io":
+	case "ProviderRevision.pkg.crossplane.io", "ConfigurationRevision.pkg.crossplane.io", "FunctionRevision.pkg.crossplane.io",
+		"ControllerRevision.pkg.upbound.io", "RemoteConfigurationRevision.pkg.upbound.io", "AddOnRevision.pkg.upbound.io":
 		return judgeRevision
 	case "CompositeResourceDefinition.apiextensions.crossplane.io", "ManagedResourceDefinition.apiextensions.crossplane.io":
 		return judgeDefinition
 	case "Operation.ops.crossplane.io":
 		return judgeCrossplaneOperation
+	case "CronOperation.ops.crossplane.io":
+		return judgeOperationSource("Scheduling")
+	case "WatchOperation.ops.crossplane.io":
+		return judgeOperationSource("Watching")
 	}
 	return nil
 }
@@ -57,9 +63,18 @@ func isComposed(obj *kube.Object) bool {
 			return true
 		}
 	}
-	return spec["compositeDeletePolicy"] != nil ||
-		slices.Contains([]string{"ReconcileSuccess", "ReconcileError", "ReconcilePaused"}, conditionOf(obj, "Synced").reason)
+	// A composite for which no Composition can be selected has only its Synced condition. Other kinds use the same
+	// reasons, but a composite never reports success without a Ready condition.
+	reason := conditionOf(obj, "Synced").reason
+	return spec["compositeDeletePolicy"] != nil || reason == "ReconcileError" || reason == "ReconcilePaused" ||
+		(reason == "ReconcileSuccess" && conditionOf(obj, "Ready").present())
 }
+
+func pausedByAnnotation(obj *kube.Object) bool {
+	return kube.Annotation(obj, "crossplane.io/paused") == "true"
+}
+
+var pausedVerdict = waitingf("paused").Terminal().WithHint("Remove the annotation crossplane.io/paused.")
 
 // judgeReconciled serves managed resources, composites and claims. Ready=True alone is not enough:
 // it survives a failed update.
@@ -67,8 +82,8 @@ func judgeReconciled(obj *kube.Object) Verdict {
 	synced := conditionOf(obj, "Synced")
 	async := conditionOf(obj, "LastAsyncOperation")
 	switch {
-	case kube.Annotation(obj, "crossplane.io/paused") == "true":
-		return waitingf("paused").Terminal().WithHint("Remove the annotation crossplane.io/paused.")
+	case pausedByAnnotation(obj):
+		return pausedVerdict
 	case synced.is(isFalse) && synced.reason == "ReconcilePaused":
 		// Not terminal: removing the annotation does not raise the generation, so this may be left over.
 		return synced.verdict().FailAfter(ShortGrace).WithHint("Check that spec.managementPolicies is not empty.")
@@ -125,9 +140,17 @@ func judgePackage(obj *kube.Object) Verdict {
 		// Crossplane 1.20 keeps the old conditions when the package changes.
 		return waitingf("still runs %q, not %q", current, wanted)
 	case healthy.is(isFalse):
-		return healthy.verdict().FailAfter(LongGrace)
+		return unhealthyPackage(healthy)
 	}
 	return allTrue(obj, "Healthy")
+}
+
+// unhealthyPackage sets no grace while dependencies install, which can take longer than any grace for a family of providers.
+func unhealthyPackage(health condition) Verdict {
+	if strings.Contains(health.message, "missing dependencies") {
+		return health.verdict().WithHint("Crossplane installs them one by one. If one never comes, see the conditions of the Lock named lock.")
+	}
+	return health.verdict().FailAfter(LongGrace)
 }
 
 // packageChildren adds a package's revision, which holds the detailed message.
@@ -140,12 +163,12 @@ func packageChildren(w *walk, pkg *Node) {
 
 func judgeRevision(obj *kube.Object) Verdict {
 	if unhealthy, ok := firstWith(obj, isFalse, "RevisionHealthy", "RuntimeHealthy", "Healthy"); ok {
-		return unhealthy.verdict().FailAfter(LongGrace)
+		return unhealthyPackage(unhealthy)
 	}
 	switch {
 	case !conditionOf(obj, "RevisionHealthy").present():
 		return allTrue(obj, "Healthy") // Crossplane 1
-	case obj.GetKind() == "ConfigurationRevision":
+	case strings.HasSuffix(obj.GetKind(), "ConfigurationRevision"):
 		return allTrue(obj, "RevisionHealthy")
 	}
 	return allTrue(obj, "RevisionHealthy", "RuntimeHealthy")
@@ -166,4 +189,19 @@ func judgeCrossplaneOperation(obj *kube.Object) Verdict {
 		return failure.verdict().Terminal()
 	}
 	return allTrue(obj, "Succeeded")
+}
+
+// judgeOperationSource is for the kinds that start Operations. They have no Ready condition, but one that says that they are active.
+func judgeOperationSource(activeCondition string) func(*kube.Object) Verdict {
+	return func(obj *kube.Object) Verdict {
+		switch active, synced := conditionOf(obj, activeCondition), conditionOf(obj, "Synced"); {
+		case pausedByAnnotation(obj):
+			return pausedVerdict
+		case active.is(isFalse) && active.reason == "ScheduleInvalid":
+			return active.verdict().Terminal()
+		case synced.is(isFalse):
+			return synced.verdict().FailAfter(LongGrace)
+		}
+		return allTrue(obj, activeCondition, "Synced")
+	}
 }

@@ -10,7 +10,7 @@ import (
 func olmRule(group, kind string, _ *kube.Object) rule {
 	switch kind + "." + group {
 	case "Subscription.operators.coreos.com":
-		return rule{judge: judgeSubscription, children: subscriptionChildren, alwaysCounts: true}
+		return rule{judge: judgeSubscription, children: subscriptionChildren, alwaysCounts: true, answered: choseAnotherCSV}
 	case "ClusterServiceVersion.operators.coreos.com":
 		return rule{judge: judgeCSV, alwaysCounts: true}
 	case "InstallPlan.operators.coreos.com":
@@ -21,6 +21,8 @@ func olmRule(group, kind string, _ *kube.Object) rule {
 		return rule{judge: exists}
 	case "ClusterExtension.olm.operatorframework.io":
 		return rule{judge: judgeClusterExtension, alwaysCounts: true}
+	case "ClusterCatalog.olm.operatorframework.io":
+		return rule{judge: judgeClusterCatalog, yieldsToConditions: true}
 	}
 	return rule{}
 }
@@ -40,9 +42,11 @@ func judgeSubscription(sub *kube.Object) Verdict {
 	needsApproval := planPending && plan.reason == "RequiresApproval"
 	// These two also linger on a Subscription that works.
 	trouble, troubled := firstWith(sub, isTrue, "InstallPlanMissing", "CatalogSourcesUnhealthy")
-	switch {
+	switch unpacking := conditionOf(sub, "BundleUnpacking"); {
 	case state == "UpgradeFailed":
 		return waitingf("state UpgradeFailed").FailAfter(LongGrace)
+	case unpacking.is(isTrue):
+		return unpacking.verdict() // Until the new bundle is unpacked, currentCSV still names the old version.
 	case installed != "" && needsApproval:
 		return ReadyVerdict() // An upgrade on offer does not make the installed version unusable.
 	case needsApproval:
@@ -55,6 +59,13 @@ func judgeSubscription(sub *kube.Object) Verdict {
 		return trouble.verdict().FailAfter(LongGrace)
 	}
 	return waitingf("state %s", cmp.Or(state, "not set"))
+}
+
+// choseAnotherCSV is the only sign that OLM has followed a new channel. It also writes the status for other reasons,
+// such as the health of a catalog.
+func choseAnotherCSV(baseline, sub *kube.Object) bool {
+	return kube.String(baseline.Object, "status", "currentCSV") != kube.String(sub.Object, "status", "currentCSV") ||
+		kube.String(baseline.Object, "status", "installedCSV") != kube.String(sub.Object, "status", "installedCSV")
 }
 
 func subscriptionChildren(w *walk, sub *Node) {
@@ -94,15 +105,31 @@ func judgeCatalogSource(source *kube.Object) Verdict {
 	return ReadyVerdict()
 }
 
-// judgeClusterExtension reads Progressing=True with reason Succeeded as the resting state.
 func judgeClusterExtension(extension *kube.Object) Verdict {
-	switch progress := conditionOf(extension, "Progressing"); {
-	case progress.is(isFalse):
-		return progress.verdict().Terminal()
-	case progress.is(isTrue) && progress.reason == "Retrying":
-		return progress.verdict().FailAfter(LongGrace)
-	case !progress.is(isTrue) || progress.reason != "Succeeded":
-		return progress.verdict()
+	if verdict, busy := stillProgressing(extension); busy {
+		return verdict
 	}
 	return allTrue(extension, "Installed")
+}
+
+func judgeClusterCatalog(catalog *kube.Object) Verdict {
+	if verdict, busy := stillProgressing(catalog); busy {
+		return verdict
+	}
+	if serving := conditionOf(catalog, "Serving"); serving.is(isFalse) && serving.reason == "UserSpecifiedUnavailable" {
+		return ReadyVerdict() // Its spec turns it off.
+	}
+	return allTrue(catalog, "Serving")
+}
+
+// stillProgressing reads Progressing=True with reason Succeeded as the resting state.
+func stillProgressing(obj *kube.Object) (Verdict, bool) {
+	progress := conditionOf(obj, "Progressing")
+	switch {
+	case progress.is(isFalse):
+		return progress.verdict().Terminal(), true
+	case progress.is(isTrue) && progress.reason == "Retrying":
+		return progress.verdict().FailAfter(LongGrace), true
+	}
+	return progress.verdict(), !progress.is(isTrue) || progress.reason != "Succeeded"
 }

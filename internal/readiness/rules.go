@@ -16,13 +16,15 @@ type rule struct {
 	alwaysCounts bool
 	// yieldsToConditions lets the conditions that the user names replace the rule, for an object with none of the usual ones.
 	yieldsToConditions bool
+	// answered, if set, is the only sign that the controller has acted on a change of spec. baseline is from just after that change.
+	answered func(baseline, obj *kube.Object) bool
 }
 
 // ruleFor asks each family in turn.
 func ruleFor(obj *kube.Object) rule {
 	group, kind := obj.GroupVersionKind().Group, obj.GetKind()
 	for _, family := range []func(group, kind string, obj *kube.Object) rule{
-		spacesRule, argoCDRule, fleetRule, olmRule, fluxRule, kubernetesRule, crossplaneRule, gatewayRule, promoterRule,
+		spacesRule, upboundRule, argoCDRule, fleetRule, olmRule, fluxRule, kubernetesRule, crossplaneRule, gatewayRule, promoterRule,
 	} {
 		if found := family(group, kind, obj); found.judge != nil {
 			return found

@@ -74,9 +74,16 @@ func (s *SpecChanges) unacknowledged(obj *kube.Object) (changedAt time.Time, fou
 	}
 	// A watch may still show the object from before the write.
 	if obj.GetGeneration() >= change.baseline.GetGeneration() && !change.acknowledged {
-		change.acknowledged = showsCurrentSpec(obj) || controllerHasActed(change.baseline, obj)
+		change.acknowledged = acknowledges(change.baseline, obj)
 	}
 	return change.at, !change.acknowledged
+}
+
+func acknowledges(baseline, obj *kube.Object) bool {
+	if answered := ruleFor(obj).answered; answered != nil && obj.GetGeneration() > 1 {
+		return answered(baseline, obj)
+	}
+	return showsCurrentSpec(obj) || controllerHasActed(baseline, obj)
 }
 
 func sameSpec(a, b *kube.Object) bool {
