@@ -19,10 +19,13 @@ import (
 
 const deleteContentsHint = "set delete_contents = true and apply that alone first"
 
+// ExpectedKinds names kinds that a Namespace may hold although its cluster's list of kinds lacks them or is forbidden.
+type ExpectedKinds func(lifecycle.Deletion) []kube.Type
+
 // Guards returns those of a Namespace and a CRD.
-func Guards() lifecycle.Guards {
+func Guards(expected ExpectedKinds) lifecycle.Guards {
 	return lifecycle.Guards{
-		kube.Namespace.GroupKind():                guard(namespaceContents),
+		kube.Namespace.GroupKind():                guard(expected.namespaceContents),
 		kube.CustomResourceDefinition.GroupKind(): guard(instances),
 	}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // namespaceContents is the survey of a Namespace.
-func namespaceContents(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) (contents, error) {
+func (expected ExpectedKinds) namespaceContents(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) (contents, error) {
 	var found contents
 	store, err := m.Clusters.Store(ctx, d.Cluster)
 	if err != nil {
@@ -19,9 +19,8 @@ func namespaceContents(ctx context.Context, m lifecycle.Manager, d lifecycle.Del
 	}
 	catalog, err := store.Catalog(ctx)
 	if kube.Classify(err) == kube.Forbidden {
-		return contents{forbidden: []string{"the cluster's list of kinds"}}, nil
-	}
-	if err != nil {
+		found.forbidden = []string{"the cluster's list of kinds"}
+	} else if err != nil {
 		return found, err
 	}
 	var types []kube.Type
@@ -30,6 +29,13 @@ func namespaceContents(ctx context.Context, m lifecycle.Manager, d lifecycle.Del
 		if kind.Namespaced && !isEvent(kind.Type) {
 			types = append(types, kind.Type)
 			categories[kind.Type] = kind.Categories
+		}
+	}
+	for _, t := range expected(d) {
+		listed := slices.ContainsFunc(types, func(other kube.Type) bool { return other.GroupKind() == t.GroupKind() })
+		// The list meets any other error again, and reports it.
+		if !listed && kube.Classify(store.Serves(ctx, t)) != kube.NotYet {
+			types = append(types, t)
 		}
 	}
 	err = found.add(kube.ListKinds(ctx, store, types, d.Live.GetName()), func(t kube.Type, obj *kube.Object) {

@@ -16,7 +16,7 @@ import (
 // guards is the table through which a kind gets its wait and its protection in every resource type.
 func guards() lifecycle.Guards {
 	all := lifecycle.Guards{}
-	for _, ofSystem := range []lifecycle.Guards{argocd.Guards(), cascade.Guards(), fleet.Guards(), spaces.Guards()} {
+	for _, ofSystem := range []lifecycle.Guards{argocd.Guards(), cascade.Guards(spaces.KindsInGroup), fleet.Guards(), spaces.Guards()} {
 		maps.Copy(all, ofSystem)
 	}
 	all[kube.Namespace.GroupKind()] = spaces.WithGroups(all[kube.Namespace.GroupKind()])

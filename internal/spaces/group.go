@@ -65,10 +65,23 @@ func WithGroups(namespace lifecycle.Guard) lifecycle.Guard {
 	return guard
 }
 
-// checkGroup refuses a group that is declared as protected, or whose control planes we may not list. For any
+func deletesGroup(d lifecycle.Deletion) bool {
+	_, isGroup := ReadGroup(d.Live)
+	return isGroup || !d.AnyKind
+}
+
+// KindsInGroup returns the kinds to look for in a Namespace that is a group, even if the Space does not list its kinds.
+func KindsInGroup(d lifecycle.Deletion) []kube.Type {
+	if !deletesGroup(d) {
+		return nil
+	}
+	return []kube.Type{kinds.ControlPlane, kinds.Backup}
+}
+
+// checkGroup refuses a group that is declared as protected, or whose control planes or backups we may not list. For any
 // other kind the latter is only a warning.
 func checkGroup(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) error {
-	if _, isGroup := ReadGroup(d.Live); !isGroup && d.AnyKind {
+	if !deletesGroup(d) {
 		return nil
 	}
 	if declared, _ := ReadGroup(d.Declared); declared.Protected {
@@ -77,10 +90,12 @@ func checkGroup(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) 
 	if d.DeleteContents {
 		return nil
 	}
-	_, err := m.Clusters.Snapshot().List(ctx, d.Cluster, kube.Query{Type: kinds.ControlPlane, Namespace: d.Live.GetName()})
-	if kube.Classify(err) == kube.Forbidden {
-		return fmt.Errorf("it may hold control planes, and that cannot be checked: %w. To delete it all the same, "+
-			"set delete_contents = true and apply that alone first", err)
+	for _, t := range KindsInGroup(d) {
+		_, err := m.Clusters.Snapshot().List(ctx, d.Cluster, kube.Query{Type: t, Namespace: d.Live.GetName()})
+		if kube.Classify(err) == kube.Forbidden {
+			return fmt.Errorf("it may hold control planes or backups, and that cannot be checked: %w. Grant list on that kind, "+
+				"or to delete it all the same, set delete_contents = true and apply that alone first", err)
+		}
 	}
 	return nil // The check of the namespace lists them again, and reports any other failure.
 }

@@ -10,9 +10,10 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// Guards returns that of a ControlPlane, which serves a Space under any cluster name.
+// Guards returns those of a ControlPlane and a Backup, which serve a Space under any cluster name.
 func Guards() lifecycle.Guards {
 	return lifecycle.Guards{
+		kinds.Backup.GroupKind(): {Harm: backupHarm},
 		kinds.ControlPlane.GroupKind(): {
 			Adjust:        keepServerChoices,
 			IgnoreDrift:   ignoreUpgrade,

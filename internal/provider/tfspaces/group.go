@@ -26,7 +26,7 @@ func GroupResource() *engine.Definition[groupModel] {
 	return engine.ForObject(engine.Definition[groupModel]{
 		Name: "spaces_group", Noun: "group",
 		Description: "A group of control planes in an Upbound Space. " +
-			"A plan that destroys it names what it holds, and the apply is refused while that includes a control plane, " +
+			"A plan that destroys it names what it holds, and the apply is refused while that includes a control plane, a Backup, " +
 			"or anything else that `idp_object` guards in a Namespace.",
 		Local:    []string{"delete_contents"},
 		Identity: []string{"name"},

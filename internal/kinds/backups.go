@@ -1,0 +1,6 @@
+package kinds
+
+import "github.com/idp-bridge/terraform-provider-idp/internal/kube"
+
+// Backup is the type of a control plane's backup, in the version that Spaces stores.
+var Backup = kube.Type{APIVersion: "spaces.upbound.io/v1alpha1", Kind: "Backup"}
