@@ -3,12 +3,9 @@ package fleet
 
 import (
 	"cmp"
-	"context"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // DefaultNamespace is where Rancher keeps downstream clusters and the GitRepos aimed at them.
@@ -61,27 +58,4 @@ func (c Cluster) Secret(kubeconfig, managerURL, managerCA string) *kube.Object {
 	kube.SetSecretValue(secret, "apiServerURL", managerURL)
 	kube.SetSecretValue(secret, "apiServerCA", managerCA)
 	return secret
-}
-
-// Registered is the Check that a Cluster's agent has checked in. It does not require the Ready condition,
-// which is false while any application on the cluster is broken.
-func Registered(cluster *kube.Object) readiness.Check {
-	return registered(clusters.RefOf(clusters.Fleet, cluster))
-}
-
-func registered(ref clusters.Ref) readiness.Check {
-	return func(ctx context.Context, view clusters.View) *readiness.Node {
-		live, err := view.Get(ctx, ref)
-		node := readiness.Read(ref, live, err)
-		if err != nil {
-			return node
-		}
-		node.Verdict = readiness.FleetAgentSeen(live)
-		wanted := kube.Int(live.Object, "spec", "redeployAgentGeneration")
-		deployed := kube.Int(live.Object, "status", "agentDeployedGeneration")
-		if node.State == readiness.Ready && wanted != deployed {
-			node.Verdict = readiness.Waiting("its agent has not been deployed again yet", "")
-		}
-		return node
-	}
 }

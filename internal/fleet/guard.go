@@ -9,11 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
-	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // Guards returns those of Fleet's kinds.
@@ -22,20 +20,6 @@ func Guards() lifecycle.Guards {
 		kinds.FleetCluster.GroupKind(): {Await: awaitCluster},
 		kinds.GitRepo.GroupKind():      {Harm: gitRepoHarm, Preview: previewGitRepoDeletion, Check: refuseUnplannedUninstall},
 	}
-}
-
-// awaitCluster adds the check of the agent, as Ready does not show that it has been deployed again.
-func awaitCluster(ctx context.Context, m lifecycle.Manager, applied lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
-	if target.ReadyWhen != nil {
-		return m.Waiter.Until(ctx, target.Check) // The expression replaces the whole rule.
-	}
-	return m.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		node := target.Check(ctx, view)
-		if node.State == readiness.Ready {
-			node.Verdict = registered(applied.Ref())(ctx, view).Verdict
-		}
-		return node
-	})
 }
 
 // keepsResources is for a GitRepo or a Bundle.

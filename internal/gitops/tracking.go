@@ -120,7 +120,8 @@ func appliedServerSide(obj *kube.Object) bool {
 // JudgeTracking returns a ready verdict if there is proof that Argo CD or Fleet tracks obj.
 func (t Tracker) JudgeTracking(ctx context.Context, view clusters.View, obj *kube.Object) readiness.Verdict {
 	const hint = "Commit its manifest to a folder that an Application or a GitRepo syncs, and let that sync. " +
-		"Argo CD polls Git every three minutes, unless the Application is refreshed."
+		"Argo CD polls Git every three minutes, unless the Application is refreshed. " +
+		"Fleet adopts an object into a new folder only if its fleet.yaml sets helm.takeOwnership: true."
 	tool, err := t.findTool(ctx, view, obj)
 	if tool != "" {
 		return readiness.ReadyVerdict()

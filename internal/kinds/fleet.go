@@ -4,8 +4,10 @@ import "github.com/idp-bridge/terraform-provider-idp/internal/kube"
 
 // Rancher Fleet's types.
 var (
-	FleetCluster = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "Cluster"}
-	GitRepo      = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "GitRepo"}
+	FleetCluster     = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "Cluster"}
+	GitRepo          = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "GitRepo"}
+	FleetBundle      = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "Bundle"}
+	BundleDeployment = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "BundleDeployment"}
 )
 
 // HelmResourcePolicyAnnotation has the value "keep" on an object that Helm, and so Fleet, must not delete.

@@ -121,8 +121,8 @@ func TestThePlanWarnsOfACrossplaneDowngrade(t *testing.T) {
 
 func TestAFleetClusterWaitsForItsNewAgent(t *testing.T) {
 	runGuarded(t, "beside the old Ready", func(g *guarded) {
-		cluster := g.declare(inTeam("fleet.cattle.io/v1alpha1 Cluster", "a", "", "spec: {redeployAgentGeneration: 2}\n"+
-			"status: {agentDeployedGeneration: 1, agent: {lastSeen: now}, conditions: [{type: Ready, status: 'True'}]}"))
+		cluster := g.declare(inTeam("fleet.cattle.io/v1alpha1 Cluster", "a", "", "spec: {kubeConfigSecret: k, redeployAgentGeneration: 2}\n"+
+			"status: {agentDeployedGeneration: 1, summary: {desiredReady: 1}, agent: {lastSeen: now}, conditions: [{type: Ready, status: 'True'}]}"))
 		g.expect("the error", g.await(cluster, readiness.Target{}), "has not been deployed again")
 		g.Edit(cluster.Ref().Ref, "status: {agentDeployedGeneration: 2}")
 		g.expect("the error", g.await(cluster, readiness.Target{}), "")

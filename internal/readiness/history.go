@@ -23,6 +23,8 @@ type memory struct {
 	// failure is the reason of the error that is in its grace, and rechecked is set if a new attempt has followed it.
 	failure   string
 	rechecked bool
+	// cause is the last message of that error that was not a symptom.
+	cause string
 	// lastSeen is the last verdict that was about the object itself.
 	lastSeen string
 }
@@ -43,6 +45,7 @@ func (h *history) record(tree *Node, now time.Time) (done bool, wake time.Time) 
 		m := previous[key]
 		wake = earliest(wake, h.applyGrace(node, &m, now))
 		wake = earliest(wake, node.pollAt)
+		m.recallCause(node)
 		h.report(node, &m)
 		m.date(node, now)
 		h.nodes[key] = m
@@ -79,6 +82,18 @@ func (h *history) applyGrace(node *Node, m *memory, now time.Time) (expires time
 	}
 	node.State = Failed
 	return time.Time{}
+}
+
+// recallCause puts an error's cause, if the wait has seen it, in place of a symptom.
+func (m *memory) recallCause(node *Node) {
+	switch {
+	case node.Grace == 0:
+		m.cause = ""
+	case node.symptom:
+		node.Message = cmp.Or(m.cause, node.Message)
+	default:
+		m.cause = node.Message
+	}
 }
 
 func (h *history) report(node *Node, m *memory) {

@@ -33,6 +33,10 @@ type Node struct {
 	skipped bool
 	// deleted marks a target that the server says is gone for good.
 	deleted bool
+	// heldBack marks a node that counts as ready only because a pause keeps it from going further.
+	heldBack bool
+	// caveat is what a wait that passes has to warn of.
+	caveat string
 	// pollAt asks the wait to poll again by then, whether or not anything changes.
 	pollAt time.Time
 	events []string

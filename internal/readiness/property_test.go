@@ -27,7 +27,7 @@ var kindsWithStatus = []string{
 	"s3.aws.upbound.io/v1beta1 Bucket", "pkg.crossplane.io/v1 Provider", "pkg.crossplane.io/v1 FunctionRevision",
 	"apiextensions.crossplane.io/v2 CompositeResourceDefinition", "ops.crossplane.io/v1alpha1 Operation",
 	"fleet.cattle.io/v1alpha1 GitRepo", "fleet.cattle.io/v1alpha1 Bundle", "fleet.cattle.io/v1alpha1 BundleDeployment",
-	"fleet.cattle.io/v1alpha1 Cluster", "fleet.cattle.io/v1alpha1 ClusterGroup",
+	"fleet.cattle.io/v1alpha1 Cluster", "fleet.cattle.io/v1alpha1 ClusterGroup", "fleet.cattle.io/v1alpha1 HelmOp",
 	"operators.coreos.com/v1alpha1 Subscription", "operators.coreos.com/v1alpha1 ClusterServiceVersion", "operators.coreos.com/v1alpha1 InstallPlan",
 	"operators.coreos.com/v1alpha1 CatalogSource", "olm.operatorframework.io/v1 ClusterExtension", "helm.toolkit.fluxcd.io/v2 HelmRelease",
 	"spaces.upbound.io/v1beta1 Backup", "spaces.upbound.io/v1beta1 SharedBackup", "spaces.upbound.io/v1alpha1 SharedSecretStore",

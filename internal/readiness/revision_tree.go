@@ -101,6 +101,7 @@ func (r Revision) awaitRest(tree *Node, reached []origin) {
 		case slices.ContainsFunc(sources, func(s source) bool { return r.matches(s.at) }):
 			node.Lag = Arrived
 			r.requireDeployed(node)
+			r.requireResumed(node)
 		case slices.ContainsFunc(sources, sameOrigin), node == tree && slices.ContainsFunc(sources, sameRepository):
 			node.Lag = Behind
 			r.holdBack(node)
@@ -121,6 +122,15 @@ func (r Revision) requireDeployed(node *Node) {
 		(kube.String(state, "phase") == "Succeeded" && slices.ContainsFunc(revisionsIn(kube.Map(state, "syncResult")), r.matches))
 	if verdict := Judge(app); verdict.State != Ready && (!deployed || !Compared(app)) {
 		node.Verdict, node.Values = verdict, nil
+	}
+}
+
+// requireResumed refuses a GitRepo that has fetched the revision and is not going to deploy it everywhere.
+func (r Revision) requireResumed(node *Node) {
+	if node.heldBack && node.Outcome() == Ready {
+		node.Values = nil
+		node.Verdict = waitingf("a pause keeps it from deploying %s", r).FailAfter(ShortGrace).
+			WithHint("Resume the GitRepo, Bundle or Cluster that is paused, or remove revision.")
 	}
 }
 

@@ -2,10 +2,8 @@ package readiness
 
 import (
 	"cmp"
+	"strings"
 
-	"k8s.io/apimachinery/pkg/labels"
-
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -16,86 +14,67 @@ func fleetRule(group, kind string, _ *kube.Object) rule {
 	switch kind {
 	case "GitRepo":
 		return rule{judge: judgeGitRepo, children: gitRepoChildren, alwaysCounts: true}
+	case "HelmOp":
+		return rule{judge: judgeHelmOp, children: helmOpChildren, alwaysCounts: true}
 	case "Bundle":
-		return rule{judge: judgeBundle, alwaysCounts: true}
+		return rule{judge: judgeBundle, children: bundleChildren, alwaysCounts: true}
 	case "BundleDeployment":
-		return rule{judge: judgeBundleDeployment, alwaysCounts: true}
+		return rule{judge: judgeBundleDeployment, children: excuseIfPaused, alwaysCounts: true}
 	case "Cluster":
-		return rule{judge: judgeFleetCluster, alwaysCounts: true}
+		return rule{judge: judgeFleetCluster, children: excuseClusterIfPaused, alwaysCounts: true}
 	case "ClusterGroup":
 		return rule{judge: judgeClusterGroup, alwaysCounts: true}
 	}
 	return rule{}
 }
 
-func judgeGitRepo(repo *kube.Object) Verdict {
-	// Errors come first: observedGeneration stays behind when the Git job cannot be set up.
-	// Stalled is not terminal here, because Fleet also sets it for one failed poll.
-	if stalled, ok := firstWith(repo, isTrue, "Stalled"); ok {
-		return stalled.verdict().FailAfter(ShortGrace)
-	}
-	if refused, ok := firstWith(repo, isFalse, "Accepted", "GitPolling"); ok {
+func judgeHelmOp(op *kube.Object) Verdict {
+	if refused, ok := firstWith(op, isFalse, "Accepted", "Polled"); ok {
 		return refused.verdict().FailAfter(ShortGrace)
 	}
-	if verdict, stale := unobserved(repo); stale {
-		return verdict
-	}
-	switch job, busy := kube.String(repo.Object, "status", "gitJobStatus"), conditionOf(repo, "Reconciling"); {
-	case job == "Failed":
-		return waitingf("its Git job failed").FailAfter(ShortGrace)
-	case kube.String(repo.Object, "status", "commit") == "":
-		return waitingf("has not fetched a commit yet")
-	case job != "Current":
-		return waitingf("its Git job is %s", cmp.Or(job, "not started"))
-	case busy.status == isTrue:
-		return busy.verdict()
-	}
-	return judgeFleetSummary(repo)
-}
-
-// gitRepoChildren checks each Bundle's commit, because a new commit can sit beside the previous Ready.
-func gitRepoChildren(w *walk, repo *Node) {
-	selector := labels.Set{"fleet.cattle.io/repo-name": repo.Ref.Name}
-	bundles, ok := w.list(repo, kube.Query{
-		Type: kube.Type{APIVersion: repo.Ref.APIVersion, Kind: "Bundle"}, Namespace: repo.Ref.Namespace, Labels: selector.String(),
-	})
-	if ok && len(bundles) == 0 && repo.State == Ready {
-		repo.Verdict = waitingf("has no Bundles yet")
-	}
-	commit := kube.String(repo.Object.Object, "status", "commit")
-	for _, bundle := range bundles {
-		node := w.attach(repo, clusters.RefOf(repo.Ref.Cluster, bundle), bundle, required)
-		if built := bundle.GetLabels()["fleet.cattle.io/commit"]; node != nil && built != commit {
-			node.Verdict = waitingf("is at commit %.12s, not %.12s", built, commit)
-		}
-	}
+	return judgeFleetSummary(op)
 }
 
 func judgeBundle(bundle *kube.Object) Verdict {
 	if verdict, stale := unobserved(bundle); stale {
 		return verdict
 	}
-	return judgeFleetSummary(bundle)
+	return explainOwnership(judgeFleetSummary(bundle))
 }
+
+func desiredDeployments(obj *kube.Object) int64 {
+	return kube.Int(obj.Object, "status", "summary", "desiredReady")
+}
+
+var nothingDeployed = waitingf("0 of 0 deployments ready").
+	WithHint("Nothing is deployed: check that its paths hold manifests and that its targets match a Cluster in the same namespace.")
 
 // judgeFleetSummary counts, because Fleet's Ready=True only says that nothing is listed as unready.
 func judgeFleetSummary(obj *kube.Object) Verdict {
 	summary := kube.Map(obj.Object, "status", "summary")
-	ready := conditionOf(obj, "Ready")
 	have := kube.Int(summary, "ready")
-	want := kube.Int(summary, "desiredReady")
+	want := desiredDeployments(obj)
 	counted := waitingf("%d of %d deployments ready", have, want)
-	counted.Message = ready.message
+	counted.Message = conditionOf(obj, "Ready").message
 	switch {
-	case kube.Int(summary, "errApplied") > 0:
+	// Fleet counts an installation that Helm has refused as notReady, so only the message tells it from a slow one.
+	case kube.Int(summary, "errApplied") > 0, have != want && strings.Contains(counted.Message, "not installed: "):
 		return counted.FailAfter(LongGrace)
 	case want <= 0:
-		return counted.
-			WithHint("Nothing is deployed: check that its paths hold manifests and that its targets match a Cluster in the same namespace.")
+		return counted.WithHint(nothingDeployed.Hint)
 	case have != want:
 		return counted
 	}
 	return allTrue(obj, "Ready")
+}
+
+// explainOwnership shortens the grace of Helm's refusal to install over an existing object, which needs a person.
+func explainOwnership(verdict Verdict) Verdict {
+	if verdict.Grace == 0 || !strings.Contains(verdict.Message, "invalid ownership metadata") {
+		return verdict
+	}
+	return verdict.FailAfter(ShortGrace).WithHint("Helm does not install over an object that it did not make. " +
+		"To let Fleet adopt it, set helm.takeOwnership: true in the folder's fleet.yaml, or in the spec of a HelmOp or a Bundle of your own.")
 }
 
 func judgeBundleDeployment(obj *kube.Object) Verdict {
@@ -107,9 +86,11 @@ func judgeBundleDeployment(obj *kube.Object) Verdict {
 	applied := wanted != "" && kube.String(status, "appliedDeploymentID") == wanted
 	switch {
 	case !applied && conditionOf(obj, "Deployed").is(isFalse):
-		return Waiting("ErrApplied", message).FailAfter(LongGrace)
+		return explainOwnership(Waiting("ErrApplied", message).FailAfter(LongGrace))
 	case !applied:
 		return Waiting("WaitApplied", message)
+	case !kube.Bool(status, "ready") && conditionOf(obj, "Installed").is(isFalse):
+		return explainOwnership(Waiting("Installed=False", message).FailAfter(LongGrace))
 	case !kube.Bool(status, "ready"):
 		return Waiting("NotReady", message)
 	case wanted != kube.String(spec, "stagedDeploymentID"):
@@ -118,32 +99,4 @@ func judgeBundleDeployment(obj *kube.Object) Verdict {
 		return Waiting("Modified", message)
 	}
 	return ReadyVerdict()
-}
-
-// FleetAgentSeen is the rule for "registered". A Cluster's Ready also sums up all its Bundles.
-func FleetAgentSeen(cluster *kube.Object) Verdict {
-	if failure, ok := firstWith(cluster, isFalse, "Imported", "Processed"); ok {
-		return failure.verdict().FailAfter(LongGrace)
-	}
-	if kube.String(cluster.Object, "status", "agent", "lastSeen") == "" {
-		return waitingf("its agent has not checked in").WithHint(
-			"The cluster must run Pods and reach the Fleet manager, whose address is apiServerURL in Fleet's configuration.")
-	}
-	return ReadyVerdict()
-}
-
-func judgeFleetCluster(cluster *kube.Object) Verdict {
-	if verdict := FleetAgentSeen(cluster); verdict.State != Ready {
-		return verdict
-	}
-	return allTrue(cluster, "Ready")
-}
-
-func judgeClusterGroup(group *kube.Object) Verdict {
-	total := kube.Int(group.Object, "status", "clusterCount")
-	unready := kube.Int(group.Object, "status", "nonReadyClusterCount")
-	if total <= 0 || unready != 0 {
-		return waitingf("%d of %d clusters ready", total-unready, total)
-	}
-	return allTrue(group, "Ready")
 }

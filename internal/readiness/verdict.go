@@ -47,6 +47,8 @@ type Verdict struct {
 
 	// rechecking means that the controller is trying again after an error, if there was one.
 	rechecking bool
+	// symptom means that Message only follows from another error, which the controller shows now and then.
+	symptom bool
 	// noEvidence means that the object gave no evidence either way.
 	noEvidence bool
 	// needsNoController means that the object is ready whatever a controller makes of its spec.

@@ -133,6 +133,9 @@ func (w Waiter) warn(ctx context.Context, tree *Node, doubted []*Node) {
 	if lines := tree.Unchecked(); len(lines) > 0 {
 		w.Warn(UncheckedWarning(lines))
 	}
+	if lines := tree.Caveats(); len(lines) > 0 {
+		w.Warn(CaveatWarning(lines))
+	}
 	if len(doubted) > 0 {
 		w.Warn(unacknowledgedWarning(doubted, diagnose(ctx, w.Clusters.Snapshot(), doubted)))
 	}

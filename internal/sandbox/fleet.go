@@ -41,7 +41,7 @@ spec:
 
 // InstallFleet installs the CRDs that RunFleet needs.
 func (c *Cluster) InstallFleet(ctx context.Context) error {
-	kinds := []string{"Cluster", "GitRepo", "Bundle"}
+	kinds := []string{"Cluster", "GitRepo", "Bundle", "BundleDeployment"}
 	text := ""
 	for _, kind := range kinds {
 		text += OpenCRD("fleet.cattle.io", "v1alpha1", kind)
@@ -101,7 +101,8 @@ func (c *Cluster) importCluster(ctx context.Context, cluster *kube.Object) {
 		c.writeStatus(ctx, ref, kube.Fields{}, condition{"Imported", false, "Error", err.Error()})
 		return
 	}
-	c.writeStatus(ctx, ref, kube.Fields{"agent": kube.Fields{"lastSeen": now()}, "agentDeployedGeneration": generation},
+	c.writeStatus(ctx, ref, kube.Fields{"agent": kube.Fields{"lastSeen": now(), "namespace": kube.String(spec, "agentNamespace")}, "agentDeployedGeneration": generation,
+		"summary": kube.Fields{"ready": 1, "desiredReady": 1}},
 		condition{"Imported", true, "", ""}, condition{"Ready", true, "", ""})
 }
 
@@ -136,6 +137,7 @@ func (c *Cluster) deployRepo(ctx context.Context, repo *kube.Object, downstream 
 	if kube.String(repo.Object, "status", "commit") == commit {
 		bundle := bundleType.Named(ref.Namespace, ref.Name+"-bundle").New()
 		bundle.SetLabels(map[string]string{"fleet.cattle.io/repo-name": ref.Name, "fleet.cattle.io/commit": commit})
+		bundle.Object["spec"] = kube.Fields{"keepResources": true}
 		if c.PutObjects(ctx, bundle) == nil {
 			c.writeStatus(ctx, kube.RefOf(bundle), deployed(1), condition{"Ready", true, "", ""})
 		}

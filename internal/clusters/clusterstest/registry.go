@@ -21,7 +21,8 @@ func New(t testing.TB) (*clusters.Registry, *kubetest.Store) {
 
 // NewHub returns a store that has Argo CD's namespace, and serves the kinds of Argo CD, Spaces and Fleet.
 func NewHub(t testing.TB) *kubetest.Store {
-	store := kubetest.New(t, kinds.Application, kinds.ApplicationSet, kinds.AppProject, kinds.ControlPlane, kinds.FleetCluster, kinds.GitRepo)
+	store := kubetest.New(t, kinds.Application, kinds.ApplicationSet, kinds.AppProject, kinds.ControlPlane,
+		kinds.FleetCluster, kinds.GitRepo, kinds.FleetBundle, kinds.BundleDeployment, kube.Type{APIVersion: "batch/v1", Kind: "Job"})
 	store.AddNamespace(HubNamespace)
 	return store
 }

@@ -31,6 +31,8 @@ type Store struct {
 	Silent []string
 	// WatchLag delays each event of a watch.
 	WatchLag time.Duration
+	// WatchLagOf adds to WatchLag by kind, so that the events of two kinds arrive out of order.
+	WatchLagOf map[string]time.Duration
 	// Mutate, if set, edits each object before it is stored, as a mutating webhook does.
 	Mutate func(obj *kube.Object)
 

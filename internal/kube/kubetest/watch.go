@@ -57,7 +57,7 @@ func (s *Store) Watch(ctx context.Context, query kube.Query, resourceVersion str
 			if c.version <= since {
 				continue
 			}
-			if event, ok := c.event(query.Type, matches); ok && !w.send(ctx, event, c.at.Add(s.WatchLag)) {
+			if event, ok := c.event(query.Type, matches); ok && !w.send(ctx, event, c.at.Add(s.WatchLag+s.WatchLagOf[query.Kind])) {
 				return
 			}
 		}

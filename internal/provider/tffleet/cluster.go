@@ -178,9 +178,8 @@ func prepareFleetCluster(ctx context.Context, op *engine.Operation, c engine.Cha
 func awaitFleetCluster(
 	ctx context.Context, op *engine.Operation, m *fleetClusterModel, applied lifecycle.Applied,
 ) (readiness.Result, error) {
-	registered, err := op.Waiter.Until(ctx, fleet.Registered(applied.Object))
-	if err != nil || m.WaitFor.ValueString() == engine.WaitRegistered {
-		return registered, err
+	if m.WaitFor.ValueString() == engine.WaitRegistered {
+		return fleet.AwaitRegistered(ctx, op.Waiter, applied)
 	}
 	return engine.AwaitReady(ctx, op, m, applied)
 }

@@ -75,6 +75,9 @@ func (d *readinessDataSource) Read(ctx context.Context, req datasource.ReadReque
 		m.Ready = m.Ready && tree.Outcome() == readiness.Ready
 		m.Values = tfschema.Merged(m.Values, valuesOf(tree))
 		m.Unchecked = append(m.Unchecked, tree.Unchecked()...)
+		if lines := tree.Caveats(); len(lines) > 0 && tree.Outcome() == readiness.Ready {
+			resp.Diagnostics.AddWarning(readiness.CaveatWarning(lines))
+		}
 		nodes := []*readiness.Node{tree}
 		if target.Name == "" && len(tree.Children) > 0 {
 			nodes = slices.SortedFunc(slices.Values(tree.Children), func(a, b *readiness.Node) int { return cmp.Compare(a.Name(), b.Name()) })

@@ -1,0 +1,47 @@
+package fleet
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// retargetingTime is how long Fleet gets to aim Bundles at a Cluster whose labels have changed. Nothing shows
+// that it has done so if the Bundles stay the same.
+const retargetingTime = 5 * time.Second
+
+// Registered is the Check that a Cluster's agent has checked in. It does not require the Ready condition,
+// which is false while any application on the cluster is broken.
+func Registered(cluster *kube.Object) readiness.Check {
+	ref := clusters.RefOf(clusters.Fleet, cluster)
+	return func(ctx context.Context, view clusters.View) *readiness.Node {
+		live, err := view.Get(ctx, ref)
+		node := readiness.Read(ref, live, err)
+		if err == nil {
+			node.Verdict = readiness.FleetAgentSeen(live)
+		}
+		return node
+	}
+}
+
+// AwaitRegistered waits for the agent of a Cluster that has just been applied.
+func AwaitRegistered(ctx context.Context, waiter readiness.Waiter, applied lifecycle.Applied) (readiness.Result, error) {
+	// It allows for retargeting too, for the sake of a gate that follows.
+	return allowForRetargeting(waiter, applied).Until(ctx, Registered(applied.Object))
+}
+
+func awaitCluster(ctx context.Context, m lifecycle.Manager, applied lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
+	return allowForRetargeting(m.Waiter, applied).Until(ctx, target.Check)
+}
+
+func allowForRetargeting(waiter readiness.Waiter, applied lifecycle.Applied) readiness.Waiter {
+	if applied.Before != nil && !maps.Equal(applied.Before.GetLabels(), applied.Object.GetLabels()) {
+		waiter.StableFor = max(waiter.StableFor, retargetingTime)
+	}
+	return waiter
+}

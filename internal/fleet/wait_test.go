@@ -1,0 +1,34 @@
+package fleet_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters/clusterstest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+func TestOnlyANewLabelWaitsForTheBundlesThatItBrings(t *testing.T) {
+	for change, passes := range map[string]bool{"metadata: {labels: {tier: b}}": false, "metadata: {annotations: {tier: b}}": true} {
+		kubetest.Run(t, func(t *testing.T) {
+			registry, store := clusterstest.New(t)
+			before := store.Put(`{apiVersion: fleet.cattle.io/v1alpha1, kind: Cluster, metadata: {namespace: fleet, name: edge},
+				status: {agent: {lastSeen: now}, conditions: [{type: Ready, status: "True"}]}}`)
+			ref := kube.RefOf(before)
+			applied := lifecycle.Applied{Cluster: clusters.Fleet, Before: before, Object: store.Edit(ref, change)}
+			time.AfterFunc(time.Second, func() { store.Edit(ref, `status: {conditions: [{type: Ready, status: "False"}]}`) })
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			m := lifecycle.Manager{Clusters: registry, Waiter: readiness.Waiter{Clusters: registry}, Guards: fleet.Guards()}
+			if _, err := m.AwaitReady(ctx, applied, readiness.Target{}); (err == nil) != passes {
+				t.Errorf("%s: got the error %v", change, err)
+			}
+		})
+	}
+}
