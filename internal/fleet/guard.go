@@ -18,7 +18,7 @@ import (
 func Guards() lifecycle.Guards {
 	return lifecycle.Guards{
 		kinds.FleetCluster.GroupKind(): {Await: awaitCluster},
-		kinds.GitRepo.GroupKind():      {Harm: gitRepoHarm, Preview: previewGitRepoDeletion, Check: refuseUnplannedUninstall},
+		kinds.GitRepo.GroupKind():      {Await: awaitGitRepo, Harm: gitRepoHarm, Preview: previewGitRepoDeletion, Check: refuseUnplannedUninstall},
 	}
 }
 

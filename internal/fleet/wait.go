@@ -45,3 +45,11 @@ func allowForRetargeting(waiter readiness.Waiter, applied lifecycle.Applied) rea
 	}
 	return waiter
 }
+
+func awaitGitRepo(ctx context.Context, m lifecycle.Manager, applied lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
+	pinned := func(repo *kube.Object) bool { return repo != nil && kube.String(repo.Object, "spec", "revision") != "" }
+	if pinned(applied.Before) && !pinned(applied.Object) && target.ReadyWhen == nil {
+		return m.Waiter.Until(ctx, readiness.AfterNextPoll(applied.Object, target.Check))
+	}
+	return m.Waiter.Until(ctx, target.Check)
+}

@@ -32,3 +32,29 @@ func TestOnlyANewLabelWaitsForTheBundlesThatItBrings(t *testing.T) {
 		})
 	}
 }
+
+func TestARemovedRevisionWaitsForThePollThatFindsTheBranch(t *testing.T) {
+	const polledAfter = 9 * time.Second
+	for spec, want := range map[string]time.Duration{"{revision: v1}": polledAfter, "{}": 0, "{revision: v1, pollingInterval: 1h}": 0} {
+		kubetest.Run(t, func(t *testing.T) {
+			const deployed = `observedGeneration: 1, summary: {ready: 1, desiredReady: 1}, conditions: [{type: Ready, status: "True"}]`
+			polledNow := func() string { return `lastPollingTriggered: "` + time.Now().UTC().Format(time.RFC3339) + `"` }
+			registry, store := clusterstest.New(t)
+			store.Put(`{apiVersion: fleet.cattle.io/v1alpha1, kind: Bundle, status: {` + deployed + `},
+				metadata: {namespace: fleet, name: web, labels: {fleet.cattle.io/repo-name: web, fleet.cattle.io/commit: c}}}`)
+			before := store.Put(`{apiVersion: fleet.cattle.io/v1alpha1, kind: GitRepo, metadata: {namespace: fleet, name: web},
+				spec: ` + spec + `, status: {commit: c, gitJobStatus: Current, ` + polledNow() + `, ` + deployed + `}}`)
+			ref := kube.RefOf(before)
+			applied := lifecycle.Applied{Cluster: clusters.Fleet, Before: before, Object: store.Edit(ref, "spec: {revision: null, branch: main}")}
+			store.Edit(ref, "status: {observedGeneration: 2}")
+			time.AfterFunc(polledAfter, func() { store.Edit(ref, "status: {"+polledNow()+"}") })
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			start := time.Now()
+			m := lifecycle.Manager{Clusters: registry, Waiter: readiness.Waiter{Clusters: registry}, Guards: fleet.Guards()}
+			if _, err := m.AwaitReady(ctx, applied, readiness.Target{}); err != nil || time.Since(start) != want {
+				t.Errorf("%s: ended after %s with %v, want %s", spec, time.Since(start), err, want)
+			}
+		})
+	}
+}

@@ -2,15 +2,19 @@ package readiness
 
 import (
 	"cmp"
+	"context"
 	"regexp"
 	"strings"
 	"time"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 // longestAwaitedPoll is the longest polling interval for which a wait sits out Fleet's next poll.
 const longestAwaitedPoll = 5 * time.Minute
+
+const nextPollHint = "Fleet does that at its next poll. Allow a timeout that is longer than the polling interval."
 
 // fullCommit is the only kind of revision that Fleet does not take for a tag.
 var fullCommit = regexp.MustCompile(`^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$`)
@@ -46,8 +50,7 @@ func judgeGitSource(repo *kube.Object) Verdict {
 	case busy.status == isTrue:
 		return busy.verdict()
 	case awaitsPoll(repo):
-		return waitingf("has not looked up revision %s yet", kube.String(repo.Object, "spec", "revision")).
-			WithHint("Fleet does that at its next poll. Allow a timeout that is longer than the polling interval.")
+		return waitingf("has not looked up revision %s yet", kube.String(repo.Object, "spec", "revision")).WithHint(nextPollHint)
 	}
 	return ReadyVerdict()
 }
@@ -70,10 +73,12 @@ func errorBeforeJob(repo *kube.Object) (condition, bool) {
 
 func polls(repo *kube.Object) bool { return !kube.Bool(repo.Object, "spec", "disablePolling") }
 
-func awaitsPoll(repo *kube.Object) bool {
+func awaitsPoll(repo *kube.Object) bool { return pollsSoon(repo) && commitMayBeOld(repo) }
+
+func pollsSoon(repo *kube.Object) bool {
 	// An interval that is not set reads as zero, and Fleet then polls every 15 seconds.
 	interval, _ := time.ParseDuration(kube.String(repo.Object, "spec", "pollingInterval"))
-	return interval <= longestAwaitedPoll && commitMayBeOld(repo)
+	return polls(repo) && interval <= longestAwaitedPoll
 }
 
 // commitMayBeOld reports whether status.commit may be that of an earlier spec.revision. Fleet polls at once
@@ -96,4 +101,25 @@ func commitMayBeOld(repo *kube.Object) bool {
 		}
 	}
 	return false
+}
+
+// AfterNextPoll is for a write that has removed a GitRepo's revision, of which the object keeps no sign.
+// It holds check back until Fleet has polled since that write.
+func AfterNextPoll(written *kube.Object, check Check) Check {
+	var at time.Time
+	for _, entry := range kube.Maps(written.Object, "metadata", "managedFields") {
+		if changed := timeOf(entry, "time"); changed.After(at) {
+			at = changed
+		}
+	}
+	return func(ctx context.Context, view clusters.View) *Node {
+		node := check(ctx, view)
+		if node.State != Ready || !pollsSoon(node.Object) {
+			return node
+		}
+		if polled := timeOf(node.Object.Object, "status", "lastPollingTriggered"); !polled.IsZero() && !polled.After(at) {
+			node.Verdict = waitingf("has not looked up its branch yet").WithHint(nextPollHint)
+		}
+		return node
+	}
 }
