@@ -87,6 +87,10 @@ func TestHowAWaitForFleetEnds(t *testing.T) {
 		"an earlier commit's failure": {
 			target: "GitRepo", first: patches{"Job": `status: {conditions: [{type: Failed, status: "True"}]}, metadata: {annotations: {commit: f00}}`},
 		},
+		"a failure that names no generation": {
+			target: "GitRepo", after: fails, says: "Stalled=True",
+			first: patches{"GitRepo": `status: {observedGeneration: null, gitJobStatus: Failed, conditions: [{type: Stalled, status: "True"}]}`},
+		},
 		"an earlier spec's failure": {
 			target: "GitRepo", after: timesOut, says: "generation 2",
 			first: patches{"GitRepo": `status: {observedGeneration: 2, gitJobStatus: Failed, conditions: [{type: Stalled, status: "True"}]}`},

@@ -62,8 +62,10 @@ func errorBeforeJob(repo *kube.Object) (condition, bool) {
 		return refused, true
 	}
 	stalled, polling := conditionOf(repo, "Stalled"), conditionOf(repo, "GitPolling")
+	// A failed job is judged by its generation, if the status names one.
+	datedFailure := kube.String(repo.Object, "status", "gitJobStatus") == "Failed" && kube.Int(repo.Object, "status", "observedGeneration") > 0
 	switch {
-	case kube.String(repo.Object, "status", "gitJobStatus") == "Failed", awaitsPoll(repo):
+	case datedFailure, awaitsPoll(repo):
 		return condition{}, false
 	case stalled.is(isTrue):
 		return stalled, !polling.is(isTrue)
