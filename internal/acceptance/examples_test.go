@@ -50,8 +50,8 @@ func TestExampleSelfServiceDatabase(t *testing.T) {
 
 func TestExampleFleet(t *testing.T) {
 	w := newWorld(t)
-	go plane.RunFleet(t.Context(), w.group)
-	w.commit(bootstrapFiles("one"))
+	w.runFleet()
+	w.commit(map[string]string{"crossplane/a.yaml": configMapYAML("crossplane", "1"), "crossplane/fleet.yaml": "namespace: GROUP"})
 	w.put(plane, `{apiVersion: fleet.cattle.io/v1alpha1, kind: Cluster, metadata: {name: local, namespace: GROUP}, spec: {}}`+sandbox.OpenCRD("platform.example.com", "v1", "Cluster"))
 	run := w.example("fleet", "local_namespace=GROUP")
 	w.answer("platform.example.com/v1", "Cluster", "edge", isReady)

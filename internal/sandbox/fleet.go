@@ -1,26 +1,39 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/gitserver"
 )
 
 // FleetCRDVariable names a file with Fleet's CRDs to use in place of ours, which accept any fields.
 const FleetCRDVariable = "IDP_FLEET_CRD"
 
-var bundleType = kube.Type{APIVersion: kinds.GitRepo.APIVersion, Kind: "Bundle"}
+// The stand-in's delays are far shorter than Fleet's, but each is long enough for a wait to end inside it by mistake.
+const (
+	fleetRound = 200 * time.Millisecond
+	// fleetPodStart passes before a Git job or a new agent runs.
+	fleetPodStart = time.Second
+	// fleetAgentLag passes before an agent acts on a change.
+	fleetAgentLag = 600 * time.Millisecond
+	// fleetSummaryLag passes before a GitRepo's summary follows its Bundles.
+	fleetSummaryLag = 400 * time.Millisecond
+	// fleetPollSpeedUp divides each polling interval.
+	fleetPollSpeedUp = 10
+)
+
+// fleetKey starts the keys of Fleet's labels, annotations and finalizers.
+const fleetKey = "fleet.cattle.io/"
 
 // OpenCRD defines a namespaced kind that accepts any fields.
 func OpenCRD(group, version, kind string) string {
@@ -62,95 +75,134 @@ func (c *Cluster) InstallFleet(ctx context.Context) error {
 	})...)
 }
 
-// RunFleet stands in for Fleet's controllers in one namespace until ctx ends. It writes the
-// statuses that they would, and deploys nothing. Errors are dropped, as the next round tries again.
-func (c *Cluster) RunFleet(ctx context.Context, namespace string) {
-	for ctx.Err() == nil {
-		downstream, _, _ := c.List(ctx, kube.Query{Type: kinds.FleetCluster, Namespace: namespace})
-		repos, _, _ := c.List(ctx, kube.Query{Type: kinds.GitRepo, Namespace: namespace})
-		for _, cluster := range downstream {
-			c.importCluster(ctx, cluster)
+// fleetManager is the only writer of its Jobs, Bundles and BundleDeployments, so it keeps them in memory. Each map is by name.
+type fleetManager struct {
+	api       *Cluster
+	namespace string
+	clusters  map[string]*fleetCluster
+	repos     map[string]*fleetRepo
+	bundles   map[string]*fleetBundle
+	lastError error
+}
+
+// RunFleet stands in for Fleet's controllers and agents in one namespace until ctx ends. It writes Jobs, Bundles,
+// BundleDeployments and statuses in the order that Fleet 0.15 and 0.16 do, and really deploys plain manifests from
+// repositories with a file URL. It knows no charts and no ClusterGroups, and takes every workload for healthy.
+// A failed write is tried again, and the last such error is the result.
+func (c *Cluster) RunFleet(ctx context.Context, namespace string) error {
+	f := &fleetManager{
+		api: c, namespace: namespace,
+		clusters: map[string]*fleetCluster{}, repos: map[string]*fleetRepo{}, bundles: map[string]*fleetBundle{},
+	}
+	for ; ctx.Err() == nil; time.Sleep(fleetRound) {
+		for _, cluster := range f.list(ctx, kinds.FleetCluster) {
+			f.reconcileCluster(ctx, cluster)
 		}
-		for _, repo := range repos {
-			c.deployRepo(ctx, repo, downstream)
+		for _, repo := range f.list(ctx, kinds.GitRepo) {
+			f.reconcileRepo(ctx, repo)
 		}
-		time.Sleep(200 * time.Millisecond)
-	}
-}
-
-func (c *Cluster) writeStatus(ctx context.Context, ref kube.Ref, status kube.Fields, conditions ...condition) {
-	var list []kube.Fields
-	for _, each := range conditions {
-		list = append(list, each.fields())
-	}
-	kube.SetList(status, list, "conditions")
-	_ = c.Edit(ctx, ref, toJSON(kube.Fields{"status": status}), "status")
-}
-
-// importCluster lets the agent check in if the kubeconfig really reaches a cluster.
-func (c *Cluster) importCluster(ctx context.Context, cluster *kube.Object) {
-	ref, spec := kube.RefOf(cluster), kube.Map(cluster.Object, "spec")
-	if spec["clientID"] == nil {
-		_ = c.Edit(ctx, ref, toJSON(kube.Fields{"spec": kube.Fields{"clientID": cluster.GetUID()}}))
-	}
-	generation := kube.Int(spec, "redeployAgentGeneration")
-	if kube.Value(cluster.Object, "status", "agent", "lastSeen") != nil && kube.Int(cluster.Object, "status", "agentDeployedGeneration") == generation {
-		return
-	}
-	if err := c.reachDownstream(ctx, kube.Secret.Named(ref.Namespace, kube.String(spec, "kubeConfigSecret"))); err != nil {
-		c.writeStatus(ctx, ref, kube.Fields{}, condition{"Imported", false, "Error", err.Error()})
-		return
-	}
-	c.writeStatus(ctx, ref, kube.Fields{"agent": kube.Fields{"lastSeen": now(), "namespace": kube.String(spec, "agentNamespace")}, "agentDeployedGeneration": generation,
-		"summary": kube.Fields{"ready": 1, "desiredReady": 1}},
-		condition{"Imported", true, "", ""}, condition{"Ready", true, "", ""})
-}
-
-func (c *Cluster) reachDownstream(ctx context.Context, ref kube.Ref) error {
-	secret, err := c.Get(ctx, ref)
-	if err != nil {
-		return err
-	}
-	connection, err := kube.ConnectionFromKubeconfig(kube.SecretValue(secret, "value"))
-	if err != nil {
-		return err
-	}
-	return c.sandbox.answers(connection.Host+"/api/v1/namespaces/default", connection.Token)(ctx)
-}
-
-// deployRepo moves a GitRepo to the newest commit one round before its Bundle, as Fleet's two
-// status writers can.
-func (c *Cluster) deployRepo(ctx context.Context, repo *kube.Object, downstream []*kube.Object) {
-	ref, declared := kube.RefOf(repo), fleet.ReadGitRepo(repo)
-	git := &gitserver.Repository{Dir: strings.TrimPrefix(declared.URL, "file://")}
-	commit, err := git.Git(ctx, "rev-parse", "--verify", "--end-of-options", cmp.Or(declared.Revision, declared.Branch, "master"))
-	if err != nil {
-		c.writeStatus(ctx, ref, kube.Fields{"gitJobStatus": "Failed"}, condition{"Ready", true, "", ""}, condition{"Stalled", true, "Stalled", "couldn't find remote ref"})
-		return
-	}
-	matched := int64(len(slices.DeleteFunc(slices.Clone(downstream), func(cluster *kube.Object) bool {
-		return !slices.ContainsFunc(declared.Targets, func(target fleet.Target) bool { return targets(target, cluster) })
-	})))
-	deployed := func(generation int64) kube.Fields {
-		return kube.Fields{"observedGeneration": generation, "summary": kube.Fields{"ready": matched, "desiredReady": matched}}
-	}
-	if kube.String(repo.Object, "status", "commit") == commit {
-		bundle := bundleType.Named(ref.Namespace, ref.Name+"-bundle").New()
-		bundle.SetLabels(map[string]string{"fleet.cattle.io/repo-name": ref.Name, "fleet.cattle.io/commit": commit})
-		bundle.Object["spec"] = kube.Fields{"keepResources": true}
-		if c.PutObjects(ctx, bundle) == nil {
-			c.writeStatus(ctx, kube.RefOf(bundle), deployed(1), condition{"Ready", true, "", ""})
+		for _, bundle := range f.bundles {
+			f.reconcileBundle(ctx, bundle)
+		}
+		for _, cluster := range f.clusters {
+			f.runAgent(ctx, cluster)
 		}
 	}
-	status := deployed(repo.GetGeneration())
-	status["commit"], status["gitJobStatus"] = commit, "Current"
-	c.writeStatus(ctx, ref, status, condition{"Ready", true, "", ""})
+	return f.lastError
 }
 
-func targets(target fleet.Target, cluster *kube.Object) bool {
-	if target.ClusterSelector == nil {
-		return target.ClusterName == cluster.GetName()
+func (f *fleetManager) succeeded(ctx context.Context, err error) bool {
+	if err != nil && ctx.Err() == nil {
+		f.lastError = err
 	}
-	selector, err := labels.Parse(*target.ClusterSelector)
-	return err == nil && selector.Matches(labels.Set(cluster.GetLabels()))
+	return err == nil
 }
+
+func (f *fleetManager) list(ctx context.Context, t kube.Type) []*kube.Object {
+	objects, _, err := f.api.List(ctx, kube.Query{Type: t, Namespace: f.namespace})
+	f.succeeded(ctx, err)
+	return objects
+}
+
+// addFinalizer reports whether obj has it now. Fleet sends the whole object through its Go types, which drops each
+// false in the spec and so raises the generation.
+func (f *fleetManager) addFinalizer(ctx context.Context, obj *kube.Object, name string) bool {
+	if slices.Contains(obj.GetFinalizers(), fleetKey+name) {
+		return true
+	}
+	obj.SetFinalizers(append(obj.GetFinalizers(), fleetKey+name))
+	for _, fields := range []kube.Fields{kube.Map(obj.Object, "spec"), kube.Map(obj.Object, "spec", "correctDrift")} {
+		maps.DeleteFunc(fields, func(_ string, value any) bool { return value == false })
+	}
+	return f.update(ctx, obj)
+}
+
+func (f *fleetManager) removeFinalizer(ctx context.Context, obj *kube.Object, name string) {
+	obj.SetFinalizers(slices.DeleteFunc(obj.GetFinalizers(), func(finalizer string) bool { return finalizer == fleetKey+name }))
+	f.update(ctx, obj)
+}
+
+// update stores obj unless someone has changed it since it was read.
+func (f *fleetManager) update(ctx context.Context, obj *kube.Object) bool {
+	stored, err := f.api.api(kube.RefOf(obj)).Update(ctx, obj, metav1.UpdateOptions{FieldManager: "fleetcontroller"})
+	if err == nil {
+		*obj = *stored
+	}
+	return f.succeeded(ctx, err)
+}
+
+// fleetWriter writes one object, and spares the server a write that repeats the last.
+type fleetWriter struct {
+	ref                    kube.Ref
+	generation             int64
+	lastObject, lastStatus string
+}
+
+var asFleet = metav1.ApplyOptions{FieldManager: "fleetcontroller", Force: true}
+
+func (w *fleetWriter) writeObject(ctx context.Context, f *fleetManager, labels map[string]string, spec kube.Fields) bool {
+	obj := w.ref.New()
+	obj.SetLabels(labels)
+	obj.Object["spec"] = spec
+	if toJSON(obj) == w.lastObject {
+		return true
+	}
+	stored, err := f.api.api(w.ref).Apply(ctx, w.ref.Name, obj, asFleet)
+	if err == nil {
+		w.generation, w.lastObject = stored.GetGeneration(), toJSON(obj)
+	}
+	return f.succeeded(ctx, err)
+}
+
+func (w *fleetWriter) writeStatus(ctx context.Context, f *fleetManager, status kube.Fields) {
+	obj := w.ref.New()
+	obj.Object["status"] = status
+	if toJSON(status) == w.lastStatus {
+		return
+	}
+	if _, err := f.api.api(w.ref).ApplyStatus(ctx, w.ref.Name, obj, asFleet); f.succeeded(ctx, err) {
+		w.lastStatus = toJSON(status)
+	}
+}
+
+// fleetConditions are by type. Each stays as it is until its own writer comes back to it.
+type fleetConditions map[string]kube.Fields
+
+func (c fleetConditions) set(kind string, holds bool, message string) {
+	c[kind] = kube.Fields{"type": kind, "status": map[bool]string{true: "True", false: "False"}[holds]}
+	kube.SetNonZero(c[kind], message, "message")
+}
+
+func (c fleetConditions) addTo(status kube.Fields) kube.Fields {
+	kube.SetList(status, kube.MapSlice(slices.Sorted(maps.Keys(c)), func(kind string) kube.Fields { return c[kind] }), "conditions")
+	return status
+}
+
+func fleetDigest(values ...any) string {
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(toJSON(values))))
+}
+
+func fleetTime(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// isDue is false for a time that has not been set.
+func isDue(t time.Time) bool { return !t.IsZero() && time.Now().After(t) }
