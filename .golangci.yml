@@ -59,9 +59,9 @@ linters:
           files: ["**/internal/kube/*.go", "!$test"]
           deny: &ours
             - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/, desc: imports point down the layers in CONTRIBUTING.md}
-        kinds:
+        kinds-and-specs:
           list-mode: lax
-          files: ["**/internal/kinds/*.go", "!$test"]
+          files: ["**/internal/kinds/*.go", "**/internal/specs/*.go", "!$test"]
           deny: *ours
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
@@ -120,6 +120,7 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+            - github.com/idp-bridge/terraform-provider-idp/internal/specs$
         argocd-parts:
           list-mode: lax
           files: ["**/internal/argocd/*/*.go", "!$test"]
@@ -280,7 +281,7 @@ linters:
             - "**/internal/**"
             - "!$test"
             - "!**/internal/{kube,clusters,argocd,sandbox}/**"
-            - "!**/internal/{kinds,redact,readiness,lifecycle,spaces,fleet,cascade,gitops,gitrepo,secretsync,bundle,preflight,provider}/*.go"
+            - "!**/internal/{kinds,specs,redact,readiness,lifecycle,spaces,fleet,cascade,gitops,gitrepo,secretsync,bundle,preflight,provider}/*.go"
             - "!**/internal/gitops/carrier/*.go"
             - "!**/internal/provider/{tfschema,otherstate,engine,tfspaces,tfargocd,tffleet,tfkube}/*.go"
             - "!**/internal/{inventory,provider/tfinventory}/*.go"

@@ -9,6 +9,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/specs"
 )
 
 // DefaultProject is that of an Application that names none.
@@ -37,7 +38,8 @@ type Destination struct {
 	Namespace string `json:"namespace,omitempty"`
 }
 
-func (d Destination) fitsArguments() bool { return (d.Server == "") != (d.Name == "") }
+// FitsArguments is false for a value that only extra can hold.
+func (d Destination) FitsArguments() bool { return (d.Server == "") != (d.Name == "") }
 
 // SyncPolicy is when and how an Application is synced.
 type SyncPolicy struct {
@@ -52,7 +54,8 @@ func (p SyncPolicy) IsZero() bool { return kube.EncodesEmpty(p) }
 // SyncOptions each have the form Name=value.
 type SyncOptions []string
 
-func (o SyncOptions) fitsArguments() bool {
+// FitsArguments is false for a value that only extra can hold.
+func (o SyncOptions) FitsArguments() bool {
 	return !slices.ContainsFunc(o, func(option string) bool { return !strings.Contains(option, "=") })
 }
 
@@ -74,7 +77,8 @@ type Retry struct {
 	Backoff Backoff `json:"backoff,omitzero"`
 }
 
-func (r Retry) fitsArguments() bool { return r.Limit >= -1 }
+// FitsArguments is false for a value that only extra can hold.
+func (r Retry) FitsArguments() bool { return r.Limit >= -1 }
 
 // Backoff is the pause between the attempts of a sync.
 type Backoff struct {
@@ -83,7 +87,8 @@ type Backoff struct {
 	MaxDuration string `json:"maxDuration,omitempty"`
 }
 
-func (b Backoff) fitsArguments() bool {
+// FitsArguments is false for a value that only extra can hold.
+func (b Backoff) FitsArguments() bool {
 	return (b.Factor == nil || *b.Factor >= 1) && isDuration(cmp.Or(b.Duration, "0s")) && isDuration(cmp.Or(b.MaxDuration, "0s"))
 }
 
@@ -104,14 +109,15 @@ type IgnoreDifference struct {
 	ManagedFieldsManagers []string `json:"managedFieldsManagers,omitempty"`
 }
 
-func (d IgnoreDifference) fitsArguments() bool { return d.Kind != "" }
+// FitsArguments is false for a value that only extra can hold.
+func (d IgnoreDifference) FitsArguments() bool { return d.Kind != "" }
 
 // Object returns the declared fields only, in the form that Argo CD would normalise them to.
 func (a Application) Object(namespace string) *kube.Object {
 	obj := kinds.Application.Named(namespace, a.Name).New()
 	kube.SetMetadata(obj, a.Labels, a.Annotations)
 	kube.SetList(obj.Object, a.Finalizers, "metadata", "finalizers")
-	obj.Object["spec"] = joined(a.specOfArguments(), a.Extra)
+	obj.Object["spec"] = specs.Joined(a.specOfArguments(), a.Extra)
 	return obj
 }
 
@@ -129,15 +135,15 @@ func (a Application) specOfArguments() kube.Fields {
 // names the block that holds the arguments, with a final dot.
 func (a Application) Check(block string) error {
 	for i, source := range a.Sources {
-		if err := checkExtra(kube.Encode(source), source.Extra, fmt.Sprintf("%ssource[%d].extra", block, i)); err != nil {
+		if err := specs.CheckExtra(kube.Encode(source), source.Extra, fmt.Sprintf("%ssource[%d].extra", block, i)); err != nil {
 			return err
 		}
 	}
 	own := a.specOfArguments()
-	if err := checkExtra(own, a.Extra, block+"extra"); err != nil {
+	if err := specs.CheckExtra(own, a.Extra, block+"extra"); err != nil {
 		return err
 	}
-	whole := joined(own, a.Extra)
+	whole := specs.Joined(own, a.Extra)
 	a.Sources = kube.MapSlice(a.Sources, func(source Source) Source {
 		source.Extra = nil
 		return source

@@ -5,16 +5,17 @@ import (
 	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/specs"
 )
 
 // SplitApplication is the inverse of Object. A field that earlier has in an Extra stays there.
 func SplitApplication(obj *kube.Object, earlier Application) Application {
 	spec := kube.Map(obj.Object, "spec")
-	leave := leaving(earlier.Extra)
+	leave := specs.Leaving(earlier.Extra)
 	if isSwitchedOff(spec) {
 		kube.Set(leave, true, "syncPolicy", "automated")
 	}
-	a, extra := split[Application](spec, leave)
+	a, extra := specs.Split[Application](spec, leave)
 	a.Name, a.Labels, a.Annotations, a.Finalizers = obj.GetName(), obj.GetLabels(), obj.GetAnnotations(), obj.GetFinalizers()
 	a.Extra = extra
 	a.Project = cmp.Or(a.Project, DefaultProject)
@@ -59,15 +60,15 @@ func DeclarableFinalizers(finalizers []string) []string {
 // SplitFolderApplication is SplitApplication for a block that describes one Git folder. The result has exactly one
 // source, whose other fields are in the Application's Extra.
 func SplitFolderApplication(obj *kube.Object) Application {
-	spec := joined(kube.Fields{}, kube.Map(obj.Object, "spec"))
+	spec := specs.Joined(kube.Fields{}, kube.Map(obj.Object, "spec"))
 	fields := withoutEmptyJsonnet(kube.Map(spec, "source"))
 	delete(spec, "source")
-	leave := leaving(nil, []string{"syncPolicy", "retry"}, []string{"ignoreDifferences"})
+	leave := specs.Leaving(nil, []string{"syncPolicy", "retry"}, []string{"ignoreDifferences"})
 	if isSwitchedOff(spec) {
 		kube.Set(leave, true, "syncPolicy", "automated")
 	}
-	a, extra := split[Application](spec, leave)
-	source, sourceExtra := split[Source](fields, leaving(nil, append(kube.Decode[Source](fields).excludedFields(),
+	a, extra := specs.Split[Application](spec, leave)
+	source, sourceExtra := specs.Split[Source](fields, specs.Leaving(nil, append(kube.Decode[Source](fields).excludedFields(),
 		[]string{"chart"}, []string{"ref"}, []string{"directory", "include"}, []string{"directory", "exclude"})...))
 	if len(sourceExtra) > 0 {
 		extra["source"] = sourceExtra

@@ -11,6 +11,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/specs"
 )
 
 // ApplicationSet is the declared part of an ApplicationSet. The tags are the fields of its spec.
@@ -37,7 +38,8 @@ type SetSyncPolicy struct {
 	ApplicationsSync  string `json:"applicationsSync,omitempty"`
 }
 
-func (p SetSyncPolicy) fitsArguments() bool {
+// FitsArguments is false for a value that only extra can hold.
+func (p SetSyncPolicy) FitsArguments() bool {
 	return p.ApplicationsSync == "" || slices.Contains(SetPolicies, p.ApplicationsSync)
 }
 
@@ -55,7 +57,7 @@ func (s ApplicationSet) Object(namespace string) *kube.Object {
 	obj := kinds.ApplicationSet.Named(namespace, s.Name).New()
 	kube.SetMetadata(obj, s.Labels, s.Annotations)
 	kube.SetList(obj.Object, s.Finalizers, "metadata", "finalizers")
-	obj.Object["spec"] = joined(s.specOfArguments(), s.Extra)
+	obj.Object["spec"] = specs.Joined(s.specOfArguments(), s.Extra)
 	return obj
 }
 
@@ -65,10 +67,10 @@ func (s ApplicationSet) specOfArguments() kube.Fields {
 		delete(kube.Map(template.Object, "metadata"), "name")
 	}
 	spec := kube.Encode(s)
-	spec["template"] = kube.Fields{"metadata": joined(kube.Fields{}, kube.Map(template.Object, "metadata")), "spec": template.Object["spec"]}
+	spec["template"] = kube.Fields{"metadata": specs.Joined(kube.Fields{}, kube.Map(template.Object, "metadata")), "spec": template.Object["spec"]}
 	kube.SetList(spec, kube.MapSlice(s.ClusterGenerators, Generator.fields), "generators")
 	if s.Generators != nil {
-		joined(spec, kube.Fields{"generators": s.Generators})
+		specs.Joined(spec, kube.Fields{"generators": s.Generators})
 	}
 	if len(s.Rollout) > 0 {
 		spec["strategy"] = rollingSync(s.Rollout)
@@ -81,7 +83,7 @@ func (s ApplicationSet) Check() error {
 	if kube.Value(s.Extra, "template", "spec") != nil {
 		return errors.New("extra sets template.spec: give those fields in the extra of the template block")
 	}
-	return cmp.Or(s.Template.Check("template."), checkExtra(s.specOfArguments(), s.Extra, "extra"))
+	return cmp.Or(s.Template.Check("template."), specs.CheckExtra(s.specOfArguments(), s.Extra, "extra"))
 }
 
 func (g Generator) fields() kube.Fields {
@@ -96,12 +98,12 @@ func (g Generator) fields() kube.Fields {
 // SplitApplicationSet is the inverse of Object. A field that earlier has in an Extra or in Generators stays there.
 func SplitApplicationSet(obj *kube.Object, earlier ApplicationSet) ApplicationSet {
 	spec := kube.Map(obj.Object, "spec")
-	s, extra := split[ApplicationSet](spec, earlier.Extra)
+	s, extra := specs.Split[ApplicationSet](spec, earlier.Extra)
 	s.Name, s.Labels, s.Annotations, s.Finalizers = obj.GetName(), obj.GetLabels(), obj.GetAnnotations(), obj.GetFinalizers()
 	s.Extra = extra
 
-	template := joined(kube.Fields{}, kube.Map(spec, "template"))
-	metadata, otherMetadata := split[templateMetadata](kube.Map(template, "metadata"), kube.Map(earlier.Extra, "template", "metadata"))
+	template := specs.Joined(kube.Fields{}, kube.Map(spec, "template"))
+	metadata, otherMetadata := specs.Split[templateMetadata](kube.Map(template, "metadata"), kube.Map(earlier.Extra, "template", "metadata"))
 	s.Template = SplitApplication(&kube.Object{Object: kube.Fields{"metadata": kube.Encode(metadata), "spec": template["spec"]}}, earlier.Template)
 	delete(template, "spec")
 	if template["metadata"] = otherMetadata; len(otherMetadata) == 0 {
@@ -121,7 +123,7 @@ func SplitApplicationSet(obj *kube.Object, earlier ApplicationSet) ApplicationSe
 
 	if steps := rolloutSteps(kube.Map(spec, "strategy")); steps != nil && kube.Value(earlier.Extra, "strategy", "rollingSync") == nil {
 		s.Rollout = steps
-		s.Extra["strategy"] = without(without(kube.Map(spec, "strategy"), "type"), "rollingSync")
+		s.Extra["strategy"] = specs.Without(specs.Without(kube.Map(spec, "strategy"), "type"), "rollingSync")
 		if len(kube.Map(s.Extra, "strategy")) == 0 {
 			delete(s.Extra, "strategy")
 		}
@@ -143,7 +145,7 @@ var filler = kube.Fields{
 }
 
 func withoutFiller(generator kube.Fields) kube.Fields {
-	generator = joined(kube.Fields{}, generator)
+	generator = specs.Joined(kube.Fields{}, generator)
 	for kind := range generator {
 		settings := kube.Map(generator, kind)
 		maps.DeleteFunc(settings, func(key string, value any) bool { return value == nil || reflect.DeepEqual(value, filler[key]) })

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/specs"
 )
 
 // Conform is the lifecycle.Managed hook for an Application or an ApplicationSet. Where live says the same as
@@ -40,7 +41,7 @@ func dropZero(spec, live kube.Fields, path ...string) {
 // conformParameters puts the parameters in live's order, with new ones last.
 func conformParameters(helm kube.Fields, live []kube.Fields) {
 	parameters := kube.Maps(helm, "parameters")
-	if !kube.Decode[Helm](helm).Parameters.fitsArguments() {
+	if !kube.Decode[Helm](helm).Parameters.FitsArguments() {
 		return // Of two with one name the last counts, so their order matters.
 	}
 	position := func(parameter kube.Fields) int {
@@ -79,7 +80,7 @@ func restoreEmpty(declared, live kube.Fields) {
 		switch {
 		case key == "valuesObject":
 		case isMap && live[key] == nil && meansNothing(key, nested):
-			live[key] = joined(kube.Fields{}, nested)
+			live[key] = specs.Joined(kube.Fields{}, nested)
 		case isMap:
 			restoreEmpty(nested, kube.Map(live, key))
 		case len(items) == len(liveItems):

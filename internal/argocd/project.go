@@ -6,6 +6,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/specs"
 )
 
 // Project is the declared part of an AppProject. The tags are the fields of its spec.
@@ -30,7 +31,8 @@ type Project struct {
 // ProjectDestination holds globs for where a project's Applications may deploy. It may have both a Server and a Name.
 type ProjectDestination Destination
 
-func (d ProjectDestination) fitsArguments() bool { return d.Server != "" || d.Name != "" }
+// FitsArguments is false for a value that only extra can hold.
+func (d ProjectDestination) FitsArguments() bool { return d.Server != "" || d.Name != "" }
 
 // GroupKind holds globs for kinds. The CRD requires the group, which is empty for the core one.
 type GroupKind struct {
@@ -38,7 +40,8 @@ type GroupKind struct {
 	Kind  string `json:"kind"`
 }
 
-func (g GroupKind) fitsArguments() bool { return g.Kind != "" }
+// FitsArguments is false for a value that only extra can hold.
+func (g GroupKind) FitsArguments() bool { return g.Kind != "" }
 
 // Role is a set of rights within a project. Argo CD lists the role's tokens beside them, and those are never declared:
 // a list from an earlier day would revoke each newer token and revive the revoked ones.
@@ -66,14 +69,14 @@ func (p Project) Object(namespace string) *kube.Object {
 	obj := kinds.AppProject.Named(namespace, p.Name).New()
 	kube.SetMetadata(obj, p.Labels, p.Annotations)
 	kube.SetList(obj.Object, p.Finalizers, "metadata", "finalizers")
-	obj.Object["spec"] = joined(kube.Encode(p), p.Extra)
+	obj.Object["spec"] = specs.Joined(kube.Encode(p), p.Extra)
 	return obj
 }
 
 // SplitProject is the inverse of Object. A field that earlier has in its Extra stays there.
 func SplitProject(obj *kube.Object, earlier Project) Project {
 	spec := specWithoutTokens(obj)
-	leave := leaving(earlier.Extra)
+	leave := specs.Leaving(earlier.Extra)
 	if checkRoles(obj.GetName(), kube.Decode[Project](spec).Roles) != nil {
 		leave["roles"] = true
 	}
@@ -81,13 +84,13 @@ func SplitProject(obj *kube.Object, earlier Project) Project {
 	if list, present := spec["namespaceResourceWhitelist"].([]any); present && len(list) == 0 {
 		leave["namespaceResourceWhitelist"] = true
 	}
-	p, extra := split[Project](spec, leave)
+	p, extra := specs.Split[Project](spec, leave)
 	p.Name, p.Labels, p.Annotations, p.Finalizers, p.Extra = obj.GetName(), obj.GetLabels(), obj.GetAnnotations(), obj.GetFinalizers(), extra
 	return p
 }
 
 func specWithoutTokens(project *kube.Object) kube.Fields {
-	spec := joined(kube.Fields{}, kube.Map(project.Object, "spec"))
+	spec := specs.Joined(kube.Fields{}, kube.Map(project.Object, "spec"))
 	for _, role := range kube.Maps(spec, "roles") {
 		delete(role, "jwtTokens")
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/specs"
 )
 
 // Only Argo CD's own API checks a project. Kubernetes stores a wrong one, which then fences nothing or blocks every sync.
@@ -22,7 +23,7 @@ func (p Project) CheckExtra() error {
 	if slices.ContainsFunc(kube.Maps(p.Extra, "roles"), func(role kube.Fields) bool { return role["jwtTokens"] != nil }) {
 		return errors.New("extra lists a role's jwtTokens, which would revoke every token that is made later: leave that list to Argo CD")
 	}
-	return checkExtra(kube.Encode(p), p.Extra, "extra")
+	return specs.CheckExtra(kube.Encode(p), p.Extra, "extra")
 }
 
 // CheckRoles fails for a role that Argo CD's API would refuse. It needs the project's name and all of each role.
@@ -129,7 +130,8 @@ func CheckTimeZone(zone string) error {
 	return nil
 }
 
-func (w SyncWindow) fitsArguments() bool {
+// FitsArguments is false for a value that only extra can hold.
+func (w SyncWindow) FitsArguments() bool {
 	return slices.Contains(WindowKinds, w.Kind) && isDuration(w.Duration) && cmp.Or(CheckSchedule(w.Schedule), CheckTimeZone(w.TimeZone)) == nil &&
 		len(w.Applications)+len(w.Namespaces)+len(w.Clusters) > 0
 }

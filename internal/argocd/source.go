@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/specs"
 )
 
 // Source is where an Application's manifests come from.
@@ -21,12 +22,12 @@ type Source struct {
 	Extra kube.Fields `json:"-"`
 }
 
-func (s Source) fields() kube.Fields { return joined(kube.Encode(s), s.Extra) }
+func (s Source) fields() kube.Fields { return specs.Joined(kube.Encode(s), s.Extra) }
 
 // splitSource is the inverse of fields. It fails for a source that lacks what the block requires.
 func splitSource(fields kube.Fields, earlier Source) (source Source, ok bool) {
 	all := kube.Decode[Source](fields)
-	source, extra := split[Source](withoutEmptyJsonnet(fields), leaving(earlier.Extra, all.excludedFields()...))
+	source, extra := specs.Split[Source](withoutEmptyJsonnet(fields), specs.Leaving(earlier.Extra, all.excludedFields()...))
 	source.Extra = extra
 	located := source.Path != "" || source.Chart != "" || source.Ref != "" || len(extra) > 0
 	return source, located && source.RepoURL != "" && strings.TrimSpace(source.RepoURL) == source.RepoURL
@@ -54,7 +55,7 @@ func (s Source) excludedFields() (paths [][]string) {
 // withoutEmptyJsonnet drops what Argo CD adds to each directory that it writes.
 func withoutEmptyJsonnet(source kube.Fields) kube.Fields {
 	if jsonnet := kube.Map(source, "directory", "jsonnet"); jsonnet != nil && len(jsonnet) == 0 {
-		return without(source, "directory", "jsonnet")
+		return specs.Without(source, "directory", "jsonnet")
 	}
 	return source
 }
@@ -118,7 +119,8 @@ func (p HelmParameters) Map(forceString bool) map[string]string {
 	return values
 }
 
-func (p HelmParameters) fitsArguments() bool {
+// FitsArguments is false for a value that only extra can hold.
+func (p HelmParameters) FitsArguments() bool {
 	names := kube.MapSlice(p, func(parameter helmParameter) string { return parameter.Name })
 	slices.Sort(names)
 	return len(slices.Compact(names)) == len(p) && !slices.Contains(names, "")

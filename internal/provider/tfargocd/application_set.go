@@ -54,7 +54,7 @@ func ApplicationSetResource() *engine.Definition[applicationSetModel] {
 				"in place of `cluster_generator` blocks.", checkGenerators),
 			"template_patch": tfschema.OptionalString("A Go template whose result is laid over each Application, for fields that are " +
 				"not strings or are not always there."),
-			"extra":       extraAttribute("the set's `spec`", "ignoreApplicationDifferences"),
+			"extra":       tfschema.ExtraAttribute("the set's `spec`", "ignoreApplicationDifferences"),
 			"labels":      tfschema.LabelsAttribute("Labels of the ApplicationSet."),
 			"annotations": tfschema.AnnotationsAttribute("Annotations of the ApplicationSet."),
 			"go_template": tfschema.DefaultedBool(

@@ -59,7 +59,7 @@ func (m *applicationSetModel) set() argocd.ApplicationSet {
 		Rollout: kube.MapSlice(cmp.Or(m.RollingSync, &rollingSyncModel{}).Steps, func(step stepModel) argocd.RolloutStep {
 			return argocd.RolloutStep{Selector: step.Selector.ValueString(), MaxUpdate: step.MaxUpdate.ValueString()}
 		}),
-		TemplatePatch: m.TemplatePatch.ValueString(), Finalizers: m.Finalizers, Extra: extraOf(m.Extra),
+		TemplatePatch: m.TemplatePatch.ValueString(), Finalizers: m.Finalizers, Extra: tfschema.ExtraOf(m.Extra),
 		Template: cmp.Or(m.Template, &applicationSpecModel{}).application(),
 		SetSyncPolicy: argocd.SetSyncPolicy{
 			PreserveResources: m.PreserveResources.ValueBool(),
@@ -80,7 +80,7 @@ func (m *applicationSetModel) FromObject(obj *kube.Object, importing bool) error
 	m.Finalizers = set.Finalizers
 	m.Generators = tfschema.ToYAML(set.Generators)
 	m.TemplatePatch = tfschema.StringOrNull(set.TemplatePatch)
-	m.Extra = extraText(set.Extra)
+	m.Extra = tfschema.ExtraText(set.Extra)
 	m.RollingSync = nil
 	if set.Rollout != nil {
 		m.RollingSync = &rollingSyncModel{kube.MapSlice(set.Rollout, func(step argocd.RolloutStep) stepModel {

@@ -35,7 +35,7 @@ func sourceBlock() schema.Block {
 		"recurse":  tfschema.DefaultedBool("Read plain manifests from subfolders too.", false),
 		"include":  tfschema.OptionalString("A glob of plain manifests to read. Defaults to all."),
 		"exclude":  tfschema.OptionalString("A glob of plain manifests to leave out. Defaults to none."),
-		"extra":    extraAttribute("the source", "plugin"),
+		"extra":    tfschema.ExtraAttribute("the source", "plugin"),
 	}, rendererBlocks(), tfschema.BlockSatisfies(validateSource))
 }
 
@@ -67,7 +67,7 @@ func (m sourceModel) source() argocd.Source {
 		Directory: argocd.Directory{Recurse: m.Recurse.ValueBool(), Include: m.Include.ValueString(), Exclude: m.Exclude.ValueString()},
 		Helm:      tfschema.MapPointer(m.Helm, helmModel.helm),
 		Kustomize: tfschema.MapPointer(m.Kustomize, kustomizeModel.kustomize),
-		Extra:     extraOf(m.Extra),
+		Extra:     tfschema.ExtraOf(m.Extra),
 	}
 }
 
@@ -83,6 +83,6 @@ func sourceFrom(s argocd.Source) sourceModel {
 		Exclude:   tfschema.StringOrNull(s.Exclude),
 		Helm:      tfschema.MapPointer(s.Helm, helmFrom),
 		Kustomize: tfschema.MapPointer(s.Kustomize, kustomizeFrom),
-		Extra:     extraText(s.Extra),
+		Extra:     tfschema.ExtraText(s.Extra),
 	}
 }

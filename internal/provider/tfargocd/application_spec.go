@@ -68,7 +68,7 @@ func applicationSpecAttributes(finalizers string) tfschema.Attributes {
 		"project":      tfschema.DefaultedString("The AppProject.", argocd.DefaultProject),
 		"sync_options": syncOptionsAttribute(),
 		"finalizers":   tfschema.StringList("Such as `resources-finalizer.argocd.argoproj.io`. " + finalizers),
-		"extra":        extraAttribute("the Application's `spec`", "revisionHistoryLimit"),
+		"extra":        tfschema.ExtraAttribute("the Application's `spec`", "revisionHistoryLimit"),
 		"source_list": tfschema.StickyBool("Write a single source as `spec.sources`, a list of one, and not as `spec.source`. " +
 			"Defaults to the form that the object has."),
 	}
@@ -157,7 +157,7 @@ func (m applicationSpecModel) application() argocd.Application {
 	a := argocd.Application{
 		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations, Project: m.Project.ValueString(),
 		Sources: kube.MapSlice(m.Sources, sourceModel.source), SourceList: m.SourceList.ValueBool(),
-		Finalizers: m.Finalizers, Extra: extraOf(m.Extra),
+		Finalizers: m.Finalizers, Extra: tfschema.ExtraOf(m.Extra),
 		SyncPolicy: argocd.SyncPolicy{
 			Automated:   tfschema.MapPointer(m.Automated, automatedModel.automated),
 			SyncOptions: m.SyncOptions,
@@ -187,7 +187,7 @@ func applicationSpecFrom(a argocd.Application) applicationSpecModel {
 	m := applicationSpecModel{
 		Name: tfschema.StringOrNull(a.Name), Labels: a.Labels, Annotations: a.Annotations, Project: tfschema.StringOrNull(a.Project),
 		Sources: kube.MapSlice(a.Sources, sourceFrom), SourceList: tfschema.TrueOrNull(a.SourceList),
-		Finalizers: a.Finalizers, Extra: extraText(a.Extra),
+		Finalizers: a.Finalizers, Extra: tfschema.ExtraText(a.Extra),
 		Automated: tfschema.MapPointer(a.Automated, automatedFrom), SyncOptions: a.SyncOptions,
 		Retry: tfschema.MapPointer(a.Retry, func(r argocd.Retry) retryModel {
 			return retryModel{
@@ -220,7 +220,7 @@ func requireSourceAndDestination(a tfschema.Arguments) error {
 	if !a.Absent("extra") && !a.Given("extra") {
 		return nil
 	}
-	extra := extraOf(types.StringValue(a.StringValue("extra")))
+	extra := tfschema.ExtraOf(types.StringValue(a.StringValue("extra")))
 	switch {
 	case a.Absent("source") && extra["source"] == nil && extra["sources"] == nil && extra["sourceHydrator"] == nil:
 		return errors.New("add a source block, which says where the manifests come from")

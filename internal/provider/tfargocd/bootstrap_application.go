@@ -43,7 +43,7 @@ func bootstrapApplicationBlock() schema.Block {
 			"project":      tfschema.DefaultedString("Its AppProject.", "default", tfschema.IsObjectName),
 			"namespace":    tfschema.OptionalString("Namespace for manifests that name none. Defaults to none.", tfschema.IsDNSLabel),
 			"sync_options": syncOptionsAttribute(),
-			"extra":        extraAttribute("the Application's `spec`", "ignoreDifferences"),
+			"extra":        tfschema.ExtraAttribute("the Application's `spec`", "ignoreDifferences"),
 		}), tfschema.AtMostOneOf("helm", "kustomize", "recurse"))
 	block.Blocks = rendererBlocks()
 	return block
@@ -59,7 +59,7 @@ func (m bootstrapApplicationModel) application() argocd.Application {
 		}},
 		Destination: argocd.Destination{Namespace: m.Namespace.ValueString()},
 		SyncPolicy:  argocd.SyncPolicy{Automated: new(m.automated()), SyncOptions: m.SyncOptions},
-		Extra:       extraOf(m.Extra),
+		Extra:       tfschema.ExtraOf(m.Extra),
 	}
 }
 
@@ -89,7 +89,7 @@ func bootstrapApplicationFrom(obj *kube.Object) *bootstrapApplicationModel {
 		SyncOptions: app.SyncOptions,
 		Helm:        tfschema.MapPointer(source.Helm, helmFrom),
 		Kustomize:   tfschema.MapPointer(source.Kustomize, kustomizeFrom),
-		Extra:       extraText(app.Extra),
+		Extra:       tfschema.ExtraText(app.Extra),
 	}
 	if app.Automated != nil {
 		m.automatedModel = automatedFrom(*app.Automated)

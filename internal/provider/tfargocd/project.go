@@ -32,7 +32,7 @@ func ProjectResource() *engine.Definition[projectModel] {
 			"source_repos": tfschema.StringList("The repositories that its Applications may use, as globs. `!` in front excludes. Defaults to none."),
 			"source_namespaces": tfschema.StringList(
 				"The namespaces of the hub, besides Argo CD's own, whose Applications may use the project, as globs. Defaults to none."),
-			"extra": extraAttribute("the project's `spec`", "orphanedResources"),
+			"extra": tfschema.ExtraAttribute("the project's `spec`", "orphanedResources"),
 			"wait_for": tfschema.DefaultedEnum("A project has no status, so there is nothing to wait for.",
 				engine.WaitReady, engine.WaitReady, engine.WaitNone),
 		},

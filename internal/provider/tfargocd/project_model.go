@@ -60,7 +60,7 @@ func (m *projectModel) ToObject(op *engine.Operation) *kube.Object {
 
 func (m *projectModel) project() argocd.Project {
 	return argocd.Project{
-		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations, Finalizers: m.Finalizers, Extra: extraOf(m.Extra),
+		Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations, Finalizers: m.Finalizers, Extra: tfschema.ExtraOf(m.Extra),
 		Description: m.Description.ValueString(), SourceRepos: m.SourceRepos, SourceNamespaces: m.SourceNamespaces,
 		Destinations: kube.MapSlice(m.Destinations, func(d destinationModel) argocd.ProjectDestination {
 			return argocd.ProjectDestination(d.destination())
@@ -85,7 +85,7 @@ func (m *projectModel) FromObject(obj *kube.Object, importing bool) error {
 	p := argocd.SplitProject(obj, m.project())
 	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
 	m.Finalizers = p.Finalizers
-	m.Extra = extraText(p.Extra)
+	m.Extra = tfschema.ExtraText(p.Extra)
 	m.Description = tfschema.StringOrNull(p.Description)
 	m.SourceRepos = p.SourceRepos
 	m.SourceNamespaces = p.SourceNamespaces

@@ -1,4 +1,6 @@
-package argocd
+// Package specs divides a spec between a struct, which holds the fields that have arguments, and an Extra for the rest.
+// It also joins the two again, so that no field is lost, not even one that a later release of a controller adds.
+package specs
 
 import (
 	"fmt"
@@ -13,15 +15,12 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// Our structs hold the common fields of a spec, and each has an Extra for the rest. This file divides a spec
-// between the two and joins it again, so that no field is lost, not even one that a later Argo CD adds.
+// limited is a struct or a list whose arguments accept less than the CRD does. Any other value of it is extra.
+type limited interface{ FitsArguments() bool }
 
-// limited is a struct or a list whose arguments accept less than Argo CD's schema does. Any other value of it is extra.
-type limited interface{ fitsArguments() bool }
-
-// split returns the fields that T holds exactly, and the rest. The leaves of leave go to the rest in any case.
-// An empty string, false or empty list that T has a field for is in neither, as Argo CD cannot tell it from none.
-func split[T any](fields, leave kube.Fields) (T, kube.Fields) {
+// Split returns the fields that T holds exactly, and the rest. The leaves of leave go to the rest in any case.
+// An empty string, false or empty list that T has a field for is in neither, as a controller cannot tell it from none.
+func Split[T any](fields, leave kube.Fields) (T, kube.Fields) {
 	held, rest := splitFields(fields, leave, reflect.TypeFor[T]())
 	return kube.Decode[T](held), rest
 }
@@ -63,7 +62,7 @@ func splitFields(fields, leave kube.Fields, t reflect.Type) (held, rest kube.Fie
 	return held, rest
 }
 
-// isBlank is false for a zero number and for free-form values, where Argo CD tells empty from absent.
+// isBlank is false for a zero number and for free-form values, where a controller tells empty from absent.
 func isBlank(value any, t reflect.Type) bool {
 	object, isMap := value.(kube.Fields)
 	if isMap {
@@ -98,15 +97,15 @@ func fits(value any, t reflect.Type) bool {
 		return false
 	}
 	decoded, _ := reflect.TypeAssert[limited](holder.Elem().Field(0))
-	return decoded.fitsArguments()
+	return decoded.FitsArguments()
 }
 
-// joined adds a copy of extra to fields, and returns fields. Unlike a merge patch it keeps a null, which Helm reads.
-func joined(fields, extra kube.Fields) kube.Fields {
+// Joined adds a copy of extra to fields, and returns fields. Unlike a merge patch it keeps a null, which Helm reads.
+func Joined(fields, extra kube.Fields) kube.Fields {
 	for key, value := range extra {
 		nested, isMap := value.(kube.Fields)
 		if own := kube.Map(fields, key); isMap && own != nil {
-			joined(own, nested)
+			Joined(own, nested)
 		} else {
 			fields[key] = runtime.DeepCopyJSONValue(value)
 		}
@@ -114,8 +113,8 @@ func joined(fields, extra kube.Fields) kube.Fields {
 	return fields
 }
 
-// checkExtra fails if extra sets a field that the arguments set too. argument is what the user calls extra.
-func checkExtra(fields, extra kube.Fields, argument string) error {
+// CheckExtra fails if extra sets a field that the arguments set too. argument is what the user calls extra.
+func CheckExtra(fields, extra kube.Fields, argument string) error {
 	if path := sharedField(fields, extra); path != "" {
 		return fmt.Errorf("%s sets %s, which an argument sets too: give it in one way only", argument, path)
 	}
@@ -140,18 +139,18 @@ func sharedField(fields, extra kube.Fields) string {
 	return ""
 }
 
-// leaving returns the leave argument of split: the fields of earlier, which stay where the user has put them, and paths.
-func leaving(earlier kube.Fields, paths ...[]string) kube.Fields {
-	leave := joined(kube.Fields{}, earlier)
+// Leaving returns the leave argument of Split: the fields of earlier, which stay where the user has put them, and paths.
+func Leaving(earlier kube.Fields, paths ...[]string) kube.Fields {
+	leave := Joined(kube.Fields{}, earlier)
 	for _, path := range paths {
 		kube.Set(leave, true, path...)
 	}
 	return leave
 }
 
-// without returns a copy of fields that lacks the one at path.
-func without(fields kube.Fields, path ...string) kube.Fields {
-	copied := joined(kube.Fields{}, fields)
+// Without returns a copy of fields that lacks the one at path.
+func Without(fields kube.Fields, path ...string) kube.Fields {
+	copied := Joined(kube.Fields{}, fields)
 	unstructured.RemoveNestedField(copied, path...)
 	return copied
 }
