@@ -1,11 +1,16 @@
 package fleet
 
 import (
-	"strings"
+	"encoding/base64"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/specs"
 )
 
 // GitRepo is the declared part of a GitRepo. The tags are the fields of its spec.
@@ -14,6 +19,9 @@ type GitRepo struct {
 	Labels, Annotations map[string]string `json:"-"`
 	Targets             []Target          `json:"-"`
 	PollingInterval     time.Duration     `json:"-"`
+	// CA is PEM.
+	CA    string      `json:"-"`
+	Extra kube.Fields `json:"-"`
 
 	URL                 string       `json:"repo"`
 	Branch              string       `json:"branch,omitempty"`
@@ -22,6 +30,8 @@ type GitRepo struct {
 	TargetNamespace     string       `json:"targetNamespace,omitempty"`
 	ServiceAccount      string       `json:"serviceAccount,omitempty"`
 	ClientSecret        string       `json:"clientSecretName,omitempty"`
+	HelmSecret          string       `json:"helmSecretName,omitempty"`
+	HelmRepoURLRegex    string       `json:"helmRepoURLRegex,omitempty"`
 	Paused              bool         `json:"paused"`
 	KeepResources       bool         `json:"keepResources"`
 	CorrectDrift        CorrectDrift `json:"correctDrift,omitzero"`
@@ -37,6 +47,9 @@ type CorrectDrift struct {
 // IsZero keeps the block out of the manifest unless it is enabled.
 func (c CorrectDrift) IsZero() bool { return !c.Enabled }
 
+// FitsArguments is false for a value that only extra can hold.
+func (c CorrectDrift) FitsArguments() bool { return c.Enabled || !c.Force }
+
 // Target selects clusters.
 type Target struct {
 	Name         string `json:"name,omitempty"`
@@ -50,14 +63,22 @@ type Target struct {
 func (r GitRepo) Object() *kube.Object {
 	obj := kinds.GitRepo.Named(r.Namespace, r.Name).New()
 	kube.SetMetadata(obj, r.Labels, r.Annotations)
+	obj.Object["spec"] = specs.Joined(r.specOfArguments(), r.Extra)
+	return obj
+}
+
+// CheckExtra fails if Extra sets a field that an argument sets too.
+func (r GitRepo) CheckExtra() error { return specs.CheckExtra(r.specOfArguments(), r.Extra, "extra") }
+
+func (r GitRepo) specOfArguments() kube.Fields {
 	spec := kube.Encode(r)
+	kube.SetNonZero(spec, base64.StdEncoding.EncodeToString([]byte(r.CA)), "caBundle")
 	if r.PollingInterval != 0 {
 		// Fleet rewrites any other spelling to this one, which would show as drift.
 		spec["pollingInterval"] = r.PollingInterval.String()
 	}
 	kube.SetList(spec, kube.MapSlice(r.Targets, Target.fields), "targets")
-	obj.Object["spec"] = spec
-	return obj
+	return spec
 }
 
 func (t Target) fields() kube.Fields {
@@ -71,18 +92,46 @@ func (t Target) fields() kube.Fields {
 	return fields
 }
 
-// ReadGitRepo is the inverse of Object.
-func ReadGitRepo(obj *kube.Object) GitRepo {
+// SplitGitRepo is the inverse of Object. What no argument can hold exactly goes to Extra, and the fields of earlierExtra stay there.
+func SplitGitRepo(obj *kube.Object, earlierExtra kube.Fields) GitRepo {
 	spec := kube.Map(obj.Object, "spec")
-	r := kube.Decode[GitRepo](spec)
-	r.Namespace = obj.GetNamespace()
-	r.Name = obj.GetName()
-	r.Labels = obj.GetLabels()
-	r.Annotations = obj.GetAnnotations()
-	r.Targets = kube.MapSlice(kube.Maps(spec, "targets"), readTarget)
-	// An interval that does not parse reads as absent, and so as drift.
-	r.PollingInterval, _ = time.ParseDuration(kube.String(spec, "pollingInterval"))
+	leave := specs.Leaving(earlierExtra)
+	_, badRegex := regexp.Compile(kube.String(spec, "helmRepoURLRegex"))
+	for field, unfit := range map[string]bool{
+		"branch":              kube.String(spec, "branch") != "" && kube.String(spec, "revision") != "" && leave["revision"] == nil,
+		"forceSyncGeneration": kube.Int(spec, "forceSyncGeneration") < 0,
+		"helmRepoURLRegex":    badRegex != nil,
+	} {
+		if unfit {
+			leave[field] = true
+		}
+	}
+	r, extra := specs.Split[GitRepo](spec, leave)
+	r.Namespace, r.Name, r.Labels, r.Annotations, r.Extra = obj.GetNamespace(), obj.GetName(), obj.GetLabels(), obj.GetAnnotations(), extra
+	take := func(field string, fits bool) bool {
+		if fits = fits && leave[field] == nil; fits {
+			delete(extra, field)
+		}
+		return fits
+	}
+	if interval, _ := time.ParseDuration(kube.String(spec, "pollingInterval")); take("pollingInterval", interval > 0) {
+		r.PollingInterval = interval
+	}
+	if ca, _ := kube.CleanPEM("", kube.String(spec, "caBundle")); take("caBundle", base64.StdEncoding.EncodeToString(ca) == kube.String(spec, "caBundle")) {
+		r.CA = string(ca)
+	}
+	if targets := kube.Maps(spec, "targets"); take("targets", !slices.ContainsFunc(targets, isUnfitTarget)) {
+		r.Targets = kube.MapSlice(targets, readTarget)
+	}
 	return r
+}
+
+// isUnfitTarget is true for a target that has no criterion, or that would not be written as it is.
+func isUnfitTarget(fields kube.Fields) bool {
+	fields = maps.Clone(fields)
+	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == nil || value == "" })
+	t := readTarget(fields)
+	return t == Target{Name: t.Name} || !reflect.DeepEqual(t.fields(), fields)
 }
 
 func readTarget(fields kube.Fields) Target {
@@ -99,34 +148,4 @@ func readSelector(target kube.Fields, key string) *string {
 		return nil
 	}
 	return new(selector.String())
-}
-
-// GitCredentials are a user name with a password, or else an SSH key.
-type GitCredentials struct{ Username, Password, SSHPrivateKey, KnownHosts string }
-
-// Secret returns the credentials as a Secret. A Secret's type is immutable, so each type has its own name.
-func (c GitCredentials) Secret(namespace, repo string) *kube.Object {
-	if c.Username != "" {
-		secret := kube.Secret.Named(namespace, repo+basicAuthSuffix).New()
-		secret.Object["type"] = "kubernetes.io/basic-auth"
-		kube.SetSecretValue(secret, "username", c.Username)
-		kube.SetSecretValue(secret, "password", strings.TrimRight(c.Password, "\r\n"))
-		return secret
-	}
-	secret := kube.Secret.Named(namespace, repo+sshAuthSuffix).New()
-	secret.Object["type"] = "kubernetes.io/ssh-auth"
-	kube.SetSecretValue(secret, "ssh-privatekey", kube.CleanText(c.SSHPrivateKey)+"\n")
-	kube.SetSecretValue(secret, "known_hosts", kube.CleanText(c.KnownHosts))
-	return secret
-}
-
-// What follows a GitRepo's name in the name of the Secret that we write for it.
-const (
-	basicAuthSuffix = "-basic-auth"
-	sshAuthSuffix   = "-ssh-auth"
-)
-
-// IsOwnSecret reports whether secret is a name that GitCredentials.Secret gives for a GitRepo.
-func IsOwnSecret(repo, secret string) bool {
-	return secret == repo+basicAuthSuffix || secret == repo+sshAuthSuffix
 }

@@ -17,8 +17,11 @@ import (
 // Guards returns those of Fleet's kinds.
 func Guards() lifecycle.Guards {
 	return lifecycle.Guards{
-		kinds.FleetCluster.GroupKind(): {Await: awaitCluster},
-		kinds.GitRepo.GroupKind():      {Await: awaitGitRepo, Harm: gitRepoHarm, Preview: previewGitRepoDeletion, Check: refuseUnplannedUninstall},
+		kinds.FleetCluster.GroupKind(): {Await: awaitCluster, Delete: deleteCluster},
+		kinds.GitRepo.GroupKind(): {
+			Adjust: keepSecretHashes, IgnoreDrift: ignoreSecretHashes, PreviewUpdate: previewGitRepoUpdate, Await: awaitGitRepo,
+			Harm: gitRepoHarm, Preview: previewGitRepoDeletion, Check: refuseUnplannedUninstall,
+		},
 	}
 }
 
@@ -36,7 +39,9 @@ func gitRepoHarm(repo *kube.Object) string {
 // because the agents go by the value that was last deployed.
 func previewGitRepoDeletion(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) {
 	if keepsResources(d.Live) {
-		warnIfNotRolledOut(ctx, m, d)
+		if doubt := doubtOfKeeping(ctx, m, d.Cluster, d.Live); doubt != "" {
+			m.Warn(fmt.Sprintf("Deleting %s may delete its workloads", d.Ref()), doubt)
+		}
 		return
 	}
 	if !askedToUninstall(d) {
@@ -58,19 +63,21 @@ func askedToUninstall(d lifecycle.Deletion) bool {
 	return isSet(d.Declared) && !keepsResources(d.Declared) && (ours || !isSet(d.Live))
 }
 
-func warnIfNotRolledOut(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) {
-	bundles, err := m.Clusters.Snapshot().List(ctx, d.Cluster, kube.Query{
-		Type:      kube.Type{APIVersion: d.Live.GetAPIVersion(), Kind: "Bundle"},
-		Namespace: d.Live.GetNamespace(),
-		Labels:    labels.Set{"fleet.cattle.io/repo-name": d.Live.GetName()}.String(),
+// doubtOfKeeping is empty if each Bundle of a GitRepo that is to keep its workloads has that setting.
+func doubtOfKeeping(ctx context.Context, m lifecycle.Manager, manager string, repo *kube.Object) string {
+	bundles, err := m.Clusters.Snapshot().List(ctx, manager, kube.Query{
+		Type:      kinds.FleetBundle,
+		Namespace: repo.GetNamespace(),
+		Labels:    labels.Set{"fleet.cattle.io/repo-name": repo.GetName()}.String(),
 	})
-	summary := fmt.Sprintf("Deleting %s may delete its workloads", d.Ref())
 	if err != nil {
-		m.Warn(summary, fmt.Sprintf("It is to keep them, and whether its Bundles have that setting yet cannot be checked: %v.", err))
-	} else if behind := slices.DeleteFunc(slices.Clone(bundles), keepsResources); len(behind) > 0 {
-		m.Warn(summary, fmt.Sprintf("It is to keep them, but some of its Bundles (%s) do not have spec.keepResources yet. "+
-			"Let it become ready first.", lifecycle.CountAndExamples(behind, (*kube.Object).GetName)))
+		return fmt.Sprintf("It is to keep them, and whether its Bundles have that setting yet cannot be checked: %v.", err)
 	}
+	if behind := slices.DeleteFunc(slices.Clone(bundles), keepsResources); len(behind) > 0 {
+		return fmt.Sprintf("It is to keep them, but some of its Bundles (%s) do not have spec.keepResources yet. "+
+			"Let it become ready first.", lifecycle.CountAndExamples(behind, (*kube.Object).GetName))
+	}
+	return ""
 }
 
 // refuseUnplannedUninstall is for a change that no refresh has seen.

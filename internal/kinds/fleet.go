@@ -10,5 +10,10 @@ var (
 	BundleDeployment = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "BundleDeployment"}
 )
 
+// FleetSecretHashAnnotations are where Fleet notes, on a GitRepo, what its Secrets hold.
+var FleetSecretHashAnnotations = []string{
+	"fleet.cattle.io/client-secret-hash", "fleet.cattle.io/helm-secret-hash", "fleet.cattle.io/helm-secret-for-paths-hash",
+}
+
 // HelmResourcePolicyAnnotation has the value "keep" on an object that Helm, and so Fleet, must not delete.
 const HelmResourcePolicyAnnotation = "helm.sh/resource-policy"

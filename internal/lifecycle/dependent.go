@@ -28,7 +28,8 @@ func OwnedBy(cluster string, owner, obj *kube.Object) Dependent {
 	})
 	// It goes by name and not by UID, because what an earlier owner of that name had may not be collected yet.
 	return Dependent{Cluster: cluster, Desired: obj, Ours: func(live *kube.Object) bool {
-		return slices.ContainsFunc(live.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
+		awaited, _ := markOf(live, awaitsOwner)
+		return awaited == ownerName(owner) || slices.ContainsFunc(live.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
 			return ref.Kind == owner.GetKind() && ref.Name == owner.GetName()
 		})
 	}}

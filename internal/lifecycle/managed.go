@@ -64,6 +64,8 @@ type Change struct {
 	Ours func(live *kube.Object) bool
 	// BeforeResume, if set, may refuse to write over the object that an earlier create has left.
 	BeforeResume func(live *kube.Object) error
+	// Prerequisites are written first, and belong to the object.
+	Prerequisites Prerequisites
 	// Prepared says that PrepareFlips has been called for this change.
 	Prepared bool
 }

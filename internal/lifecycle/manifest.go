@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -44,7 +45,8 @@ var bookkeeping = []string{
 }
 
 func isBookkeeping(key string) bool {
-	return slices.ContainsFunc(bookkeeping, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	return slices.Contains(kinds.FleetSecretHashAnnotations, key) ||
+		slices.ContainsFunc(bookkeeping, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
 // UserMetadata returns the labels or annotations that a person would have written, or nil.

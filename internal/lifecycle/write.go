@@ -93,7 +93,7 @@ func (m Manager) writeOnce(ctx context.Context, id string, change Change) (Appli
 	} else {
 		mark(desired, UnfinishedUpdate, "true")
 	}
-	applied.Object, err = m.send(ctx, change, desired, live)
+	applied.Object, err = m.sendAfterPrerequisites(ctx, change, desired, live)
 	if err == nil && isShielded(applied.Object) != change.Desired.needsShield(applied.Object) {
 		// An apply removes nothing that a patch has set, and ignore_fields may cover the annotation.
 		var shielded *kube.Object

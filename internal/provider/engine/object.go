@@ -71,6 +71,8 @@ type Object[M any] struct {
 
 // WriteHooks are the steps around one write. Each may be nil.
 type WriteHooks struct {
+	// Prerequisites are written before the object.
+	Prerequisites lifecycle.Prerequisites
 	// AddSecrets adds the values that are in no manifest and no dry run.
 	AddSecrets func(desired *kube.Object)
 	// AfterWrite runs between the write and the wait.

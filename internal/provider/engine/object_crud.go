@@ -34,7 +34,7 @@ func (r objectResource[M, P]) managed(op *Operation, m P) lifecycle.Managed {
 }
 
 func (r objectResource[M, P]) changeOf(op *Operation, c Change[M], hooks WriteHooks) lifecycle.Change {
-	out := lifecycle.Change{Desired: r.managed(op, c.Planned)}
+	out := lifecycle.Change{Desired: r.managed(op, c.Planned), Prerequisites: hooks.Prerequisites}
 	if c.Prior != nil {
 		out.Prior = new(r.managed(op, c.Prior))
 		out.MovedFrom = P(c.Prior).object().InheritedFrom

@@ -58,7 +58,9 @@ func ClusterResource() *engine.Definition[fleetClusterModel] {
 	return engine.ForObject(engine.Definition[fleetClusterModel]{
 		Name: "fleet_cluster", Noun: "Fleet cluster",
 		Description: "Registers a cluster with Rancher Fleet: the manager installs its agent there, and an apply ends when that " +
-			"agent has checked in. The cluster must run Pods.",
+			"agent has checked in. The cluster must run Pods.\n\n" +
+			"A destroy waits for the Cluster's namespace on the manager, and changes nothing on the cluster itself. " +
+			"The agent's Deployment stays there, with a ClusterRoleBinding that lets it do anything, and so do the workloads.",
 		Identity:         []string{"namespace", "name"},
 		Volatile:         []string{"write_id"},
 		OptionalIdentity: []string{"namespace"},
@@ -66,8 +68,9 @@ func ClusterResource() *engine.Definition[fleetClusterModel] {
 		MoveFrom:         engine.MovesFromKind(kinds.FleetCluster, "namespace"),
 		Attributes: tfschema.Merged(fleetAttributes("Cluster"), tfschema.Attributes{
 			"cluster": tfschema.OptionalString(
-				"The cluster to register: a `cluster` block with `from_secret`, or a control plane's `id`. "+
-					"Its own kubeconfig is given to the manager, and again when it rotates. Changing it forces replacement.",
+				"The cluster to register: a `cluster` block with `from_secret`. "+
+					"Its own kubeconfig is given to the manager, and again when it rotates. Changing it forces replacement. "+
+					"A control plane's `id` draws a warning, because a plane's credential may not install the agent.",
 				clusters.ValidateName),
 			"kubeconfig_secret": tfschema.OptionalString(
 				"In place of `cluster`: a Secret in `namespace` with a kubeconfig under the key `value`.", tfschema.IsObjectName),
@@ -107,6 +110,11 @@ func planFleetCluster(ctx context.Context, op *engine.Operation, p *engine.Plann
 	if name == "" {
 		return nil
 	}
+	if clusters.IsPlane(name) {
+		op.Diags.AddWarning("Fleet probably cannot install its agent in control plane "+name,
+			"The agent is a Deployment, and the admin of a Spaces control plane may only read those. The Fleet manager would get that admin's "+
+				"credential, and the import would fail. Register the plane with Argo CD, through argocd_bootstrap.")
+	}
 	switch err := op.Clusters.Check(name); {
 	case errors.Is(err, clusters.ErrUnknown):
 		return nil
@@ -137,8 +145,13 @@ func (m *fleetClusterModel) fleetCluster() fleet.Cluster {
 
 func (m *fleetClusterModel) secret(ctx context.Context, op *engine.Operation) (*kube.Object, error) {
 	kubeconfig, err := op.Clusters.Snapshot().OwnKubeconfig(ctx, m.Cluster.ValueString())
-	ca, _ := kube.CleanPEM("", m.ManagerCA.ValueString()) // The schema has checked it, so this fails only when it is not set.
-	return m.fleetCluster().Secret(kubeconfig, m.ManagerURL.ValueString(), string(ca)), err
+	return m.fleetCluster().Secret(kubeconfig, m.ManagerURL.ValueString(), pemOf(m.ManagerCA)), err
+}
+
+// pemOf is empty for an argument that is not set. The schema has checked any other.
+func pemOf(argument types.String) string {
+	text, _ := kube.CleanPEM("", argument.ValueString())
+	return string(text)
 }
 
 func (m *fleetClusterModel) ToObject(*engine.Operation) *kube.Object {
@@ -185,7 +198,7 @@ func awaitFleetCluster(
 }
 
 func deleteFleetCluster(ctx context.Context, op *engine.Operation, m *fleetClusterModel, live *kube.Object) error {
-	if err := op.Lifecycle.Delete(ctx, clusters.Fleet, live); err != nil {
+	if err := fleet.DeleteCluster(ctx, op.Lifecycle, clusters.Fleet, live); err != nil {
 		return err
 	}
 	return op.Lifecycle.RemoveDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, live, m.fleetCluster().OwnSecret().New()))

@@ -8,27 +8,31 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 type gitRepoModel struct {
 	fleetModel
-	RepoURL             types.String         `tfsdk:"repo_url"`
-	Branch              types.String         `tfsdk:"branch"`
-	Revision            types.String         `tfsdk:"revision"`
-	Paths               []string             `tfsdk:"paths"`
-	Targets             []fleetTargetModel   `tfsdk:"target"`
-	TargetNamespace     types.String         `tfsdk:"target_namespace"`
-	ServiceAccount      types.String         `tfsdk:"service_account"`
-	ClientSecretName    types.String         `tfsdk:"client_secret_name"`
-	Credentials         *gitCredentialsModel `tfsdk:"credentials"`
-	PollingInterval     types.String         `tfsdk:"polling_interval"`
-	KeepResources       types.Bool           `tfsdk:"keep_resources"`
-	CorrectDrift        *correctDriftModel   `tfsdk:"correct_drift"`
-	ForceSyncGeneration types.Int64          `tfsdk:"force_sync_generation"`
-	Commit              types.String         `tfsdk:"commit"`
+	RepoURL             types.String          `tfsdk:"repo_url"`
+	Branch              types.String          `tfsdk:"branch"`
+	Revision            types.String          `tfsdk:"revision"`
+	Paths               []string              `tfsdk:"paths"`
+	Targets             []fleetTargetModel    `tfsdk:"target"`
+	TargetNamespace     types.String          `tfsdk:"target_namespace"`
+	ServiceAccount      types.String          `tfsdk:"service_account"`
+	ClientSecretName    types.String          `tfsdk:"client_secret_name"`
+	Credentials         *gitCredentialsModel  `tfsdk:"credentials"`
+	HelmSecretName      types.String          `tfsdk:"helm_secret_name"`
+	HelmCredentials     *helmCredentialsModel `tfsdk:"helm_credentials"`
+	HelmRepoURLRegex    types.String          `tfsdk:"helm_repo_url_regex"`
+	CA                  types.String          `tfsdk:"ca_certificate"`
+	Extra               types.String          `tfsdk:"extra"`
+	PollingInterval     types.String          `tfsdk:"polling_interval"`
+	KeepResources       types.Bool            `tfsdk:"keep_resources"`
+	CorrectDrift        *correctDriftModel    `tfsdk:"correct_drift"`
+	ForceSyncGeneration types.Int64           `tfsdk:"force_sync_generation"`
+	Commit              types.String          `tfsdk:"commit"`
 }
 
 type fleetTargetModel struct {
@@ -63,66 +67,41 @@ func fleetTargetFrom(t fleet.Target) fleetTargetModel {
 	}
 }
 
-type gitCredentialsModel struct {
-	Username      types.String `tfsdk:"username"`
-	Password      types.String `tfsdk:"password_wo"`
-	SSHPrivateKey types.String `tfsdk:"ssh_private_key_wo"`
-	KnownHosts    types.String `tfsdk:"known_hosts"`
-}
-
 type correctDriftModel struct {
 	Force types.Bool `tfsdk:"force"`
 }
 
-// secret returns the Secret for the credentials block of config, or nil if it has none.
-// The write-only values are in it only if config was read from the configuration.
-func (m *gitRepoModel) secret(config *gitRepoModel) *kube.Object {
-	c := config.Credentials
-	if c == nil {
-		return nil
-	}
-	return fleet.GitCredentials{
-		Username:      c.Username.ValueString(),
-		Password:      c.Password.ValueString(),
-		SSHPrivateKey: c.SSHPrivateKey.ValueString(),
-		KnownHosts:    c.KnownHosts.ValueString(),
-	}.Secret(m.Namespace.ValueString(), m.Name.ValueString())
-}
+func (m *gitRepoModel) ToObject(*engine.Operation) *kube.Object { return m.gitRepo().Object() }
 
-func planGitRepo(ctx context.Context, op *engine.Operation, p *engine.Planning[gitRepoModel]) error {
-	secret := p.Planned.secret(p.Config)
-	if secret == nil || p.Prior == nil || !p.Connected || engine.InGit(p.Planned.ManagedBy) {
-		return nil
-	}
-	if !p.Known("credentials", "namespace", "name") {
-		p.Stale = true
-		return nil
-	}
-	return p.StaleIfDiffers(ctx, op, clusters.Fleet, secret, nil)
-}
-
-func (m *gitRepoModel) ToObject(*engine.Operation) *kube.Object {
+func (m *gitRepoModel) gitRepo() fleet.GitRepo {
 	r := fleet.GitRepo{
 		Namespace: m.Namespace.ValueString(), Name: m.Name.ValueString(), Labels: m.Labels, Annotations: m.Annotations,
 		URL: m.RepoURL.ValueString(), Branch: m.Branch.ValueString(), Revision: m.Revision.ValueString(), Paths: m.Paths,
-		Targets:         kube.MapSlice(m.Targets, fleetTargetModel.target),
-		TargetNamespace: m.TargetNamespace.ValueString(),
-		ServiceAccount:  m.ServiceAccount.ValueString(),
-		ClientSecret:    m.ClientSecretName.ValueString(),
-		PollingInterval: tfschema.ParseDuration(m.PollingInterval), Paused: m.Paused.ValueBool(), KeepResources: m.KeepResources.ValueBool(),
+		Targets:          kube.MapSlice(m.Targets, fleetTargetModel.target),
+		TargetNamespace:  m.TargetNamespace.ValueString(),
+		ServiceAccount:   m.ServiceAccount.ValueString(),
+		ClientSecret:     m.ClientSecretName.ValueString(),
+		HelmSecret:       m.HelmSecretName.ValueString(),
+		HelmRepoURLRegex: m.HelmRepoURLRegex.ValueString(),
+		CA:               pemOf(m.CA),
+		Extra:            tfschema.ExtraOf(m.Extra),
+		PollingInterval:  tfschema.ParseDuration(m.PollingInterval), Paused: m.Paused.ValueBool(), KeepResources: m.KeepResources.ValueBool(),
 		ForceSyncGeneration: m.ForceSyncGeneration.ValueInt64(),
 	}
 	if m.CorrectDrift != nil {
 		r.CorrectDrift = fleet.CorrectDrift{Enabled: true, Force: m.CorrectDrift.Force.ValueBool()}
 	}
-	if secret := m.secret(m); secret != nil {
+	if secret := m.gitSecret(m.Credentials); secret != nil {
 		r.ClientSecret = secret.GetName()
 	}
-	return r.Object()
+	if secret := m.helmSecret(m.HelmCredentials); secret != nil {
+		r.HelmSecret = secret.GetName()
+	}
+	return r
 }
 
 func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
-	r := fleet.ReadGitRepo(obj)
+	r := fleet.SplitGitRepo(obj, tfschema.ExtraOf(m.Extra))
 	m.Labels, m.Annotations = engine.MetadataOf(obj, importing)
 	m.RepoURL = tfschema.StringOrNull(r.URL)
 	m.Branch = tfschema.StringOrNull(r.Branch)
@@ -131,13 +110,17 @@ func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 	m.Targets = kube.MapSlice(r.Targets, fleetTargetFrom)
 	m.TargetNamespace = tfschema.StringOrNull(r.TargetNamespace)
 	m.ServiceAccount = tfschema.StringOrNull(r.ServiceAccount)
-	if own := m.secret(m); own == nil {
-		m.ClientSecretName = tfschema.StringOrNull(r.ClientSecret)
-	} else if own.GetName() != r.ClientSecret {
-		m.RequestUpdate()
+	m.readSecretName(&m.ClientSecretName, m.gitSecret(m.Credentials), r.ClientSecret)
+	m.readSecretName(&m.HelmSecretName, m.helmSecret(m.HelmCredentials), r.HelmSecret)
+	m.HelmRepoURLRegex = tfschema.StringOrNull(r.HelmRepoURLRegex)
+	m.Extra = tfschema.ExtraText(r.Extra)
+	if r.CA != pemOf(m.CA) {
+		m.CA = tfschema.StringOrNull(r.CA)
 	}
-	if r.PollingInterval != tfschema.ParseDuration(m.PollingInterval) {
-		m.PollingInterval = tfschema.StringOrNull(kube.String(obj.Object, "spec", "pollingInterval"))
+	if r.PollingInterval == 0 {
+		m.PollingInterval = types.StringNull()
+	} else if r.PollingInterval != tfschema.ParseDuration(m.PollingInterval) {
+		m.PollingInterval = types.StringValue(kube.String(obj.Object, "spec", "pollingInterval"))
 	}
 	m.Paused = types.BoolValue(r.Paused)
 	m.KeepResources = types.BoolValue(r.KeepResources)
@@ -149,34 +132,15 @@ func (m *gitRepoModel) FromObject(obj *kube.Object, importing bool) error {
 	return nil
 }
 
-func prepareGitRepo(_ context.Context, op *engine.Operation, c engine.Change[gitRepoModel]) (engine.WriteHooks, error) {
-	c.Planned.RenewWriteID()
-	return engine.WriteHooks{AfterWrite: func(ctx context.Context, applied lifecycle.Applied) error {
-		written := applied.Object
-		if secret := c.Planned.secret(c.Config); secret != nil {
-			if err := op.Lifecycle.WriteDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, written, secret)); err != nil {
-				return err
-			}
-		}
-		// The object says which Secret it used, so this also covers a resumed create, which has no state.
-		if applied.Before == nil {
-			return nil
-		}
-		old := kube.String(applied.Before.Object, "spec", "clientSecretName")
-		if !fleet.IsOwnSecret(written.GetName(), old) || old == kube.String(written.Object, "spec", "clientSecretName") {
-			return nil
-		}
-		return op.Lifecycle.RemoveDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, written, kube.Secret.Named(written.GetNamespace(), old).New()))
-	}}, nil
+// readSecretName sets the argument that names a Secret, unless a block has us write own in its place.
+func (m *gitRepoModel) readSecretName(argument *types.String, own *kube.Object, name string) {
+	if own == nil {
+		*argument = tfschema.StringOrNull(name)
+	} else if own.GetName() != name {
+		m.RequestUpdate()
+	}
 }
 
 func exportGitRepo(_ context.Context, _ clusters.View, m *gitRepoModel, live *kube.Object) {
 	m.Commit = tfschema.StringOrNull(kube.String(live.Object, "status", "commit"))
-}
-
-func deleteGitRepo(ctx context.Context, op *engine.Operation, m *gitRepoModel, live *kube.Object) error {
-	if err := op.Lifecycle.Delete(ctx, clusters.Fleet, live); err != nil || m.Credentials == nil {
-		return err
-	}
-	return op.Lifecycle.RemoveDependent(ctx, lifecycle.OwnedBy(clusters.Fleet, live, m.secret(m)))
 }

@@ -2,6 +2,7 @@ package tffleet
 
 import (
 	"errors"
+	"regexp"
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -20,16 +21,25 @@ func GitRepoResource() *engine.Definition[gitRepoModel] {
 		Timeout:          20 * time.Minute,
 		MoveFrom:         engine.MovesFromKind(kinds.GitRepo, "namespace"),
 		Attributes: tfschema.Merged(fleetAttributes("GitRepo"), tfschema.Attributes{
-			"repo_url":         tfschema.RequiredString("The Git repository.", tfschema.IsRepositoryURL),
-			"branch":           tfschema.OptionalString("The branch to follow. Defaults to Fleet's `master`."),
-			"revision":         tfschema.OptionalString("A commit or tag, in place of `branch`."),
-			"paths":            tfschema.StringList("The folders to deploy. Defaults to the root."),
+			"repo_url": tfschema.RequiredString("The Git repository.", tfschema.IsRepositoryURL),
+			"branch":   tfschema.OptionalString("The branch to follow. Defaults to Fleet's `master`."),
+			"revision": tfschema.OptionalString("A commit or tag, in place of `branch`."),
+			"paths": tfschema.StringList("The folders to deploy. Defaults to the root. " +
+				"Fleet deletes the Bundles of a dropped path even if the new path is misspelled, and ignores a missing path among several."),
 			"target_namespace": tfschema.OptionalString("Force every object into this namespace. Defaults to none.", tfschema.IsDNSLabel),
 			"service_account":  tfschema.OptionalString("The downstream service account to deploy as. Defaults to the agent's."),
 			"client_secret_name": tfschema.OptionalString(
 				"An existing Secret with the Git credentials, in place of a `credentials` block.", tfschema.IsObjectName),
-			"polling_interval":      tfschema.OptionalString("How often Fleet looks at Git. Defaults to Fleet's `15s`.", tfschema.IsDuration),
-			"keep_resources":        tfschema.DefaultedBool("Keep the workloads when this resource is destroyed.", true),
+			"helm_secret_name": tfschema.OptionalString(
+				"An existing Secret with the credentials for charts, in place of a `helm_credentials` block.", tfschema.IsObjectName),
+			"helm_repo_url_regex": tfschema.OptionalString("The chart URLs to which the Helm credentials may be sent. "+
+				"It matches anywhere in a URL, so start it with `^` and end the host with `/`.", isRegex),
+			"ca_certificate":   tfschema.OptionalString("The CA bundle that verifies the Git server, as PEM.", tfschema.IsPEM),
+			"extra":            tfschema.ExtraAttribute("the GitRepo's `spec`", "deleteNamespace"),
+			"polling_interval": tfschema.OptionalString("How often Fleet looks at Git. Defaults to Fleet's `15s`.", tfschema.IsDuration),
+			"keep_resources": tfschema.DefaultedBool("Leave workloads running, with nothing to manage them, whenever their deployment goes: "+
+				"when this resource is destroyed, a path is dropped or misspelled, a folder leaves Git, or a cluster stops matching. "+
+				"An object that is removed from a folder is still deleted. A change counts only once it is deployed, so not while paused.", true),
 			"force_sync_generation": tfschema.OptionalInt("Raise it to deploy again.", 1),
 			"wait_for": tfschema.DefaultedEnum(
 				"What a create or update waits for.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
@@ -66,17 +76,36 @@ func GitRepoResource() *engine.Definition[gitRepoModel] {
 					}
 					return errors.Join(a.ExactlyOneOf("password_wo", "ssh_private_key_wo"), a.AtMostOneOf("username", "ssh_private_key_wo"))
 				})),
+			"helm_credentials": tfschema.SingleBlock(
+				"Credentials for private charts, which go to a Secret beside the GitRepo and never to state. "+
+					"Needs `helm_repo_url_regex`, and Terraform or OpenTofu 1.11.",
+				tfschema.Attributes{
+					"username":       tfschema.RequiredString("For the chart repository or the OCI registry."),
+					"password_wo":    tfschema.WriteOnly(tfschema.RequiredNote + "Its password or token."),
+					"ca_certificate": tfschema.OptionalString("The CA bundle that verifies it, as PEM.", tfschema.IsPEM),
+				}, tfschema.Requires("password_wo")),
 			"correct_drift": tfschema.SingleBlock("Undo changes that are made in the clusters.", tfschema.Attributes{
 				"force": tfschema.DefaultedBool("Recreate objects that cannot be patched.", false),
 			}),
 		},
 		Validate: func(a tfschema.Arguments) error {
-			return errors.Join(a.AtMostOneOf("branch", "revision"), a.AtMostOneOf("credentials", "client_secret_name"))
+			if a.Given("helm_credentials") && a.Absent("helm_repo_url_regex") {
+				return errors.New(`helm_credentials needs helm_repo_url_regex, such as "^https://charts\\.example\\.com/". ` +
+					"Without it Fleet sends them to no chart repository or, in older releases, to every one")
+			}
+			return errors.Join(a.AtMostOneOf("branch", "revision"), a.AtMostOneOf("credentials", "client_secret_name"),
+				a.AtMostOneOf("helm_credentials", "helm_secret_name"))
 		},
-		Plan: planGitRepo,
+		ValidateModel: func(m *gitRepoModel) error { return m.gitRepo().CheckExtra() },
+		Plan:          planGitRepo,
 	}, engine.Object[gitRepoModel]{
 		Prepare: prepareGitRepo,
 		Export:  exportGitRepo,
 		Delete:  deleteGitRepo,
 	})
+}
+
+func isRegex(text string) error {
+	_, err := regexp.Compile(text)
+	return err
 }

@@ -42,7 +42,9 @@ const guardedKinds = "Some kinds get more than a plain write, wait and delete, i
 	"A destroy keeps the workloads and runs no delete hook, unless the YAML has the finalizer `resources-finalizer.argocd.argoproj.io` " +
 	"(for a set, in its template too) or `preserveResourcesOnDeletion: false`. The plan says which. " +
 	"An update that makes a set drop an Application follows Argo CD's own default, which deletes its workloads.\n" +
-	"- **GitRepo.** Fleet deletes its workloads with it unless it has `keepResources: true`. The plan warns if the YAML does not say.\n" +
+	"- **GitRepo.** Fleet deletes its workloads with it unless it has `keepResources: true`. The plan warns if the YAML does not say, " +
+	"and of a change to its paths or targets that can delete workloads.\n" +
+	"- **Fleet's Cluster.** A destroy also waits for its namespace on the manager.\n" +
 	"- **CustomResourceDefinition.** A destroy is refused while any object of its kind exists.\n" +
 	"- **Namespace.** A plan that deletes it names what it holds. The apply is refused while that includes a ControlPlane, " +
 	"a Crossplane claim, a managed resource whose external resource would be deleted, an Application, set or GitRepo that would delete " +

@@ -1,0 +1,96 @@
+package provider
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+func rawGitRepo(metadata, spec string) string {
+	return inTeam("fleet.cattle.io/v1alpha1 GitRepo", "a", metadata, "spec: {repo: r, "+spec+"}")
+}
+
+func TestThePlanWarnsOfAGitRepoEditThatUninstalls(t *testing.T) {
+	const keep = "keepResources: true"
+	for name, c := range map[string]struct{ before, after, bundle, want string }{
+		"a path changes":               {"paths: [a, b]", "paths: [a, bb]", "", `the paths ["b"]`},
+		"the root gives way to a path": {"", "paths: [a]", "", `the paths ["."]`},
+		"a bundle goes":                {"bundles: [{base: a}, {base: b}]", "bundles: [{base: a}]", "", `the paths ["b"]`},
+		"a path is added or respelled": {"paths: [a]", "paths: [b, ./a/]", "", ""},
+		"the workloads are kept":       {"paths: [a], " + keep, "paths: [b]", keep, ""},
+		"only from this update on":     {"paths: [a]", "paths: [b], " + keep, "", "apply that alone first"},
+		"or not by every Bundle yet":   {"paths: [a], " + keep, "paths: [b], " + keep, "", "Let it become ready first"},
+		"a target changes":             {"targets: [{clusterName: a}]", "targets: [{clusterName: b}]", "", "no longer matches"},
+		"the default target goes":      {"", "targets: [{clusterName: b}]", "", "no longer matches"},
+		"a target gets a name":         {"targets: [{clusterName: a}]", "targets: [{name: x, clusterName: a}]", "", ""},
+		"all clusters match":           {"targets: [{clusterName: a}]", "targets: [{clusterSelector: {}}]", "", ""},
+	} {
+		runGuarded(t, name, func(g *guarded) {
+			prior := g.declare(rawGitRepo("", c.before))
+			g.Put(inTeam("fleet.cattle.io/v1alpha1 Bundle", "a-b", "labels: {fleet.cattle.io/repo-name: a}", "spec: {"+c.bundle+"}"))
+			desired := prior
+			desired.Declared = kubetest.Parse(g.T, rawGitRepo("", c.after))
+			g.expect("the error", textOf(g.manager.PreviewUpdate(g.bounded(), lifecycle.Change{Desired: desired, Prior: &prior})), "")
+			g.expect("the plan", strings.Join(g.warnings, "\n"), c.want)
+		})
+	}
+}
+
+func TestADeclaredSecretHashStaysFleets(t *testing.T) {
+	runGuarded(t, "through a refresh and a write", func(g *guarded) {
+		const key = "fleet.cattle.io/helm-secret-hash"
+		repo := g.declare(rawGitRepo("annotations: {"+key+": old}", ""))
+		g.Edit(repo.Ref().Ref, "metadata: {annotations: {"+key+": new}}")
+		if found, err := g.manager.Refresh(g.bounded(), repo); err != nil || found.Drift != nil {
+			g.Errorf("the drift is %v, and the error %v", found.Drift, err)
+		}
+		_, err := g.manager.ApplyAsKind(g.bounded(), lifecycle.Change{Desired: repo, Prior: &repo})
+		g.expect("the error", textOf(err), "")
+		g.expect("the hash", kube.Annotation(g.Object(repo.Ref().Ref), key), "new")
+	})
+}
+
+func TestAFleetClustersDestroyWaitsForItsNamespace(t *testing.T) {
+	for name, c := range map[string]struct {
+		terminating bool
+		want        string
+	}{
+		"one that is terminating":      {true, "a new Cluster of the same name may never register"},
+		"but not one that Fleet keeps": {false, ""},
+	} {
+		runGuarded(t, name, func(g *guarded) {
+			cluster := g.declare(inTeam("fleet.cattle.io/v1alpha1 Cluster", "a", "", "status: {namespace: own}"))
+			own := g.Put("{apiVersion: v1, kind: Namespace, metadata: {name: own, finalizers: [example.com/held]}}")
+			if c.terminating {
+				g.expect("the error", textOf(g.Delete(g.bounded(), kube.RefOf(own), own.GetUID())), "")
+			}
+			g.expect("the error", textOf(g.manager.Remove(g.bounded(), cluster, g.manager.Guarded(cluster, noConsent, nil))), c.want)
+		})
+	}
+}
+
+func TestPrerequisitesOutliveAKilledRun(t *testing.T) {
+	for name, c := range map[string]struct{ metadata, want string }{
+		"one that awaits this GitRepo is taken up": {"annotations: {idp-bridge.io/awaits-owner: GitRepo/a}", ""},
+		"one that awaits another is not":           {"annotations: {idp-bridge.io/awaits-owner: GitRepo/b}", "already exists"},
+		"nor is someone else's":                    {"", "already exists"},
+	} {
+		runGuarded(t, name, func(g *guarded) {
+			g.Put("{apiVersion: v1, kind: Namespace, metadata: {name: team}}")
+			g.PutAs(kube.FieldManager, kubetest.Parse(g.T, inTeam("v1 Secret", "a-auth", c.metadata, "")))
+			secret, repo := kube.Secret.Named("team", "a-auth"), kubetest.Parse(g.T, rawGitRepo("", ""))
+			_, err := g.manager.Apply(g.bounded(), lifecycle.Change{
+				Desired:       lifecycle.Managed{Cluster: otherCluster, Declared: repo},
+				Prerequisites: lifecycle.Prerequisites{Objects: []*kube.Object{secret.New()}, UsedBy: func(_, _ *kube.Object) bool { return true }},
+			})
+			g.expect("the error", textOf(err), c.want)
+			owned, created := len(g.Object(secret).GetOwnerReferences()) == 1, g.Object(kube.RefOf(repo)) != nil
+			if want := c.want == ""; owned != want || created != want {
+				g.Errorf("whether the Secret is owned is %t, and whether the GitRepo exists is %t, want %t", owned, created, want)
+			}
+		})
+	}
+}
