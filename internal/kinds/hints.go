@@ -8,7 +8,7 @@ const ArgoCDNamespaceHint = "Set namespace in the provider's argocd block to the
 // MissingNamespaceHint is the next step when an object of this type is created in a namespace that does not exist.
 func MissingNamespaceHint(t kube.Type) string {
 	switch t {
-	case ControlPlane:
+	case ControlPlane, ObjectRoleBinding:
 		return "A group is a namespace of the Space. Correct group, or create it first with idp_spaces_group."
 	case Application, ApplicationSet:
 		return ArgoCDNamespaceHint

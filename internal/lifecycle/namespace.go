@@ -56,7 +56,7 @@ var namespacedBuiltIns = map[string]string{
 }
 
 var namespacedPlatformKinds = []kube.Type{
-	kinds.Application, kinds.ApplicationSet, kinds.AppProject, kinds.ControlPlane, kinds.FleetCluster, kinds.GitRepo,
+	kinds.Application, kinds.ApplicationSet, kinds.AppProject, kinds.ControlPlane, kinds.FleetCluster, kinds.GitRepo, kinds.ObjectRoleBinding,
 }
 
 // RequireNamespace refuses an object that has no namespace, if its kind is known to need one. It asks no cluster.

@@ -51,6 +51,7 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 		tfargocd.RepositoryResource().Resources(),
 		tfargocd.SettingsResource().Resources(),
 		tfspaces.GroupResource().Resources(),
+		tfspaces.RoleBindingResource().Resources(),
 		tfkube.AnyObjectResource().Resources(),
 		tfkube.ObjectsResource().Resources(),
 		tfkube.SecretSyncResource().Resources(),

@@ -10,6 +10,9 @@ func spacesRule(group, kind string, _ *kube.Object) rule {
 	if group == "spaces.upbound.io" && kind == "ControlPlane" {
 		return rule{judge: judgeControlPlane, alwaysCounts: true}
 	}
+	if group == "authorization.spaces.upbound.io" && kind == "ObjectRoleBinding" {
+		return rule{judge: exists} // Its status has no fields.
+	}
 	return rule{}
 }
 

@@ -66,6 +66,7 @@ var readers = map[string]func(state kube.Fields) Resource{
 	"idp_spaces_control_plane":   typedObject,
 	"spaces_control_plane":       typedObject,
 	"idp_spaces_group":           typedObject,
+	"idp_spaces_role_binding":    typedObject,
 }
 
 // Knows reports whether Read understands a type.

@@ -1,0 +1,1 @@
+terraform import idp_spaces_role_binding.this team-a/teams

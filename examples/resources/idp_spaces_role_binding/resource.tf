@@ -1,0 +1,9 @@
+resource "idp_spaces_role_binding" "this" {
+  group = "team-a"
+  name  = "teams"
+
+  teams = {
+    "5f0c1a52-7d3e-4b6a-9c11-2e8a4d7b9f30" = "admin" # Argo CD's robot
+    "c27be904-61f8-4d05-8a3b-70d95e1c46aa" = "viewer"
+  }
+}
