@@ -78,19 +78,19 @@ func TestExampleHCPWithUpboundCloud(t *testing.T) {
 	cloud := platform.Spaces.StartCloud(time.Hour)
 	platform.Spaces.Behave(w.group+"-hcp", sandbox.Behaviour{API: sandbox.SharedAPI})
 	// What the example leaves at Upbound's defaults has to point at the stand-in.
-	w.file("sandbox_override.tf", fmt.Sprintf(`provider "idp" {
+	w.file("sandbox_override.tf", `provider "idp" {
 	  spaces {
 	    upbound {
 	      host           = var.space_host
 	      organization   = var.organization
 	      auth_url       = var.space_host
-	      ca_certificate = %q
+	      ca_certificate = var.space_ca_certificate
 	    }
 	  }
-	}`, platform.CA()))
+	}`)
 	w.Env = append(w.Env, "UP_TOKEN="+cloud.Token, "TFC_WORKSPACE_SLUG=acme/platform", "ARGOCD_INSECURE=true", "ARGOCD_AUTH_TOKEN="+must(platform.ArgoCD.Login(t.Context(), "admin"))(t))
 	w.example("hcp-upbound-cloud", "space_host="+cloud.URL, "organization="+sandbox.CloudOrganization, "argocd_address="+platform.ArgoCD.URL,
-		"group=GROUP-hcp", "argocd_robot_token="+cloud.RobotToken).exits(0, "3 added")
+		"group=GROUP-hcp", "argocd_robot_token="+cloud.RobotToken, "argocd_team_id="+cloud.RobotTeam, "space_ca_certificate="+platform.CA()).exits(0, "4 added")
 	w.contains(kube.SecretValue(w.registration("GROUP-hcp/prod"), "config"), `"command":"up"`)
 	w.planIsEmpty()
 }

@@ -79,12 +79,14 @@ func Verb(req *http.Request) string {
 }
 
 // Refuse answers as a Kubernetes API server does with that code.
-func Refuse(w http.ResponseWriter, code int) {
+func Refuse(w http.ResponseWriter, code int) { refuseWith(w, code, http.StatusText(code)) }
+
+func refuseWith(w http.ResponseWriter, code int, message string) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
 	_, _ = io.WriteString(w, toJSON(metav1.Status{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
-		Status:   metav1.StatusFailure, Code: int32(code), Message: http.StatusText(code),
+		Status:   metav1.StatusFailure, Code: int32(code), Message: message,
 	}))
 }
 

@@ -114,6 +114,9 @@ func (s *Sandbox) StartHost(ctx context.Context) (err error) {
 	if s.Spaces, err = s.StartSpaces(ctx, s.Host); err != nil {
 		return err
 	}
+	if err := s.Host.Put(ctx, roleBindingCRD); err != nil {
+		return err
+	}
 	return s.Host.StartControllers(ctx)
 }
 
