@@ -85,6 +85,11 @@ func (v View) derivedConnection(ctx context.Context, name string) (connection ku
 	return connection, kubeconfig, err
 }
 
+type derivedKey struct {
+	name  string
+	login kube.TokenSource
+}
+
 // derived reuses the cluster's client until its connection changes, because watches are shared per client.
 func (v View) derived(ctx context.Context, name string) (*cluster, error) {
 	connection, version, err := v.derivedConnection(ctx, name)
@@ -94,7 +99,7 @@ func (v View) derived(ctx context.Context, name string) (*cluster, error) {
 	r := v.registry
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if known := r.derived[name]; known != nil && known.version == version {
+	if known := r.derived[derivedKey{name, v.login}]; known != nil && known.version == version {
 		return known, nil
 	}
 	connected, err := connect(connection)
@@ -102,6 +107,6 @@ func (v View) derived(ctx context.Context, name string) (*cluster, error) {
 		return nil, fmt.Errorf("the connection to cluster %q %w: %w", name, ErrUnusable, err)
 	}
 	connected.version = version
-	r.derived[name] = connected
+	r.derived[derivedKey{name, v.login}] = connected
 	return connected, nil
 }

@@ -91,16 +91,22 @@ func (v View) PlaneConnection(ctx context.Context, plane *kube.Object) (connecti
 	if !lost && !errors.Is(err, ErrNoConnectionSecret) && kube.Classify(err) != kube.Forbidden {
 		return connection, "", err
 	}
-	host, ca, routerErr := v.router(ctx)
+	connection, routerErr := v.router(ctx)
 	switch {
 	case kube.Classify(routerErr) == kube.Transient:
-		return connection, "", fmt.Errorf("%s; and the router's address cannot be read: %w", err.Error(), routerErr)
+		return kube.Connection{}, "", fmt.Errorf("%s; and the router's address cannot be read: %w", err.Error(), routerErr)
 	case routerErr != nil:
-		return connection, "", fmt.Errorf("%w; and the router's address is not known either: %s", err, routerErr.Error())
+		return kube.Connection{}, "", fmt.Errorf("%w; and the router's address is not known either: %s", err, routerErr.Error())
 	}
-	server := fmt.Sprintf("%s/apis/%s/namespaces/%s/controlplanes/%s/k8s",
-		host, kinds.ControlPlane.APIVersion, plane.GetNamespace(), plane.GetName())
-	connection, version = space.Connection.Rerouted(server, ca), server+ca
+	connection.Host += fmt.Sprintf("/apis/%s/namespaces/%s/controlplanes/%s/k8s",
+		kinds.ControlPlane.APIVersion, plane.GetNamespace(), plane.GetName())
+	version = connection.Host + connection.CACertificate
+	switch {
+	case v.login != nil:
+		connection.Tokens = v.login
+	case v.inCloud():
+		connection.Explain = explainingForbidden(fmt.Sprintf(planeRights, plane.GetNamespace()))
+	}
 	if lost {
 		connection.Explain = blamingLostSecret(err)
 		version += err.Error()
@@ -114,20 +120,20 @@ func isReady(plane *kube.Object) bool {
 	})
 }
 
-// router returns the URL and the CA of the Space's router.
-func (v View) router(ctx context.Context) (host, ca string, err error) {
+// router returns a connection to the Space's router, with the Space's credential.
+func (v View) router(ctx context.Context) (kube.Connection, error) {
 	space := v.spaceSource().Connection
-	host, ca = space.Host, space.CACertificate
-	if !v.inCloud() {
-		published, err := v.Get(ctx, Ref{v.space(), kube.ConfigMap.Named("upbound-system", "ingress-public")})
-		if err != nil {
-			return "", "", err
-		}
-		host = kube.String(published.Object, "data", "ingress-host")
-		ca = kube.String(published.Object, "data", "ingress-ca")
+	if v.registry.upContextOf(v.space()).gateway {
+		endpoint, err := v.Endpoint(ctx, v.space())
+		space.Host = endpoint.Server
+		return space, err
 	}
-	host, err = kube.CleanServer(host)
-	return host, ca, err
+	published, err := v.Get(ctx, Ref{v.space(), kube.ConfigMap.Named("upbound-system", "ingress-public")})
+	if err != nil {
+		return kube.Connection{}, err
+	}
+	host, err := kube.CleanServer(kube.String(published.Object, "data", "ingress-host"))
+	return space.Rerouted(host, kube.String(published.Object, "data", "ingress-ca")), err
 }
 
 // blamingLostSecret puts the missing connection secret in front of a failure of the router.

@@ -43,21 +43,20 @@ type Config struct {
 	HubNamespaceUnknown bool
 	// NoSyncRetries keeps a wait from starting a failed sync again.
 	NoSyncRetries bool
-	// Cloud is set when the Space is in Upbound Cloud, where control planes are reached with the Space's credential.
+	// Cloud is set when the source named Spaces is an upbound block.
 	Cloud *CloudAccount
 }
-
-// CloudAccount is who the provider is in Upbound Cloud.
-type CloudAccount struct{ Organization, Token string }
 
 // Registry connects to each cluster on first use. It is safe for concurrent use.
 type Registry struct {
 	config  Config
 	direct  map[string]func() (*cluster, error)
 	watches kube.Watches
+	// upContexts maps a source's name to its upContext.
+	upContexts sync.Map
 
 	mu      sync.Mutex
-	derived map[string]*cluster
+	derived map[derivedKey]*cluster
 }
 
 // Endpoint is a cluster's address and how to check its certificate. It holds no credential.
@@ -81,10 +80,10 @@ type cluster struct {
 
 // NewRegistry returns a registry for config. It reads no file and dials nothing.
 func NewRegistry(config Config) *Registry {
-	r := &Registry{config: config, direct: map[string]func() (*cluster, error){}, derived: map[string]*cluster{}}
+	r := &Registry{config: config, direct: map[string]func() (*cluster, error){}, derived: map[derivedKey]*cluster{}}
 	for name, source := range config.Sources {
 		r.direct[name] = sync.OnceValues(func() (*cluster, error) {
-			connected, err := source.connect()
+			connected, err := r.connectDirect(name, source)
 			if err != nil {
 				return nil, fmt.Errorf("the provider's %q connection %w: %w", name, ErrUnusable, err)
 			}
@@ -105,15 +104,19 @@ func (r *Registry) NamespaceKnown(name string) bool {
 	return name != ArgoCD || !r.config.HubNamespaceUnknown
 }
 
-// Cloud is nil unless the Space is in Upbound Cloud.
-func (r *Registry) Cloud() *CloudAccount { return r.config.Cloud }
-
-func (s Source) connect() (*cluster, error) {
-	if s.Open == nil {
-		return connect(s.Connection)
+func (r *Registry) connectDirect(name string, source Source) (*cluster, error) {
+	if source.Open != nil {
+		store, endpoint, err := source.Open()
+		return &cluster{store: store, endpoint: endpoint}, err
 	}
-	store, endpoint, err := s.Open()
-	return &cluster{store: store, endpoint: endpoint}, err
+	switch up := r.upContextOf(name); {
+	case up.gateway:
+		return connectGateway(source.Connection, up.cloud != nil)
+	case up.plane != nil && name == Spaces:
+		return nil, fmt.Errorf("its kubeconfig's context is inside control plane %s, and not at the Space: "+
+			"run `up ctx <organization>/<space>`, or set config_context", up.plane)
+	}
+	return connect(source.Connection)
 }
 
 func connect(connection kube.Connection) (*cluster, error) {
@@ -128,7 +131,7 @@ func connect(connection kube.Connection) (*cluster, error) {
 	if err := rest.LoadTLSFiles(config); err != nil {
 		return nil, fmt.Errorf("reading the connection's certificates: %w", err)
 	}
-	client.NoWatch = connection.NoWatch
+	client.Gateway = connection.Gateway
 	client.Explain = connection.Explain
 	return &cluster{store: client, config: config, endpoint: Endpoint{
 		Server: config.Host, CACertificate: config.CAData, Insecure: config.Insecure, ServerName: config.ServerName,

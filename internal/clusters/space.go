@@ -11,8 +11,8 @@ func (v View) InSpace(cluster string) View {
 // space names the cluster that holds the control planes.
 func (v View) space() string { return cmp.Or(v.otherSpace, Spaces) }
 
-// inCloud reports whether that cluster is the Space in Upbound Cloud.
-func (v View) inCloud() bool { return v.space() == Spaces && v.registry.Cloud() != nil }
+// inCloud reports whether that cluster is a Space in Upbound Cloud.
+func (v View) inCloud() bool { return v.registry.IsCloudSpace(v.space()) }
 
 // spaceSource is the configured connection to that cluster.
 func (v View) spaceSource() Source {

@@ -12,6 +12,8 @@ type View struct {
 	reader   kube.Reader
 	// otherSpace is set by InSpace.
 	otherSpace string
+	// login is set by As.
+	login kube.TokenSource
 }
 
 // Snapshot returns a View that reads from the servers and remembers each result.

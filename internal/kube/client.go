@@ -32,8 +32,9 @@ const (
 
 // Client is the Store for a Kubernetes API server.
 type Client struct {
-	// NoWatch makes Watch fail as Unsupported without a request, for an API that does not serve watches.
-	NoWatch bool
+	// Gateway is for an API that only resembles Kubernetes' own. A watch, an apply and any dry run fail as
+	// Unsupported without a request, and a 404 that names nothing is checked against a list.
+	Gateway bool
 	// Explain, if set, may replace the error of a request that has failed for good.
 	Explain func(error) error
 
@@ -108,7 +109,7 @@ func (c *Client) listPage(ctx context.Context, in collection, query Query, conti
 
 // Watch implements Store.
 func (c *Client) Watch(ctx context.Context, query Query, resourceVersion string) (watch.Interface, error) {
-	if c.NoWatch {
+	if c.Gateway {
 		return nil, apierrors.NewMethodNotSupported(schema.GroupResource{Resource: query.Kind}, "watch")
 	}
 	in, err := c.collectionOf(ctx, query.Type, query.Namespace)

@@ -43,8 +43,8 @@ type Connection struct {
 
 	// Tokens, if set, is the credential.
 	Tokens TokenSource
-	// NoWatch makes waits poll.
-	NoWatch bool
+	// Gateway is that of Client.
+	Gateway bool
 	// Explain, if set, may replace the error of a request that has failed for good.
 	Explain func(error) error
 	// rerouted discards the kubeconfig's address and TLS settings, which belong to another server.

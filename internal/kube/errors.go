@@ -70,6 +70,9 @@ func classifyStatus(err *apierrors.StatusError) Class {
 	if IsSchemaError(err) || IsDenial(err) {
 		return Fatal
 	}
+	if refusesPatchType(status) {
+		return Unsupported
+	}
 	switch status.Code {
 	case http.StatusNotFound:
 		// A proxy or a router answers 404 too, and that proves nothing about the object.

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"
 )
@@ -20,8 +22,6 @@ const serviceAccountDir = "/var/run/secrets/kubernetes.io/serviceaccount/"
 
 // base returns the settings that the connection's other arguments override.
 func (c Connection) base() (*api.Cluster, *api.AuthInfo, error) {
-	var config *api.Config
-	var err error
 	switch {
 	case c.InCluster:
 		host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
@@ -31,19 +31,44 @@ func (c Connection) base() (*api.Cluster, *api.AuthInfo, error) {
 		}
 		return &api.Cluster{Server: net.JoinHostPort(host, port), CertificateAuthority: serviceAccountDir + "ca.crt"},
 			&api.AuthInfo{TokenFile: serviceAccountDir + "token"}, nil
-	case c.Kubeconfig != "":
-		config, err = parseKubeconfig(c.Kubeconfig)
-	case len(c.ConfigPaths) > 0:
-		config, err = loadKubeconfigs(c.ConfigPaths)
+	case c.hasKubeconfig():
+		config, err := c.kubeconfig()
+		if err != nil {
+			return nil, nil, err
+		}
+		return c.selectContext(config)
 	case c.Host != "":
 		return &api.Cluster{}, &api.AuthInfo{}, nil
-	default:
-		err = errors.New("it does not say where the cluster is: set config_path, kubeconfig, host or in_cluster")
 	}
+	return nil, nil, errors.New("it does not say where the cluster is: set config_path, kubeconfig, host or in_cluster")
+}
+
+func (c Connection) hasKubeconfig() bool {
+	return !c.InCluster && (c.Kubeconfig != "" || len(c.ConfigPaths) > 0)
+}
+
+func (c Connection) kubeconfig() (*api.Config, error) {
+	if c.Kubeconfig != "" {
+		return parseKubeconfig(c.Kubeconfig)
+	}
+	return loadKubeconfigs(c.ConfigPaths)
+}
+
+// ContextExtension returns an extension of the kubeconfig's context. It is nil if there is none, or if the
+// connection's arguments name a server or a cluster entry in place of the context's.
+func (c Connection) ContextExtension(name string) (extension Fields, err error) {
+	if !c.hasKubeconfig() || c.Host != "" {
+		return nil, nil //nolint:nilnil // Absence is an answer.
+	}
+	config, err := c.kubeconfig()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return c.selectContext(config)
+	selected := cmp.Or(config.Contexts[cmp.Or(c.Context, config.CurrentContext)], &api.Context{})
+	if encoded, ok := selected.Extensions[name].(*runtime.Unknown); ok && cmp.Or(c.ContextCluster, selected.Cluster) == selected.Cluster {
+		err = json.Unmarshal(encoded.Raw, &extension)
+	}
+	return extension, err
 }
 
 func (c Connection) selectContext(config *api.Config) (*api.Cluster, *api.AuthInfo, error) {

@@ -63,4 +63,6 @@ func IsSchemaError(err error) bool {
 }
 
 // IsInvalid reports whether an object failed validation.
-func IsInvalid(err error) bool { return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) }
+func IsInvalid(err error) bool {
+	return (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) && Classify(err) != Unsupported
+}

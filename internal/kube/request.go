@@ -62,6 +62,9 @@ type objectRequest struct {
 
 // onObject sends a request with retries, and accepts only an answer about that object. A delete returns no object.
 func (c *Client) onObject(ctx context.Context, r objectRequest) (*Object, error) {
+	if c.Gateway && r.needsAPIServer() {
+		return nil, StatusError(http.StatusNotImplemented, "this API is a gateway, which is sent no server-side apply and no dry run")
+	}
 	in, err := c.collectionOf(ctx, r.ref.Type, r.ref.Namespace)
 	if err != nil {
 		return nil, err
@@ -77,7 +80,7 @@ func (c *Client) onObject(ctx context.Context, r objectRequest) (*Object, error)
 		body, err := send(ctx, request)
 		switch {
 		case err != nil:
-			return nil, in.checkNotFound(err, r.ref.Name)
+			return nil, c.checkAgainstList(ctx, r, in, in.checkNotFound(err, r.ref.Name))
 		case r.method == http.MethodDelete:
 			return nil, in.checkDeleted(body, r.ref.Name)
 		}

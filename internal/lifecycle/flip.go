@@ -48,11 +48,11 @@ func (c Change) takesBack() bool { return c.Prior != nil && c.Prior.InGit && !c.
 
 // PlanFlips says what the flips among changes would do in Git, and refuses those that would fail.
 func (m Manager) PlanFlips(ctx context.Context, changes ...Change) error {
-	if m.Carrier == nil {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), previewTimeout)
 	defer cancel()
+	if err := m.refuseInCloud(ctx, changes); err != nil || m.Carrier == nil {
+		return err
+	}
 	toGit, fromGit, err := m.readFlips(ctx, m.Clusters.Snapshot(), changes)
 	if err == nil && len(toGit) > 0 {
 		err = m.Carrier.PlanDelivery(ctx, m, toGit)

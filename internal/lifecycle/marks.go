@@ -9,13 +9,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 // The marks are a released format: later versions must go on reading them.
 const (
 	// MarkPrefix starts the key of every annotation that the provider writes for itself.
-	MarkPrefix = "idp-bridge.io/"
+	MarkPrefix = kinds.MarkPrefix
 	// UnfinishedCreate holds the owner that may resume the create. The owner may be empty.
 	UnfinishedCreate = MarkPrefix + "unfinished-create"
 	// UnfinishedUpdate says that the wait after the last update has not succeeded.

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 // permission is a space-separated list of verbs on one resource.
@@ -13,12 +15,31 @@ type permission struct{ group, resource, verbs string }
 const writeVerbs = "get list watch create patch delete"
 
 func (i *inspection) spacesPermissions(ctx context.Context) error {
+	if i.hub.Clusters.Cloud() != nil {
+		return i.cloudRoles(ctx)
+	}
 	for _, group := range i.Groups {
 		err := i.require(ctx, clusters.Spaces, group,
 			permission{"spaces.upbound.io", "controlplanes", writeVerbs},
 			permission{"", "secrets", "get"})
 		if err != nil {
 			return err
+		}
+	}
+	return nil
+}
+
+// cloudRoles tries a read, as a Space in Upbound Cloud is not known to answer access reviews.
+func (i *inspection) cloudRoles(ctx context.Context) error {
+	for _, group := range i.Groups {
+		switch _, err := i.view.List(ctx, clusters.Spaces, kube.Query{Type: kinds.ControlPlane, Namespace: group}); {
+		case kube.Classify(err) == kube.Forbidden:
+			i.report(Error, "Bind the token's team to the group with idp_spaces_role_binding.", "The provider's token has no role in group %s.", group)
+		case err != nil:
+			return err
+		default:
+			i.report(Unchecked, "Check that the token's team is an editor or an admin there, unless it only plans.",
+				"The provider may read group %s, and Upbound Cloud cannot be asked whether it may write.", group)
 		}
 	}
 	return nil

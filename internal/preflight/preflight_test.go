@@ -28,6 +28,7 @@ var (
 type platform struct {
 	t          *testing.T
 	hub, space *kubetest.Store
+	cloud      *clusters.CloudAccount
 }
 
 func newPlatform(t *testing.T) platform {
@@ -79,7 +80,7 @@ func (p platform) run() []Finding {
 	source := func(store kube.Store, server string) clusters.Source {
 		return clusters.Source{Open: func() (kube.Store, clusters.Endpoint, error) { return store, clusters.Endpoint{Server: server}, nil }}
 	}
-	registry := clusters.NewRegistry(clusters.Config{HubNamespace: "argocd", Sources: map[string]clusters.Source{
+	registry := clusters.NewRegistry(clusters.Config{HubNamespace: "argocd", Cloud: p.cloud, Sources: map[string]clusters.Source{
 		clusters.ArgoCD: source(p.hub, "https://hub.invalid"),
 		clusters.Spaces: source(p.space, "https://space.invalid"),
 	}})
@@ -200,5 +201,19 @@ func TestRemedyUnderTheOperatorNamesItsObject(t *testing.T) {
 	want := []string{"Set resource.respectRBAC: normal in spec.extraConfig of ArgoCD argocd/gitops."}
 	if diff := cmp.Diff(want, kube.MapSlice(p.run(), func(f Finding) string { return f.Remedy })); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestCloudIsAskedOnlyWhatItServes(t *testing.T) {
+	p := newPlatform(t)
+	p.cloud = &clusters.CloudAccount{}
+	p.put(p.space, kinds.ControlPlane.Named("default", "no-secret"), `spec: {class: small}`)
+	for _, want := range []Severity{Unchecked, Error} {
+		if want == Error {
+			p.space.Fail(kubetest.Verbs(kubetest.List), forbidden)
+		}
+		if found := p.run(); len(found) != 1 || found[0].Check != "spaces_permissions" || found[0].Severity != want {
+			t.Errorf("got %+v, want one %s finding about permissions", found, want)
+		}
 	}
 }

@@ -9,6 +9,9 @@ import (
 )
 
 func (i *inspection) connectionSecrets(ctx context.Context) error {
+	if i.hub.Clusters.Cloud() != nil {
+		return nil // Nothing uses a connection secret there.
+	}
 	for _, group := range i.Groups {
 		planes, err := i.view.List(ctx, clusters.Spaces, kube.Query{Type: kinds.ControlPlane, Namespace: group})
 		if err != nil {

@@ -68,7 +68,7 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 	if space.Upbound != nil {
 		cloud := space.Upbound.upbound()
 		sources[clusters.Spaces] = sourceOf(cloud.Connection())
-		registry.Cloud = &clusters.CloudAccount{Organization: cloud.Organization, Token: cloud.Token}
+		registry.Cloud = cloud.Account()
 	}
 	for _, name := range clusters.Reserved {
 		if !tfschema.Known(config.Raw, name) {

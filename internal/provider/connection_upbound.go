@@ -23,9 +23,11 @@ func upboundBlock() schema.Block {
 	return tfschema.SingleBlock("A Space in Upbound Cloud. The provider exchanges the token by itself, and needs no `up` program.", tfschema.Attributes{
 		"host":         tfschema.RequiredString("The Space's host name, as `up ctx` shows it.", tfschema.IsServer),
 		"organization": tfschema.RequiredString("The organization's name."),
-		"token":        tfschema.Sensitive(tfschema.OptionalString("A personal or robot token. Defaults to `UP_TOKEN`.")),
+		"token": tfschema.Sensitive(tfschema.OptionalString("A personal or robot token. Only that of an owner or admin of the organization " +
+			"creates groups, and any other needs a role in each group that it uses. Defaults to `UP_TOKEN`.")),
 		"ca_certificate": tfschema.OptionalString("CA bundle of the Space, and of `auth_url` if that is set, as PEM. "+
-			"Defaults to the system's.", tfschema.IsPEM),
+			"The kubeconfig that `up ctx` writes has the Space's as `certificate-authority-data`, which may be given as it is. "+
+			"Defaults to the system's, which Upbound does not promise to be enough.", tfschema.IsPEM),
 		"auth_url": tfschema.OptionalString("Where tokens are exchanged. Defaults to `"+spaces.DefaultAuthURL+"`.", tfschema.IsServer),
 	})
 }

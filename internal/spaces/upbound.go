@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/transport"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -58,7 +59,17 @@ func (u Upbound) Connection() (kube.Connection, error) {
 		return kube.Connection{}, fmt.Errorf("setting up TLS: %w", err)
 	}
 	tokens := &exchange{Upbound: u, url: base + exchangePath, client: kube.NewHTTPClient(roundTripper, exchangeTimeout)}
-	return kube.Connection{Host: u.Host, CACertificate: u.CACertificate, Tokens: tokens, NoWatch: true}, nil
+	return kube.Connection{Host: u.Host, CACertificate: u.CACertificate, Tokens: tokens}, nil
+}
+
+// Account is who the provider is in Upbound Cloud.
+func (u Upbound) Account() *clusters.CloudAccount {
+	return &clusters.CloudAccount{Organization: u.Organization, Token: u.Token, Exchange: func(token string) (kube.TokenSource, error) {
+		other := u
+		other.Token = token
+		connection, err := other.Connection()
+		return connection.Tokens, err
+	}}
 }
 
 // exchange is a kube.TokenSource. Upbound gives no refresh token, so renewing is exchanging again.

@@ -180,5 +180,9 @@ func (r Registrar) usable(spec Spec) readiness.Check {
 	if spec.External {
 		return check // Whoever registers the cluster may be the only one who can reach it.
 	}
-	return check.Then(readiness.APIReachable(spec.Cluster))
+	check = check.Then(readiness.APIReachable(spec.Cluster))
+	if cloud := r.clusters.Cloud(); spec.Credentials.Source == FromUpboundToken && cloud != nil && cloud.Exchange != nil {
+		check = check.Then(robotAdmitted(cloud, spec))
+	}
+	return check
 }

@@ -102,7 +102,8 @@ func checkCredentials(op *engine.Operation, b bootstrap.Spec) error {
 		return nil
 	case cloud == nil || !isPlane:
 		return fmt.Errorf(
-			"the credentials source %q is for a control plane in Upbound Cloud, which the provider reaches through its upbound block", source)
+			"the credentials source %q is for a control plane in Upbound Cloud, which the provider reaches through its upbound block "+
+				"or a kubeconfig from up ctx", source)
 	case b.Credentials.Exec.Env["UP_TOKEN"] == kube.CleanText(cloud.Token):
 		return errors.New("token_wo is the token of this Terraform run, and the hub would keep it: give Argo CD a robot token of its own")
 	}
