@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
@@ -40,6 +41,11 @@ func TestReleasedStateOpensAndPlansEmpty(t *testing.T) {
 			w.ok(json.Unmarshal([]byte(toValues.Replace(read("marks.json"))), &marks))
 			w.marks(marks)
 			w.planIsEmpty()
+			if unprotected := strings.ReplaceAll(read("main.tf"), "deletion_protection = true", ""); unprotected != read("main.tf") {
+				w.fails("destroy", "deletion protection is on")
+				w.config(unprotected).apply("1 changed")
+				w.equal("the sync options", kube.Annotation(w.get(plane, w.configMap("protected")), kinds.SyncOptionsAnnotation), "")
+			}
 			w.run("destroy")
 			w.expectExists(plane, w.configMap("one-of-many"), false)
 			w.expectExists(plane, kube.Secret.Named("kube-system", w.group+"-long-lived-token"), false)
@@ -73,13 +79,14 @@ func (w *world) valuesOfThisRun() (toNames, toValues *strings.Replacer) {
 	return strings.NewReplacer(forth...), strings.NewReplacer(back...)
 }
 
-// marks returns, as JSON, the marks on the objects that keep any. It then replaces them with released, if that is set.
+// marks returns, as JSON, the marks and the sync options on the objects that keep any. It then replaces them with released, if that is set.
 func (w *world) marks(released map[string]kube.Fields) string {
 	found := map[string]kube.Fields{}
 	marked := map[kube.Ref]*sandbox.Cluster{
 		w.app(bootstrapApp): platform.Hub, kube.ConfigMap.Named("argocd", "argocd-cm"): platform.Hub,
 		w.configMap("one-of-many"): plane, kube.Secret.Named(w.group, "own"): plane,
 		kube.Secret.Named(w.group, "copy"): plane, kube.Secret.Named("kube-system", w.group+"-long-lived-token"): plane,
+		w.configMap("protected"): plane, kinds.ObjectRoleBinding.Named(w.group, "teams"): platform.Host,
 	}
 	for _, secret := range w.registrations("GROUP/prod") {
 		marked[kube.RefOf(secret)] = platform.Hub
@@ -91,7 +98,7 @@ func (w *world) marks(released map[string]kube.Fields) string {
 	for ref, cluster := range marked {
 		marks, patch := kube.Fields{}, kube.Fields{}
 		for key, value := range w.get(cluster, ref).GetAnnotations() {
-			if strings.HasPrefix(key, lifecycle.MarkPrefix) {
+			if strings.HasPrefix(key, lifecycle.MarkPrefix) || key == kinds.SyncOptionsAnnotation {
 				marks[key], patch[key] = value, nil
 			}
 		}
