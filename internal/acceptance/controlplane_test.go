@@ -103,21 +103,21 @@ func TestControlPlaneVersion(t *testing.T) {
 			  version = %s
 			}`)+`output "version" { value = spaces_control_plane.prod.crossplane_version }`, label, channel, version)
 	}
-	declare("Patch", `"2.0.2-up.1"`, "1").apply()
+	declare("Patch", `"2.0.7-up.2"`, "1").apply()
 
-	w.edit(platform.Host, ref, `{spec: {crossplane: {version: 2.0.5-up.1}}}`)
+	w.edit(platform.Host, ref, `{spec: {crossplane: {version: 2.0.8-up.1}}}`)
 	w.apply("0 added, 0 changed")
-	w.equal("the output after an upgrade", w.output("version"), "2.0.5-up.1")
-	declare("Patch", `"2.0.2-up.1"`, "2").apply("1 changed")
-	w.equal("the version after an unrelated update", version(), "2.0.5-up.1")
+	w.equal("the output after an upgrade", w.output("version"), "2.0.8-up.1")
+	declare("Patch", `"2.0.7-up.2"`, "2").apply("1 changed")
+	w.equal("the version after an unrelated update", version(), "2.0.8-up.1")
 
-	declare("None", `"2.0.6-up.1"`, "2").apply("1 changed")
-	w.edit(platform.Host, ref, `{spec: {crossplane: {version: 2.0.7-up.1}}}`)
+	declare("None", `"2.0.8-up.3"`, "2").apply("1 changed")
+	w.edit(platform.Host, ref, `{spec: {crossplane: {version: 2.0.8-up.4}}}`)
 	w.apply("1 changed")
-	w.equal("a pinned version after drift", version(), "2.0.6-up.1")
+	w.equal("a pinned version after drift", version(), "2.0.8-up.3")
 
 	declare("Stable", "null", "2").apply("1 changed")
-	w.equal("the version after it is no longer declared", version(), "2.0.6-up.1")
+	w.equal("the version after it is no longer declared", version(), "2.0.8-up.3")
 }
 
 func TestControlPlaneWaits(t *testing.T) {
@@ -258,8 +258,8 @@ resource "idp_readiness_gate" "b" {}
 
 func TestEmptyArgumentsSurviveAnUpgrade(t *testing.T) {
 	w := newWorld(t)
-	w.config(controlPlane("labels = {}\nconnection_secret_name = \"\"\ncrossplane { version = \"2.1.0-up.1\" }")).apply()
-	w.edit(platform.Host, w.prod(), `{spec: {crossplane: {version: 2.2.0-up.1}}}`)
+	w.config(controlPlane("labels = {}\nconnection_secret_name = \"\"\ncrossplane { version = \"2.1.6-up.1\" }")).apply()
+	w.edit(platform.Host, w.prod(), `{spec: {crossplane: {version: 2.2.2-up.1}}}`)
 	w.planIsEmpty()
 	w.importsWithGeneratedConfig("spaces_control_plane GROUP/prod")
 }

@@ -25,15 +25,15 @@ func TestRawControlPlaneIsGuarded(t *testing.T) {
 	declare := func(label, more string) *world {
 		return w.config(anyObject("prod", `{apiVersion: spaces.upbound.io/v1beta1, kind: ControlPlane,
 		  metadata: {name: prod, namespace: GROUP, labels: {a: "`+label+`"}},
-		  spec: {crossplane: {version: 2.0.2-up.1}, writeConnectionSecretToRef: {name: kubeconfig-prod}}}`, "cluster = \"other\"\n"+more))
+		  spec: {crossplane: {version: 2.0.7-up.2}, writeConnectionSecretToRef: {name: kubeconfig-prod}}}`, "cluster = \"other\"\n"+more))
 	}
 	w.behave(sandbox.Behaviour{SecretAfter: time.Second})
 	declare("1", "").apply()
 	w.expectExists(platform.Host, kube.Secret.Named(w.group, "kubeconfig-prod"), true)
 
-	w.edit(platform.Host, w.prod(), `{spec: {crossplane: {version: 2.0.5-up.1}}}`)
+	w.edit(platform.Host, w.prod(), `{spec: {crossplane: {version: 2.0.8-up.1}}}`)
 	declare("2", "").apply("1 changed")
-	w.equal("the version", kube.String(w.get(platform.Host, w.prod()).Object, "spec", "crossplane", "version"), "2.0.5-up.1")
+	w.equal("the version", kube.String(w.get(platform.Host, w.prod()).Object, "spec", "crossplane", "version"), "2.0.8-up.1")
 
 	w.config(anyObject("prod", strings.Replace(planeYAML, "prod", "renamed", 1), `cluster = "other"`))
 	replacing := w.start("plan")

@@ -45,6 +45,7 @@ func TestObjectLife(t *testing.T) {
 
 func TestObjectInAPlaneOfTheSameApply(t *testing.T) {
 	w := newWorld(t)
+	w.behave(sandbox.Behaviour{ClusterAdmin: true}) // For the CRD and the Deployment.
 	const inPlane = "cluster = spaces_control_plane.prod.id\n"
 	const gadget = `{apiVersion: GROUP.example.com/v1, kind: Gadget, metadata: {name: x, namespace: GROUP}, spec: {size: 1}}`
 	deployment := strings.Replace(deploymentYAML, "example.com/web}", "example.com/web, resources: {limits: {cpu: 0.5}}}", 1)

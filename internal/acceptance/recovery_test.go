@@ -156,8 +156,9 @@ func TestLostRepliesAreHarmless(t *testing.T) {
 
 func TestFailedUpdateNeverTurnsGreenByItself(t *testing.T) {
 	w := newWorld(t)
+	w.behave(sandbox.Behaviour{Unknowns: sandbox.Unknowns{WritesObservedGeneration: true}})
 	w.config(controlPlane("")).apply()
-	w.behave(sandbox.Behaviour{Stuck: true})
+	w.behave(sandbox.Behaviour{Stuck: true, Unknowns: sandbox.Unknowns{WritesObservedGeneration: true}})
 	// Ready is still True, from before the update.
 	w.timesOut(func(timeout string) *running {
 		return w.config(controlPlane(`class = "small"`+"\ntimeouts { update = %q }"), timeout).start("apply")

@@ -27,6 +27,8 @@ func TestReleasedStateOpensAndPlansEmpty(t *testing.T) {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			w := newNamedWorld(t, "release-"+strings.ReplaceAll(filepath.Base(folder), ".", "-"))
 			read := func(name string) string { return string(must(os.ReadFile(filepath.Join(folder, name)))(t)) }
+			// The configuration gives a service account in a plane every right, which its administrator cannot.
+			w.behave(sandbox.Behaviour{ClusterAdmin: true})
 			w.commit(bootstrapFiles("one"))
 			w.file("password", sandbox.Marker)
 			w.config(read("main.tf")).apply()

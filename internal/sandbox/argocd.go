@@ -147,8 +147,9 @@ func (a *ArgoCD) install(ctx context.Context, hub *Cluster) error {
 	}
 	return errors.Join(
 		a.setCredentials(ctx, hub),
-		// Upbound asks for this, and it is the default from Argo CD 3.
-		hub.Edit(ctx, kube.ConfigMap.Named(ArgoCDNamespace, "argocd-cm"), `{data: {application.resourceTrackingMethod: annotation}}`),
+		// Upbound asks for both. Without the second, a kind that a plane does not let Argo CD list blocks every sync to it.
+		hub.Edit(ctx, kube.ConfigMap.Named(ArgoCDNamespace, "argocd-cm"),
+			`{data: {application.resourceTrackingMethod: annotation, resource.respectRBAC: normal}}`),
 	)
 }
 

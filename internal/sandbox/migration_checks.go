@@ -41,14 +41,15 @@ func (m *migration) plane(environment string) environmentObject {
 	return environmentObject{kinds.ControlPlane.Named(group, environment), m.Host, file}
 }
 
-func (m *migration) inPlane(environment string, t kube.Type, kindInFile, name string) environmentObject {
+func (m *migration) web(environment string, t kube.Type, kindInFile string) environmentObject {
 	group := m.group(environment)
-	file := fmt.Sprintf("clusters/%s/%s/%s_%[1]s_%[4]s.yaml", group, environment, kindInFile, name)
-	return environmentObject{t.Named(group, name), m.planes, file}
+	return environmentObject{t.Named(group, "web"), m.Host, fmt.Sprintf("clusters/spaces/%s_%s_web.yaml", kindInFile, group)}
 }
 
 func (m *migration) settings(environment string) environmentObject {
-	return m.inPlane(environment, kube.ConfigMap, "configmap", "settings")
+	group := m.group(environment)
+	file := fmt.Sprintf("clusters/%s/%s/configmap_%[1]s_settings.yaml", group, environment)
+	return environmentObject{kube.ConfigMap.Named(group, "settings"), m.planes, file}
 }
 
 func (m *migration) objects(environment string) []environmentObject {
@@ -63,8 +64,8 @@ func (m *migration) objects(environment string) []environmentObject {
 		application(group + "-" + environment + "-bootstrap"),
 		application(group + "-shop"),
 		m.settings(environment),
-		m.inPlane(environment, serviceAccount, "serviceaccount", "web"),
-		m.inPlane(environment, deployment, "deployment.apps", "web"),
+		m.web(environment, serviceAccount, "serviceaccount"),
+		m.web(environment, deployment, "deployment.apps"),
 		{kube.ConfigMap.Named(group, "platform"), m.planes, ""},
 		{kube.ConfigMap.Named(group, "shop"), m.planes, ""},
 	}
@@ -104,10 +105,10 @@ func (m *migration) checkObject(ctx context.Context, o environmentObject, inGit 
 	return nil
 }
 
-// rollOutDeployments plays the planes' Deployment controller until ctx ends, and fails if a spec changes. The generation
+// rollOutDeployments plays the host's Deployment controller until ctx ends, and fails if a spec changes. The generation
 // would not do as a sign of a restart: the API server raises it for Argo CD's annotations too.
 func (m *migration) rollOutDeployments(ctx context.Context) error {
-	events, err := m.planes.api(deployment.Named("", "")).Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=web"})
+	events, err := m.Host.api(deployment.Named("", "")).Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=web"})
 	if err != nil {
 		return err
 	}
@@ -123,7 +124,7 @@ func (m *migration) rollOutDeployments(ctx context.Context) error {
 			return fmt.Errorf("%s would restart: it was %s with the spec\n%s\nand first had\n%s", ref, event.Type, spec, first)
 		}
 		specs[ref] = spec
-		if err := m.planes.reportRolledOut(ctx, ref); err != nil && ctx.Err() == nil {
+		if err := m.Host.reportRolledOut(ctx, ref); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}

@@ -25,6 +25,9 @@ import (
 //go:embed controlplane_crd.yaml
 var controlPlaneCRD string
 
+//go:embed spaces_admin.yaml
+var planeAdminRights string
+
 // APIMode is what answers at a control plane's URL.
 type APIMode int
 
@@ -50,8 +53,32 @@ const (
 	PluginByUID
 )
 
+// VersionMode is what Spaces does with a version that comes with a channel other than None.
+type VersionMode int
+
+// The version modes.
+const (
+	VersionHonoured VersionMode = iota
+	VersionRefused
+	// VersionReplaced rewrites it to DefaultCrossplaneVersion.
+	VersionReplaced
+)
+
+// Unknowns are the answers to what Upbound has not published. The provider has to work under each.
+type Unknowns struct {
+	// WritesObservedGeneration fills status.observedGeneration once a generation has settled.
+	WritesObservedGeneration bool
+	NotReadyWhilePaused      bool
+	// NoAggregatedDiscovery makes the router drop the Accept header that asks for it.
+	NoAggregatedDiscovery bool
+	// HidesCrossplane leaves Crossplane's Deployment out of the plane's API.
+	HidesCrossplane    bool
+	VersionWithChannel VersionMode
+}
+
 // Behaviour is how the stand-in treats a plane. The zero value is a prompt, healthy plane.
 type Behaviour struct {
+	Unknowns
 	API    APIMode
 	Plugin PluginMode
 	// ReadyAfter is how long each change of the spec takes. SecretAfter and APIAfter count from Ready.
@@ -61,6 +88,15 @@ type Behaviour struct {
 	// ProvisioningError and RestoreError, if set, are reported as those failures.
 	ProvisioningError, RestoreError string
 	Unhealthy                       bool
+	// RolloutStep is how long a new version, class or state shows no sign, and then how long it takes to roll out.
+	// A new plane is Healthy two steps after it is Ready.
+	RolloutStep time.Duration
+	// StuckRollout holds a rollout that has started, a new plane's included.
+	StuckRollout bool
+	// Unsupported reports that the plane's version has left the support window.
+	Unsupported bool
+	// ClusterAdmin gives the plane's administrator every right, which only the operator of a Space could.
+	ClusterAdmin bool
 	// StuckDeleting keeps the finalizer.
 	StuckDeleting bool
 }
@@ -94,6 +130,7 @@ type plane struct {
 	// generation is the newest seen, and changedAt is when.
 	generation int64
 	changedAt  time.Time
+	rollout    rollout
 	// published is the content last written to Secrets.
 	published string
 }
@@ -146,7 +183,7 @@ func (sp *Spaces) install(ctx context.Context) error {
 	}
 	ingress := kube.ConfigMap.Named("upbound-system", "ingress-public").New()
 	ingress.Object["data"] = kube.Fields{"ingress-host": sp.RouterURL, "ingress-ca": sp.sandbox.CA()}
-	return errors.Join(err, sp.host.PutObjects(ctx, kube.Namespace.Named("", ingress.GetNamespace()).New(), ingress))
+	return errors.Join(err, sp.host.PutObjects(ctx, kube.Namespace.Named("", ingress.GetNamespace()).New(), ingress), sp.installVersionWebhook(ctx))
 }
 
 func (sp *Spaces) work(ctx context.Context) {
@@ -218,9 +255,7 @@ func (sp *Spaces) startAPI(ctx context.Context) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Spaces gives each plane this role, which bootstrap manifests bind in place of cluster-admin.
-	if err := api.Put(ctx, `{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: controlplane-admin},
-  rules: [{apiGroups: ["*"], resources: ["*"], verbs: ["*"]}]}`); err != nil {
+	if err := api.Put(ctx, planeAdminRights); err != nil {
 		return nil, err
 	}
 	return api, api.StartControllers(ctx)

@@ -27,7 +27,7 @@ func (sp *Spaces) reconcile(ctx context.Context, id string) error {
 	if obj.GetDeletionTimestamp() != nil {
 		return sp.finalize(ctx, id, obj, b)
 	}
-	if patch := admission(obj); len(patch) > 0 {
+	if patch := admission(obj, b); len(patch) > 0 {
 		return sp.patch(ctx, obj, patch)
 	}
 
@@ -50,7 +50,7 @@ func (sp *Spaces) reconcile(ctx context.Context, id string) error {
 	if restore := kube.Map(obj.Object, "spec", "restore"); restore != nil && restore["finishedAt"] == nil {
 		return sp.patch(ctx, obj, kube.Fields{"spec": kube.Fields{"restore": kube.Fields{"finishedAt": now()}}})
 	}
-	if err := sp.setStatus(ctx, obj, settledStatus(obj, b)); err != nil {
+	if err := sp.setStatus(ctx, obj, provisionedStatus(obj, sp.advance(id, workloadOf(obj), b), b)); err != nil {
 		return err
 	}
 	if remaining := time.Until(p.readyAt.Add(b.SecretAfter)); remaining > 0 {
@@ -88,13 +88,14 @@ func (sp *Spaces) forget(id string) {
 }
 
 // admission is what Spaces adds to a ControlPlane that lacks it.
-func admission(obj *kube.Object) kube.Fields {
+func admission(obj *kube.Object, b Behaviour) kube.Fields {
 	patch := kube.Fields{}
 	if !slices.Contains(obj.GetFinalizers(), SpacesFinalizer) {
 		kube.Set(patch, append(obj.GetFinalizers(), SpacesFinalizer), "metadata", "finalizers")
 		kube.Set(patch, "{}", "metadata", "annotations", "internal.spaces.upbound.io/features")
 	}
-	if kube.String(obj.Object, "spec", "crossplane", "version") == "" {
+	replaced := b.VersionWithChannel == VersionReplaced && kube.String(obj.Object, "spec", "crossplane", "autoUpgrade", "channel") != "None"
+	if given := workloadOf(obj).version; given == "" || (replaced && given != DefaultCrossplaneVersion) {
 		kube.Set(patch, DefaultCrossplaneVersion, "spec", "crossplane", "version")
 	}
 	if kube.String(obj.Object, "spec", "class") == "" {

@@ -20,18 +20,39 @@ func (sp *Spaces) router() http.Handler {
 		if known := sp.planes[group+"/"+name]; known != nil {
 			p = *known
 		}
-		delay := sp.behaviour(group + "/" + name).APIAfter
+		b := sp.behaviour(group + "/" + name)
 		sp.mu.Unlock()
 
-		if p.api == nil || p.readyAt.IsZero() || time.Since(p.readyAt) < delay {
+		if p.api == nil || p.readyAt.IsZero() || time.Since(p.readyAt) < b.APIAfter {
 			http.Error(w, "no healthy upstream", http.StatusServiceUnavailable)
 			return
 		}
-		// Spaces also admits the host's identities. Any other token, such as a service account's, is the plane's own API server's to judge.
-		if token := bearer(req); token == p.token || token == sp.host.Token {
-			req.Header.Set("Authorization", "Bearer "+p.api.Token)
+		// Spaces also admits the host's identities, but not the plane's own service accounts.
+		if token := bearer(req); token != p.token && token != sp.host.Token {
+			Refuse(w, http.StatusUnauthorized)
+			return
 		}
-		http.StripPrefix(planePath(group, name), sp.sandbox.forwardTo(p.api.URL)).ServeHTTP(w, req)
+		http.StripPrefix(planePath(group, name), sp.asAdministrator(group+"/"+name, p.api, b)).ServeHTTP(w, req)
 	})
 	return mux
+}
+
+// asAdministrator passes a request to a plane's API with the rights of controlplane-admin.
+func (sp *Spaces) asAdministrator(id string, api *Cluster, b Behaviour) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		path := req.URL.Path
+		if req.Method == http.MethodGet && !b.HidesCrossplane && (path == crossplaneDeployments || path == crossplaneDeployments+"/crossplane") {
+			sp.serveCrossplane(w, req, id)
+			return
+		}
+		if b.NoAggregatedDiscovery && (path == "/api" || path == "/apis") {
+			req.Header.Set("Accept", "application/json")
+		}
+		req.Header.Set("Authorization", "Bearer "+api.Token)
+		if !b.ClusterAdmin {
+			req.Header.Set("Impersonate-User", "upbound:spaces:host:admin")
+			req.Header.Set("Impersonate-Group", "upbound:controlplane:admin")
+		}
+		sp.sandbox.forwardTo(api.URL).ServeHTTP(w, req)
+	})
 }

@@ -13,8 +13,10 @@ import (
 type status struct {
 	message    string
 	conditions []condition
-	// observed moves observedGeneration, which Spaces does only when a generation has settled.
-	observed bool
+	// class is the one that the plane has reached.
+	class string
+	// available sets firstAvailableAt, and observed moves observedGeneration.
+	available, observed bool
 }
 
 type condition struct {
@@ -48,18 +50,32 @@ func unsettledStatus(b Behaviour, wasReady bool) status {
 	return s
 }
 
-func settledStatus(obj *kube.Object, b Behaviour) status {
-	s := status{message: "Available", observed: true, conditions: []condition{
+// provisionedStatus is that of a plane whose API server is up. An upgrade does not show in it at all.
+func provisionedStatus(obj *kube.Object, r rollout, b Behaviour) status {
+	s := status{message: "Available", class: r.running.class, conditions: []condition{
 		{"Synced", true, "ReconcileSuccess", ""}, {"Ready", true, "Available", ""}, {"ControlPlaneProvisioned", true, "Provisioned", ""},
 		{"Supported", true, "SupportedCrossplaneVersion", ""}, {"Healthy", true, "HealthyControlPlane", ""}, {"CrossplaneRunning", true, "Started", ""},
 	}}
-	paused := kube.String(obj.Object, "spec", "crossplane", "state") == "Paused"
-	if paused {
+	s.observed = b.WritesObservedGeneration && r.started == r.wanted && (r.running == r.wanted || r.generation == 1)
+	switch {
+	case r.started.paused && r.running.paused:
 		s.conditions = append(s.conditions, condition{"CrossplaneRunning", false, "Paused", ""})
+		if b.NotReadyWhilePaused {
+			s.conditions = append(s.conditions, condition{"Ready", false, "Unavailable", ""})
+		}
+	case r.started.paused:
+		s.conditions = append(s.conditions, condition{"CrossplaneRunning", false, "Pausing", ""})
+	case r.running.paused:
+		s.conditions = append(s.conditions, condition{"CrossplaneRunning", false, "Starting", ""})
 	}
-	if paused || b.Unhealthy {
+	// A new plane has no class running yet, so it too is Ready before it is Healthy.
+	s.available = !r.started.paused && !r.running.paused && r.started.class == r.running.class && !b.Unhealthy
+	if !s.available {
 		s.message = "Degraded: Crossplane has no ready replica"
 		s.conditions = append(s.conditions, condition{"Healthy", false, "UnhealthyControlPlane", "Crossplane has no ready replica"})
+	}
+	if b.Unsupported {
+		s.conditions = append(s.conditions, condition{"Supported", false, "UnsupportedCrossplaneVersion", r.running.version + " has been retired"})
 	}
 	if kube.Map(obj.Object, "spec", "restore") != nil {
 		s.conditions = append(s.conditions, condition{"Restored", true, "Completed", ""})
@@ -70,8 +86,12 @@ func settledStatus(obj *kube.Object, b Behaviour) status {
 // setStatus writes only if something changes. Of two conditions of one type, the later counts.
 func (sp *Spaces) setStatus(ctx context.Context, obj *kube.Object, s status) error {
 	before := kube.Map(obj.Object, "status")
-	after := kube.MergePatch(before, nil)
+	after := kube.MergePatch(kube.Map(obj.DeepCopy().Object, "status"), nil)
 	kube.SetNonZero(after, s.message, "message")
+	kube.SetNonZero(after, s.class, "class", "current")
+	if s.available && after["firstAvailableAt"] == nil {
+		after["firstAvailableAt"] = now()
+	}
 	if s.observed {
 		after["observedGeneration"] = obj.GetGeneration()
 	}

@@ -50,10 +50,10 @@ resource "idp_object" "settings" {
   })
 }
 
-# A ServiceAccount and a Deployment.
+# A ServiceAccount and a Deployment. They run beside the plane, because its administrator may not create Deployments in it.
 resource "idp_objects" "web" {
-  cluster    = idp_argocd_bootstrap.this.id
-  namespace  = var.group
+  cluster    = "spaces"
+  namespace  = idp_spaces_group.this.id
   yaml       = file("${path.module}/web.yaml")
   managed_by = var.managed_by
 }
