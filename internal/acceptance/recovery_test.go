@@ -156,13 +156,12 @@ func TestLostRepliesAreHarmless(t *testing.T) {
 
 func TestFailedUpdateNeverTurnsGreenByItself(t *testing.T) {
 	w := newWorld(t)
-	w.behave(sandbox.Behaviour{Unknowns: sandbox.Unknowns{WritesObservedGeneration: true}})
 	w.config(controlPlane("")).apply()
-	w.behave(sandbox.Behaviour{Stuck: true, Unknowns: sandbox.Unknowns{WritesObservedGeneration: true}})
+	w.behave(sandbox.Behaviour{Stuck: true})
 	// Ready is still True, from before the update.
 	w.timesOut(func(timeout string) *running {
 		return w.config(controlPlane(`class = "small"`+"\ntimeouts { update = %q }"), timeout).start("apply")
-	}, "status is about generation", "plans this update again")
+	}, "still has the class", "plans this update again")
 
 	w.start("plan", "-refresh=false", "-detailed-exitcode").exits(2, "settled = false -> true")
 	w.behave(sandbox.Behaviour{})

@@ -98,12 +98,13 @@ func TestAnAutomaticUpgradeIsNotDrift(t *testing.T) {
 	}
 }
 
-func TestThePlanWarnsOfACrossplaneDowngrade(t *testing.T) {
+func TestThePlanWarnsOfAStepThatSpacesMayRefuse(t *testing.T) {
 	for name, c := range map[string]struct{ version, want string }{
 		"an older version":                {"1.20.0", "from 2.2.0 to 1.20.0"},
 		"one that an upgrade has passed":  {"2.1.0", "from 2.2.0 to 2.1.0"},
 		"no edit, so the upgrade is kept": {"2.0.0", ""},
 		"a newer version":                 {"2.3.0", ""},
+		"a skipped minor version":         {"2.4.0", "Upgrade to 2.3 first"},
 	} {
 		runGuarded(t, name, func(g *guarded) {
 			yaml := func(version string) string {

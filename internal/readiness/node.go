@@ -37,6 +37,8 @@ type Node struct {
 	heldBack bool
 	// caveat is what a wait that passes has to warn of.
 	caveat string
+	// provesSpec means that the rule has seen the current spec in effect, so no other sign of the controller is needed.
+	provesSpec bool
 	// pollAt asks the wait to poll again by then, whether or not anything changes.
 	pollAt time.Time
 	events []string

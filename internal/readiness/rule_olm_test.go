@@ -19,10 +19,10 @@ func TestASubscriptionsChangeOfChannel(t *testing.T) {
 
 	var changes SpecChanges
 	changes.Record(object(t, kind, `spec: {channel: v1}`), object(t, kind, `spec: {channel: v2}, status: {`+old+`lastUpdated: earlier}`), false)
-	if _, doubted := changes.unacknowledged(object(t, kind, `status: {`+old+`lastUpdated: later}`)); !doubted {
+	if _, doubted := changes.unacknowledged(&Node{Object: object(t, kind, `status: {`+old+`lastUpdated: later}`)}); !doubted {
 		t.Error("a status that names the same CSV was taken for an answer")
 	}
-	if _, doubted := changes.unacknowledged(object(t, kind, `status: {installedCSV: a, currentCSV: b}`)); doubted {
+	if _, doubted := changes.unacknowledged(&Node{Object: object(t, kind, `status: {installedCSV: a, currentCSV: b}`)}); doubted {
 		t.Error("a new CSV was not taken for an answer")
 	}
 }

@@ -2,13 +2,18 @@ package readiness
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
+// firstStartGrace leaves it to the timeout to end a create. Spaces reports errors that heal while it provisions,
+// and a Space's first plane takes about five minutes.
+const firstStartGrace = time.Hour
+
 func spacesRule(group, kind string, _ *kube.Object) rule {
 	if group == "spaces.upbound.io" && kind == "ControlPlane" {
-		return rule{judge: judgeControlPlane, alwaysCounts: true}
+		return rule{judge: judgeControlPlane, children: controlPlaneChildren, alwaysCounts: true}
 	}
 	if group == "authorization.spaces.upbound.io" && kind == "ObjectRoleBinding" {
 		return rule{judge: exists} // Its status has no fields.
@@ -32,24 +37,30 @@ func controlPlaneConditions(obj *kube.Object) Verdict {
 	}
 	restored := conditionOf(obj, "Restored")
 	provisioned := conditionOf(obj, "ControlPlaneProvisioned")
-	// Errors come first, as status.observedGeneration moves only when a generation has settled.
+	grace := LongGrace
+	if kube.String(obj.Object, "status", "firstAvailableAt") == "" {
+		grace = firstStartGrace
+	}
+	// Errors come first, as a Space that writes status.observedGeneration may hold it back until a generation has settled.
 	switch synced := conditionOf(obj, "Synced"); {
 	case restored.status == isFalse && restored.reason == "Failed":
 		return restored.verdict().Terminal().
 			WithHint("A restore cannot be repeated in place: delete this control plane, fix the backup and apply again.")
 	case provisioned.is(isFalse) && provisioned.reason == "ProvisioningError":
-		return provisioned.verdict().FailAfter(LongGrace)
+		return provisioned.verdict().FailAfter(grace)
 	case synced.is(isFalse):
-		return synced.verdict().FailAfter(LongGrace)
+		return synced.verdict().FailAfter(grace)
 	}
-	if ready := conditionOf(obj, "Ready"); !ready.is(isTrue) {
+	running := conditionOf(obj, "CrossplaneRunning")
+	paused := isPaused(obj)
+	// Upbound does not say whether a paused plane stays Ready.
+	if ready := conditionOf(obj, "Ready"); !ready.is(isTrue) && (!paused || !WasEverReady(obj)) {
 		return ready.verdict()
 	}
 	if verdict, stale := staleStatus(obj); stale {
 		return verdict
 	}
-	running := conditionOf(obj, "CrossplaneRunning")
-	paused := isPaused(obj)
+	class, currentClass := kube.String(obj.Object, "spec", "class"), kube.String(obj.Object, "status", "class", "current")
 	switch {
 	case provisioned.present() && !provisioned.is(isTrue):
 		return provisioned.verdict()
@@ -57,6 +68,8 @@ func controlPlaneConditions(obj *kube.Object) Verdict {
 		return restored.verdict()
 	case paused && (!running.is(isFalse) || running.reason != "Paused"), !paused && running.present() && !running.is(isTrue):
 		return running.verdict()
+	case class != "" && currentClass != "" && class != currentClass:
+		return waitingf("still has the class %q, not %q", currentClass, class)
 	}
 	return ReadyVerdict()
 }

@@ -61,8 +61,9 @@ func (s *SpecChanges) put(uid types.UID, change *specChange) {
 	s.changes[uid] = change
 }
 
-// unacknowledged returns when obj's spec changed, if its controller has given no sign of having seen that.
-func (s *SpecChanges) unacknowledged(obj *kube.Object) (changedAt time.Time, found bool) {
+// unacknowledged returns when the spec of a node's object changed, if its controller has given no sign of having seen that.
+func (s *SpecChanges) unacknowledged(node *Node) (changedAt time.Time, found bool) {
+	obj := node.Object
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change := s.changes[obj.GetUID()]
@@ -74,7 +75,7 @@ func (s *SpecChanges) unacknowledged(obj *kube.Object) (changedAt time.Time, fou
 	}
 	// A watch may still show the object from before the write.
 	if obj.GetGeneration() >= change.baseline.GetGeneration() && !change.acknowledged {
-		change.acknowledged = acknowledges(change.baseline, obj)
+		change.acknowledged = node.provesSpec || acknowledges(change.baseline, obj)
 	}
 	return change.at, !change.acknowledged
 }
@@ -154,7 +155,7 @@ func (s *settling) observe(tree *Node) {
 		if s.changes == nil || node.Object == nil {
 			continue
 		}
-		changedAt, doubted := s.changes.unacknowledged(node.Object)
+		changedAt, doubted := s.changes.unacknowledged(node)
 		if !doubted || node.explainOnly || node.State != tree.Outcome() {
 			continue
 		}

@@ -37,6 +37,8 @@ type Target struct {
 	Servers map[string]string
 	// AllowEmptySet accepts an ApplicationSet that has generated nothing.
 	AllowEmptySet bool
+	// Plane is for a ControlPlane that has just been written.
+	Plane PlaneWrite
 }
 
 // Targets is the Check that all of targets are ready.
@@ -127,7 +129,7 @@ func (t Target) judge(ctx context.Context, view clusters.View, node *Node) {
 		return
 	case t.ReadyWhen == nil:
 		w := walk{
-			ctx: ctx, view: view, servers: t.Servers, allowEmptySet: t.AllowEmptySet,
+			ctx: ctx, view: view, servers: t.Servers, allowEmptySet: t.AllowEmptySet, plane: t.Plane,
 			seen: map[clusters.Ref]weight{node.Ref: required}, unreachable: map[string]error{},
 		}
 		w.judge(node)

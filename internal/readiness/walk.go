@@ -26,6 +26,7 @@ type walk struct {
 	// servers names clusters that Argo CD reaches at another URL than the provider does.
 	servers       map[string]string
 	allowEmptySet bool
+	plane         PlaneWrite
 	seen          map[clusters.Ref]weight
 	// unreachable holds the error of each cluster that did not answer. It is not asked again, so it costs one timeout.
 	unreachable map[string]error

@@ -96,7 +96,6 @@ func (c ControlPlane) Object() *kube.Object {
 		spec["crossplane"] = kube.Fields{}
 	}
 	if c.Restore.Source != nil {
-		// The source is atomic and immutable, so it must be sent as the server stores it.
 		kube.Set(spec, kinds.ControlPlane.GroupKind().Group, "restore", "source", "apiGroup")
 	}
 	obj.Object["spec"] = spec
@@ -161,13 +160,27 @@ func isOlder(a, b string) bool {
 	return errA == nil && errB == nil && first.LessThan(second)
 }
 
-// KeepRestore copies the live restore source to desired if that has none. The server refuses to remove
-// the field, and users should be able to drop it from the configuration after the restore.
+// KeepRestore copies the live restore source to desired if that has none, or names the same backup. The server refuses
+// any change to it, even a default apiGroup, and users should be able to drop it from the configuration after the restore.
 func KeepRestore(desired, live *kube.Object) {
-	if live == nil || kube.Map(desired.Object, "spec", "restore") != nil {
+	if live == nil || restoreSource(live) == nil {
 		return
 	}
-	if source := kube.Map(live.Object, "spec", "restore", "source"); source != nil {
-		kube.Set(desired.Object, source, "spec", "restore", "source")
+	if kube.Map(desired.Object, "spec", "restore") == nil || sameRestoreSource(desired, live) {
+		kube.Set(desired.Object, restoreSource(live), "spec", "restore", "source")
 	}
+}
+
+func restoreSource(plane *kube.Object) kube.Fields {
+	return kube.Map(plane.Object, "spec", "restore", "source")
+}
+
+func sameRestoreSource(a, b *kube.Object) bool {
+	first, second := ReadControlPlane(a).Restore.Source, ReadControlPlane(b).Restore.Source
+	return first != nil && second != nil && *first == *second
+}
+
+func isPaused(plane *kube.Object) bool {
+	crossplane := ReadControlPlane(plane).Crossplane
+	return crossplane != nil && crossplane.Paused()
 }

@@ -6,21 +6,35 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// Ready is the Check that a control plane is Ready and has its connection secret, which Spaces
-// writes only afterwards. A paused plane is never asked to be Healthy: its Pods are scaled to zero.
-func Ready(plane *kube.Object, healthy bool) readiness.Check {
-	target := readiness.Target{Ref: clusters.RefOf(clusters.Spaces, plane), UID: plane.GetUID()}
-	declared := ReadControlPlane(plane)
-	if healthy && (declared.Crossplane == nil || !declared.Crossplane.Paused()) {
-		target.Conditions = map[string]string{"Healthy": "True"}
+// Rules adds the Healthy condition to a wait, if asked. A paused plane is never asked for it: its Pods are scaled to zero.
+func Rules(plane *kube.Object, healthy bool) readiness.Target {
+	if healthy && !isPaused(plane) {
+		return readiness.Target{Conditions: map[string]string{"Healthy": "True"}}
 	}
-	return withConnectionSecret(target)
+	return readiness.Target{}
+}
+
+func awaitControlPlane(
+	ctx context.Context, m lifecycle.Manager, applied lifecycle.Applied, target readiness.Target,
+) (readiness.Result, error) {
+	target.Plane = writeOf(ctx, applied)
+	check := withConnectionSecret(target)
+	if target.ReadyWhen != nil {
+		check = target.Check // The expression replaces the whole rule.
+	}
+	result, err := m.Waiter.Until(ctx, check)
+	if err == nil {
+		warnOfVersion(m, applied, result.Tree.Object)
+	}
+	return result, err
 }
 
 // withConnectionSecret adds the connection secret, if it asks for one, to what makes a control plane ready.
+// Spaces writes it only afterwards.
 func withConnectionSecret(target readiness.Target) readiness.Check {
 	return func(ctx context.Context, view clusters.View) *readiness.Node {
 		node := target.Check(ctx, view)

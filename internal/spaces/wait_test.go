@@ -1,12 +1,12 @@
-package spaces_test
+package spaces
 
 import (
 	"testing"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters/clusterstest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
-	"github.com/idp-bridge/terraform-provider-idp/internal/spaces"
 )
 
 func TestAConnectionSecretThatCannotBeRead(t *testing.T) {
@@ -23,7 +23,7 @@ func TestAConnectionSecretThatCannotBeRead(t *testing.T) {
 		plane := store.Put(`{apiVersion: spaces.upbound.io/v1beta1, kind: ControlPlane, metadata: {namespace: default, name: prod},
 			spec: {writeConnectionSecretToRef: {name: prod}}, status: {conditions: [{type: Ready, status: "True"}]}}`)
 		store.Fail(kubetest.Match{Kind: "Secret"}, c.err)
-		tree := spaces.Ready(plane, false)(t.Context(), registry.Snapshot())
+		tree := withConnectionSecret(readiness.Target{Ref: clusters.RefOf(clusters.Spaces, plane)})(t.Context(), registry.Snapshot())
 		if tree.Outcome() != c.want || len(tree.Unchecked()) != c.unchecked {
 			t.Errorf("%s: got %s, and %q unchecked", name, tree.Outcome(), tree.Unchecked())
 		}

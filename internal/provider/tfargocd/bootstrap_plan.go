@@ -26,6 +26,7 @@ func planBootstrap(ctx context.Context, op *engine.Operation, p *engine.Planning
 		if err := checkCredentials(op, spec); err != nil {
 			return err
 		}
+		warnOfAccountInPlane(op, spec)
 	}
 	switch {
 	case prior == nil && spec.Credentials.Source == bootstrap.FromExisting && !spec.External && p.Known("server", "registration"):
@@ -61,6 +62,17 @@ func planBootstrap(ctx context.Context, op *engine.Operation, p *engine.Planning
 		return err
 	}
 	return nil
+}
+
+// warnOfAccountInPlane does not refuse, because Upbound documents only which identities a router does take.
+func warnOfAccountInPlane(op *engine.Operation, spec bootstrap.Spec) {
+	if spec.Credentials.Source != bootstrap.FromServiceAccount || !clusters.IsPlane(spec.Cluster) {
+		return
+	}
+	op.Diags.AddWarning(fmt.Sprintf("Control plane %s may not accept a service account's token", spec.Cluster), fmt.Sprintf(
+		"A Space's router takes Upbound, host and OIDC identities, and a plane's own service accounts are not among them. "+
+			"Nor may a plane's administrator make a role with all rights. Use the credentials source %q, or %q in Upbound Cloud.",
+		bootstrap.FromConnectionSecret, bootstrap.FromUpboundToken))
 }
 
 // planConnection checks that the provider has a connection to the cluster, if the registration uses one.

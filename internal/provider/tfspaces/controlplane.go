@@ -97,7 +97,7 @@ func (m *controlPlaneModel) FromObject(obj *kube.Object, importing bool) error {
 func awaitControlPlane(
 	ctx context.Context, op *engine.Operation, m *controlPlaneModel, applied lifecycle.Applied,
 ) (readiness.Result, error) {
-	return op.Waiter.Until(ctx, spaces.Ready(applied.Object, m.WaitFor.ValueString() == waitHealthy))
+	return op.Lifecycle.AwaitReady(ctx, applied, spaces.Rules(applied.Object, m.WaitFor.ValueString() == waitHealthy))
 }
 
 func exportControlPlane(ctx context.Context, view clusters.View, m *controlPlaneModel, live *kube.Object) {

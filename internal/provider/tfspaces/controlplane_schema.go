@@ -45,8 +45,8 @@ func ControlPlaneResource() *engine.Definition[controlPlaneModel] {
 					"Defaults to `kubeconfig-<name>`, but a plane that has none, such as an imported one, gets one only if this names it.",
 				"name", spaces.DefaultConnectionSecretName, tfschema.IsObjectName),
 			"wait_for": tfschema.DefaultedEnum(
-				"What a create or update waits for. `ready` is the Ready condition and the connection secret; `healthy` adds the "+
-					"Healthy condition.",
+				"What a create or update waits for. `ready` is the Ready condition, the connection secret, and a new version or class "+
+					"having taken effect; `healthy` adds the Healthy condition.",
 				engine.WaitReady, engine.WaitReady, waitHealthy, engine.WaitNone),
 			"deletion_protection": tfschema.DefaultedBool(
 				"Refuse any plan that would destroy or replace the control plane. Turn it off in an apply of its own.", true),
