@@ -57,12 +57,12 @@ func (w *walk) judgeVersion(plane *Node) bool {
 		w.doubtVersion(plane, "the plane has no Deployment called crossplane")
 		return false
 	case err != nil:
-		child := &Node{Title: versionTitle(plane)}
-		if !w.plane.upgrading() {
+		switch child := (&Node{Title: versionTitle(plane)}); {
+		case !w.plane.upgrading():
 			plane.add(unchecked(child, err.Error()))
-		} else if unreadElsewhere(child, err).skipped {
+		case unreadElsewhere(child, err).skipped:
 			w.doubtVersion(plane, err.Error())
-		} else {
+		default:
 			plane.add(child)
 		}
 		return false
