@@ -108,7 +108,7 @@ func filesOnHub(w *world, value string, names ...string) func() {
 
 var scenarios = []scenario{
 	{"main job", "apply", 42, func(w *world) func() { return mainJob(w, "") }},
-	{"main job on Cloud and REST", "apply", 60, func(w *world) func() {
+	{"main job on Cloud and REST", "apply", 85, func(w *world) func() {
 		w.useREST("")
 		cloud := w.useCloud(time.Hour)
 		w.toHost = platform.NewProxy(cloud.URL)
