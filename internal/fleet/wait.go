@@ -11,7 +11,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// retargetingTime is how long Fleet gets to aim Bundles at a Cluster whose labels have changed. Nothing shows
+// retargetingTime is how long Fleet gets to aim Bundles at a Cluster that is new or has new labels. Nothing shows
 // that it has done so if the Bundles stay the same.
 const retargetingTime = 5 * time.Second
 
@@ -36,7 +36,17 @@ func AwaitRegistered(ctx context.Context, waiter readiness.Waiter, applied lifec
 }
 
 func awaitCluster(ctx context.Context, m lifecycle.Manager, applied lifecycle.Applied, target readiness.Target) (readiness.Result, error) {
-	return allowForRetargeting(m.Waiter, applied).Until(ctx, target.Check)
+	result, err := allowForRetargeting(m.Waiter, applied).Until(ctx, target.Check)
+	if err != nil || applied.Before != nil || target.ReadyWhen != nil || hasBundles(result.Tree.Object) {
+		return result, err
+	}
+	// A new Cluster is also Ready before its first Bundle has been aimed at it.
+	m.Waiter.StableFor = max(m.Waiter.StableFor, retargetingTime)
+	return m.Waiter.Until(ctx, target.Check)
+}
+
+func hasBundles(cluster *kube.Object) bool {
+	return kube.Int(cluster.Object, "status", "summary", "desiredReady") > 0
 }
 
 func allowForRetargeting(waiter readiness.Waiter, applied lifecycle.Applied) readiness.Waiter {

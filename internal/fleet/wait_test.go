@@ -58,3 +58,20 @@ func TestARemovedRevisionWaitsForThePollThatFindsTheBranch(t *testing.T) {
 		})
 	}
 }
+
+func TestANewClusterWithNoBundleWaitsBrieflyForOne(t *testing.T) {
+	for next, passes := range map[string]bool{"status: {}": true, `status: {conditions: [{type: Ready, status: "False"}]}`: false} {
+		kubetest.Run(t, func(t *testing.T) {
+			registry, store := clusterstest.New(t)
+			cluster := store.Put(`{apiVersion: fleet.cattle.io/v1alpha1, kind: Cluster, metadata: {namespace: fleet, name: edge},
+				spec: {kubeConfigSecret: edge}, status: {agent: {lastSeen: now}, conditions: [{type: Ready, status: "True"}]}}`)
+			time.AfterFunc(time.Second, func() { store.Edit(kube.RefOf(cluster), next) })
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			m := lifecycle.Manager{Clusters: registry, Waiter: readiness.Waiter{Clusters: registry}, Guards: fleet.Guards()}
+			if _, err := m.AwaitReady(ctx, lifecycle.Applied{Cluster: clusters.Fleet, Object: cluster}, readiness.Target{}); (err == nil) != passes {
+				t.Errorf("%s: got the error %v", next, err)
+			}
+		})
+	}
+}

@@ -36,6 +36,10 @@ func gitRepoChildren(w *walk, repo *Node) {
 	if commitMayBeOld(repo.Object) {
 		repo.caveat = "Fleet has not polled since the last write. If that changed the revision, the commit shown is the previous one until it does."
 	}
+	// With no pollingCommit, the failure is that of a first poll, which a later lookup has overtaken.
+	if polling := conditionOf(repo.Object, "GitPolling"); polling.is(isFalse) && kube.String(repo.Object.Object, "status", "pollingCommit") != "" {
+		repo.caveat = joinNonEmpty(" ", repo.caveat, "Its last poll failed, so Git may have a newer commit ("+polling.message+").")
+	}
 	bundles, ok := w.list(repo, kube.Query{
 		Type: kinds.FleetBundle, Namespace: repo.Ref.Namespace, Labels: labels.Set{repoNameLabel: repo.Ref.Name}.String(),
 	})
@@ -157,8 +161,10 @@ func (w *walk) addDeployments(bundle *Node, deployments []*kube.Object) {
 		w.attach(bundle, clusters.RefOf(bundle.Ref.Cluster, deployment), deployment, required)
 	}
 	excuseIfPaused(w, bundle)
-	// The deployment to a paused Cluster keeps the summary from ever being ready, so the deployments decide.
-	if int64(len(deployments)) >= desiredDeployments(bundle.Object) && slices.ContainsFunc(bundle.Children, isHeldBack) {
+	// The deployment to a paused Cluster keeps the summary from ever being ready. The summary still has to count
+	// the others, because a deployment looks ready until the rollout reaches its partition.
+	held := int64(len(slices.DeleteFunc(slices.Clone(bundle.Children), func(child *Node) bool { return !child.heldBack })))
+	if held > 0 && held+kube.Int(bundle.Object.Object, "status", "summary", "ready") >= desiredDeployments(bundle.Object) {
 		bundle.excuse()
 	}
 }

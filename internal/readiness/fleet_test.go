@@ -38,6 +38,9 @@ var settledFleet = map[string]string{
 	"BundleDeployment": fleetAPI + `kind: BundleDeployment, metadata: {namespace: cluster-edge, name: web-a,
 		labels: {fleet.cattle.io/repo-name: web, fleet.cattle.io/bundle-name: web-a, fleet.cattle.io/bundle-namespace: fleet}},
 		spec: {deploymentID: now, stagedDeploymentID: now}, status: {appliedDeploymentID: now, ready: true, nonModified: true}`,
+	"elsewhere": fleetAPI + `kind: BundleDeployment, metadata: {namespace: cluster-core, name: web-b,
+		labels: {fleet.cattle.io/repo-name: web, fleet.cattle.io/bundle-name: web-b, fleet.cattle.io/bundle-namespace: fleet}},
+		spec: {deploymentID: now, stagedDeploymentID: now}, status: {appliedDeploymentID: now, ready: true, nonModified: true}`,
 	"Cluster": fleetAPI + `kind: Cluster, metadata: {namespace: fleet, name: edge}, spec: {kubeConfigSecret: edge},
 		status: {agent: {lastSeen: "2026-01-01T00:00:00Z", namespace: old}, ` + allDeployed + `}`,
 }
@@ -69,6 +72,16 @@ func TestHowAWaitForFleetEnds(t *testing.T) {
 	withConditions := func(list string) string { return `status: {conditions: [{type: Ready, status: "True"}, ` + list + `]}` }
 	failedImport := func(message string) patches {
 		return patches{"Cluster": withConditions(`{type: Imported, status: "False", message: '` + message + `'}`)}
+	}
+	const failedPoll = `conditions: [{type: Ready, status: "True"}, {type: GitPolling, status: "False", message: "401"}]`
+	const awaitsOther, noSuchOther = `"dependent bundle(s) are not ready: [web-b]"`, `"list bundledeployments: no bundles matching labels"`
+	refused := func(here, elsewhere string) patches {
+		summary := `status: {summary: {ready: 0, errApplied: 2,
+			nonReadyResources: [{bundleState: ErrApplied, message: ` + here + `}, {bundleState: ErrApplied, message: ` + elsewhere + `}]}}`
+		return patches{
+			"GitRepo": summary, "Bundle": summary,
+			"BundleDeployment": `status: {appliedDeploymentID: null, conditions: [{type: Deployed, status: "False", message: ` + here + `}]}`,
+		}
 	}
 	const missingBundle = `bundles.fleet.cattle.io "fleet-agent-edge" not found`
 	for name, c := range map[string]struct {
@@ -123,7 +136,18 @@ func TestHowAWaitForFleetEnds(t *testing.T) {
 		"Stalled is left over": {
 			target: "GitRepo", first: patches{"GitRepo": withConditions(`{type: Stalled, status: "True"}, {type: GitPolling, status: "True"}`)},
 		},
-		"GitPolling is left over": {target: "GitRepo", first: patches{"GitRepo": withConditions(`{type: GitPolling, status: "False"}`)}},
+		"GitPolling is left over": {
+			target: "GitRepo", first: patches{"GitRepo": `status: {pollingCommit: ` + newCommit + `, ` + failedPoll + `}`}, says: "last poll failed",
+		},
+		"and from a poll that beat the Secret": {
+			target: "GitRepo", first: patches{"GitRepo": `metadata: {annotations: {fleet.cattle.io/client-secret-hash: a}}, status: {` + failedPoll + `}`},
+		},
+		"a poll fails in Fleet 0.13": {target: "GitRepo", first: patches{"GitRepo": `status: {` + failedPoll + `}`}, after: fails, says: "401"},
+		"a dependency is slow":       {target: "GitRepo", first: refused(awaitsOther, awaitsOther), after: timesOut, says: "dependent bundle(s)"},
+		"a dependency is missing":    {target: "GitRepo", first: refused(noSuchOther, noSuchOther), after: failsLate, says: "no bundles matching"},
+		"a dependency hides no error": {
+			target: "GitRepo", forbidden: []string{"BundleDeployment"}, first: refused(awaitsOther, noSuchOther), after: failsLate, says: "0 of 1",
+		},
 		"a paused GitRepo": {
 			target: "GitRepo", says: "GitRepo fleet/web: It is paused",
 			first: patches{"GitRepo": `spec: {paused: true}, ` + oneBehind, "Bundle": staged + `, ` + oneBehind, "other": staged, "BundleDeployment": staged},
@@ -133,6 +157,13 @@ func TestHowAWaitForFleetEnds(t *testing.T) {
 		},
 		"a pause excuses nothing else": {
 			target: "GitRepo", first: patches{"GitRepo": oneBehind, "other": oneBehind, "BundleDeployment": staged}, after: timesOut, says: "web-b",
+		},
+		"a pause does not excuse a later partition": {
+			target: "Bundle", after: timesOut, says: "0 of 2",
+			first: patches{
+				"Bundle": `status: {summary: {ready: 0, desiredReady: 2}}`, "BundleDeployment": staged,
+				"elsewhere": `metadata: {labels: {fleet.cattle.io/bundle-name: web-a}}`,
+			},
 		},
 		"a pause holds the revision back": {
 			target: "GitRepo", first: patches{"BundleDeployment": staged}, revision: newCommit, after: fails, says: "a pause keeps it",
@@ -154,7 +185,7 @@ func TestHowAWaitForFleetEnds(t *testing.T) {
 		"a redeployment is due": {
 			target: "Cluster", first: patches{"Cluster": `spec: {redeployAgentGeneration: 1}`}, after: timesOut, says: "deployed again",
 		},
-		"a Cluster with no Bundle": {target: "Cluster", first: patches{"Cluster": noTargets}, after: timesOut, says: "no Bundle"},
+		"a Cluster with no Bundle": {target: "Cluster", first: patches{"Cluster": noTargets}},
 		"a paused Cluster":         {target: "Cluster", first: patches{"Cluster": `spec: {paused: true}, status: {conditions: null}`}, says: "paused"},
 		"a paused Cluster needs its agent": {
 			target: "Cluster", first: patches{"Cluster": `spec: {paused: true}, status: {agent: null}`}, after: timesOut, says: "not checked in",

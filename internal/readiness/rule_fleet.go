@@ -2,6 +2,7 @@ package readiness
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -58,7 +59,7 @@ func judgeFleetSummary(obj *kube.Object) Verdict {
 	counted.Message = conditionOf(obj, "Ready").message
 	switch {
 	// Fleet counts an installation that Helm has refused as notReady, so only the message tells it from a slow one.
-	case kube.Int(summary, "errApplied") > 0, have != want && strings.Contains(counted.Message, "not installed: "):
+	case hasFailedDeployment(summary), have != want && strings.Contains(counted.Message, "not installed: "):
 		return counted.FailAfter(LongGrace)
 	case want <= 0:
 		return counted.WithHint(nothingDeployed.Hint)
@@ -66,6 +67,21 @@ func judgeFleetSummary(obj *kube.Object) Verdict {
 		return counted
 	}
 	return allTrue(obj, "Ready")
+}
+
+// hasFailedDeployment goes by the entries that a summary lists, which may be only the first ten.
+func hasFailedDeployment(summary kube.Fields) bool {
+	unready := kube.Maps(summary, "nonReadyResources")
+	isWaiting := func(entry kube.Fields) bool { return awaitsDependency(kube.String(entry, "message")) }
+	hasError := func(entry kube.Fields) bool {
+		return kube.String(entry, "bundleState") == "ErrApplied" && !isWaiting(entry)
+	}
+	return kube.Int(summary, "errApplied") > 0 && (len(unready) == 0 || slices.ContainsFunc(unready, hasError))
+}
+
+// awaitsDependency recognizes the wait for a Bundle in dependsOn, which Fleet reports as a failed deployment.
+func awaitsDependency(message string) bool {
+	return strings.Contains(message, "dependent bundle(s) are not ready")
 }
 
 // explainOwnership shortens the grace of Helm's refusal to install over an existing object, which needs a person.
@@ -85,7 +101,7 @@ func judgeBundleDeployment(obj *kube.Object) Verdict {
 		conditionOf(obj, "Ready").message)
 	applied := wanted != "" && kube.String(status, "appliedDeploymentID") == wanted
 	switch {
-	case !applied && conditionOf(obj, "Deployed").is(isFalse):
+	case !applied && conditionOf(obj, "Deployed").is(isFalse) && !awaitsDependency(message):
 		return explainOwnership(Waiting("ErrApplied", message).FailAfter(LongGrace))
 	case !applied:
 		return Waiting("WaitApplied", message)

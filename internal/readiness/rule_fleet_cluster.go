@@ -46,10 +46,7 @@ func judgeFleetCluster(cluster *kube.Object) Verdict {
 	if verdict := FleetAgentSeen(cluster); verdict.State != Ready {
 		return verdict
 	}
-	// Ready is also true before any Bundle has been aimed at the Cluster, and the agent has one of its own.
-	if managerInstallsAgent(cluster) && desiredDeployments(cluster) <= 0 {
-		return waitingf("no Bundle targets it yet").WithHint(`If none is meant to, wait for "registered" instead.`)
-	}
+	// It may have no Bundle at all, as the agent gets none where Fleet's manageAgent is off.
 	return allTrue(cluster, "Ready")
 }
 

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -56,7 +58,7 @@ func judgeGitSource(repo *kube.Object) Verdict {
 }
 
 // errorBeforeJob finds a refused spec or a failed poll. Such a poll sets Stalled and GitPolling. A good poll then
-// clears only GitPolling, and a Git job only Stalled, so either one alone is left over.
+// clears only GitPolling, and a Git job only Stalled, so either one alone may be left over.
 func errorBeforeJob(repo *kube.Object) (condition, bool) {
 	if refused, ok := firstWith(repo, isFalse, "Accepted"); ok {
 		return refused, true
@@ -70,7 +72,13 @@ func errorBeforeJob(repo *kube.Object) (condition, bool) {
 	case stalled.is(isTrue):
 		return stalled, !polling.is(isTrue)
 	}
-	return polling, polling.is(isFalse) && (kube.String(repo.Object, "status", "commit") == "" || !polls(repo))
+	return polling, polling.is(isFalse) && (kube.String(repo.Object, "status", "commit") == "" || !polls(repo) || !stallsOnFailedPoll(repo))
+}
+
+// stallsOnFailedPoll goes by what only Fleet 0.14 and later write. Older releases report a failed poll in GitPolling alone.
+func stallsOnFailedPoll(repo *kube.Object) bool {
+	return kube.String(repo.Object, "status", "pollingCommit") != "" ||
+		slices.ContainsFunc(kinds.FleetSecretHashAnnotations, func(key string) bool { return kube.Annotation(repo, key) != "" })
 }
 
 func polls(repo *kube.Object) bool { return !kube.Bool(repo.Object, "spec", "disablePolling") }
