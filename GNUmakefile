@@ -2,7 +2,7 @@ SANDBOX := go run ./internal/sandbox/cmd/sandbox
 # The acceptance tests mostly wait, so more of them run at once than there are cores. make lint runs vet.
 TEST := go test -vet=off -count=1 -parallel=8 -timeout=30m
 
-.PHONY: help demo demo-migration test test-unit test-acceptance test-all test-faults bench sandbox-up sandbox-down install snapshot lint docs check-docs
+.PHONY: help demo demo-migration test test-unit test-acceptance test-all test-faults test-real bench sandbox-up sandbox-down install snapshot lint docs check-docs
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-16s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -30,6 +30,9 @@ test-all: test ## Also test with real Crossplane, Argo CD 3.2, other CLIs and th
 test-faults: ## Run every case of the fault sweeps
 	@$(SANDBOX) fetch
 	IDP_FAULTS=all $(TEST) -timeout=4h -v -run='^TestFaults' ./internal/acceptance
+
+test-real: ## Test against the Space and the hub that the IDP_REAL_ variables name. It has no default target
+	@$(SANDBOX) test-real
 
 bench: ## Measure this provider, hashicorp/kubernetes and the floor. ONLY=peer, objects, fleet or wait picks a part
 	@$(SANDBOX) bench $(ONLY)

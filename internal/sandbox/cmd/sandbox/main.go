@@ -16,6 +16,7 @@ import (
 var commands = map[string]func(ctx context.Context, args []string) error{
 	"demo":           demo,
 	"demo-migration": demoMigration,
+	"test-real":      testReal,
 	"bench":          bench,
 	"up":             up,
 	"serve":          serve,
