@@ -142,6 +142,7 @@ func TestControlPlaneRestoreAndHostNamespace(t *testing.T) {
 	w := newWorld(t)
 	const host = "host_namespace {\n name = %q\n deletion_policy = %q\n}\n"
 	const restore = `restore_from { name = "nightly" }` + "\n"
+	w.put(platform.Host, completedBackup)
 	w.config(controlPlane(restore+host), "mine", "Delete").apply()
 	w.config(controlPlane(restore+host), "mine", "Orphan").apply("0 added, 1 changed, 0 destroyed")
 	w.config(controlPlane(host), "mine", "Orphan").apply("0 added, 1 changed, 0 destroyed")

@@ -147,6 +147,7 @@ func TestPlaneAdministratorHasOnlyItsDocumentedRights(t *testing.T) {
 
 func TestPlaneThatWasRestoredIsImportedAndUpdated(t *testing.T) {
 	w := newWorld(t)
+	w.put(platform.Host, completedBackup)
 	// Upbound's own example leaves out the source's apiGroup.
 	w.put(platform.Host, `{apiVersion: spaces.upbound.io/v1beta1, kind: ControlPlane, metadata: {name: prod, namespace: GROUP},
   spec: {crossplane: {}, restore: {source: {kind: Backup, name: nightly}}}}`)

@@ -114,6 +114,8 @@ type Spaces struct {
 	cache     cache.Store
 	queue     workqueue.TypedRateLimitingInterface[string]
 	sharedAPI func() (*Cluster, error)
+	// backups maps the UID of a Backup to the objects that it holds.
+	backups sync.Map
 
 	mu         sync.Mutex
 	behaviours map[string]Behaviour
@@ -181,6 +183,7 @@ func (sp *Spaces) install(ctx context.Context) error {
 	} else {
 		err = sp.host.Put(ctx, controlPlaneCRD)
 	}
+	err = errors.Join(err, sp.host.Put(ctx, backupCRDs))
 	ingress := kube.ConfigMap.Named("upbound-system", "ingress-public").New()
 	ingress.Object["data"] = kube.Fields{"ingress-host": sp.RouterURL, "ingress-ca": sp.sandbox.CA()}
 	return errors.Join(err, sp.host.PutObjects(ctx, kube.Namespace.Named("", ingress.GetNamespace()).New(), ingress), sp.installVersionWebhook(ctx))

@@ -31,6 +31,12 @@ func (sp *Spaces) reconcile(ctx context.Context, id string) error {
 		return sp.patch(ctx, obj, patch)
 	}
 
+	saved, restoreError, err := sp.backupToRestore(ctx, obj)
+	if err != nil {
+		return err
+	}
+	b.RestoreError = cmp.Or(b.RestoreError, restoreError)
+
 	remaining := time.Until(p.changedAt.Add(b.ReadyAfter))
 	if remaining > 0 {
 		sp.queue.AddAfter(id, remaining)
@@ -42,12 +48,16 @@ func (sp *Spaces) reconcile(ctx context.Context, id string) error {
 		if obj.Object["status"] == nil && b.API == OwnAPI {
 			return sp.setStatus(ctx, obj, unsettledStatus(b, false))
 		}
-		var err error
 		if p, err = sp.provision(ctx, id, b); err != nil {
 			return err
 		}
 	}
 	if restore := kube.Map(obj.Object, "spec", "restore"); restore != nil && restore["finishedAt"] == nil {
+		if p.owned {
+			if err := p.api.PutObjects(ctx, saved...); err != nil {
+				return err
+			}
+		}
 		return sp.patch(ctx, obj, kube.Fields{"spec": kube.Fields{"restore": kube.Fields{"finishedAt": now()}}})
 	}
 	if err := sp.setStatus(ctx, obj, provisionedStatus(obj, sp.advance(id, workloadOf(obj), b), b)); err != nil {
