@@ -18,7 +18,7 @@ resource "idp_fleet_git_repo" "private" {
   name                = "payments"
   repo_url            = "https://git.example.com/payments.git"
   branch              = "main"
-  helm_repo_url_regex = "^https://charts\\.example\\.com/"
+  helm_repo_url_regex = "^https://charts\\.example\\.com(/|$)"
   extra               = yamlencode({ webhookSecret = "payments-webhook" })
 
   target { cluster_selector = "tier=edge" }

@@ -33,7 +33,8 @@ func GitRepoResource() *engine.Definition[gitRepoModel] {
 			"helm_secret_name": tfschema.OptionalString(
 				"An existing Secret with the credentials for charts, in place of a `helm_credentials` block.", tfschema.IsObjectName),
 			"helm_repo_url_regex": tfschema.OptionalString("The chart URLs to which the Helm credentials may be sent. "+
-				"It matches anywhere in a URL, so start it with `^` and end the host with `/`.", isRegex),
+				"Fleet matches it against `helm.repo` as `fleet.yaml` spells it, or else `helm.chart`. "+
+				"Start it with `^https://` or `^oci://` and end the host with `(/|$)`, so that no other host matches.", isRegex),
 			"ca_certificate":   tfschema.OptionalString("The CA bundle that verifies the Git server, as PEM.", tfschema.IsPEM),
 			"extra":            tfschema.ExtraAttribute("the GitRepo's `spec`", "deleteNamespace"),
 			"polling_interval": tfschema.OptionalString("How often Fleet looks at Git. Defaults to Fleet's `15s`.", tfschema.IsDuration),
@@ -90,7 +91,7 @@ func GitRepoResource() *engine.Definition[gitRepoModel] {
 		},
 		Validate: func(a tfschema.Arguments) error {
 			if a.Given("helm_credentials") && a.Absent("helm_repo_url_regex") {
-				return errors.New(`helm_credentials needs helm_repo_url_regex, such as "^https://charts\\.example\\.com/". ` +
+				return errors.New(`helm_credentials needs helm_repo_url_regex, such as "^https://charts\\.example\\.com(/|$)". ` +
 					"Without it Fleet sends them to no chart repository or, in older releases, to every one")
 			}
 			return errors.Join(a.AtMostOneOf("branch", "revision"), a.AtMostOneOf("credentials", "client_secret_name"),
