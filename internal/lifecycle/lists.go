@@ -142,6 +142,30 @@ func (m *listMerge) isUnclear(wanted, have []kube.Fields, ours [][]kube.Fields, 
 	return false
 }
 
+// withoutDroppedItems is the merge patch that removes the named items which prior has and applied lacks. In a list that
+// the server merges by key, an apply leaves such an item if another manager owns any part of it.
+func withoutDroppedItems(prior, applied, live kube.Fields) kube.Fields {
+	patch := kube.Fields{}
+	for key, was := range prior {
+		if nested, isMap := was.(kube.Fields); isMap {
+			if below := withoutDroppedItems(nested, kube.Map(applied, key), kube.Map(live, key)); len(below) > 0 {
+				patch[key] = below
+			}
+			continue
+		}
+		have := kube.Maps(live, key)
+		kept := slices.DeleteFunc(slices.Clone(have), func(item kube.Fields) bool {
+			sameName := func(other kube.Fields) bool { return nameOf(other) == nameOf(item) }
+			return nameOf(item) != "" && slices.ContainsFunc(kube.Maps(prior, key), sameName) && !slices.ContainsFunc(kube.Maps(applied, key), sameName)
+		})
+		if len(kept) < len(have) {
+			patch[key] = nil
+			kube.SetList(patch, kept, key)
+		}
+	}
+	return patch
+}
+
 // contains reports whether live has each of declared's values.
 func contains(live, declared kube.Fields) bool {
 	return reflect.DeepEqual(projection{}.project(declared, live), declared)

@@ -295,7 +295,11 @@ func (m Manager) update(ctx context.Context, store kube.Store, change Change, de
 	}
 	// An apply removes only fields that no other manager owns, and after an import another owns them all.
 	// For a kind that we do not know, such a field may be a controller's, so it stays.
-	if patch := overlay(removalsFrom(written, toApply), finalizerPatch(previous, toApply, written)); len(patch) > 0 && !change.Desired.AnyKind {
+	patch := overlay(removalsFrom(written, toApply), finalizerPatch(previous, toApply, written))
+	if prior != nil {
+		patch = overlay(withoutDroppedItems(prior.Object, toApply.Object, written.Object), patch)
+	}
+	if len(patch) > 0 && !change.Desired.AnyKind {
 		kube.Set(patch, written.GetResourceVersion(), "metadata", "resourceVersion")
 		return store.Patch(ctx, kube.RefOf(desired), patch)
 	}
