@@ -19,11 +19,31 @@ import (
 type PlaneWrite struct {
 	// SameVersion says that no upgrade is owed.
 	SameVersion bool
-	// UpgradeUntil is set if one is. A plane that does not show which version it runs is waited for until then.
-	UpgradeUntil time.Time
+	// Upgrade is set if one is.
+	Upgrade *Upgrade
 }
 
-func (p PlaneWrite) upgrading() bool { return !p.UpgradeUntil.IsZero() }
+func (p PlaneWrite) upgrading() bool { return p.Upgrade != nil }
+
+// Upgrade is what one wait remembers of an upgrade.
+type Upgrade struct {
+	patience time.Duration
+	// until is when patience runs out. It is zero while the Deployment shows that the upgrade is not done.
+	until time.Time
+	// underWay is set once the Deployment has shown that.
+	underWay bool
+}
+
+// NewUpgrade starts now. patience is how long a plane that does not show which version it runs is waited for.
+func NewUpgrade(patience time.Duration) *Upgrade {
+	return &Upgrade{patience: patience, until: time.Now().Add(patience)}
+}
+
+func (p PlaneWrite) sawUnfinished() {
+	if p.upgrading() {
+		p.Upgrade.underWay, p.Upgrade.until = true, time.Time{}
+	}
+}
 
 // controlPlaneChildren keeps a plane pending until it runs the version in its spec.
 func controlPlaneChildren(w *walk, plane *Node) {
@@ -71,35 +91,47 @@ func (w *walk) judgeVersion(plane *Node) bool {
 	running := imageVersion(deployment)
 	if running != wanted && differInRelease(running, wanted) {
 		plane.Verdict = waitingf("still runs %s, not %s", running, wanted)
+		w.plane.sawUnfinished()
 		return false
 	}
 	// A Crossplane that is merely unwell is the Healthy condition's business, so it counts only after an upgrade.
 	status := kube.Map(deployment.Object, "status")
 	_, unseen := unobserved(deployment)
 	replacing := unseen || kube.Int(status, "replicas") > kube.Int(status, "updatedReplicas") ||
-		(w.plane.upgrading() && deployment.GetGeneration() > 1)
+		(w.plane.upgrading() && (deployment.GetGeneration() > 1 || w.plane.Upgrade.underWay))
 	if rollout := Judge(deployment); replacing && rollout.State != Ready {
 		plane.Verdict = Waiting("is rolling out "+wanted, rollout.Text())
 		if rollout.State == Failed || rollout.Grace > 0 {
 			plane.Verdict = plane.FailAfter(LongGrace)
 		}
+		w.plane.sawUnfinished()
 		return false
 	}
 	if running != wanted {
-		w.doubtVersion(plane, fmt.Sprintf("its image has the tag %q, which may or may not belong to %s", running, wanted))
+		why := fmt.Sprintf("its image has the tag %q, which may or may not belong to %s", running, wanted)
+		if w.plane.upgrading() && w.plane.Upgrade.underWay {
+			plane.add(unchecked(&Node{Title: versionTitle(plane)}, why)) // A rollout has been seen to end.
+		} else {
+			w.doubtVersion(plane, why)
+		}
 	}
 	return running == wanted
 }
 
 // doubtVersion gives an upgrade that cannot be seen some time, and then lets the wait pass with a warning.
+// That time starts again for one that was last seen unfinished.
 func (w *walk) doubtVersion(plane *Node, why string) {
-	_, unseen := unobserved(plane.Object)
-	switch {
-	case !w.plane.upgrading():
-	case unseen && time.Now().Before(w.plane.UpgradeUntil):
+	upgrade := w.plane.Upgrade
+	if upgrade == nil {
+		return
+	}
+	if upgrade.until.IsZero() {
+		upgrade.until = time.Now().Add(upgrade.patience)
+	}
+	if _, unseen := unobserved(plane.Object); (unseen || upgrade.underWay) && time.Now().Before(upgrade.until) {
 		plane.Verdict = Waiting("may still be upgrading", why)
-		plane.PollAt(w.plane.UpgradeUntil)
-	default:
+		plane.PollAt(upgrade.until)
+	} else {
 		plane.add(unchecked(&Node{Title: versionTitle(plane)}, why))
 	}
 }

@@ -59,7 +59,7 @@ func writeOf(ctx context.Context, applied lifecycle.Applied) readiness.PlaneWrit
 		if deadline, ok := ctx.Deadline(); ok {
 			patience = min(patience, time.Until(deadline)/2)
 		}
-		return readiness.PlaneWrite{UpgradeUntil: time.Now().Add(patience)}
+		return readiness.PlaneWrite{Upgrade: readiness.NewUpgrade(patience)}
 	}
 	// A version that was set during a pause starts only now.
 	return readiness.PlaneWrite{SameVersion: !applied.Resumed && !isPaused(before)}
