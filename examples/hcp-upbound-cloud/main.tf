@@ -59,7 +59,7 @@ resource "idp_spaces_control_plane" "prod" {
   name  = "prod"
 }
 
-# Argo CD's image must hold the up program.
+# Argo CD's image must hold the up program, and argocd-cm must have resource.respectRBAC: normal.
 resource "idp_argocd_bootstrap" "prod" {
   cluster = idp_spaces_control_plane.prod.id
   labels  = { environment = "prod" }
