@@ -3,6 +3,7 @@ package readiness
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -17,7 +18,7 @@ func upboundRule(group, kind string, _ *kube.Object) rule {
 	case "Backup.spaces.upbound.io", "SpaceBackup.admin.spaces.upbound.io", "Backup.admin.uxp.upbound.io", "Restore.admin.uxp.upbound.io":
 		found.judge = judgeBackup
 	case "SharedBackup.spaces.upbound.io":
-		found.judge = judgeSharedBackup
+		found.judge, found.children = judgeSharedBackup, noteFailedPlanes
 	case "BackupSchedule.spaces.upbound.io", "SharedBackupSchedule.spaces.upbound.io",
 		"SpaceBackupSchedule.admin.spaces.upbound.io", "BackupSchedule.admin.uxp.upbound.io":
 		found.judge = judgeBackupSchedule
@@ -49,6 +50,13 @@ func judgeSharedBackup(backup *kube.Object) Verdict {
 		return waitingf("it has backed up no control plane").FailAfter(ShortGrace).WithHint("Check spec.controlPlaneSelector.")
 	}
 	return verdict
+}
+
+// noteFailedPlanes is for a SharedBackup that has completed with as many failures as its spec allows.
+func noteFailedPlanes(_ *walk, backup *Node) {
+	if failed := kube.Strings(backup.Object.Object, "status", "failed"); backup.State == Ready && len(failed) > 0 {
+		backup.caveat = "It has no backup of these control planes, which spec.failures allows: " + strings.Join(capped(failed, maxSiblings), ", ")
+	}
 }
 
 // judgeBackupSchedule does not wait for a first backup, which may be days away. Spaces defines no condition for a schedule.

@@ -138,3 +138,12 @@ func TestSyncedAloneDoesNotMakeAComposite(t *testing.T) {
 		}
 	}
 }
+
+func TestASharedBackupNamesThePlanesThatItLacks(t *testing.T) {
+	backup := object(t, "spaces.upbound.io/v1beta1 SharedBackup", `status: {phase: Completed, completed: [a], failed: [prod]}`)
+	node := Read(clusters.RefOf(clusters.Spaces, backup), backup, nil)
+	(&walk{}).judge(node)
+	if said := strings.Join(node.Caveats(), ""); node.State != Ready || !strings.Contains(said, "prod") {
+		t.Errorf("got %s and %q", node.State, said)
+	}
+}

@@ -6,10 +6,14 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-// Guards returns those of a ControlPlane and a Backup, which serve a Space under any cluster name.
+// Guards returns those of the kinds of Spaces, which serve a Space under any cluster name.
 func Guards() lifecycle.Guards {
 	return lifecycle.Guards{
-		kinds.Backup.GroupKind(): {Harm: backupHarm},
+		kinds.Backup.GroupKind():               {Harm: backupHarm},
+		kinds.SharedBackup.GroupKind():         {Preview: warnOfOwnedBackups},
+		kinds.BackupSchedule.GroupKind():       {Preview: warnOfOwnedBackups},
+		kinds.SharedBackupSchedule.GroupKind(): {Preview: warnOfOwnedBackups},
+		kinds.ObjectRoleBinding.GroupKind():    {Preview: warnOfOtherTeams},
 		kinds.ControlPlane.GroupKind(): {
 			Adjust:        keepServerChoices,
 			IgnoreDrift:   ignoreServerChoices,

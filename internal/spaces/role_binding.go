@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -65,5 +66,22 @@ func WarnOfOtherBinding(ctx context.Context, m lifecycle.Manager, b RoleBinding)
 	if i := slices.IndexFunc(others, func(other *kube.Object) bool { return other.GetName() != b.Name }); i >= 0 {
 		m.Warn("Group "+b.Group+" has a role binding already", fmt.Sprintf(
 			"Spaces allows one for each group, so it may refuse this one. Import %q, and add the teams to that.", b.Group+"/"+others[i].GetName()))
+	}
+}
+
+// warnOfOtherTeams names the teams that lose their roles with a binding, although its plan does not show them.
+func warnOfOtherTeams(_ context.Context, m lifecycle.Manager, d lifecycle.Deletion) {
+	declared := ReadRoleBinding(d.Declared).Teams
+	var others []string
+	for team, role := range ReadRoleBinding(d.Live).Teams {
+		if _, ours := declared[team]; !ours {
+			others = append(others, fmt.Sprintf("%s (%s)", team, role))
+		}
+	}
+	if len(others) > 0 {
+		slices.Sort(others)
+		m.Warn(fmt.Sprintf("Deleting %s also takes the roles of other teams", kube.RefOf(d.Live)), fmt.Sprintf(
+			"These are in the binding and not in the configuration: %s. To keep their access, add them to the binding that replaces "+
+				"this one, or forget this one with a removed block.", strings.Join(others, ", ")))
 	}
 }

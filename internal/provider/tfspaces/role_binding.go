@@ -46,7 +46,7 @@ func RoleBindingResource() *engine.Definition[roleBindingModel] {
 			"teams": schema.MapAttribute{
 				Required: true, ElementType: types.StringType,
 				MarkdownDescription: "Each team's role, by the team's UUID: one of `" + strings.Join(spaces.Roles, "`, `") + "`. " +
-					"Teams that others add are kept, and go with the binding when it is destroyed.",
+					"Teams that others add are kept, and go with the binding when it is destroyed. That plan names them.",
 				Validators: []validator.Map{
 					mapvalidator.SizeAtLeast(1), mapvalidator.NoNullValues(),
 					mapvalidator.KeysAre(tfschema.Satisfies(spaces.CheckTeamID)), mapvalidator.ValueStringsAre(stringvalidator.OneOf(spaces.Roles...)),
