@@ -1,11 +1,13 @@
 package fleet
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
 // What follows a GitRepo's name in the names of the Secrets that we write for it.
@@ -60,6 +62,25 @@ func SecretsOf(repo *kube.Object) (names []string) {
 		}
 	}
 	return names
+}
+
+// AsPrerequisites has Secrets written before their GitRepo, which is declared as repo. Fleet polls as soon as it sees
+// a GitRepo, and a poll that fails for want of a Secret stays in the status until the next.
+func AsPrerequisites(repo *kube.Object, secrets ...*kube.Object) lifecycle.Prerequisites {
+	usedBy := func(stored, secret *kube.Object) bool { return slices.Contains(SecretsOf(stored), secret.GetName()) }
+	return lifecycle.Prerequisites{Objects: secrets, UsedBy: usedBy, Misdirects: func(stored, secret *kube.Object) bool {
+		return usedBy(stored, secret) && recipientOf(stored, secret) != recipientOf(repo, secret)
+	}}
+}
+
+var gitHost = regexp.MustCompile(`^(?:\w+://)?(?:[^/@]*@)?([^/:]*)`)
+
+// recipientOf says to whom Fleet sends a GitRepo's Secret.
+func recipientOf(repo, secret *kube.Object) string {
+	if strings.HasSuffix(secret.GetName(), helmAuthSuffix) {
+		return kube.String(repo.Object, "spec", "helmRepoURLRegex")
+	}
+	return gitHost.FindStringSubmatch(kube.String(repo.Object, "spec", "repo"))[1]
 }
 
 // IsOwnSecret reports whether secret is a name that we give to a Secret of a GitRepo.

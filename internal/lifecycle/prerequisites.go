@@ -17,6 +17,9 @@ type Prerequisites struct {
 	Objects []*kube.Object
 	// UsedBy reports whether the owner, as it is stored, refers to one of them.
 	UsedBy func(owner, obj *kube.Object) bool
+	// Misdirects, if set, reports whether the owner, as it is stored, would send one to a host that it is not meant for.
+	// If its content changes too, it is removed first and written last, so neither host can get the other's credential.
+	Misdirects func(owner, obj *kube.Object) bool
 }
 
 func ownerName(owner *kube.Object) string { return owner.GetKind() + "/" + owner.GetName() }
@@ -32,22 +35,39 @@ func (c Change) prerequisite(obj, live *kube.Object) Dependent {
 	return d
 }
 
-func (m Manager) writePrerequisites(ctx context.Context, c Change, live *kube.Object) error {
+// writePrerequisites returns those that have to be written after their owner.
+func (m Manager) writePrerequisites(ctx context.Context, c Change, live *kube.Object) (later []*kube.Object, err error) {
 	for _, obj := range c.Prerequisites.Objects {
-		if err := m.WriteDependent(ctx, c.prerequisite(obj, live)); err != nil {
-			return err
+		heldBack := false
+		if misdirects := c.Prerequisites.Misdirects; misdirects != nil && live != nil && misdirects(live, obj) {
+			if heldBack, err = m.Differs(ctx, c.Desired.Cluster, obj); err != nil {
+				return nil, err
+			}
+		}
+		step := m.WriteDependent
+		if heldBack {
+			step = m.RemoveDependent
+		}
+		if err := step(ctx, c.prerequisite(obj, live)); err != nil {
+			return nil, err
+		}
+		if heldBack || live == nil {
+			later = append(later, obj)
 		}
 	}
-	return nil
+	return later, nil
 }
 
 // sendAfterPrerequisites is send. It returns the object, even with an error, if that was written.
 func (m Manager) sendAfterPrerequisites(ctx context.Context, c Change, desired, live *kube.Object) (written *kube.Object, err error) {
-	if err = m.writePrerequisites(ctx, c, live); err == nil {
+	later, err := m.writePrerequisites(ctx, c, live)
+	if err == nil {
 		written, err = m.send(ctx, c, desired, live)
 	}
-	if err == nil && live == nil {
-		err = m.writePrerequisites(ctx, c, written)
+	for _, obj := range later {
+		if err == nil {
+			err = m.WriteDependent(ctx, c.prerequisite(obj, written))
+		}
 	}
 	if err != nil && len(c.Prerequisites.Objects) > 0 {
 		m.tidyPrerequisites(ctx, c)

@@ -1,9 +1,11 @@
 package provider
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -90,6 +92,42 @@ func TestPrerequisitesOutliveAKilledRun(t *testing.T) {
 			owned, created := len(g.Object(secret).GetOwnerReferences()) == 1, g.Object(kube.RefOf(repo)) != nil
 			if want := c.want == ""; owned != want || created != want {
 				g.Errorf("whether the Secret is owned is %t, and whether the GitRepo exists is %t, want %t", owned, created, want)
+			}
+		})
+	}
+}
+
+func TestNoHostOfAGitRepoCanBeSentAnothersPassword(t *testing.T) {
+	for name, c := range map[string]struct{ url, password, want string }{
+		"a new host and password": {"https://new.invalid/a", "new", "old.invalid/a: , new.invalid/a: , new.invalid/a: new"},
+		"a new path and password": {"https://old.invalid/b", "new", "old.invalid/a: new, old.invalid/b: new"},
+		"a new host alone":        {"https://new.invalid/a", "old", "old.invalid/a: old, new.invalid/a: old"},
+	} {
+		runGuarded(t, name, func(g *guarded) {
+			g.Put("{apiVersion: v1, kind: Namespace, metadata: {name: team}}")
+			change := func(url, password string) lifecycle.Change {
+				secret := fleet.GitCredentials{Username: "me", Password: password}.Secret("team", "a")
+				repo := fleet.GitRepo{Namespace: "team", Name: "a", URL: url, ClientSecret: secret.GetName()}.Object()
+				return lifecycle.Change{Desired: lifecycle.Managed{Cluster: otherCluster, Declared: repo}, Prerequisites: fleet.AsPrerequisites(repo, secret)}
+			}
+			first, second := change("https://old.invalid/a", "old"), change(c.url, c.password)
+			_, err := g.manager.Apply(g.bounded(), first)
+			g.expect("the create's error", textOf(err), "")
+
+			var pairs []string
+			g.After(kubetest.Writes(), func(kubetest.Request) error {
+				pair := strings.TrimPrefix(kube.String(g.Object(first.Desired.Ref().Ref).Object, "spec", "repo"), "https://") + ": "
+				if secret := g.Object(kube.RefOf(first.Prerequisites.Objects[0])); secret != nil {
+					pair += kube.SecretValue(secret, "password")
+				}
+				pairs = append(pairs, pair)
+				return nil
+			})
+			second.Prior = &first.Desired
+			_, err = g.manager.Apply(g.bounded(), second)
+			g.expect("the update's error", textOf(err), "")
+			if got := strings.Join(slices.Compact(pairs), ", "); got != c.want {
+				g.Errorf("Fleet could read %q, want %q", got, c.want)
 			}
 		})
 	}

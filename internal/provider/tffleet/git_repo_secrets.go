@@ -71,15 +71,10 @@ func planGitRepo(ctx context.Context, op *engine.Operation, p *engine.Planning[g
 	return err
 }
 
-// prepareGitRepo has the Secrets written first. Fleet polls as soon as it sees the GitRepo, and a poll that
-// fails for want of a Secret stays in the status until the next.
 func prepareGitRepo(_ context.Context, op *engine.Operation, c engine.Change[gitRepoModel]) (engine.WriteHooks, error) {
 	c.Planned.RenewWriteID()
 	return engine.WriteHooks{
-		Prerequisites: lifecycle.Prerequisites{
-			Objects: c.Planned.secrets(c.Config),
-			UsedBy:  func(repo, secret *kube.Object) bool { return slices.Contains(fleet.SecretsOf(repo), secret.GetName()) },
-		},
+		Prerequisites: fleet.AsPrerequisites(c.Planned.ToObject(op), c.Planned.secrets(c.Config)...),
 		AfterWrite: func(ctx context.Context, applied lifecycle.Applied) (err error) {
 			repo := applied.Object
 			// The object says which Secrets it used, so this also covers a resumed create, which has no state.
