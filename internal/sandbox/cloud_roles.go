@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -90,9 +91,14 @@ func (c *Cloud) mayInPlane(req *http.Request, caller session) bool {
 	target := targetOf(strings.TrimPrefix(req.URL.Path, planePath(group, req.PathValue("name"))))
 	needed := editor
 	switch {
+	case target.apiGroup == "rbac.authorization.k8s.io" && target.resource != "", target.resource == "serviceaccounts", target.resource == "leases":
+		needed = admin
+	case target.apiGroup == "admissionregistration.k8s.io" && target.resource != "",
+		slices.Contains([]string{"configmaps", "pods", "deployments", "replicasets", "services"}, target.resource):
+		// A viewer may not even read these.
 	case req.Method == http.MethodGet, target.apiGroup == "authorization.k8s.io":
 		needed = viewer
-	case target.apiGroup == "rbac.authorization.k8s.io", target.resource == "namespaces", target.resource == "serviceaccounts":
+	case target.resource == "namespaces":
 		needed = admin
 	}
 	return c.roleIn(req.Context(), caller, group) >= needed
