@@ -120,6 +120,7 @@ func testBootstrapLife(w *world) {
 
 func TestFailedBootstrapIsResumed(t *testing.T) {
 	w := newWorld(t)
+	w.behave(sandbox.Behaviour{ClusterAdmin: true}) // For the Deployment.
 	w.commit(map[string]string{"README.md": "The bootstrap folder is still missing."})
 	withGrace := controlPlane("") + bootstrap("failure_grace = %q\n"+application(""))
 	w.config(withGrace, "1h").interruptAt("apply", "app path does not exist").exits(1, "Interrupted", "Run apply again to resume")
