@@ -65,6 +65,12 @@ linters:
           deny: *ours
           allow:
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+        upjet:
+          list-mode: lax
+          files: ["**/internal/crossplane/upjet/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
         redact:
           list-mode: lax
           files: ["**/internal/redact/*.go", "!$test"]
@@ -283,6 +289,7 @@ linters:
             - "!**/internal/{kube,clusters,argocd,sandbox}/**"
             - "!**/internal/{kinds,specs,redact,readiness,lifecycle,spaces,fleet,cascade,gitops,gitrepo,secretsync,bundle,preflight,provider}/*.go"
             - "!**/internal/gitops/carrier/*.go"
+            - "!**/internal/crossplane/upjet/*.go"
             - "!**/internal/provider/{tfschema,otherstate,engine,tfspaces,tfargocd,tffleet,tfkube}/*.go"
             - "!**/internal/{inventory,provider/tfinventory}/*.go"
           deny: *ours

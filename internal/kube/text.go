@@ -2,6 +2,7 @@ package kube
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -51,4 +52,14 @@ func readFile(path string) ([]byte, error) {
 		return nil, &TooLargeError{What: "the file " + path, Limit: maxYAMLBytes, NextStep: "check the path"}
 	}
 	return content, err
+}
+
+// QuoteHCL writes text as an HCL string that can be pasted into a configuration.
+func QuoteHCL(text string) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) //nolint:errchkjson // A string always encodes.
+	// HCL reads JSON's escapes apart from \b and \f, and would also read ${ and %{ as a template.
+	return strings.NewReplacer(`\\`, `\\`, `\b`, `\u0008`, `\f`, `\u000c`, "${", "$${", "%{", "%%{").Replace(strings.TrimSpace(quoted.String()))
 }

@@ -2,7 +2,6 @@ package tfschema
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 // Decode fills a model, reading what is unknown as unset. That lets models use plain maps, slices
@@ -151,14 +152,7 @@ func Sentence(err error) string {
 }
 
 // QuoteHCL writes text as an HCL string that can be pasted into a configuration.
-func QuoteHCL(text string) string {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) //nolint:errchkjson // A string always encodes.
-	// HCL reads JSON's escapes apart from \b and \f, and would also read ${ and %{ as a template.
-	return strings.NewReplacer(`\\`, `\\`, `\b`, `\u0008`, `\f`, `\u000c`, "${", "$${", "%{", "%%{").Replace(strings.TrimSpace(quoted.String()))
-}
+func QuoteHCL(text string) string { return kube.QuoteHCL(text) }
 
 // TrueOrNull is the value of an OptionalBool.
 func TrueOrNull(value bool) types.Bool {

@@ -1,0 +1,166 @@
+package upjet
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+// Compare compares a spec with status.atProvider in both directions. It leaves out what is in initProvider,
+// outputs, references, Secrets and Crossplane's tags. It reads only ForProvider, InitProvider and Intended of the spec.
+// False and 0 in the spec must be observed, but need not be in the spec when they are observed.
+func (k *Kind) Compare(m Mapping, spec Spec, atProvider kube.Fields) Differences {
+	found := comparer{k, m}.compare(k.root, sides{
+		want: plainFields(spec.ForProvider), ignored: spec.InitProvider, observed: plainFields(atProvider), keep: asFields,
+	})
+	for i := range found {
+		found[i].Intended = covered(found[i].Path, spec.Intended...)
+	}
+	slices.SortStableFunc(found, func(a, b Difference) int { return cmp.Compare(a.Path, b.Path) })
+	return found
+}
+
+// Changes compares two values of spec.forProvider by the same rules: Want is from before, and Observed from after.
+// It shows what an update changes, or what late initialisation added. A path's first part names the attribute.
+// A field that after adds as false or 0 shows only if the arguments are swapped.
+func (k *Kind) Changes(m Mapping, before, after kube.Fields) Differences {
+	return k.Compare(m, Spec{ForProvider: before}, after)
+}
+
+type comparer struct {
+	kind *Kind
+	m    Mapping
+}
+
+// sides are the values of one field in forProvider, initProvider and atProvider.
+type sides struct {
+	want, ignored, observed any
+	path                    string
+	// keep makes the for_provider that gives the field a value.
+	keep func(value any) kube.Fields
+}
+
+// compare goes down to scalars and lists of them, so that no difference holds an output or a hidden field.
+func (c comparer) compare(f *field, s sides) Differences {
+	switch {
+	case s.want == nil && s.ignored != nil:
+		return nil
+	case f.shape == Map, f.shape == Object:
+		return c.entries(f, s)
+	case f.isBlock():
+		return c.blocks(f, s)
+	case s.want == nil && isBlank(s.observed) && f.name != "", c.same(f, s.want, s.observed):
+		return nil
+	case f.hidden:
+		return Differences{{Path: s.path, Want: hide(s.want), Observed: hide(s.observed)}}
+	}
+	return Differences{{Path: s.path, Want: s.want, Observed: s.observed, keep: s.keep(s.observed)}}
+}
+
+func hide(value any) any {
+	if value == nil {
+		return nil
+	}
+	return sensitive
+}
+
+func (c comparer) entries(f *field, s sides) Differences {
+	want, observed := asFields(s.want), asFields(s.observed)
+	var found Differences
+	for _, key := range keysOf(want, observed) {
+		child := f.below(key)
+		if child == nil || !child.isArgument() || child.isSecretRef() || f.shape == Map && slices.Contains(TagKeys, key) {
+			continue
+		}
+		found = append(found, c.compare(child, sides{
+			want[key], asFields(s.ignored)[key], observed[key], c.m.pathBelow(f, s.path, key),
+			func(value any) kube.Fields { return s.keep(kube.Fields{key: value}) },
+		})...)
+	}
+	// A block that has no fields says something by being there, as a firewall rule's allow {} does.
+	if f.shape == Object && len(f.fields) == 0 && (want == nil) != (observed == nil) {
+		found = append(found, Difference{Path: s.path, Want: s.want, Observed: s.observed, keep: s.keep(s.observed)})
+	}
+	return found
+}
+
+// blocks compares without regard to order, since a CRD does not say whether blocks are a list or a set.
+// Those that have no equal are paired in order, so that a difference names a field and not a whole block.
+func (c comparer) blocks(f *field, s sides) Differences {
+	want, observed := asList(s.want), asList(s.observed)
+	keep := s.keep(argumentsOf(f, s.observed))
+	pair := func(i int, other any) Differences {
+		return c.compare(f.element, sides{
+			itemAt(want, i), itemAt(asList(s.ignored), i), other, indexed(s.path, i), func(any) kube.Fields { return keep },
+		})
+	}
+	unpaired, rest := pairUp(len(want), observed, func(i int, other any) bool { return len(pair(i, other)) == 0 })
+	for i := len(want); len(unpaired) < len(rest); i++ {
+		unpaired = append(unpaired, i)
+	}
+	var found Differences
+	for n, i := range unpaired {
+		found = append(found, pair(i, itemAt(rest, n))...)
+	}
+	return found
+}
+
+// pairUp finds an equal among the others for each of count items. It returns the items and the others that are left.
+func pairUp(count int, others []any, equal func(i int, other any) bool) (unpaired []int, rest []any) {
+	rest = slices.Clone(others)
+	for i := range count {
+		if j := slices.IndexFunc(rest, func(other any) bool { return equal(i, other) }); j >= 0 {
+			rest = slices.Delete(rest, j, j+1)
+		} else {
+			unpaired = append(unpaired, i)
+		}
+	}
+	return unpaired, rest
+}
+
+// argumentsOf returns the part of an observed value that a spec can hold.
+func argumentsOf(f *field, value any) any {
+	switch {
+	case f.shape == List:
+		return kube.MapSlice(asList(value), func(item any) any { return argumentsOf(f.element, item) })
+	case f.shape != Object:
+		return value
+	}
+	arguments := kube.Fields{}
+	for name, entry := range asFields(value) {
+		if child := f.fields[name]; child != nil && child.inSpec && !child.hidden && !isAbsent(entry) {
+			arguments[name] = argumentsOf(child, entry)
+		}
+	}
+	return arguments
+}
+
+func (c comparer) same(f *field, a, b any) bool {
+	if isAbsent(a) || isAbsent(b) {
+		// An entry of a map is there even if it is empty, as a tag with no value is.
+		return isAbsent(a) && isAbsent(b) && (f.name != "" || (a == nil) == (b == nil))
+	}
+	if f.shape != List {
+		return reflect.DeepEqual(meaning(a), meaning(b))
+	}
+	listA, listB := asList(a), asList(b)
+	if !f.isSet && c.kind.showsSets {
+		return slices.EqualFunc(listA, listB, func(a, b any) bool { return c.same(f.element, a, b) })
+	}
+	unpaired, rest := pairUp(len(listA), listB, func(i int, other any) bool { return c.same(f.element, listA[i], other) })
+	return len(unpaired)+len(rest) == 0
+}
+
+// meaning reads a string that holds a JSON object or array, such as a policy, whose layout the cloud may change.
+func meaning(value any) any {
+	text, _ := value.(string)
+	if text = strings.TrimSpace(text); strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
+		if parsed, ok := parseJSON(text); ok {
+			return parsed
+		}
+	}
+	return value
+}
