@@ -24,6 +24,12 @@ type CatalogKind struct {
 	Namespaced bool
 	// Categories are such as Crossplane's "managed".
 	Categories []string
+	Plural     string
+}
+
+// Definition names the kind's CRD, if it has one.
+func (k CatalogKind) Definition() Ref {
+	return CustomResourceDefinition.Named("", k.Plural+"."+k.GroupKind().Group)
 }
 
 // InCategory returns the types that are in a category.
@@ -49,6 +55,7 @@ type discoveryIndex struct {
 			Version   string `json:"version"`
 			Freshness string `json:"freshness"`
 			Resources []struct {
+				Resource     string                  `json:"resource"`
 				ResponseKind metav1.GroupVersionKind `json:"responseKind"`
 				Scope        string                  `json:"scope"`
 				Verbs        []string                `json:"verbs"`
@@ -82,7 +89,7 @@ func (c *Client) Catalog(ctx context.Context) (Catalog, error) {
 				continue
 			}
 			for _, r := range version.Resources {
-				b.add(CatalogKind{Type{apiVersion, r.ResponseKind.Kind}, r.Scope == "Namespaced", r.Categories}, r.Verbs)
+				b.add(CatalogKind{Type{apiVersion, r.ResponseKind.Kind}, r.Scope == "Namespaced", r.Categories, r.Resource}, r.Verbs)
 			}
 		}
 	}
@@ -119,7 +126,7 @@ func (c *Client) addVersion(ctx context.Context, b *catalogBuilder, apiVersion s
 	}
 	for _, r := range served.APIResources {
 		if isSubresource := strings.Contains(r.Name, "/"); !isSubresource {
-			b.add(CatalogKind{Type{apiVersion, r.Kind}, r.Namespaced, r.Categories}, r.Verbs)
+			b.add(CatalogKind{Type{apiVersion, r.Kind}, r.Namespaced, r.Categories, r.Name}, r.Verbs)
 		}
 	}
 	return nil

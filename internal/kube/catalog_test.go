@@ -17,8 +17,8 @@ func TestCatalog(t *testing.T) {
 			{"name":"pods/eviction","kind":"Eviction",` + verbs + `},{"name":"bindings","kind":"Binding","verbs":["create"]}]}`
 		legacy = `{"kind":"APIGroupList","groups":[{"versions":[{"groupVersion":"example.com/v2"}]}]}`
 	)
-	pod := CatalogKind{Type: Type{"v1", "Pod"}, Namespaced: true}
-	bucket := CatalogKind{Type{"example.com/v2", "Bucket"}, true, []string{"managed"}}
+	pod := CatalogKind{Type: Type{"v1", "Pod"}, Namespaced: true, Plural: "pods"}
+	bucket := CatalogKind{Type{"example.com/v2", "Bucket"}, true, []string{"managed"}, "buckets"}
 	for name, c := range map[string]struct {
 		documents map[string]string
 		want      Catalog
@@ -28,7 +28,7 @@ func TestCatalog(t *testing.T) {
 			documents: map[string]string{"/api/v1": core, "/apis": `{"kind":"APIGroupDiscoveryList","items":[
 				{"metadata":{"name":"metrics.k8s.io"},"versions":[{"version":"v1beta1","freshness":"Stale"}]},
 				{"metadata":{"name":"example.com"},"versions":[
-					{"version":"v2","resources":[{"responseKind":{"kind":"Bucket"},"scope":"Namespaced","categories":["managed"],` + verbs + `}]},
+					{"version":"v2","resources":[{"resource":"buckets","responseKind":{"kind":"Bucket"},"scope":"Namespaced","categories":["managed"],` + verbs + `}]},
 					{"version":"v1","resources":[{"responseKind":{"kind":"Bucket"},` + verbs + `},{"responseKind":{"kind":"Queue"},` + verbs + `}]}]}]}`},
 			want: Catalog{Kinds: []CatalogKind{pod, bucket, {Type: Type{"example.com/v1", "Queue"}}}, Silent: []string{"metrics.k8s.io/v1beta1"}},
 		},

@@ -46,7 +46,7 @@ type Policy interface {
 	Allowed(ctx context.Context, verb, group, resource, namespace string) (bool, error)
 	// DryRun sends an apply of obj through validation and admission.
 	DryRun(ctx context.Context, obj *Object) error
-	// Rehearse returns what an existing object would become if another tool applied obj: on the server side
-	// as serverSideManager, or if that is empty as kubectl's client-side apply does, apart from its removals.
+	// Rehearse returns what an object would become if obj were applied: on the server side as serverSideManager,
+	// or if that is empty as kubectl's client-side apply does to an existing object, apart from its removals.
 	Rehearse(ctx context.Context, obj *Object, serverSideManager string) (*Object, error)
 }

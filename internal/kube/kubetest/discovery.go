@@ -15,6 +15,8 @@ type Kind struct {
 	kube.Type
 	ClusterScoped bool
 	Categories    []string
+	// Plural is only for the catalog.
+	Plural string
 }
 
 var builtIn = []Kind{
@@ -70,7 +72,7 @@ func (s *Store) Catalog(ctx context.Context) (kube.Catalog, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return kube.Catalog{Silent: s.Silent, Kinds: kube.MapSlice(types, func(t kube.Type) kube.CatalogKind {
-		return kube.CatalogKind{Type: t, Namespaced: !s.served[t].ClusterScoped, Categories: s.served[t].Categories}
+		return kube.CatalogKind{Type: t, Namespaced: !s.served[t].ClusterScoped, Categories: s.served[t].Categories, Plural: s.served[t].Plural}
 	})}, err
 }
 

@@ -124,13 +124,17 @@ func (s *Store) Apply(ctx context.Context, obj *kube.Object) (*kube.Object, erro
 
 // DryRun implements kube.Store.
 func (s *Store) DryRun(ctx context.Context, obj *kube.Object) error {
-	_, err := s.onObject(ctx, objectRequest(DryRun, obj), func(ref kube.Ref) (*kube.Object, error) {
+	_, err := s.dryRun(ctx, obj)
+	return err
+}
+
+func (s *Store) dryRun(ctx context.Context, obj *kube.Object) (*kube.Object, error) {
+	return s.onObject(ctx, objectRequest(DryRun, obj), func(ref kube.Ref) (*kube.Object, error) {
 		if s.NoApply {
 			return nil, errNoApply
 		}
 		return s.applied(ref, obj, kube.FieldManager)
 	})
-	return err
 }
 
 // Patch implements kube.Store.
@@ -176,8 +180,11 @@ func (s *Store) onObject(ctx context.Context, request Request, do func(kube.Ref)
 	return inVersion(result, request.Type), nil
 }
 
-// Rehearse implements kube.Store. It replaces each list whole, as an API server does for a custom kind.
-func (s *Store) Rehearse(ctx context.Context, obj *kube.Object, _ string) (*kube.Object, error) {
+// Rehearse implements kube.Store. For another manager than ours it replaces each list whole, as an API server does for a custom kind.
+func (s *Store) Rehearse(ctx context.Context, obj *kube.Object, manager string) (*kube.Object, error) {
+	if manager == kube.FieldManager {
+		return s.dryRun(ctx, obj)
+	}
 	live, err := s.Get(ctx, kube.RefOf(obj))
 	if err != nil {
 		return nil, err
