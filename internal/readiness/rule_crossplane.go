@@ -92,6 +92,12 @@ func judgeReconciled(obj *kube.Object) Verdict {
 			WithHint("Check whether the external resource exists, then remove the annotation crossplane.io/external-create-pending.")
 	case synced.is(isFalse) && strings.Contains(synced.message, "cannot resolve references"):
 		return synced.verdict() // Routine for as long as the referenced resource takes to build.
+	case synced.is(isFalse) && RejectsPolicies(synced.message):
+		return synced.verdict().FailAfter(ShortGrace).
+			WithHint("Upgrade the Crossplane provider, or start it with --enable-management-policies. Until then it does nothing with this object.")
+	case synced.is(isFalse) && RefusesReplacement(synced.message):
+		// Not terminal: Upjet gives this condition no generation, so it may be about a spec that has been corrected.
+		return synced.verdict().FailAfter(LongGrace).WithHint("Crossplane never replaces a resource. Undo the change of that field.")
 	case synced.is(isFalse):
 		return synced.verdict().FailAfter(LongGrace)
 	case async.is(isFalse):
@@ -105,6 +111,17 @@ func judgeReconciled(obj *kube.Object) Verdict {
 		return ready.verdict()
 	}
 	return allTrue(obj, "Synced")
+}
+
+// RejectsPolicies reports whether a condition's message says that the provider lacks the object's management policies.
+func RejectsPolicies(message string) bool {
+	return strings.Contains(message, "`spec.managementPolicies` is set to")
+}
+
+// RefusesReplacement reports whether a condition's message is Upjet's refusal of a change that needs a new resource.
+func RefusesReplacement(message string) bool {
+	ofEachEngine := []string{"requires replacing it", "require resource replacement", "lifecycle.prevent_destroy"}
+	return slices.ContainsFunc(ofEachEngine, func(words string) bool { return strings.Contains(message, words) })
 }
 
 func compositionChildren(w *walk, parent *Node) {
