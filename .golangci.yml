@@ -127,6 +127,16 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
             - github.com/idp-bridge/terraform-provider-idp/internal/specs$
+        crossplane:
+          list-mode: lax
+          files: ["**/internal/crossplane/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+            - github.com/idp-bridge/terraform-provider-idp/internal/crossplane/upjet$
         argocd-parts:
           list-mode: lax
           files: ["**/internal/argocd/*/*.go", "!$test"]
@@ -289,7 +299,7 @@ linters:
             - "!**/internal/{kube,clusters,argocd,sandbox}/**"
             - "!**/internal/{kinds,specs,redact,readiness,lifecycle,spaces,fleet,cascade,gitops,gitrepo,secretsync,bundle,preflight,provider}/*.go"
             - "!**/internal/gitops/carrier/*.go"
-            - "!**/internal/crossplane/upjet/*.go"
+            - "!**/internal/{crossplane,crossplane/upjet}/*.go"
             - "!**/internal/provider/{tfschema,otherstate,engine,tfspaces,tfargocd,tffleet,tfkube}/*.go"
             - "!**/internal/{inventory,provider/tfinventory}/*.go"
           deny: *ours

@@ -1,0 +1,98 @@
+package crossplane
+
+import (
+	"context"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/crossplane/upjet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+)
+
+// Outcome is what became of one check. A check that fails is an error, and has no Outcome.
+type Outcome string
+
+// The outcomes.
+const (
+	Held Outcome = "held"
+	// Unconfirmed means that there was no evidence either way.
+	Unconfirmed Outcome = "unconfirmed"
+	// NotNeeded means that there was nothing to check.
+	NotNeeded Outcome = "not needed"
+)
+
+// Proof says which checks held.
+type Proof struct{ SameID, SameValues, SameSecrets, NoDiff Outcome }
+
+// Prepare runs before every write. prior is nil for a create. The Proof is nil unless r.NeedsProof(prior).
+// A refusal that one argument causes or cures is an upjet.Problems.
+func (run *Run) Prepare(ctx context.Context, m lifecycle.Manager, r Resource, prior *Declaration) (*Proof, error) {
+	if err := checkKept(ctx, m, r.Cluster, r.Object()); err != nil {
+		return nil, err
+	}
+	secrets, err := r.checkSecrets(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	if !r.NeedsProof(prior) {
+		return nil, nil //nolint:nilnil // The last proof stands.
+	}
+	proof := &Proof{SameID: Held, SameValues: Held, SameSecrets: secrets, NoDiff: Unconfirmed}
+	if r.Mapping.ID == "" {
+		proof.SameID = Unconfirmed
+	}
+	observed, err := r.proveIdentity(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	if err := run.checkUnique(ctx, m, r, observed); err != nil {
+		return nil, err
+	}
+	unintended, intended := r.Kind.Compare(r.Mapping, r.Spec, AtProvider(observed)).Split()
+	if len(unintended) > 0 {
+		return nil, r.differs(unintended)
+	}
+	// What for_provider is about to change is a diff, so the provider could only say what is already known.
+	if len(intended) == 0 {
+		if proof.NoDiff, err = r.proveNoDiff(ctx, m, observedID(observed)); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.checkExisting(ctx, m, prior == nil, observedID(observed)); err != nil {
+		return nil, err
+	}
+	return proof, nil
+}
+
+func (r Resource) differs(differences upjet.Differences) error {
+	argument, advice := "from", differences.Advice()
+	if r.From == nil {
+		argument = "for_provider"
+	}
+	if r.Sensitive {
+		advice = "If the cloud is right, put its values in for_provider. To leave a field to others, name it in ignore."
+	}
+	return problem(argument, r.Ref.String()+" differs from the cloud resource",
+		"Crossplane sees other values than it would be given, so taking over would change the resource. Nothing was written to the cloud.\n\n%s\n\n%s",
+		r.table(differences), advice)
+}
+
+// checkExisting sees to an object that is already there and may be tied to another resource than the one proved.
+// The provider's cache keeps an object's first id whatever its external name becomes, and an update would go there.
+func (r Resource) checkExisting(ctx context.Context, m lifecycle.Manager, creating bool, provedID string) error {
+	live, err := m.Read(ctx, r.ref(), "")
+	if err != nil || live == nil {
+		return err
+	}
+	otherID := observedID(live) != "" && observedID(live) != provedID
+	otherName := kube.Annotation(live, ExternalNameAnnotation) != r.Spec.ExternalName
+	switch {
+	case creating && m.MayResume(live) && (otherID || otherName):
+		return Abandon(ctx, m, r.Cluster, live)
+	case !creating && otherID:
+		return problem("external_name", r.Ref.String()+" stands for another cloud resource",
+			"It has observed the id %q, and the external name %q leads to %q. A provider keeps the first id that it sees for an object, "+
+				"so this needs a new one. Give the other resource an idp_managed_resource of its own, or change name as well.",
+			observedID(live), r.Spec.ExternalName, provedID)
+	}
+	return nil
+}
