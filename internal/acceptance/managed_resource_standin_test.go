@@ -27,33 +27,37 @@ var (
 	clusterDatabaseKind = sandbox.ManagedKind{CloudKind: sandbox.CloudDatabase}
 )
 
-const (
-	cloudRegion      = "north-1"
-	databasePassword = sandbox.Marker + "-database"
-)
+const cloudRegion = "north-1"
 
-// runUpjet starts the stand-in for kinds whose CRDs are not installed yet.
-func (w *world) runUpjet(cluster *sandbox.Cluster, kinds ...sandbox.ManagedKind) *estate {
+// newEstate has neither the CRDs nor the controller yet.
+func (w *world) newEstate(cluster *sandbox.Cluster, kinds ...sandbox.ManagedKind) *estate {
 	e := &estate{world: w, cloud: &sandbox.CloudAccount{}, cluster: cluster}
 	e.kinds = kube.MapSlice(kinds, e.own)
-	lastError := make(chan error)
-	go func() { lastError <- cluster.RunUpjet(w.Context(), e.cloud, e.kinds...) }()
-	w.Cleanup(func() {
-		if err := <-lastError; w.Failed() {
-			w.Logf("the cloud's writes: %q; the last error of Upjet's stand-in: %v", e.cloud.Writes(), err)
-		}
-		e.removeKinds()
-	})
+	w.Cleanup(e.removeKinds)
 	return e
 }
 
-// withUpjet is runUpjet with the CRDs.
 func (w *world) withUpjet(cluster *sandbox.Cluster, kinds ...sandbox.ManagedKind) *estate {
 	w.Helper()
-	e := w.runUpjet(cluster, kinds...)
+	return w.newEstate(cluster, kinds...).installKinds().runUpjet()
+}
+
+func (e *estate) installKinds() *estate {
+	e.Helper()
 	for _, kind := range e.kinds {
-		w.put(cluster, kind.CRD())
+		e.put(e.cluster, kind.CRD())
 	}
+	return e
+}
+
+func (e *estate) runUpjet() *estate {
+	lastError := make(chan error)
+	go func() { lastError <- e.cluster.RunUpjet(e.Context(), e.cloud, e.kinds...) }()
+	e.Cleanup(func() {
+		if err := <-lastError; e.Failed() {
+			e.Logf("the cloud's writes: %q; the last error of Upjet's stand-in: %v", e.cloud.Writes(), err)
+		}
+	})
 	return e
 }
 
@@ -74,11 +78,12 @@ func (e *estate) own(kind sandbox.ManagedKind) sandbox.ManagedKind {
 	return kind
 }
 
+// ref puts the world's name in that of an object with no namespace, so that the clean-up finds it.
 func (e *estate) ref(kind sandbox.ManagedKind, name string) kube.Ref {
 	if kind.Namespaced {
 		return e.own(kind).Type().Named(e.group, name)
 	}
-	return e.own(kind).Type().Named("", e.expand(name))
+	return e.own(kind).Type().Named("", e.group+"-"+name)
 }
 
 // inCloud makes or changes a resource behind Crossplane's back.
@@ -123,7 +128,7 @@ func TestUpjetStandInSetsTheTraps(t *testing.T) {
 	const right = "engine: pg, size: small, description: orders"
 	database := func(name, externalName, policies, fields string) kube.Ref {
 		e.inCloud(databaseID(name), "{"+right+", password: old}")
-		ref := e.ref(clusterDatabaseKind, "GROUP-"+name)
+		ref := e.ref(clusterDatabaseKind, name)
 		e.put(plane, fmt.Sprintf(`{apiVersion: %s, kind: Database, metadata: {name: %s, annotations: {crossplane.io/external-name: %s, upjet.upbound.io/test: "true"}},
  spec: {managementPolicies: [%s], deletionPolicy: Orphan, forProvider: {region: %s, %s}}}`, ref.APIVersion, ref.Name, externalName, policies, cloudRegion, fields))
 		return ref

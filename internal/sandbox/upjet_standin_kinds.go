@@ -30,13 +30,13 @@ type CloudKind struct {
 }
 
 var (
-	// CloudBucket is named by an argument that its CRD lacks. Terraform can set accessRule, which is only in its status.
+	// CloudBucket is named by an argument that its CRD lacks. Terraform can set corsRule, which is only in its status.
 	CloudBucket = CloudKind{
 		Kind: "Bucket", service: "storage", idPrefix: "buckets/", named: true, tagged: true,
 		arguments: `storageClass: {type: string}, objectLock: {type: boolean}, forceDestroy: {type: boolean}, tags: ` + tagsSchema + `,
 			versioning: {type: object, properties: {enabled: {type: boolean}, keepDays: {type: number}}}`,
 		outputs: `tagsAll: ` + tagsSchema + `,
-			accessRule: {type: array, items: {type: object, properties: {principal: {type: string}}}}`,
+			corsRule: {type: array, items: {type: object, properties: {origin: {type: string}}}}`,
 		forceNew: "objectLock", computed: "storageClass", localSwitch: "forceDestroy",
 	}
 	// CloudDatabase has an id that the cloud makes up, which is its external name.
@@ -87,7 +87,8 @@ func (k ManagedKind) CRD() string {
 	}
 	if k.required != "" {
 		rules = fmt.Sprintf(`{message: spec.forProvider.%[1]s is a required parameter, rule: "has(self.forProvider.%[1]s) ||
-			(has(self.initProvider) && has(self.initProvider.%[1]s)) || !self.managementPolicies.exists(p, p in ['*', 'Create', 'Update'])"}`, k.required)
+			(has(self.initProvider) && has(self.initProvider.%[1]s)) ||
+			['*', 'Create', 'Update'].all(action, !(action in self.managementPolicies))"}`, k.required)
 	}
 	return strings.NewReplacer("\t", "   ", "<kind>", k.Kind, "<plural>", strings.ToLower(k.Kind)+"s", "<group>", k.Group(), "<scope>", scope).
 		Replace(fmt.Sprintf(managedCRD, rules, common, settable, k.arguments, k.outputs))
