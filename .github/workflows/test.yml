@@ -24,7 +24,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/terraform-provider-idp
-          key: programs-${{ hashFiles('internal/sandbox/programs/programs.go', 'internal/sandbox/modules/*/go.mod') }}
+          key: programs-${{ hashFiles('internal/sandbox/programs/programs.go', 'internal/sandbox/modules/*/go.mod', 'internal/sandbox/modules/upjet/**') }}
       - run: .ci/run
         shell: bash -el {0}
       - if: github.event_name == 'schedule' || github.ref_type == 'tag'

@@ -91,8 +91,16 @@ func (s *Sandbox) InstallTestProvider(ctx context.Context) ([]string, error) {
 
 func (s *Sandbox) useMirror() ([]string, error) {
 	config := filepath.Join(s.Dir, "terraformrc")
-	settings := fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", s.Mirror())
-	return []string{"TF_CLI_CONFIG_FILE=" + config, "CHECKPOINT_DISABLE=1"}, os.WriteFile(config, []byte(settings), 0o600)
+	return []string{"TF_CLI_CONFIG_FILE=" + config, "CHECKPOINT_DISABLE=1"}, os.WriteFile(config, []byte(onlyMirrors(s.Mirror())), 0o600)
+}
+
+// onlyMirrors returns the settings under which a CLI installs providers from these folders and asks no registry.
+func onlyMirrors(mirrors ...string) string {
+	settings := "provider_installation {\n"
+	for _, mirror := range mirrors {
+		settings += fmt.Sprintf("  filesystem_mirror { path = %q }\n", mirror)
+	}
+	return settings + "}\n"
 }
 
 // Mirror is the folder that InstallProvider fills.
@@ -144,13 +152,12 @@ func (w *Workspace) Command(ctx context.Context, args ...string) *exec.Cmd {
 
 // AlsoInstall lets the workspace find a provider from conda-forge beside those in mirror.
 func (w *Workspace) AlsoInstall(ctx context.Context, mirror string, provider programs.Program) error {
-	path, err := provider.Path(ctx)
+	other, err := programs.MirrorOf(ctx, provider)
 	if err != nil {
 		return err
 	}
 	w.Env = append(w.Env, "TF_CLI_CONFIG_FILE="+filepath.Join(w.Dir, "terraformrc"))
-	return WriteFiles(w.Dir, map[string]string{"terraformrc": fmt.Sprintf(
-		"provider_installation {\n filesystem_mirror { path = %q }\n filesystem_mirror { path = %q }\n}\n", mirror, filepath.Join(filepath.Dir(path), "..", "plugins"))})
+	return WriteFiles(w.Dir, map[string]string{"terraformrc": onlyMirrors(mirror, other)})
 }
 
 // Plugins returns the process ids of a running CLI's providers. It needs Linux.

@@ -15,6 +15,8 @@ type module struct {
 	dir, path, pkg     string
 	ldflags, toolchain string
 	edit               *edit
+	// generate, if set, takes the place of the plain build.
+	generate func(ctx context.Context, m *module, name string) (string, error)
 }
 
 // edit is one change to the source of the module at path, made in a copy.
@@ -24,12 +26,17 @@ func (m *module) folder() string {
 	return filepath.Join(Root(), "internal", "sandbox", "modules", m.dir)
 }
 
+func (m *module) environment() []string {
+	env := append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
+	if m.toolchain != "" {
+		env = append(env, "GOTOOLCHAIN="+m.toolchain)
+	}
+	return env
+}
+
 func (m *module) goCommand(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Dir, cmd.Env = m.folder(), append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off")
-	if m.toolchain != "" {
-		cmd.Env = append(cmd.Env, "GOTOOLCHAIN="+m.toolchain)
-	}
+	cmd.Dir, cmd.Env = m.folder(), m.environment()
 	return run(cmd)
 }
 
@@ -47,6 +54,9 @@ func (p Program) Source(ctx context.Context) (string, error) {
 }
 
 func (m *module) build(ctx context.Context, name string) (string, error) {
+	if m.generate != nil {
+		return m.generate(ctx, m, name)
+	}
 	pins, err := os.ReadFile(filepath.Join(m.folder(), "go.mod"))
 	if err != nil {
 		return "", err

@@ -31,14 +31,16 @@ var (
 	Helm              = Program{Name: "helm", conda: renderers}
 	Kustomize         = Program{Name: "kustomize", conda: renderers}
 	Git               = Program{Name: "git"}
+	Vault             = Program{Name: "vault", conda: []string{"vault=2.0.1"}}
 
 	Terraform       = Program{Name: "terraform", conda: []string{"terraform=1.15.5"}}
 	OldestTerraform = Program{Name: "terraform", conda: []string{"terraform=1.5.7"}}
 	OpenTofu        = Program{Name: "tofu", conda: []string{"opentofu=1.11.5"}}
 
-	// Each of these is a filesystem mirror, at ../plugins from the folder of its path.
+	// Each of these is a filesystem mirror, which MirrorOf returns.
 	KubernetesProvider = Program{Name: "terraform-provider-kubernetes", conda: []string{"terraform-provider-kubernetes=3.1.0"}}
 	LocalProvider      = Program{Name: "terraform-provider-local", conda: []string{"terraform-provider-local=2.9.0"}}
+	VaultProvider      = Program{Name: "terraform-provider-vault", conda: []string{"terraform-provider-vault=5.9.0"}}
 
 	ArgoCD2    = argoCD("argocd2", "github.com/argoproj/argo-cd/v2", "2.14.21")
 	ArgoCD3    = argoCD("argocd3", "github.com/argoproj/argo-cd/v3", "3.2.6")
@@ -47,6 +49,7 @@ var (
 		// Its metrics and health listeners have no flag for their address.
 		edit: &edit{file: filepath.Join("cmd", "crossplane", "core", "core.go"), from: `":%d"`, to: `"127.0.0.1:%d"`},
 	}}
+	UpjetProvider = Program{Name: "upjet-provider-vault", module: &module{dir: "upjet", pkg: filepath.Join("provider", "main.go"), generate: generateUpjet}}
 
 	Lint       = Program{Name: "golangci-lint", conda: []string{"golangci-lint=2.12.2"}}
 	Actionlint = Program{Name: "actionlint", conda: []string{"actionlint=1.7.12"}}
