@@ -41,6 +41,8 @@ type memory struct {
 	// second, which has only the private data.
 	InState   bool `json:"inState,omitempty"`
 	Protected bool `json:"protected,omitempty"`
+	// Irreplaceable takes the same way. It says that Definition.Irreplaceable had an objection.
+	Irreplaceable bool `json:"irreplaceable,omitempty"`
 	// MovingAway is Operation.MovingAway.
 	MovingAway []string `json:"movingAway,omitempty"`
 	// Rewrite makes an update write although only local arguments change.

@@ -13,7 +13,7 @@ import (
 func (r objectResource[M, P]) plan(ctx context.Context, op *Operation, p *Planning[M]) error {
 	planned := r.changeOf(op, p.Change, WriteHooks{})
 	desired, prior := planned.Desired, planned.Prior
-	known := p.AllKnown(append([]string{"wait_for", "managed_by", "sensitive"}, r.NotInManifest...)...) &&
+	known := !p.Undeclared && p.AllKnown(append([]string{"wait_for", "managed_by", "sensitive"}, r.NotInManifest...)...) &&
 		(r.AnyKind || op.Clusters.NamespaceKnown(desired.Cluster))
 	if prior != nil {
 		if err := r.planExisting(op, p, planned, known); err != nil {

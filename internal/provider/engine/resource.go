@@ -52,6 +52,8 @@ type Definition[M any] struct {
 	Local []string
 	// ProtectedBy, if set, names the boolean argument that makes a destroy or a replacement an error.
 	ProtectedBy string
+	// DerivedProtection says that the default of ProtectedBy follows from other arguments. It is then saved only with them.
+	DerivedProtection bool
 
 	// Needs names the clusters that m cannot be read or destroyed without. The first holds its objects.
 	Needs func(m *M) []string
@@ -70,6 +72,9 @@ type Definition[M any] struct {
 	// neither writes nor waits. A replacement that -replace or a nested block asks for does not reach it: only
 	// Terraform's second plan shows one, and Terraform drops the warnings of that plan.
 	PlanDestroy func(ctx context.Context, op *Operation, m *M) error
+	// Irreplaceable, if set, says why a replacement would do harm, and what to do first. It sends no request. Any
+	// replacement is then refused, although one that -replace asks for is not told the reason.
+	Irreplaceable func(p *Planning[M]) error
 	// CreatesCluster, if set, names the cluster that comes to exist with m, or is "".
 	CreatesCluster func(op *Operation, m *M) string
 	// Write makes the writes of a create or an update, and fills the outputs that follow from them. Once it

@@ -126,7 +126,7 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 		return
 	}
 	// These take effect whatever becomes of the rest, so that a broken object can still be unprotected.
-	resp.State.Raw = r.withLocalArguments(req.State.Raw, req.Plan.Raw)
+	resp.State.Raw = r.stateOnFailure(req.State.Raw, req)
 	remembered := loadMemory(ctx, req.Private, diags)
 	if r.changesOnlyLocal(req.State.Raw, req.Plan.Raw) && !remembered.Rewrite {
 		resp.State.Raw = req.Plan.Raw
@@ -154,7 +154,7 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 		r.rememberWrite(ctx, op, c.Planned, resp.Private, diags)
 	} else if pending.PriorHasProgress {
 		diags.Append(resp.State.Set(ctx, c.Prior)...)
-		resp.State.Raw = r.withLocalArguments(resp.State.Raw, req.Plan.Raw)
+		resp.State.Raw = r.stateOnFailure(resp.State.Raw, req)
 	}
 	if err != nil {
 		resp.State.Raw = unsettled(resp.State.Raw)

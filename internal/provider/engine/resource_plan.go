@@ -35,6 +35,9 @@ type Planning[M any] struct {
 	ReplacedBy string
 	// Replacing says that the schema will replace the object.
 	Replacing bool
+	// Undeclared says that the declared fields are not known although the arguments are, as they depend on what a
+	// cluster cannot tell yet.
+	Undeclared bool
 	// Outputs holds the string outputs that are known before apply, or are to be unknown until then. An entry
 	// overrides Definition.Volatile.
 	Outputs map[string]types.String
@@ -96,6 +99,7 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	op.Lifecycle.Baseline.Load(remembered.Respellings)
 	if p.Planned != nil {
 		r.planWrite(ctx, op, req, p, &remembered)
+		r.checkReplaceable(req, p, &remembered, diags)
 	}
 	if p.Prior != nil && (p.Planned == nil || p.Replaces()) && !p.vanishes && !diags.HasError() {
 		r.planDestroy(ctx, op, req.State.Raw, p.Prior, remembered)

@@ -29,6 +29,32 @@ func (r *managedResource[M]) protect(req resource.ModifyPlanRequest, remembered 
 	}
 }
 
+// checkReplaceable refuses a replacement to which the definition objects. It is too late for that if the object is going anyway.
+func (r *managedResource[M]) checkReplaceable(req resource.ModifyPlanRequest, p *Planning[M], remembered *memory, diags *diag.Diagnostics) {
+	switch {
+	case r.Irreplaceable == nil, p.vanishes:
+	case p.Prior != nil:
+		objection := r.Irreplaceable(p)
+		if remembered.Irreplaceable = objection != nil; objection != nil && p.Replaces() {
+			diags.Append(r.failureTo("replace", req.State.Raw).Diagnostic(objection))
+		}
+	case remembered.Irreplaceable:
+		diags.Append(r.failureTo("replace", req.Plan.Raw).Diagnostic(fmt.Errorf(
+			"a replacement would lose what this configuration cannot make again. Run without -replace, or see what the page of %s says of replacements",
+			r.typeName)))
+	}
+}
+
+// stateOnFailure returns the state to save if an update of more than local arguments fails.
+func (d *Definition[M]) stateOnFailure(state tftypes.Value, req resource.UpdateRequest) tftypes.Value {
+	saved := d.withLocalArguments(state, req.Plan.Raw)
+	if !d.DerivedProtection || !tfschema.AttributesOf(req.Config.Raw)[d.ProtectedBy].IsNull() {
+		return saved
+	}
+	before := tfschema.AttributesOf(req.State.Raw)
+	return tfschema.WithAttributes(saved, func(name string, _ tftypes.Value) tftypes.Value { return before[name] }, d.ProtectedBy)
+}
+
 func (d *Definition[M]) isProtected(state tftypes.Value) bool {
 	values := tfschema.AttributesOf(state)
 	// Destroy only forgets what Git owns, so there is nothing to protect.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"reflect"
 	"sync"
 	"time"
 
@@ -34,6 +35,14 @@ type Session struct {
 	// newClusters maps each cluster that this run plans to create to whether it replaces one of that name.
 	// A reference to the resource's id would tell its dependents, but an id that is written out does not.
 	newClusters sync.Map
+	// shared holds the values of Shared, by their type.
+	shared sync.Map
+}
+
+// Shared returns the one T that all operations of this run share. It starts as the zero value.
+func Shared[T any](op *Operation) *T {
+	value, _ := op.session.shared.LoadOrStore(reflect.TypeFor[T](), new(T))
+	return value.(*T) //nolint:forcetypeassert // The key is the type.
 }
 
 func (s *Session) replacesCluster(name string) bool {
