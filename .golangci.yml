@@ -254,6 +254,19 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/provider/engine
             - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
             - github.com/idp-bridge/terraform-provider-idp/internal/inventory$
+        tfcrossplane:
+          list-mode: lax
+          files: ["**/internal/provider/tfcrossplane/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
+            - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/engine
+            - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
+            - github.com/idp-bridge/terraform-provider-idp/internal/crossplane
         tffleet:
           list-mode: lax
           files: ["**/internal/provider/tffleet/*.go", "!$test"]
@@ -300,7 +313,7 @@ linters:
             - "!**/internal/{kinds,specs,redact,readiness,lifecycle,spaces,fleet,cascade,gitops,gitrepo,secretsync,bundle,preflight,provider}/*.go"
             - "!**/internal/gitops/carrier/*.go"
             - "!**/internal/{crossplane,crossplane/upjet}/*.go"
-            - "!**/internal/provider/{tfschema,otherstate,engine,tfspaces,tfargocd,tffleet,tfkube}/*.go"
+            - "!**/internal/provider/{tfschema,otherstate,engine,tfspaces,tfargocd,tfcrossplane,tffleet,tfkube}/*.go"
             - "!**/internal/{inventory,provider/tfinventory}/*.go"
           deny: *ours
   exclusions:

@@ -58,6 +58,9 @@ func ControlOf(obj *kube.Object) (control Control, exact bool) {
 	return control, sameSet(policiesOf(obj), control.Policies()) && deletesResource(obj) == (control == Full)
 }
 
+// MayUpdate reports whether obj's policies let Crossplane change the cloud resource.
+func MayUpdate(obj *kube.Object) bool { return allows(obj, mayUpdate) }
+
 // policiesOf gives Crossplane's default for an object that names none. An empty list is a pause.
 func policiesOf(obj *kube.Object) []string {
 	if kube.Value(obj.Object, "spec", "managementPolicies") == nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfargocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfcrossplane"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tffleet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfinventory"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfkube"
@@ -58,6 +59,7 @@ func (idpProvider) Resources(context.Context) []func() resource.Resource {
 		tfkube.SecretResource().Resources(),
 		tffleet.ClusterResource().Resources(),
 		tffleet.GitRepoResource().Resources(),
+		tfcrossplane.ManagedResource().Resources(),
 	)
 }
 

@@ -1,0 +1,216 @@
+package tfcrossplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/crossplane"
+	"github.com/idp-bridge/terraform-provider-idp/internal/crossplane/upjet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
+)
+
+// planner plans one create or update. Terraform plans again during the apply, with more that is known, and
+// refuses a known value that has changed by then, or an update that has become a replacement.
+type planner struct {
+	*engine.Planning[model]
+	op *engine.Operation
+	// kind is nil while the CRD cannot be read.
+	kind *upjet.Kind
+}
+
+func plan(ctx context.Context, op *engine.Operation, planning *engine.Planning[model]) error {
+	p := &planner{Planning: planning, op: op}
+	err := p.plan(ctx)
+	problems, ok := errors.AsType[upjet.Problems](err)
+	if !ok {
+		return err
+	}
+	p.Undeclared = true
+	for _, problem := range problems {
+		op.Diags.AddAttributeError(path.Root(problem.Argument), problem.Summary, problem.Detail)
+	}
+	return nil
+}
+
+// rehearses reports whether from is set. One that is unknown is taken to be.
+func rehearses(p *engine.Planning[model]) bool { return !p.Known("from") || !isNull(p.Config.From) }
+
+func (p *planner) plan(ctx context.Context) error {
+	if err := p.checkSteps(); err != nil {
+		// An object that someone is deleting gets a replacement, even in the plan that starts a destroy, which must not fail.
+		if p.Undeclared = true; p.Recreates && !rehearses(p.Planning) {
+			p.op.Diags.AddWarning(p.Planned.ref().String()+" cannot be made again", tfschema.Sentence(err))
+			return nil
+		}
+		return err
+	}
+	if p.Prior != nil {
+		if _, err := parseRecord(p.Prior.Mapping); err != nil {
+			return err
+		}
+		p.carryOver()
+	}
+	// Terraform plans a replacement's create in a second call.
+	if p.Undeclared = true; p.Replaces() {
+		return nil
+	}
+	if rehearses(p.Planning) {
+		p.printRemovedBlock()
+	}
+	if err := p.declare(ctx); err != nil {
+		return err
+	}
+	p.planOutputs(ctx)
+	if p.Undeclared {
+		return nil
+	}
+	return p.check(ctx)
+}
+
+// checkSteps refuses what skips a step of the adoption.
+func (p *planner) checkSteps() error {
+	m := p.Planned
+	switch {
+	case rehearses(p.Planning):
+		return checkRehearsal(m.Control.ValueString(), m.ManagedBy.ValueString())
+	case p.Prior == nil && p.Known("external_name") && p.Config.ExternalName.IsNull():
+		return errors.New("nothing says which cloud resource this is. Set from to the Terraform resource that has it, or set external_name " +
+			"and for_provider. If the managed resource exists already, import it. To make a new cloud resource, use idp_object")
+	case !engine.InGit(m.ManagedBy):
+	case p.Prior == nil:
+		return errors.New(`managed_by = "gitops" is refused for a new managed resource, as nothing would be proved. ` +
+			"Apply without it first. If Git has made the object already, import it")
+	case m.control().Exceeds(p.Prior.control()):
+		return errors.New(`control cannot rise with managed_by = "gitops", as Git would get the right to write with no proof. ` +
+			`Raise control with managed_by = "terraform" and apply that, then hand it over`)
+	}
+	return nil
+}
+
+// declare fills the planned mapping and clears Undeclared, if that can be done yet.
+func (p *planner) declare(ctx context.Context) error {
+	m, known := p.Planned, p.AllKnown("wait_for", "managed_by", "sensitive")
+	unread, err := p.readKind(ctx)
+	switch {
+	case err != nil || !known:
+		return err
+	case p.keepsSpec(), p.Prior != nil && !p.Changed && !p.Connected:
+		r := p.Prior.recordFor(m.ExternalName.ValueString())
+		spec := r.declaration().Spec
+		spec.ExternalName = m.ExternalName.ValueString()
+		m.declare(r, spec)
+	case p.kind != nil:
+		if err := derive(ctx, p.op, p.Change, p.kind); err != nil {
+			return err
+		}
+	case p.Prior != nil:
+		return unread
+	default:
+		p.warnOfUnreadKind(ctx, unread)
+		return nil
+	}
+	p.Undeclared = false
+	return nil
+}
+
+// keepsSpec reports whether the spec in state stands as it is, so that the plan needs no CRD.
+func (p *planner) keepsSpec() bool {
+	return p.Prior != nil && !rehearses(p.Planning) && p.Known(specArguments...) && p.Planned.sameSpecArguments(p.Prior)
+}
+
+// readKind sets p.kind. unread is why a cluster that can be asked has not given it, if that may yet change.
+func (p *planner) readKind(ctx context.Context) (unread, err error) {
+	cluster := p.Planned.ClusterName()
+	if !p.Connected || !p.Known("kind", "version") || p.op.CreatesCluster(cluster) {
+		return nil, nil
+	}
+	if err := p.op.Clusters.Transport(cluster).Require(clusters.AnyKind, "A managed resource on the hub"); err != nil {
+		return nil, err
+	}
+	if p.kind, err = p.Planned.findKind(ctx, p.op); crossplane.IsNotInstalled(err) || crossplane.IsUnknown(err) || p.keepsSpec() {
+		return err, nil
+	}
+	return nil, err
+}
+
+func (p *planner) warnOfUnreadKind(ctx context.Context, unread error) {
+	if unread == nil {
+		return
+	}
+	detail := tfschema.Sentence(unread) + "\n\nThe apply waits for it, until its timeout, and derives and checks the spec then."
+	if crossplane.IsNotInstalled(unread) {
+		detail += " If nothing is about to install it, check the spelling." + suggestions(ctx, p.op, p.Planned, p.Config.from())
+	}
+	p.op.Diags.AddWarning(fmt.Sprintf("Cannot read the kind %s yet", p.Planned.Kind.ValueString()), detail)
+}
+
+// needsProof is true if that is not known yet. Git is never given what would need one.
+func (p *planner) needsProof() bool {
+	if engine.InGit(p.Planned.ManagedBy) {
+		return false
+	}
+	return p.Undeclared || p.Planned.record().declaration().NeedsProof(standingOf(p.Prior))
+}
+
+// check asks what can be asked of a declaration before anything is written.
+func (p *planner) check(ctx context.Context) error {
+	if engine.InGit(p.Planned.ManagedBy) {
+		if !engine.InGit(p.Prior.ManagedBy) && p.Planned.record().declaration().NeedsProof(standingOf(p.Prior)) {
+			return errors.New(`this change has to be proved, and a hand-over proves nothing. Apply it first, then set managed_by = "gitops"`)
+		}
+		return nil
+	}
+	if p.kind == nil {
+		return nil
+	}
+	r, err := resourceOf(p.Change, p.kind)
+	if err != nil {
+		if p.keepsSpec() && !p.Changed {
+			return nil // A new CRD must not fail a plan that changes nothing.
+		}
+		return err
+	}
+	if r.Spec.Warning != "" && (rehearses(p.Planning) || p.takesOver()) {
+		p.op.Diags.AddWarning("Some values of "+r.Ref.String()+" may be left unmanaged", r.Spec.Warning)
+	}
+	if p.takesOver() {
+		p.announceTakeOver(ctx, r)
+	}
+	return runOf(p.op).PlanUnique(ctx, p.op.Lifecycle, r, p.needsProof())
+}
+
+// takesOver reports whether Crossplane gets the right to write, or may get it.
+func (p *planner) takesOver() bool {
+	writes := !p.Known("control") || p.Planned.control().Exceeds(crossplane.Observe)
+	return writes && (p.Prior == nil || !standingOf(p.Prior).Control.Exceeds(crossplane.Observe))
+}
+
+func (p *planner) planOutputs(ctx context.Context) {
+	m := p.Planned
+	p.Values["from"] = types.DynamicNull() // A null of another type would differ from state.
+	p.Outputs["mapping"] = m.Mapping
+	if p.Undeclared {
+		p.Outputs["mapping"] = types.StringUnknown()
+	}
+	for name, value := range map[string]types.String{"version": m.Version, "external_name": m.ExternalName} {
+		if !value.IsNull() {
+			p.Outputs[name] = value
+		}
+	}
+	if p.Prior == nil {
+		return
+	}
+	if p.Values["proof"] = p.Prior.Proof; p.needsProof() {
+		p.UnknownOutputs = append(p.UnknownOutputs, "proof")
+	}
+	if !m.Version.Equal(p.Prior.Version) {
+		p.UnknownOutputs = append(p.UnknownOutputs, "ref")
+	}
+	p.planAttributes(ctx)
+}
