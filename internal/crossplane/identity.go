@@ -39,7 +39,7 @@ func (r Resource) proveIdentity(ctx context.Context, m lifecycle.Manager) (*kube
 	if name := r.findExternalName(ctx, m); name != "" {
 		advice = fmt.Sprintf("Another name does lead to Terraform's id. Set:\n\n  external_name = %s", kube.QuoteHCL(name))
 	}
-	return nil, problem("external_name", r.Ref.String()+" does not lead to the cloud resource",
+	return nil, problem("external_name", r.String()+" does not lead to the cloud resource",
 		"%s\n\nNothing was written to the cloud. %s", finding, advice)
 }
 

@@ -83,7 +83,7 @@ func (r Resource) look(
 			requireObservation(node)
 			judge(node)
 		}
-		node.Title = "The probe of " + r.Ref.String()
+		node.Title = "The probe of " + r.String()
 		return node
 	}, secondLook(m))
 	if failure, ok := errors.AsType[*readiness.NotReadyError](err); ok && failure.Tree != nil {

@@ -71,7 +71,7 @@ func (r Resource) differs(differences upjet.Differences) error {
 	if r.Sensitive {
 		advice = "If the cloud is right, put its values in for_provider. To leave a field to others, name it in ignore."
 	}
-	return problem(argument, r.Ref.String()+" differs from the cloud resource",
+	return problem(argument, r.String()+" differs from the cloud resource",
 		"Crossplane sees other values than it would be given, so taking over would change the resource. Nothing was written to the cloud.\n\n%s\n\n%s",
 		r.table(differences), advice)
 }
@@ -89,7 +89,7 @@ func (r Resource) checkExisting(ctx context.Context, m lifecycle.Manager, creati
 	case creating && m.MayResume(live) && (otherID || otherName):
 		return Abandon(ctx, m, r.Cluster, live)
 	case !creating && otherID:
-		return problem("external_name", r.Ref.String()+" stands for another cloud resource",
+		return problem("external_name", r.String()+" stands for another cloud resource",
 			"It has observed the id %q, and the external name %q leads to %q. A provider keeps the first id that it sees for an object, "+
 				"so this needs a new one. Give the other resource an idp_managed_resource of its own, or change name as well.",
 			observedID(live), r.Spec.ExternalName, provedID)

@@ -93,9 +93,9 @@ func (run *Run) PlanUnique(ctx context.Context, m lifecycle.Manager, r Resource,
 	}
 	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), lookupTimeout)
 	defer cancel()
-	others, err := r.others(ctx, m, "")
+	others, err := run.others(ctx, m, r, "")
 	if err != nil && !IsNotInstalled(err) {
-		m.Warn("Cannot tell yet whether "+r.Ref.String()+" is a duplicate", fmt.Sprintf("The apply checks again. The plan failed at %v.", err))
+		m.Warn("Cannot tell yet whether "+r.String()+" is a duplicate", fmt.Sprintf("The apply checks again. The plan failed at %v.", err))
 	}
 	for _, other := range others {
 		if ours.comparedTo(r.subjectOf(other)) != same {
@@ -105,7 +105,7 @@ func (run *Run) PlanUnique(ctx context.Context, m lifecycle.Manager, r Resource,
 			return r.duplicates(kube.RefOf(other))
 		}
 		// This is also how a rename looks, before the old object is deleted.
-		m.Warn(r.Ref.String()+" may be a duplicate", fmt.Sprintf(
+		m.Warn(r.String()+" may be a duplicate", fmt.Sprintf(
 			"%s stands for the same cloud resource. The apply is refused unless it deletes that object first.", describe(kube.RefOf(other))))
 	}
 	return nil
@@ -134,12 +134,12 @@ func (run *Run) checkUnique(ctx context.Context, m lifecycle.Manager, r Resource
 	if err := run.claim(m, r, ours); err != nil {
 		return err
 	}
-	others, err := r.others(ctx, m, "")
+	others, err := run.others(ctx, m, r, "")
 	// An object that only observes does no harm, so it need not wait for a permission.
 	if kube.Classify(err) == kube.Forbidden && !r.Control.Exceeds(Observe) {
-		m.Warn("Cannot tell whether "+r.Ref.String()+" is a duplicate", fmt.Sprintf(
+		m.Warn("Cannot tell whether "+r.String()+" is a duplicate", fmt.Sprintf(
 			"Before taking over, grant the provider's identity list on this kind in all namespaces. The check failed at %v.", err))
-		others, _ = r.others(ctx, m, r.Namespace)
+		others, _ = run.others(ctx, m, r, r.Namespace)
 	} else if err != nil {
 		return fmt.Errorf("cannot tell whether another managed resource stands for the same thing: %w", err)
 	}
@@ -148,7 +148,7 @@ func (run *Run) checkUnique(ctx context.Context, m lifecycle.Manager, r Resource
 		case same:
 			return r.duplicates(kube.RefOf(other))
 		case perhapsSame:
-			m.Warn(r.Ref.String()+" may be a duplicate", fmt.Sprintf("%s has the same external name under another ProviderConfig. "+
+			m.Warn(r.String()+" may be a duplicate", fmt.Sprintf("%s has the same external name under another ProviderConfig. "+
 				"If both lead to one account, remove one of the two objects.", describe(kube.RefOf(other))))
 		case distinct:
 		}
@@ -157,7 +157,7 @@ func (run *Run) checkUnique(ctx context.Context, m lifecycle.Manager, r Resource
 }
 
 // others lists the objects of r's kind and of its twin, apart from r's own and from probes. It returns what it has read, even with an error.
-func (r Resource) others(ctx context.Context, m lifecycle.Manager, namespace string) (found []*kube.Object, err error) {
+func (run *Run) others(ctx context.Context, m lifecycle.Manager, r Resource, namespace string) (found []*kube.Object, err error) {
 	store, err := m.Clusters.Store(ctx, r.Cluster)
 	if err != nil {
 		return nil, err
@@ -167,7 +167,7 @@ func (r Resource) others(ctx context.Context, m lifecycle.Manager, namespace str
 	if err == nil && twin.GroupKind() != r.GroupKind() {
 		types = append(types, twin)
 	} else if IsNotInstalled(err) {
-		err = nil
+		err = run.confirmNoTwin(ctx, store, r)
 	}
 	for _, listing := range kube.ListKinds(ctx, store, types, namespace) {
 		err = cmp.Or(err, listing.Err)
@@ -176,12 +176,29 @@ func (r Resource) others(ctx context.Context, m lifecycle.Manager, namespace str
 	return slices.DeleteFunc(found, func(obj *kube.Object) bool { return kube.RefOf(obj) == r.Ref || isProbe(obj) }), err
 }
 
+// confirmNoTwin asks for the twin's CRD, because a 404 from discovery may be a gateway's.
+func (run *Run) confirmNoTwin(ctx context.Context, store kube.Store, r Resource) error {
+	crd, err := run.definitionOf(r.GroupKind(), store, func() (*kube.Object, error) { return readDefinition(ctx, store, r.GroupKind()) })
+	if err != nil {
+		return err
+	}
+	plural, _, _ := strings.Cut(crd.GetName(), ".")
+	_, err = store.Get(ctx, kube.CustomResourceDefinition.Named("", plural+"."+r.twin().Group))
+	switch {
+	case kube.Classify(err) == kube.Gone:
+		return nil
+	case err != nil:
+		return fmt.Errorf("looking for the CRD of %s: %w", r.twin(), err)
+	}
+	return &kube.UnexpectedAnswerError{Reason: fmt.Sprintf("the cluster has a CRD for %s, but does not serve that kind", r.twin())}
+}
+
 func describe(ref kube.Ref) string {
 	return fmt.Sprintf("%s of the API %s", ref, ref.GroupKind().Group)
 }
 
 func (r Resource) duplicates(other kube.Ref) error {
-	return problem("name", r.Ref.String()+" would be a duplicate",
+	return problem("name", r.String()+" would be a duplicate",
 		"%s already stands for the cloud resource with the external name %q. Two managed resources would undo each other's changes, "+
 			"and deleting one could delete the resource under the other. Keep one: import that object, or remove it and leave the cloud resource.",
 		describe(other), r.Spec.ExternalName)

@@ -44,7 +44,7 @@ func TestDuplicates(t *testing.T) {
 			_, applied := w.apply(r, nil)
 			for _, err := range []error{planned, applied} {
 				if c.want == same {
-					w.fails(err, other.Ref.String(), "already stands for")
+					w.fails(err, other.String(), "already stands for")
 				} else {
 					w.must(err)
 				}
@@ -71,6 +71,14 @@ func TestDuplicates(t *testing.T) {
 		w.fails(err, "already stands for")
 		w.store.Remove(old.Ref)
 		time.Sleep(time.Second)
+		w.applied(r, nil)
+	})
+	inWorld(t, "only its CRD shows that the twin kind is not installed", func(w *world) {
+		r := w.plain(Update)
+		w.store.StopServing(clusterDisk)
+		_, err := w.apply(r, nil)
+		w.fails(err, "cannot tell whether")
+		w.store.Remove(kube.DefinitionOf(clusterDisk))
 		w.applied(r, nil)
 	})
 	inWorld(t, "without the right to list, it may observe and not take over", func(w *world) {
