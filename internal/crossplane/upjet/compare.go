@@ -50,9 +50,9 @@ func (c comparer) compare(f *field, s sides) Differences {
 		return nil
 	case f.shape == Map, f.shape == Object:
 		return c.entries(f, s)
-	case f.isBlock():
+	case f.isBlock() && len(f.element.fields) > 0:
 		return c.blocks(f, s)
-	case s.want == nil && isBlank(s.observed) && f.name != "", c.same(f, s.want, s.observed):
+	case s.want == nil && isBlank(s.observed) && f.name != "" && !f.isBlock(), c.same(f, s.want, s.observed):
 		return nil
 	case f.hidden:
 		return Differences{{Path: s.path, Want: hide(s.want), Observed: hide(s.observed)}}

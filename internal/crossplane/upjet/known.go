@@ -13,7 +13,7 @@ import (
 // Crossplane mostly has a separate kind for each.
 var movedToStatus = []string{
 	"acceleration_status", "access_policy", "acl", "app_role", "cors_rule", "deletion_policy", "egress", "enrichment",
-	"fallback_route", "grant", "iam_roles", "ingress", "inline_policy", "lifecycle_rule", "logging", "managed_policy_arns",
+	"fallback_route", "grant", "iam_roles", "ingress", "inline_policy", "instance_type", "lifecycle_rule", "logging", "managed_policy_arns",
 	"node_pool", "object_lock_configuration", "policy", "replication_configuration", "request_payer", "route",
 	"security_rule", "server_side_encryption_configuration", "subnet", "versioning", "website",
 }
@@ -32,6 +32,8 @@ func isCloudDefault(name string, value any) bool {
 		return value == "private"
 	case "deletion_policy":
 		return value == "DELETE"
+	case "instance_type":
+		return value == "CLOUD_SQL_INSTANCE" || value == "READ_REPLICA_INSTANCE"
 	case "request_payer":
 		return value == "BucketOwner"
 	case "grant":
