@@ -49,6 +49,13 @@ func isCloudDefault(name string, value any) bool {
 	return false
 }
 
+// hasDefaultLabels reports whether a GCP resource has labels from its provider's default_labels, which no spec will have.
+func hasDefaultLabels(from kube.Fields) bool {
+	return slices.ContainsFunc(keysOf(kube.Map(from, "terraform_labels")), func(key string) bool {
+		return key != "goog-terraform-provisioned" && kube.Value(from, "labels", key) == nil
+	})
+}
+
 // secretInClear names the field of a kind that is sensitive in Terraform and plain in the CRD, if it has one.
 func secretInClear(group, kind string) string {
 	switch {

@@ -159,7 +159,7 @@ func (w *mapper) block(f *field, from kube.Fields, path string) kube.Fields {
 		case child.hidden:
 			w.report(at, InClear, value)
 		case !child.inSpec:
-			w.statusOnly(name, value, path)
+			w.statusOnly(from, name, path)
 		case isAbsent(value) && (value != "" || child.shape != String || !child.required && !child.requiredToWrite):
 		default:
 			if placed := w.value(child, value, at); placed != nil && (child.shape != Map || len(asFields(placed)) > 0) {
@@ -176,7 +176,7 @@ func (w *mapper) block(f *field, from kube.Fields, path string) kube.Fields {
 
 // needsNoPlace recognises attributes that a CRD lacks on purpose.
 func needsNoPlace(from kube.Fields, name string, topLevel bool, namingArgument string) bool {
-	if topLevel && (name == "timeouts" || name == namingArgument) || strings.HasSuffix(name, "_wo_version") {
+	if topLevel && (name == "timeouts" || name == namingArgument || isCloudDefault(name, from[name])) || strings.HasSuffix(name, "_wo_version") {
 		return true
 	}
 	// A prefix has done its work once the name is made.
@@ -214,13 +214,13 @@ func (w *mapper) report(path string, reason Reason, value any) {
 }
 
 // statusOnly tells lost arguments from outputs. Any scalar or map that is not known as an argument passes for an output.
-func (w *mapper) statusOnly(name string, value any, path string) {
-	switch {
+func (w *mapper) statusOnly(from kube.Fields, name, path string) {
+	switch value := from[name]; {
 	case path == "" && slices.Contains(movedToStatus, name):
 		if !isCloudDefault(name, value) {
 			w.report(name, StatusOnly, value)
 		}
-	case asList(value) != nil:
+	case asList(value) != nil, name == "terraform_labels" && hasDefaultLabels(from):
 		w.report(join(path, name), Doubtful, value)
 	}
 }

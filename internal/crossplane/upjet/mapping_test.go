@@ -29,7 +29,7 @@ func TestMap(t *testing.T) {
 		"an object is a block of one":  {from: `{backup: {days: 7}, rule: {port: 1}}`, spec: `{backup: {days: 7}, rule: [{port: 1}]}`},
 		"scalars take the CRD's type":  {from: `{size: "1.5", tier: 3, public: "true"}`, spec: `{size: 1.5, tier: "3", public: true}`},
 		"default tags are kept":        {from: `{tags: {a: "1"}, tags_all: {a: "1", b: "2", crossplane-name: old}}`, spec: `tags: {a: "1", b: "2"}`},
-		"what needs no place is quiet": {from: `{name_prefix: ord, timeouts: {create: 1h}, arn: a, request_payer: BucketOwner}`},
+		"what needs no place is quiet": {from: `{name_prefix: ord, timeouts: {create: 1h}, arn: a, request_payer: BucketOwner, deletion_policy: DELETE}`},
 		"a prefix of something else":   {from: `key_prefix: logs/`, unplaced: []Unplaced{{"key_prefix", NotInKind}}},
 		"arguments in status": {
 			from:     `{policy: "{}", request_payer: Requester, ingress: [{port: 22}], addresses: [a]}`,
@@ -78,6 +78,15 @@ func TestMapKeepsAnEmptyStringThatIsRequired(t *testing.T) {
 	crd := databaseCRD(t)
 	kube.Set(topOf(crd), []any{kube.Fields{"message": "spec.forProvider.tier is a required parameter"}}, "spec", "x-kubernetes-validations")
 	equal(t, "forProvider", mapped(t, read(t, crd), fields(t, `{id: a, tier: ""}`)).ForProvider, fields(t, `tier: ""`))
+}
+
+func TestMapDoubtsOnlyDefaultLabels(t *testing.T) {
+	spec := fields(t, `labels: {"*": string}`)
+	k := read(t, crdOf("a.example.com", "Thing", spec, spec, fields(t, `{id: string, labels: {"*": string}, terraformLabels: {"*": string}}`)))
+	own := fields(t, `{id: a, labels: {a: b}, terraform_labels: {a: b, goog-terraform-provisioned: "true"}}`)
+	equal(t, "its own", mapped(t, k, own).Unplaced, nil)
+	kube.Set(own, "prod", "terraform_labels", "env")
+	equal(t, "the provider's", mapped(t, k, own).Unplaced, []Unplaced{{"terraform_labels", Doubtful}})
 }
 
 func TestMapNeedsAnID(t *testing.T) {
