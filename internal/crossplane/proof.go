@@ -29,7 +29,7 @@ func (run *Run) Prepare(ctx context.Context, m lifecycle.Manager, r Resource, pr
 	if err := checkKept(ctx, m, r.Cluster, r.Object()); err != nil {
 		return nil, err
 	}
-	secrets, err := r.checkSecrets(ctx, m)
+	secrets, err := r.CheckSecrets(ctx, m)
 	if err != nil {
 		return nil, err
 	}

@@ -13,9 +13,9 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-// checkSecrets compares each Secret with Terraform's value while there is one. Upjet reads a missing Secret
+// CheckSecrets compares each Secret with Terraform's value while there is one. Upjet reads a missing Secret
 // as an empty value, with no error, so each must also have a value before anything may be updated.
-func (r Resource) checkSecrets(ctx context.Context, m lifecycle.Manager) (Outcome, error) {
+func (r Resource) CheckSecrets(ctx context.Context, m lifecycle.Manager) (Outcome, error) {
 	if len(r.Spec.Secrets) == 0 {
 		return NotNeeded, nil
 	}

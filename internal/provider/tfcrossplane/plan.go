@@ -11,6 +11,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/crossplane"
 	"github.com/idp-bridge/terraform-provider-idp/internal/crossplane/upjet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
@@ -182,7 +183,23 @@ func (p *planner) check(ctx context.Context) error {
 	if p.takesOver() {
 		p.announceTakeOver(ctx, r)
 	}
+	if rehearses(p.Planning) && p.Prior != nil && !p.Changed && p.Planned.Mapping.Equal(p.Prior.Mapping) {
+		p.checkRotation(ctx, r)
+	}
 	return runOf(p.op).PlanUnique(ctx, p.op.Lifecycle, r, p.needsProof())
+}
+
+// checkRotation plans an update if a Secret no longer has Terraform's value, which no attribute can show. After the
+// take-over nothing could tell, and Crossplane would write the old value.
+func (p *planner) checkRotation(ctx context.Context, r crossplane.Resource) {
+	_, err := r.CheckSecrets(kube.WithSingleRetry(ctx), p.op.Lifecycle)
+	if _, differs := errors.AsType[upjet.Problems](err); differs {
+		p.UnknownOutputs = append(p.UnknownOutputs, "proof")
+		p.op.Diags.AddWarning("A Secret of "+r.Ref.String()+" is out of date", tfschema.Sentence(err)+
+			"\n\nThe apply fails unless this run puts that right first, which depends_on can see to.")
+	} else if err != nil {
+		p.op.Diags.AddWarning("Could not check the Secrets of "+r.Ref.String(), tfschema.Sentence(err))
+	}
 }
 
 // takesOver reports whether Crossplane gets the right to write, or may get it.

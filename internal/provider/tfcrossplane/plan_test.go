@@ -50,6 +50,21 @@ func TestRehearsalPlansTheSpecAndKeepsNoSecret(t *testing.T) {
 	}
 }
 
+func TestARotatedPasswordIsPlanned(t *testing.T) {
+	w := newWorkspace(t)
+	w.adopt(`{spec: {forProvider: {passwordSecretRef: {name: jobs, key: password}}}}`)
+	w.store.Put(`{apiVersion: v1, kind: Secret, metadata: {name: jobs, namespace: data}, data: {password: b2xk}}`)
+	given := func(value string) args {
+		return args{"from": original(args{"password": value}), "secret_refs": map[string]string{"password": "jobs/password"}, "wait_for": "none"}
+	}
+	w.apply(given("old")).succeeds()
+	w.planIsEmpty(given("old"))
+	if w.plan(given(password)).succeeds("is out of date").value.Equal(w.state) {
+		t.Error("the plan is empty")
+	}
+	w.apply(given(password)).fails("another value than Terraform has")
+}
+
 func TestCreatePlansWithWhatIsNotKnownYet(t *testing.T) {
 	for name, from := range map[string]any{
 		"a part of from": original(args{"id": unknownText}),
