@@ -8,15 +8,34 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
-// backupHarm says why a Backup must not go along with its group. One that has failed or lost its data restores nothing.
+// backupHarm says why a Backup must not go along with its group.
 func backupHarm(backup *kube.Object) string {
-	switch phase := kube.String(backup.Object, "status", "phase"); {
-	case phase == "Failed", phase == "Deleted":
+	switch {
+	case restoresNothing(backup):
 		return ""
-	case kube.String(backup.Object, "spec", "deletionPolicy") == "Delete":
+	case takesItsData(backup):
 		return "its data would be deleted from the bucket"
 	}
 	return "a restore needs it"
+}
+
+// restoresNothing is true of a Backup that has failed or lost its data.
+func restoresNothing(backup *kube.Object) bool {
+	phase := kube.String(backup.Object, "status", "phase")
+	return phase == "Failed" || phase == "Deleted"
+}
+
+func takesItsData(backup *kube.Object) bool {
+	return kube.String(backup.Object, "spec", "deletionPolicy") == "Delete"
+}
+
+// warnOfBackupData goes by the live policy, which someone else may have set.
+func warnOfBackupData(_ context.Context, m lifecycle.Manager, d lifecycle.Deletion) {
+	if takesItsData(d.Live) && !restoresNothing(d.Live) {
+		m.Warn(fmt.Sprintf("This plan deletes the data of %s", kube.RefOf(d.Live)),
+			"Its deletionPolicy is Delete, so Spaces removes its data from the bucket. To keep the data, set the policy to Orphan "+
+				"and apply that alone first.")
+	}
 }
 
 // warnOfOwnedBackups does not refuse, because the object's own spec asks for this.

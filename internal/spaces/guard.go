@@ -9,7 +9,7 @@ import (
 // Guards returns those of the kinds of Spaces, which serve a Space under any cluster name.
 func Guards() lifecycle.Guards {
 	return lifecycle.Guards{
-		kinds.Backup.GroupKind():               {Harm: backupHarm},
+		kinds.Backup.GroupKind():               {Harm: backupHarm, Preview: warnOfBackupData},
 		kinds.SharedBackup.GroupKind():         {Preview: warnOfOwnedBackups},
 		kinds.BackupSchedule.GroupKind():       {Preview: warnOfOwnedBackups},
 		kinds.SharedBackupSchedule.GroupKind(): {Preview: warnOfOwnedBackups},

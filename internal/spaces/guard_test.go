@@ -17,6 +17,8 @@ func TestThePlanSaysWhatElseADeletionTakes(t *testing.T) {
 		return kubetest.Parse(t, "{apiVersion: spaces.upbound.io/v1beta1, kind: "+kind+", metadata: {namespace: a, name: b}, spec: {"+spec+"}}")
 	}
 	ours := binding(map[string]string{"ours": "admin"})
+	failed := maker("Backup", "deletionPolicy: Delete")
+	kube.Set(failed.Object, "Failed", "status", "phase")
 	const owns = "useOwnerReferencesInBackup: true"
 	for name, c := range map[string]struct {
 		live *kube.Object
@@ -27,6 +29,9 @@ func TestThePlanSaysWhatElseADeletionTakes(t *testing.T) {
 		"a schedule":                       {maker("BackupSchedule", ""), ""},
 		"a schedule that owns its Backups": {maker("BackupSchedule", owns), "every Backup"},
 		"a shared one":                     {maker("SharedBackupSchedule", owns), "every Backup"},
+		"a Backup":                         {maker("Backup", "deletionPolicy: Orphan"), ""},
+		"a Backup that takes its data":     {maker("Backup", "deletionPolicy: Delete"), "from the bucket"},
+		"one that has none to take":        {failed, ""},
 		"a SharedBackup":                   {maker("SharedBackup", owns), "every Backup"},
 	} {
 		var said string
