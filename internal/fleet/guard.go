@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -63,13 +64,10 @@ func askedToUninstall(d lifecycle.Deletion) bool {
 	return isSet(d.Declared) && !keepsResources(d.Declared) && (ours || !isSet(d.Live))
 }
 
-// doubtOfKeeping is empty if each Bundle of a GitRepo that is to keep its workloads has that setting.
+// doubtOfKeeping is empty if the setting of a GitRepo that is to keep its workloads has reached each of its clusters.
 func doubtOfKeeping(ctx context.Context, m lifecycle.Manager, manager string, repo *kube.Object) string {
-	bundles, err := m.Clusters.Snapshot().List(ctx, manager, kube.Query{
-		Type:      kinds.FleetBundle,
-		Namespace: repo.GetNamespace(),
-		Labels:    labels.Set{"fleet.cattle.io/repo-name": repo.GetName()}.String(),
-	})
+	view, ofRepo := m.Clusters.Snapshot(), labels.Set{kinds.FleetRepoNameLabel: repo.GetName()}
+	bundles, err := view.List(ctx, manager, kube.Query{Type: kinds.FleetBundle, Namespace: repo.GetNamespace(), Labels: ofRepo.String()})
 	if err != nil {
 		return fmt.Sprintf("It is to keep them, and whether its Bundles have that setting yet cannot be checked: %v.", err)
 	}
@@ -77,7 +75,27 @@ func doubtOfKeeping(ctx context.Context, m lifecycle.Manager, manager string, re
 		return fmt.Sprintf("It is to keep them, but some of its Bundles (%s) do not have spec.keepResources yet. "+
 			"Let it become ready first.", lifecycle.CountAndExamples(behind, (*kube.Object).GetName))
 	}
+	// Each Cluster has a namespace of its own for its deployments.
+	ofRepo[kinds.FleetBundleNamespaceLabel] = repo.GetNamespace()
+	deployments, err := view.List(ctx, manager, kube.Query{Type: kinds.BundleDeployment, Labels: ofRepo.String()})
+	if err != nil {
+		return fmt.Sprintf("It is to keep them, and whether its clusters have deployed that setting yet cannot be checked: %v.", err)
+	}
+	if behind := slices.DeleteFunc(slices.Clone(deployments), losesNothing); len(behind) > 0 {
+		return fmt.Sprintf("It is to keep them, but some of its BundleDeployments (%s) have not deployed that setting, and an agent goes by "+
+			"what it last deployed. End any pause of the GitRepo or of a Cluster, and let the GitRepo become ready first.",
+			lifecycle.CountAndExamples(behind, func(d *kube.Object) string { return d.GetNamespace() + "/" + d.GetName() }))
+	}
 	return ""
+}
+
+// losesNothing reports whether a BundleDeployment's agent has installed nothing, or has installed it with keepResources.
+// The id of a deployment is "<digest of the content>:<digest of the options>".
+func losesNothing(deployment *kube.Object) bool {
+	applied := kube.String(deployment.Object, "status", "appliedDeploymentID")
+	_, appliedOptions, _ := strings.Cut(applied, ":")
+	_, wantedOptions, _ := strings.Cut(kube.String(deployment.Object, "spec", "deploymentID"), ":")
+	return applied == "" || (appliedOptions == wantedOptions && kube.Bool(deployment.Object, "spec", "options", "keepResources"))
 }
 
 // refuseUnplannedUninstall is for a change that no refresh has seen.

@@ -10,6 +10,13 @@ var (
 	BundleDeployment = kube.Type{APIVersion: "fleet.cattle.io/v1alpha1", Kind: "BundleDeployment"}
 )
 
+// The labels by which Fleet's Bundles and BundleDeployments name what they were made from.
+const (
+	FleetRepoNameLabel        = "fleet.cattle.io/repo-name"
+	FleetBundleNameLabel      = "fleet.cattle.io/bundle-name"
+	FleetBundleNamespaceLabel = "fleet.cattle.io/bundle-namespace"
+)
+
 // FleetSecretHashAnnotations are where Fleet notes, on a GitRepo, what its Secrets hold.
 var FleetSecretHashAnnotations = []string{
 	"fleet.cattle.io/client-secret-hash", "fleet.cattle.io/helm-secret-hash", "fleet.cattle.io/helm-secret-for-paths-hash",

@@ -41,6 +41,33 @@ func TestThePlanWarnsOfAGitRepoEditThatUninstalls(t *testing.T) {
 	}
 }
 
+// A pause, or an agent that is away, keeps the setting from the clusters although each Bundle has it.
+func TestThePlanWarnsUntilKeepResourcesIsDeployed(t *testing.T) {
+	const keep, doubt = "keepResources: true", "have not deployed that setting"
+	for name, c := range map[string]struct{ options, applied, want string }{
+		"deployed":                   {keep, "content:options", ""},
+		"only the content is behind": {keep, "older:options", ""},
+		"nothing is installed":       {"", "", ""},
+		"staged while paused":        {"", "content:options", doubt},
+		"the agent is away":          {keep, "content:older", doubt},
+	} {
+		runGuarded(t, name, func(g *guarded) {
+			repo := g.declare(rawGitRepo("", "paths: [a], "+keep))
+			const labels = "labels: {fleet.cattle.io/repo-name: a, fleet.cattle.io/bundle-namespace: team}"
+			g.Put(inTeam("fleet.cattle.io/v1alpha1 Bundle", "a-b", labels, "spec: {"+keep+"}"))
+			g.Put(inTeam("fleet.cattle.io/v1alpha1 BundleDeployment", "a-b", labels,
+				"spec: {deploymentID: 'content:options', options: {"+c.options+"}, stagedOptions: {"+keep+"}}\n"+
+					"status: {appliedDeploymentID: '"+c.applied+"'}"))
+			desired := repo
+			desired.Declared = kubetest.Parse(g.T, rawGitRepo("", "paths: [b], "+keep))
+			g.expect("the error", textOf(g.manager.PreviewUpdate(g.bounded(), lifecycle.Change{Desired: desired, Prior: &repo})), "")
+			g.expect("the plan of a new path", strings.Join(g.warnings, "\n"), c.want)
+			g.warnings = nil
+			g.expect("the plan of a destroy", g.plan(repo, noConsent), c.want)
+		})
+	}
+}
+
 func TestADeclaredSecretHashStaysFleets(t *testing.T) {
 	runGuarded(t, "through a refresh and a write", func(g *guarded) {
 		const key = "fleet.cattle.io/helm-secret-hash"

@@ -14,12 +14,6 @@ import (
 // Each of Fleet's summaries can show the previous Ready for a while after a change. So these functions read
 // in the order in which Fleet writes: the GitRepo, its Job, the Bundles, and their BundleDeployments.
 
-const (
-	repoNameLabel        = "fleet.cattle.io/repo-name"
-	bundleNameLabel      = "fleet.cattle.io/bundle-name"
-	bundleNamespaceLabel = "fleet.cattle.io/bundle-namespace"
-)
-
 func gitRepoChildren(w *walk, repo *Node) {
 	// Until the Git job is done the Bundles are the previous ones, and so are their errors.
 	if judgeGitSource(repo.Object).State != Ready {
@@ -41,7 +35,7 @@ func gitRepoChildren(w *walk, repo *Node) {
 		repo.caveat = joinNonEmpty(" ", repo.caveat, "Its last poll failed, so Git may have a newer commit ("+polling.message+").")
 	}
 	bundles, ok := w.list(repo, kube.Query{
-		Type: kinds.FleetBundle, Namespace: repo.Ref.Namespace, Labels: labels.Set{repoNameLabel: repo.Ref.Name}.String(),
+		Type: kinds.FleetBundle, Namespace: repo.Ref.Namespace, Labels: labels.Set{kinds.FleetRepoNameLabel: repo.Ref.Name}.String(),
 	})
 	if ok {
 		w.addBundles(repo, bundles)
@@ -85,7 +79,7 @@ func hasFailed(job *kube.Object) bool {
 }
 
 func (w *walk) addBundles(repo *Node, bundles []*kube.Object) {
-	deployments := w.deploymentsByBundle(repo, repoNameLabel)
+	deployments := w.deploymentsByBundle(repo, kinds.FleetRepoNameLabel)
 	for _, bundle := range bundles {
 		node := w.attach(repo, clusters.RefOf(repo.Ref.Cluster, bundle), bundle, required)
 		if node == nil || bundle.GetDeletionTimestamp() != nil {
@@ -137,17 +131,17 @@ func helmOpChildren(w *walk, op *Node) {
 func bundleChildren(w *walk, bundle *Node) {
 	// A GitRepo lists the deployments of all its Bundles at once.
 	if bundle.parent == nil || !isKind(bundle.parent.Object, kinds.GitRepo) {
-		w.addDeployments(bundle, w.deploymentsByBundle(bundle, bundleNameLabel)[bundle.Ref.Name])
+		w.addDeployments(bundle, w.deploymentsByBundle(bundle, kinds.FleetBundleNameLabel)[bundle.Ref.Name])
 	}
 }
 
 // deploymentsByBundle looks in all namespaces, as each Cluster has one of its own.
 func (w *walk) deploymentsByBundle(owner *Node, nameLabel string) map[string][]*kube.Object {
-	selector := labels.Set{nameLabel: owner.Ref.Name, bundleNamespaceLabel: owner.Ref.Namespace}
+	selector := labels.Set{nameLabel: owner.Ref.Name, kinds.FleetBundleNamespaceLabel: owner.Ref.Namespace}
 	deployments, _ := w.list(owner, kube.Query{Type: kinds.BundleDeployment, Labels: selector.String()})
 	byBundle := map[string][]*kube.Object{}
 	for _, deployment := range deployments {
-		name := deployment.GetLabels()[bundleNameLabel]
+		name := deployment.GetLabels()[kinds.FleetBundleNameLabel]
 		byBundle[name] = append(byBundle[name], deployment)
 	}
 	return byBundle
