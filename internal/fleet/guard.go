@@ -18,7 +18,7 @@ import (
 // Guards returns those of Fleet's kinds.
 func Guards() lifecycle.Guards {
 	return lifecycle.Guards{
-		kinds.FleetCluster.GroupKind(): {Await: awaitCluster, Delete: deleteCluster},
+		kinds.FleetCluster.GroupKind(): {BeforeCreate: awaitPredecessor, Await: awaitCluster, Delete: deleteCluster},
 		kinds.GitRepo.GroupKind(): {
 			Adjust: keepSecretHashes, IgnoreDrift: ignoreSecretHashes, PreviewUpdate: previewGitRepoUpdate, Await: awaitGitRepo,
 			Harm: gitRepoHarm, Preview: previewGitRepoDeletion, Check: refuseUnplannedUninstall,

@@ -38,6 +38,8 @@ type Guard struct {
 	CheckWritten func(sent, stored *kube.Object) error
 	// PreviewUpdate warns at plan of what an update would do beyond the object. It neither writes nor waits.
 	PreviewUpdate func(ctx context.Context, m Manager, u Update)
+	// BeforeCreate runs before the write of an object that does not exist. It may wait, and it never writes.
+	BeforeCreate func(ctx context.Context, m Manager, ref clusters.Ref) error
 	// BeforeUpdate runs before a write over an existing object, that of a resumed create included.
 	BeforeUpdate func(ctx context.Context, m Manager, u Update) error
 	// AfterUpdate undoes what BeforeUpdate did for the time of the write. It runs even if a killed run did that.
@@ -133,6 +135,13 @@ func (m Manager) PreviewUpdate(ctx context.Context, change Change) error {
 func (m Manager) checkUpdate(change Change, live *kube.Object) error {
 	if check := m.Guards.Of(change.Desired.Declared).CheckUpdate; check != nil {
 		return check(m.updateOf(change, live))
+	}
+	return nil
+}
+
+func (m Manager) beforeCreate(ctx context.Context, desired Managed) error {
+	if step := m.Guards.Of(desired.Declared).BeforeCreate; step != nil {
+		return step(ctx, m, desired.Ref())
 	}
 	return nil
 }

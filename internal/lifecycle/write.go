@@ -73,9 +73,12 @@ func (m Manager) writeOnce(ctx context.Context, id string, change Change) (Appli
 	if err != nil {
 		return Applied{}, err
 	}
-	if creating {
+	switch {
+	case creating && live == nil:
+		err = m.beforeCreate(ctx, change.Desired)
+	case creating:
 		err = m.mayResume(ref, live, change)
-	} else if live == nil || (change.Prior.UID != "" && live.GetUID() != change.Prior.UID) || live.GetDeletionTimestamp() != nil {
+	case live == nil || (change.Prior.UID != "" && live.GetUID() != change.Prior.UID) || live.GetDeletionTimestamp() != nil:
 		err = fmt.Errorf("%s in cluster %q was deleted or replaced after the plan was made: run plan again", ref, ref.Cluster)
 	}
 	if err != nil {

@@ -4,8 +4,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/fleet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -97,6 +99,35 @@ func TestAFleetClustersDestroyWaitsForItsNamespace(t *testing.T) {
 				g.expect("the error", textOf(g.Delete(g.bounded(), kube.RefOf(own), own.GetUID())), "")
 			}
 			g.expect("the error", textOf(g.manager.Remove(g.bounded(), cluster, g.manager.Guarded(cluster, noConsent, nil))), c.want)
+		})
+	}
+}
+
+// A destroy that was killed or timed out leaves the namespace terminating, and no Cluster whose status names it.
+func TestANewFleetClusterWaitsForItsPredecessorsNamespace(t *testing.T) {
+	const goneAfter, recorded = time.Minute, "cluster-fleet-default-edge-d485e5cea082"
+	cutAfter := func(letters int) string { return "cluster-fleet-default-" + strings.Repeat("a", letters) }
+	for name, c := range map[string]struct {
+		cluster, leftover string
+		want              time.Duration
+	}{
+		"a name that real Fleet gave":  {"edge", recorded, goneAfter},
+		"another Cluster's namespace":  {"core", recorded, 0},
+		"a name that is cut":           {strings.Repeat("a", 40), cutAfter(35) + "-a981f", goneAfter},
+		"one that is cut at a hyphen":  {strings.Repeat("a", 34), cutAfter(34) + "-1ed97e", goneAfter},
+		"a digest of part of the name": {strings.Repeat("a", 100), cutAfter(35) + "-710d1", goneAfter},
+	} {
+		runGuarded(t, name, func(g *guarded) {
+			g.Put("{apiVersion: v1, kind: Namespace, metadata: {name: fleet-default}}")
+			leftover := g.Put("{apiVersion: v1, kind: Namespace, metadata: {name: " + c.leftover + ", finalizers: [example.com/held]}}")
+			g.expect("the error", textOf(g.Delete(g.bounded(), kube.RefOf(leftover), leftover.GetUID())), "")
+			defer time.AfterFunc(goneAfter, func() { g.Edit(kube.RefOf(leftover), "metadata: {finalizers: null}") }).Stop()
+
+			start, cluster := time.Now(), kinds.FleetCluster.Named("fleet-default", c.cluster).New()
+			_, err := g.manager.Apply(g.bounded(), lifecycle.Change{Desired: lifecycle.Managed{Cluster: otherCluster, Declared: cluster}})
+			if err != nil || time.Since(start) != c.want {
+				g.Errorf("it was written after %s with %v, want %s", time.Since(start), err, c.want)
+			}
 		})
 	}
 }

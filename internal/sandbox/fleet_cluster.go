@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"time"
@@ -31,7 +32,8 @@ type fleetCluster struct {
 
 func (f *fleetManager) reconcileCluster(ctx context.Context, live *kube.Object) {
 	name := live.GetName()
-	namespace := kube.Namespace.Named("", fmt.Sprintf("cluster-%s-%s-%.12s", f.namespace, name, fleetDigest(f.namespace, name)))
+	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(f.namespace+"::"+name)))
+	namespace := kube.Namespace.Named("", fmt.Sprintf("cluster-%s-%s-%.12s", f.namespace, name, hash))
 	if live.GetDeletionTimestamp() != nil {
 		// The namespace outlasts the Cluster by the seconds that Kubernetes takes, and nothing is removed downstream.
 		if f.deleteBundle(ctx, "fleet-agent-"+name) && f.succeeded(ctx, f.api.Remove(ctx, namespace)) {
