@@ -93,7 +93,7 @@ func TestFleetUpdateWaitsUntilDeployed(t *testing.T) {
 	w.config(fleetRepo(`paths = ["a", "b"]`, `revision = "v2-typo"`, shortGrace)).fails("apply", "commit not found for revision: v2-typo")
 }
 
-func TestFleetMistypedPath(t *testing.T) {
+func TestFleetMistypedPathAndBranch(t *testing.T) {
 	w := newFleetWorld(t)
 	w.config(fleetRepo(pathA, uninstalls)).apply("1 added")
 	w.config(fleetRepo(`paths = ["aa"]`, uninstalls, shortGrace)).
@@ -101,6 +101,8 @@ func TestFleetMistypedPath(t *testing.T) {
 	w.expectAfterUninstall("a", false)
 	w.config(fleetRepo(pathA, uninstalls)).apply("1 changed")
 	w.expectExists(plane, w.configMap("a"), true)
+
+	w.config(strings.Replace(fleetRepo(pathA, uninstalls, shortGrace), `"main"`, `"mian"`, 1)).fails("apply", "commit not found for branch: mian")
 }
 
 func TestFleetKeepResourcesThenDestroy(t *testing.T) {

@@ -84,7 +84,12 @@ func (f *fleetManager) runJob(ctx context.Context, repo *fleetRepo, live *kube.O
 			return
 		}
 	default:
-		f.applyFolders(ctx, job)
+		// The Job clones by itself, so a repository or a branch that is missing fails it whatever commit is known.
+		if _, err := latestCommit(ctx, job.repo); err != nil {
+			job.failure = "failed to clone: " + err.Error()
+		} else {
+			f.applyFolders(ctx, job)
+		}
 	}
 	job.writeStatus(ctx, f, job.status())
 	if job.failure != "" && kube.String(repo.conditions["Stalled"], "status") != "True" {

@@ -144,6 +144,7 @@ func (f *fleetManager) startJobIfNeeded(ctx context.Context, repo *fleetRepo, li
 		repo.conditions.set("Accepted", false, err.Error())
 		return
 	}
+	repo.conditions.set("Accepted", true, "")
 	if rotated {
 		commit, _ := latestCommit(ctx, live) // The next poll reports a failure.
 		repo.fetched = cmp.Or(commit, repo.fetched)
@@ -155,7 +156,6 @@ func (f *fleetManager) startJobIfNeeded(ctx context.Context, repo *fleetRepo, li
 		return
 	}
 	repo.observed, repo.revision, repo.commit = live.GetGeneration(), kube.String(live.Object, "spec", "revision"), repo.fetched
-	repo.conditions.set("Accepted", true, "")
 	repo.conditions.set("Reconciling", false, "")
 	repo.conditions.set("Stalled", false, "")
 }
