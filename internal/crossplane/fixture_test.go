@@ -66,6 +66,8 @@ type world struct {
 	seen     map[types.UID]*tracked
 
 	stopped, tagger, neverPlans, keepsGeneration bool
+	// namesByID makes the provider replace the external name with the id.
+	namesByID bool
 	// unsupported is an action that the provider refuses, and failure is what it says of every object.
 	unsupported, failure string
 	// lateOnly is what only late initialisation finds.
@@ -121,6 +123,9 @@ func (w *world) set(change func()) {
 	defer w.mu.Unlock()
 	change()
 }
+
+// idle lets the provider finish with what it has been given.
+func (*world) idle() { time.Sleep(time.Second) }
 
 func (w *world) serve(ctx context.Context) {
 	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
@@ -213,6 +218,9 @@ func (w *world) reconcile(obj *kube.Object) {
 	case len(obj.GetFinalizers()) == 0:
 		track.externalName = name
 		patch := kube.Fields{"metadata": kube.Fields{"finalizers": []any{"finalizer.managedresource.crossplane.io"}}}
+		if w.namesByID {
+			kube.Set(patch, w.cloud[name]["id"], "metadata", "annotations", ExternalNameAnnotation)
+		}
 		if !w.keepsGeneration {
 			patch["spec"] = kube.Fields{"initProvider": kube.Fields{}}
 		}

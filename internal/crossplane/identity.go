@@ -1,6 +1,7 @@
 package crossplane
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -21,7 +22,7 @@ const (
 func (r Resource) proveIdentity(ctx context.Context, m lifecycle.Manager) (*kube.Object, error) {
 	seen, err := r.look(ctx, m, r.probe(r.Spec.ExternalName), 0, r.judgeObserver)
 	if err == nil && (r.Mapping.ID == "" || observedID(seen) == r.Mapping.ID) {
-		return seen, nil
+		return seen, cmp.Or(r.checkSameAccount(r.From, seen), r.checkSpelling(seen))
 	}
 	if err != nil && (ctx.Err() != nil || !failsWith(seen, observeFailed)) {
 		return nil, err
@@ -43,6 +44,36 @@ func (r Resource) proveIdentity(ctx context.Context, m lifecycle.Manager) (*kube
 		"%s\n\nNothing was written to the cloud. %s", finding, advice)
 }
 
+// checkSameAccount is for AWS, where many ids are plain names that each account may have.
+func (r Resource) checkSameAccount(original kube.Fields, probe *kube.Object) error {
+	want, got := kube.String(original, "arn"), kube.String(AtProvider(probe), "arn")
+	if a, b := accountInARN(want), accountInARN(got); a == "" || b == "" || a == b {
+		return nil
+	}
+	return problem("provider_config", r.String()+" leads to another account",
+		"The resource is %s, and through the ProviderConfig %q Crossplane finds %s. Nothing was written to the cloud. "+
+			"Set provider_config to one that reaches the resource's account.", want, r.account().name, got)
+}
+
+// accountInARN reads arn:partition:service:region:account:resource. The rest may change, as a revision does.
+func accountInARN(arn string) string {
+	if parts := strings.SplitN(arn, ":", 6); len(parts) == 6 {
+		return parts[4]
+	}
+	return ""
+}
+
+// checkSpelling refuses an external name that the provider replaces with its own form, which every plan would take for drift.
+func (r Resource) checkSpelling(probe *kube.Object) error {
+	name := kube.Annotation(probe, ExternalNameAnnotation)
+	if name == r.Spec.ExternalName {
+		return nil
+	}
+	return problem("external_name", "Crossplane has another external name for "+r.String(),
+		"It finds the resource under %q, and then rewrites that name, so each plan would replace the managed resource. Set:\n\n  external_name = %s",
+		r.Spec.ExternalName, kube.QuoteHCL(name))
+}
+
 // findExternalName returns another name under which a probe sees Terraform's id, or "".
 func (r Resource) findExternalName(ctx context.Context, m lifecycle.Manager) string {
 	tried := map[string]bool{"": true, r.Spec.ExternalName: true}
@@ -53,7 +84,7 @@ func (r Resource) findExternalName(ctx context.Context, m lifecycle.Manager) str
 		tried[name] = true
 		seen, err := r.look(ctx, m, r.probe(name), optionalPatience(ctx), giveUpOnError)
 		if err == nil && observedID(seen) == r.Mapping.ID {
-			return name
+			return kube.Annotation(seen, ExternalNameAnnotation)
 		}
 	}
 	return ""

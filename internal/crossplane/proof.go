@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/crossplane/upjet"
-	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
 
@@ -23,7 +22,7 @@ const (
 // Proof says which checks held.
 type Proof struct{ SameID, SameValues, SameSecrets, NoDiff Outcome }
 
-// Prepare runs before every write. prior is nil for a create. The Proof is nil unless r.NeedsProof(prior).
+// Prepare runs before every write. prior is nil for a create. The Proof is nil if the last one stands.
 // A refusal that one argument causes or cures is an upjet.Problems.
 func (run *Run) Prepare(ctx context.Context, m lifecycle.Manager, r Resource, prior *Declaration) (*Proof, error) {
 	if err := checkKept(ctx, m, r.Cluster, r.Object()); err != nil {
@@ -34,7 +33,9 @@ func (run *Run) Prepare(ctx context.Context, m lifecycle.Manager, r Resource, pr
 		return nil, err
 	}
 	if !r.NeedsProof(prior) {
-		return nil, nil //nolint:nilnil // The last proof stands.
+		if live, err := m.Read(ctx, r.ref(), ""); err != nil || !r.grantsAnew(live) {
+			return nil, err
+		}
 	}
 	proof := &Proof{SameID: Held, SameValues: Held, SameSecrets: secrets, NoDiff: Unconfirmed}
 	if r.Mapping.ID == "" {
@@ -57,7 +58,7 @@ func (run *Run) Prepare(ctx context.Context, m lifecycle.Manager, r Resource, pr
 			return nil, err
 		}
 	}
-	if err := r.checkExisting(ctx, m, prior == nil, observedID(observed)); err != nil {
+	if err := r.checkExisting(ctx, m, prior, observed); err != nil {
 		return nil, err
 	}
 	return proof, nil
@@ -74,25 +75,4 @@ func (r Resource) differs(differences upjet.Differences) error {
 	return problem(argument, r.String()+" differs from the cloud resource",
 		"Crossplane sees other values than it would be given, so taking over would change the resource. Nothing was written to the cloud.\n\n%s\n\n%s",
 		r.table(differences), advice)
-}
-
-// checkExisting sees to an object that is already there and may be tied to another resource than the one proved.
-// The provider's cache keeps an object's first id whatever its external name becomes, and an update would go there.
-func (r Resource) checkExisting(ctx context.Context, m lifecycle.Manager, creating bool, provedID string) error {
-	live, err := m.Read(ctx, r.ref(), "")
-	if err != nil || live == nil {
-		return err
-	}
-	otherID := observedID(live) != "" && observedID(live) != provedID
-	otherName := kube.Annotation(live, ExternalNameAnnotation) != r.Spec.ExternalName
-	switch {
-	case creating && m.MayResume(live) && (otherID || otherName):
-		return Abandon(ctx, m, r.Cluster, live)
-	case !creating && otherID:
-		return problem("external_name", r.String()+" stands for another cloud resource",
-			"It has observed the id %q, and the external name %q leads to %q. A provider keeps the first id that it sees for an object, "+
-				"so this needs a new one. Give the other resource an idp_managed_resource of its own, or change name as well.",
-			observedID(live), r.Spec.ExternalName, provedID)
-	}
-	return nil
 }

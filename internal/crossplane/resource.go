@@ -48,7 +48,7 @@ func (d Declaration) Object() *kube.Object {
 	if len(d.Spec.InitProvider) > 0 {
 		spec["initProvider"] = runtime.DeepCopyJSON(d.Spec.InitProvider)
 	}
-	if d.ProviderConfig != "" || d.ProviderConfigKind != "" {
+	if d.namesAccount() {
 		kube.Set(spec, cmp.Or(d.ProviderConfig, defaultProviderConfig), "providerConfigRef", "name")
 		if d.Namespace != "" {
 			kube.Set(spec, cmp.Or(d.ProviderConfigKind, ClusterProviderConfig), "providerConfigRef", "kind")
