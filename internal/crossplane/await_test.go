@@ -5,7 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/crossplane/upjet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
 )
 
 func TestAwait(t *testing.T) {
@@ -71,5 +73,69 @@ func TestAwait(t *testing.T) {
 		defer w.within(35 * time.Second)()
 		_, err := w.apply(w.plain(Update), prior)
 		w.fails(err, "not supported", "Upgrade the Crossplane provider")
+	})
+}
+
+func TestAwaitOfANewSecretReference(t *testing.T) {
+	withSecret := func(w *world, name string) Resource {
+		secret := kube.Secret.Named("default", name).New()
+		kube.SetSecretValue(secret, "password", name)
+		w.store.PutAs(kubetest.OtherManager, secret)
+		from := kube.MergePatch(terraformDisk(), kube.Fields{"password": "old"})
+		return w.resource(Update, from, upjet.Overrides{SecretRefs: map[string]string{"password": name + "/password"}})
+	}
+	inWorld(t, "a failure that comes soon is seen", func(w *world) {
+		prior := w.applied(withSecret(w, "old"), nil)
+		time.AfterFunc(10*time.Second, func() { w.failAsync(prior.Ref, "the password is too short") })
+		_, err := w.apply(withSecret(w, "new"), prior)
+		w.fails(err, "too short")
+	})
+	inWorld(t, "silence ends in a warning", func(w *world) {
+		prior := w.applied(withSecret(w, "old"), nil)
+		if len(w.warnings) > 0 {
+			w.t.Errorf("the first write has the warnings %q", w.warnings)
+		}
+		w.applied(withSecret(w, "new"), prior)
+		w.has(strings.Join(w.warnings, "\n"), "Cannot confirm", "password")
+	})
+}
+
+func TestAwaitAfterAFailedAsynchronousUpdate(t *testing.T) {
+	const refusal = `refuse to update the external resource because the following update requires replacing it: the argument "format"`
+	bigger := kube.Fields{"size": int64(20)}
+	inWorld(t, "the CLI engine never withdraws the failure of a change that is undone", func(w *world) {
+		prior := w.applied(w.plain(Update), nil)
+		w.set(func() { w.updateTime = time.Hour })
+		r := w.patched(Update, bigger)
+		time.AfterFunc(10*time.Second, func() { w.failAsync(r.Ref, "over quota", [3]string{"AsyncOperation", "True"}) })
+		for _, before := range []*Resource{prior, &r} {
+			_, err := w.apply(r, before)
+			w.fails(err, "over quota")
+		}
+		w.applied(w.plain(Update), &r)
+	})
+	inWorld(t, "the SDK engine repeats a refusal while it writes the corrected spec", func(w *world) {
+		prior := w.applied(w.plain(Update), nil)
+		w.failAsync(prior.Ref, refusal)
+		w.set(func() { w.updateTime = time.Minute })
+		time.AfterFunc(time.Second, func() { w.failAsync(prior.Ref, refusal, [3]string{"Synced", "False", "update failed: " + refusal}) })
+		time.AfterFunc(time.Minute, func() { w.report(w.store.Object(prior.Ref), true, nil, [3]string{"LastAsyncOperation", "True"}) })
+		w.applied(w.patched(Update, bigger), prior)
+	})
+	inWorld(t, "a refusal of what still differs stands", func(w *world) {
+		prior, r := w.applied(w.plain(Update), nil), w.patched(Update, kube.Fields{"format": "xfs"})
+		_, _ = w.apply(r, prior)
+		w.failAsync(r.Ref, refusal, [3]string{"Synced", "True"})
+		w.set(func() { w.stopped = true })
+		defer w.within(15 * time.Second)()
+		_, err := w.apply(r, &r)
+		w.fails(err, "the change of format is refused")
+	})
+}
+
+// failAsync reports as Upjet does when an asynchronous update has failed.
+func (w *world) failAsync(ref kube.Ref, message string, more ...[3]string) {
+	w.set(func() {
+		w.report(w.store.Object(ref), true, nil, append(more, [3]string{"LastAsyncOperation", "False", message})...)
 	})
 }

@@ -47,7 +47,7 @@ func TestAnExternalNameThatTheProviderRewritesIsRefused(t *testing.T) {
 
 func TestUpdateIsGrantedOnlyForWhatWasProved(t *testing.T) {
 	for patch, want := range map[string]string{
-		`{spec: {forProvider: {note: theirs}}}`:                                    "note",
+		`{spec: {forProvider: {note: theirs}}}`:                                     "note",
 		`{spec: {providerConfigRef: {kind: ClusterProviderConfig, name: staging}}}`: `"staging"`,
 	} {
 		inWorld(t, "someone has added "+want, func(w *world) {
