@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -162,7 +163,8 @@ func (p *planner) needsProof() bool {
 // check asks what can be asked of a declaration before anything is written.
 func (p *planner) check(ctx context.Context) error {
 	if engine.InGit(p.Planned.ManagedBy) {
-		if !engine.InGit(p.Prior.ManagedBy) && p.Planned.record().declaration().NeedsProof(standingOf(p.Prior)) {
+		unchecked := p.Planned.record().declaration().NeedsProof(standingOf(p.Prior)) || !maps.Equal(p.Planned.SecretRefs, p.Prior.SecretRefs)
+		if unchecked && !engine.InGit(p.Prior.ManagedBy) {
 			return errors.New(`this change has to be proved, and a hand-over proves nothing. Apply it first, then set managed_by = "gitops"`)
 		}
 		return nil
@@ -223,7 +225,9 @@ func (p *planner) planOutputs(ctx context.Context) {
 	if p.Prior == nil {
 		return
 	}
-	if p.Values["proof"] = p.Prior.Proof; p.needsProof() {
+	// State does not follow an object in Git, so only the apply knows whether taking it back grants anything.
+	takesBack := engine.InGit(p.Prior.ManagedBy) && !engine.InGit(m.ManagedBy)
+	if p.Values["proof"] = p.Prior.Proof; p.needsProof() || takesBack {
 		p.UnknownOutputs = append(p.UnknownOutputs, "proof")
 	}
 	if !m.Version.Equal(p.Prior.Version) {

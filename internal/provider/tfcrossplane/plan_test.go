@@ -6,9 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
 const (
@@ -172,6 +174,10 @@ func TestHandOverGrantsNothing(t *testing.T) {
 	w.adopt(observes)
 	w.plan(args{"control": "update", "managed_by": "gitops"}).fails("Control cannot rise")
 	w.plan(args{"provider_config": "other", "managed_by": "gitops"}).fails("has to be proved")
+
+	w = newWorkspace(t)
+	w.adopt(updates)
+	w.plan(args{"control": "update", "secret_refs": map[string]string{"password": "jobs/password"}, "managed_by": "gitops"}).fails("has to be proved")
 }
 
 func TestDriftShowsAndLeavesTheSpec(t *testing.T) {
@@ -238,4 +244,23 @@ func TestUpdateFillsWhatThePlanLeftUnknown(t *testing.T) {
 	}
 	w.refresh().succeeds()
 	w.planIsEmpty(given)
+}
+
+func TestAcceptingAnotherExternalNameIsProved(t *testing.T) {
+	w := newWorkspace(t)
+	w.adopt(observes)
+	w.store.Edit(queue, `{metadata: {annotations: {crossplane.io/external-name: q-2}}}`)
+	w.refresh().succeeds()
+	if r := w.plan(args{"from": original(nil), "external_name": "q-2"}).succeeds(); r.replaces || r.at("proof").IsKnown() {
+		t.Errorf("the proof is %s, and a replacement is planned: %t", r.at("proof"), r.replaces)
+	}
+}
+
+func TestATakeBackMayBeProved(t *testing.T) {
+	w := newWorkspace(t)
+	w.adopt(updates)
+	w.state = tfschema.WithString(w.state, "managed_by", types.StringValue("gitops"))
+	if proof := w.plan(args{"control": "update"}).succeeds().at("proof"); proof.IsKnown() {
+		t.Errorf("the proof is %s", proof)
+	}
 }

@@ -49,15 +49,11 @@ func (r record) declaration() crossplane.Declaration {
 }
 
 // standing is the declaration as far as the live object still bears it out. A right to update that someone has taken away is
-// granted anew, and one that someone has added was never proved.
+// granted anew, and one that someone has added was never proved. Nor was an external name that someone has set.
 func (r record) standing() *crossplane.Declaration {
 	d := r.declaration()
-	if r.Drifted != nil {
-		drifted := &kube.Object{Object: r.Drifted}
-		d.Spec.ExternalName = kube.Annotation(drifted, crossplane.ExternalNameAnnotation)
-		if !crossplane.MayUpdate(drifted) {
-			d.Control = crossplane.Observe
-		}
+	if r.Drifted != nil && !crossplane.MayUpdate(&kube.Object{Object: r.Drifted}) {
+		d.Control = crossplane.Observe
 	}
 	return &d
 }
