@@ -70,6 +70,7 @@ linters:
           files: ["**/internal/crossplane/upjet/*.go", "!$test"]
           deny: *ours
           allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/kube$
         redact:
           list-mode: lax

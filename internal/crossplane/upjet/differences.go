@@ -7,6 +7,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
 // Difference is one field whose values differ. A value is nil where the field is absent.
@@ -70,7 +71,8 @@ func cell(value any) string {
 	case sensitive:
 		return sensitive
 	}
-	return toJSON(meaning(value))
+	// Once a URL is shortened, its credential can no longer be found.
+	return redact.Text(toJSON(meaning(value)))
 }
 
 // excerpts shortens two long values to the part where they start to differ.

@@ -1,0 +1,19 @@
+package crossplane
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/crossplane/upjet"
+	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
+)
+
+func TestAShortenedValueShowsNoCredential(t *testing.T) {
+	long := "amqps://worker:hunter2" + strings.Repeat("x", 60) + "@mq.example.com"
+	for _, observed := range []any{long, []any{long}} {
+		table := Resource{}.table(upjet.Differences{{Path: "endpoint", Want: "amqps://mq.example.com", Observed: observed}})
+		if printed := redact.Text(table); strings.Contains(printed, "hunter2") || !strings.Contains(printed, "amqps://") {
+			t.Errorf("the table is\n%s", printed)
+		}
+	}
+}
