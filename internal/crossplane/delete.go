@@ -29,6 +29,12 @@ func Delete(ctx context.Context, m lifecycle.Manager, cluster string, control Co
 	if err := removeProbe(ctx, m, clusters.RefOf(cluster, live)); err != nil {
 		return err
 	}
+	// Terraform replaces a tainted resource with no plan for its destroy, so nobody has been told of the loss.
+	if lifecycle.IsUnfinishedCreate(live) && deletesResource(live) && live.GetDeletionTimestamp() == nil {
+		m.Warn(fmt.Sprintf("The cloud resource of %s is left in place", kube.RefOf(live)),
+			"Its adoption never finished, so only the object in the cluster is deleted.")
+		return Abandon(ctx, m, cluster, live)
+	}
 	return m.Delete(ctx, cluster, live)
 }
 

@@ -80,3 +80,13 @@ func TestUpdateIsGrantedOnlyForWhatWasProved(t *testing.T) {
 		}
 	})
 }
+
+func TestDeletingAnUnfinishedAdoptionLeavesTheResource(t *testing.T) {
+	inWorld(t, "as the replacement of a tainted one does", func(w *world) {
+		r := w.patched(Full, kube.Fields{"format": "xfs"})
+		_, err := w.apply(r, nil)
+		w.fails(err, "format")
+		w.must(Delete(w.t.Context(), w.m, cluster, Full, w.store.Object(r.Ref)))
+		w.leaves(nil)
+	})
+}
