@@ -1,6 +1,7 @@
 package upjet
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -30,8 +31,8 @@ type Type struct {
 // AttributesType is the type of Attributes, an Object. It does not depend on what is observed.
 func (k *Kind) AttributesType(m Mapping) Type {
 	t := m.typeOf(k.root, "")
-	if m.NamingArgument != "" {
-		t.Attributes[m.NamingArgument] = Type{Shape: String}
+	if name := cmp.Or(m.NamingArgument, m.IDArgument); name != "" {
+		t.Attributes[name] = Type{Shape: String}
 	}
 	return t
 }
@@ -42,6 +43,9 @@ func (k *Kind) Attributes(m Mapping, externalName string, atProvider kube.Fields
 	attributes := asFields(m.attribute(k.root, plainFields(atProvider), ""))
 	if m.NamingArgument != "" {
 		attributes[m.NamingArgument] = externalName
+	}
+	if m.IDArgument != "" {
+		attributes[m.IDArgument] = attributes["id"]
 	}
 	return attributes
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -26,7 +27,7 @@ type Spec struct {
 	Secrets                   []SecretRef
 	// Intended are the paths that for_provider sets or removes.
 	Intended []string
-	// Warning is empty, or names values that may be lost arguments and entries of ignore that have no effect.
+	// Warning is empty, or names values that may be lost or overwritten, and entries of ignore that may have no effect.
 	Warning string
 }
 
@@ -64,6 +65,9 @@ func (k *Kind) Build(m Mapping, o Overrides) (Spec, error) {
 	b.checkUnplaced(b.unmanaged())
 	b.checkRequired()
 	b.applyIgnore()
+	b.warnOfSharedLists()
+	numberBlocks(k.root, b.spec.ForProvider)
+	numberBlocks(k.root, b.spec.InitProvider)
 	if len(b.problems) > 0 {
 		return Spec{}, b.problems
 	}
@@ -78,6 +82,33 @@ func (b *builder) refuse(argument, summary, format string, args ...any) {
 func (b *builder) refuseUnknownPath(argument, path string) {
 	b.refuse(argument, "An entry of "+argument+" names nothing", "%s has nothing at %q. Write the path with Terraform's names, "+
 		`and with an index after each block, as in "settings.0.tier" or "tags.Owner".`, b.kind, path)
+}
+
+func (b *builder) warnOfSharedLists() {
+	shared := slices.DeleteFunc(slices.Clone(sharedLists[b.kind.family()]), func(name string) bool {
+		return b.spec.ForProvider[camelCase(name)] == nil || covered(name, b.spec.Intended...)
+	})
+	if len(shared) > 0 {
+		b.warnings = append(b.warnings, fmt.Sprintf("The spec has %s as state does, with whatever other resources have put there. "+
+			"After the take-over Crossplane undoes their changes, and removes what they add. If there are any, set:\n\n  ignore = %s",
+			strings.Join(shared, " and "), toHCL(sorted(b.o.Ignore, shared...))))
+	}
+}
+
+// numberBlocks gives each of several blocks its own injected key. The server refuses two that both have the default.
+func numberBlocks(f *field, value any) {
+	list := asList(value)
+	for i, item := range list {
+		if key, block := f.item().fields["index"], asFields(item); key != nil && key.injected && len(list) > 1 && block != nil && block["index"] == nil {
+			block["index"] = strconv.Itoa(i)
+		}
+		numberBlocks(f.item(), item)
+	}
+	for key, entry := range asFields(value) {
+		if child := f.below(key); child != nil {
+			numberBlocks(child, entry)
+		}
+	}
 }
 
 func (b *builder) checkRequired() {
@@ -151,7 +182,7 @@ func (b *builder) checkUnplaced(unmanaged []string) {
 	}
 	if len(lost) > 0 {
 		b.refuse("unmanaged", "Some values have no place in the spec", "%s cannot hold these:\n\n%s\n\nNothing manages them once "+
-			"Terraform has let go of the resource. To accept that, set:\n\n  unmanaged = %s",
+			"Terraform has let go of the resource, unless another resource sets them. To accept that, set:\n\n  unmanaged = %s",
 			b.kind, strings.Join(lines, "\n"), toHCL(sorted(b.o.Unmanaged, lost...)))
 	}
 	if len(doubtful) > 0 {

@@ -21,6 +21,7 @@ func TestBuild(t *testing.T) {
 	before := toJSON([]any{m, o})
 	spec := built(t, k, m, o)
 
+	contains(t, spec.Warning, "Ignoring rule.1.cidr has no effect if rule is a set", `ignore = ["rule"]`)
 	equal(t, "spec", spec, Spec{
 		ExternalName: "orders",
 		ForProvider: fields(t, `{region: north, document: fixed, backup: {days: 2}, tags: {c: z}, rule: [{port: 1}, {port: 2}], tokenWoVersion: 1,
@@ -33,6 +34,7 @@ func TestBuild(t *testing.T) {
 			{"password", []SecretSource{{Name: "db", Key: "pw"}}},
 		},
 		Intended: []string{"backup.0.days", "document", "tier"},
+		Warning:  spec.Warning,
 	})
 	equal(t, "the arguments", toJSON([]any{m, o}), before)
 
@@ -53,6 +55,7 @@ func TestBuildRefuses(t *testing.T) {
 	}{
 		"a lost argument":        {from: `{policy: HUSH, key: HUSH}`, o: Overrides{Unmanaged: []string{"arn"}}, argument: "unmanaged", want: `unmanaged = ["arn", "key", "policy"]`},
 		"a secret":               {from: `{password: HUSH, keys: [HUSH]}`, argument: "secret_refs", want: `secret_refs = { keys = "<name>/<key>,...", password = "<name>/<key>" }`},
+		"a secret left out":      {from: `password: HUSH`, argument: "secret_refs", want: "erases a secret that the cloud gives back"},
 		"no region":              {from: `region: null`, argument: "for_provider", want: `for_provider = yamlencode({ region = "<region>" })`},
 		"an expression":          {from: `tier: "${f(HUSH)}"`, o: Overrides{Unmanaged: []string{"tier"}}, argument: "from", want: "Upjet evaluates as HCL"},
 		"a patched expression":   {patch: `command: ["${f(HUSH)}"]`, argument: "for_provider", want: "command.0 has text like"},

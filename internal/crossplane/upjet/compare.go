@@ -11,7 +11,8 @@ import (
 
 // Compare compares a spec with status.atProvider in both directions. It leaves out what is in initProvider,
 // outputs, references, Secrets and Crossplane's tags. It reads only ForProvider, InitProvider and Intended of the spec.
-// False and 0 in the spec must be observed, but need not be in the spec when they are observed.
+// False and 0 in the spec must be observed, but need not be in the spec when they are observed,
+// unless the CRD gives another default.
 func (k *Kind) Compare(m Mapping, spec Spec, atProvider kube.Fields) Differences {
 	found := comparer{k, m}.compare(k.root, sides{
 		want: plainFields(spec.ForProvider), ignored: spec.InitProvider, observed: plainFields(atProvider), keep: asFields,
@@ -41,23 +42,31 @@ type sides struct {
 	path                    string
 	// keep makes the for_provider that gives the field a value.
 	keep func(value any) kube.Fields
+	// inBlock says that the spec has the block that the field is in, so that the field's default applies.
+	inBlock bool
 }
 
 // compare goes down to scalars and lists of them, so that no difference holds an output or a hidden field.
 func (c comparer) compare(f *field, s sides) Differences {
 	switch {
-	case s.want == nil && s.ignored != nil:
+	case s.want == nil && s.ignored != nil && !c.kind.isTaggerField(f):
 		return nil
 	case f.shape == Map, f.shape == Object:
 		return c.entries(f, s)
 	case f.isBlock() && len(f.element.fields) > 0:
 		return c.blocks(f, s)
-	case s.want == nil && isBlank(s.observed) && f.name != "" && !f.isBlock(), c.same(f, s.want, s.observed):
+	case s.want == nil && isBlank(s.observed) && f.name != "" && !f.isBlock() && !c.getsDefault(f, s), c.same(f, s.want, s.observed):
 		return nil
 	case f.hidden:
 		return Differences{{Path: s.path, Want: hide(s.want), Observed: hide(s.observed)}}
 	}
 	return Differences{{Path: s.path, Want: s.want, Observed: s.observed, keep: s.keep(s.observed)}}
+}
+
+// getsDefault reports whether an update would replace an observed false or 0 with the field's default. A number that
+// Terraform's state lacks is passed over, since its default is mostly the cloud's own, and applies only with a feature.
+func (c comparer) getsDefault(f *field, s sides) bool {
+	return f.hasDefault && s.inBlock && (f.shape == Bool || f.shape == Number && c.m.ID == "")
 }
 
 func hide(value any) any {
@@ -77,27 +86,33 @@ func (c comparer) entries(f *field, s sides) Differences {
 		}
 		found = append(found, c.compare(child, sides{
 			want[key], asFields(s.ignored)[key], observed[key], c.m.pathBelow(f, s.path, key),
-			func(value any) kube.Fields { return s.keep(kube.Fields{key: value}) },
+			func(value any) kube.Fields { return s.keep(kube.Fields{key: value}) }, want != nil,
 		})...)
 	}
-	// A block that has no fields says something by being there, as a firewall rule's allow {} does.
-	if f.shape == Object && len(f.fields) == 0 && (want == nil) != (observed == nil) {
-		found = append(found, Difference{Path: s.path, Want: s.want, Observed: s.observed, keep: s.keep(s.observed)})
+	// The side that has the block may hold outputs, which argumentsOf leaves out.
+	isEmpty := func(block any) bool { return asFields(block) != nil && len(asFields(argumentsOf(f, block))) == 0 }
+	switch {
+	case len(found) > 0 || !f.isChoice() || s.path == "" || s.ignored != nil:
+	case observed == nil && isEmpty(s.want):
+		found = Differences{{Path: s.path, Want: kube.Fields{}}}
+	case want == nil && isEmpty(s.observed):
+		found = Differences{{Path: s.path, Observed: kube.Fields{}, keep: s.keep(kube.Fields{})}}
 	}
 	return found
 }
 
-// blocks compares without regard to order, since a CRD does not say whether blocks are a list or a set.
-// Those that have no equal are paired in order, so that a difference names a field and not a whole block.
+// blocks compares without regard to order, unless that is known to matter, since a CRD does not say whether blocks are
+// a list or a set. Those that have no equal are paired in order, so that a difference names a field and not a whole block.
 func (c comparer) blocks(f *field, s sides) Differences {
 	want, observed := asList(s.want), asList(s.observed)
 	keep := s.keep(argumentsOf(f, s.observed))
 	pair := func(i int, other any) Differences {
 		return c.compare(f.element, sides{
-			itemAt(want, i), itemAt(asList(s.ignored), i), other, indexed(s.path, i), func(any) kube.Fields { return keep },
+			itemAt(want, i), itemAt(asList(s.ignored), i), other, indexed(s.path, i), func(any) kube.Fields { return keep }, false,
 		})
 	}
-	unpaired, rest := pairUp(len(want), observed, func(i int, other any) bool { return len(pair(i, other)) == 0 })
+	ordered := slices.Contains(orderedBlocks[c.kind.family()], f.name)
+	unpaired, rest := pairUp(len(want), observed, func(i int, other any) bool { return !ordered && len(pair(i, other)) == 0 })
 	for i := len(want); len(unpaired) < len(rest); i++ {
 		unpaired = append(unpaired, i)
 	}
@@ -131,7 +146,7 @@ func argumentsOf(f *field, value any) any {
 	}
 	arguments := kube.Fields{}
 	for name, entry := range asFields(value) {
-		if child := f.fields[name]; child != nil && child.inSpec && !child.hidden && !isAbsent(entry) {
+		if child := f.fields[name]; child != nil && child.inSpec && !child.hidden && !child.injected && !isAbsent(entry) {
 			arguments[name] = argumentsOf(child, entry)
 		}
 	}

@@ -81,3 +81,56 @@ func TestAttributes(t *testing.T) {
 	})
 	equal(t, "with nothing observed", len(k.Attributes(m, "a", nil)), 8)
 }
+
+func TestAnEmptyBlockCanBeAChoice(t *testing.T) {
+	for name, c := range map[string]struct{ schema, allow, block string }{
+		"objects": {`action: {allow: {extra: {a: string}}, block: {extra: {a: string}}}`, `action: {allow: {}}`, `action: {block: {}}`},
+		"arrays":  {`action: [{allow: [{extra: [{a: string}]}], block: [{extra: [{a: string}]}]}]`, `action: [{allow: [{}]}]`, `action: [{block: [{extra: []}]}]`},
+	} {
+		k, spec := small(t, "a.example.com", "Firewall", c.schema), Spec{ForProvider: fields(t, c.allow)}
+		equal(t, name+", the same", k.Compare(Mapping{}, spec, fields(t, c.allow)).Paths(), nil)
+		equal(t, name+", swapped", len(k.Compare(Mapping{}, spec, fields(t, c.block))), 2)
+	}
+}
+
+func TestFalseDiffersFromADefaultOfTrue(t *testing.T) {
+	spec := fields(t, `{upgrade: boolean, public: boolean, days: number, auth: {password: boolean}}`)
+	crd := crdOf("a.example.com", "Thing", spec, spec, kube.MergePatch(spec, kube.Fields{"id": "string"}))
+	arguments := kube.Map(topOf(crd), "spec", "properties", "forProvider", "properties")
+	kube.Set(arguments, "Whether to upgrade. Defaults to\ntrue.", "upgrade", "description")
+	kube.Set(arguments, "Open when true. Default is false.", "public", "description")
+	kube.Set(arguments, "The default value is 30.", "days", "description")
+	kube.Set(arguments, "Default: `true`", "auth", "properties", "password", "description")
+	k, observed := read(t, crd), fields(t, `{upgrade: false, public: false, days: 0, auth: {password: false}}`)
+
+	equal(t, "without from", k.Compare(Mapping{}, Spec{}, observed).Paths(), []string{"days", "upgrade"})
+	withBlock := k.Compare(Mapping{ID: "a"}, Spec{ForProvider: fields(t, `auth: {}`)}, observed)
+	equal(t, "with from", withBlock.Paths(), []string{"auth.0.password", "upgrade"})
+	contains(t, withBlock.Advice(), `yamlencode({ auth = { password = false }, upgrade = false })`)
+	equal(t, "when stated", k.Compare(Mapping{}, Spec{ForProvider: observed}, observed).Paths(), nil)
+}
+
+func TestIgnoringTagsCoversOnlyThoseInTheSpec(t *testing.T) {
+	k := database(t)
+	m := mapped(t, k, state(t, `tags: {a: b}`))
+	spec := built(t, k, m, Overrides{Ignore: []string{"tags"}})
+	contains(t, spec.Warning, "removes any other tag")
+	equal(t, "paths", k.Compare(m, spec, fields(t, `{region: north, tags: {a: c, d: e}}`)).Paths(), []string{"tags.d"})
+}
+
+func TestAnInjectedIndexIsNoArgument(t *testing.T) {
+	spec := fields(t, `action: [{index: string, type: string}]`)
+	crd := crdOf("a.example.com", "Listener", spec, spec, kube.MergePatch(spec, kube.Fields{"id": "string"}))
+	kube.Set(topOf(crd), "default", "spec", "properties", "forProvider", "properties", "action", "items", "properties", "index", "default")
+	k := read(t, crd)
+
+	m := mapped(t, k, fields(t, `{id: a, action: [{type: forward}]}`))
+	equal(t, "after the server's default", k.Compare(m, built(t, k, m, Overrides{}), fields(t, `action: [{type: forward, index: default}]`)).Paths(), nil)
+
+	m = mapped(t, k, fields(t, `{id: a, action: [{type: login}, {type: forward}]}`))
+	two := built(t, k, m, Overrides{})
+	equal(t, "keys", two.ForProvider, fields(t, `action: [{type: login, index: "0"}, {type: forward, index: "1"}]`))
+	equal(t, "against status", k.Compare(m, two, m.ForProvider).Paths(), nil)
+	equal(t, "keys of what is ignored", built(t, k, m, Overrides{Ignore: []string{"action.1.type"}}).InitProvider,
+		fields(t, `action: [{index: "0"}, {type: forward, index: "1"}]`))
+}

@@ -28,8 +28,8 @@ func (k *Kind) namingArgument(from kube.Fields, id string) string {
 			part := `(?i)(^|[` + separators + `])` + regexp.QuoteMeta(strings.ToValidUTF8(value, "?"))
 			if regexp.MustCompile(part + `$`).MatchString(id) {
 				rank += 3
-			} else if name != "region" && regexp.MustCompile(part+`[`+separators+`]`).MatchString(id) {
-				rank++
+			} else if name != "region" && regexp.MustCompile(part+`[@`+separators+`]`).MatchString(id) {
+				rank++ // With "@", it is the start of an address, as in a service account's id.
 			}
 		}
 		if rank > bestRank {

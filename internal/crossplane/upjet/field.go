@@ -2,6 +2,7 @@ package upjet
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,10 +24,21 @@ type field struct {
 	isSet                     bool
 	// hidden marks a field that is plain in the CRD although its value is a secret.
 	hidden bool
+	// injected marks the key that Upjet adds to a list's blocks for server-side apply. Terraform never sees it.
+	injected bool
+	// hasDefault says that the description gives a default other than false or 0.
+	hasDefault bool
 }
+
+// documentedDefault matches how the providers' documentation, which is the only record of it in a CRD, gives a default.
+var documentedDefault = regexp.MustCompile(`(?i)\bdefaults?(\s+value)?(\s+(is|to))?[\s:'"\x60]+(true|-?[1-9])`)
 
 func readField(name string, spec, init, status kube.Fields) *field {
 	f := &field{name: name, inSpec: spec != nil, inInit: init != nil, inStatus: status != nil}
+	f.hasDefault = documentedDefault.MatchString(kube.String(spec, "description"))
+	if f.injected = name == "index" && spec["default"] != nil; f.injected {
+		f.inStatus = false
+	}
 	schema := spec
 	if schema == nil {
 		schema = status
@@ -111,9 +123,18 @@ func (f *field) isBlock() bool { return f.item().shape == Object }
 // isArgument leaves out outputs, and what only steers Crossplane: references, selectors and Secrets.
 func (f *field) isArgument() bool { return f.inSpec && f.inStatus }
 
-func (f *field) hasSet() bool {
-	return f.isSet || f.element != nil && f.element.hasSet() ||
-		slices.ContainsFunc(slices.Collect(maps.Values(f.fields)), (*field).hasSet)
+// isChoice reports whether a block has no argument but other blocks, so that it says something just by being there.
+// A firewall rule's allow {} is one.
+func (f *field) isChoice() bool {
+	return f.shape == Object && !slices.ContainsFunc(slices.Collect(maps.Values(f.fields)), func(child *field) bool {
+		return child.inSpec && !child.isBlock() || child.isSecretRef()
+	})
+}
+
+// has reports whether something holds for the field or for one below it.
+func (f *field) has(holds func(*field) bool) bool {
+	return holds(f) || f.element != nil && f.element.has(holds) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(f.fields)), func(child *field) bool { return child.has(holds) })
 }
 
 // below is the schema of one entry of a map or one field of a block, or nil.

@@ -27,6 +27,7 @@ func (b *builder) applyIgnore() {
 		case !at.field.inInit || at.field.required:
 			b.refuse("ignore", cannot, "%s needs %s in spec.forProvider. Remove it from ignore.", b.kind, path)
 		case hasValue:
+			b.warnOfLimits(at)
 			moved = append(moved, at.path)
 			b.spec.InitProvider = asFields(move(b.spec.ForProvider, b.spec.InitProvider, at.steps))
 		case at.field.name == "" || b.blockOf(at) == nil:
@@ -36,6 +37,31 @@ func (b *builder) applyIgnore() {
 				"has a value. It may erase a value that is set later. Give the field one in for_provider, or remove it from ignore.", path))
 		}
 	}
+}
+
+// warnOfLimits names the places where Upjet ignores less than the path says.
+func (b *builder) warnOfLimits(at place) {
+	if b.kind.isTaggerField(at.field) {
+		b.warnings = append(b.warnings, "Ignoring tags covers only the tags that the resource has now. The provider puts its own "+
+			"in spec.forProvider.tags, and Crossplane then removes any other tag that is added later.")
+	}
+	i := slices.IndexFunc(at.steps, func(s step) bool { return s.isIndex })
+	if i < 0 {
+		return
+	}
+	// An older version of a CRD has an array even for a block that cannot repeat.
+	hasObjects := b.kind.root.has(func(f *field) bool { return f.name != "" && f.shape == Object && f.isArgument() })
+	if !hasObjects && !b.kind.Namespaced && len(asList(valueAt(b.spec.ForProvider, at.steps[:i]))) == 1 {
+		return
+	}
+	// Upjet matches the path against a diff in which a set's blocks have a hash for an index.
+	f, list := b.kind.root, ""
+	for _, s := range at.steps[:i] {
+		f, list = f.below(s.key), b.m.pathBelow(f, list, s.key)
+	}
+	b.warnings = append(b.warnings, fmt.Sprintf("Ignoring %s has no effect if %s is a set in Terraform, which the CRD does not tell. "+
+		"Crossplane would then write the value, although it is not compared. For a set, ignore all of it:\n\n  ignore = %s",
+		at.path, list, toHCL([]string{list})))
 }
 
 // move takes the value at steps out of from, and returns to with that value in it. The value must exist.

@@ -70,11 +70,11 @@ func ReadKind(crd *kube.Object, version string) (*Kind, error) {
 			f.inSpec = false
 		}
 	}
-	if f := k.root.fields[secretInClear(group, name)]; f != nil {
+	if f := k.root.fields[secretsInClear[k.family()]]; f != nil {
 		f.hidden = true
 	}
-	k.showsSets = k.root.hasSet()
-	k.Tagged = k.hasTags() && (k.root.fields["tagsAll"] != nil || slices.Contains(strings.Split(group, "."), "aws"))
+	k.showsSets = k.root.has(func(f *field) bool { return f.isSet })
+	k.Tagged = k.hasTags() && (k.root.fields["tagsAll"] != nil || k.isOf("aws"))
 	return k, nil
 }
 
@@ -99,6 +99,16 @@ func servedVersion(crd *kube.Object, version string) (kube.Fields, error) {
 // String is the kind as the user writes it: "Bucket.s3.aws.m.upbound.io".
 func (k *Kind) String() string { return k.GroupKind().String() }
 
+// family names the kind in either scope: "Bucket.s3.aws".
+func (k *Kind) family() string {
+	labels := strings.Split(k.String(), ".")
+	return strings.Join(labels[:min(len(labels), 3)], ".")
+}
+
+func (k *Kind) isOf(cloud string) bool {
+	return slices.Contains(strings.Split(k.GroupKind().Group, "."), cloud)
+}
+
 // TwinGroup is the group that has the same kind in the other scope: with or without ".m.".
 func (k *Kind) TwinGroup() string {
 	labels := strings.Split(k.GroupKind().Group, ".")
@@ -122,6 +132,9 @@ func (k *Kind) Location(forProvider kube.Fields) kube.Fields {
 	}
 	return location
 }
+
+// isTaggerField reports whether the provider puts the field in forProvider, so that it can only be ignored key by key.
+func (k *Kind) isTaggerField(f *field) bool { return k.Tagged && f == k.root.fields["tags"] }
 
 func (k *Kind) hasTags() bool {
 	tags := k.root.fields["tags"]

@@ -2,20 +2,79 @@ package upjet
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
-// This file holds the few facts that no CRD tells.
+// This file holds the few facts that no CRD tells. Its tables name a kind by Kind.family.
 
-// movedToStatus are the names that, where a kind has them in status only, are arguments in Terraform and not outputs.
+// movedToStatus are arguments in Terraform that a kind has in status only, in some or all releases of its provider.
 // Crossplane mostly has a separate kind for each.
-var movedToStatus = []string{
-	"acceleration_status", "access_policy", "acl", "app_role", "cors_rule", "deletion_policy", "egress", "enrichment",
-	"fallback_route", "grant", "iam_roles", "ingress", "inline_policy", "instance_type", "lifecycle_rule", "logging", "managed_policy_arns",
-	"node_pool", "object_lock_configuration", "policy", "replication_configuration", "request_payer", "route",
-	"security_rule", "server_side_encryption_configuration", "subnet", "versioning", "website",
+var movedToStatus = map[string][]string{
+	"AutoscalingGroup.autoscaling.aws": {"load_balancers", "target_group_arns"},
+	"Bucket.s3.aws": {
+		"acceleration_status", "acl", "cors_rule", "grant", "lifecycle_rule", "logging", "object_lock_configuration", "policy",
+		"replication_configuration", "request_payer", "server_side_encryption_configuration", "versioning", "website",
+	},
+	"Cluster.ecs.aws":              {"capacity_providers"},
+	"Cluster.rds.aws":              {"iam_roles"},
+	"Domain.opensearch.aws":        {"access_policies"},
+	"NetworkACL.ec2.aws":           {"egress", "ingress"},
+	"RestAPI.apigateway.aws":       {"policy"},
+	"Role.iam.aws":                 {"inline_policy", "managed_policy_arns"},
+	"RouteTable.ec2.aws":           {"propagating_vgws", "route"},
+	"Secret.secretsmanager.aws":    {"policy", "rotation_lambda_arn", "rotation_rules"},
+	"SecurityGroup.ec2.aws":        {"egress", "ingress"},
+	"VPCEndpoint.ec2.aws":          {"route_table_ids", "security_group_ids", "subnet_ids"},
+	"VPCEndpointService.ec2.aws":   {"allowed_principals"},
+	"VPCPeeringConnection.ec2.aws": {"accepter", "requester"},
+
+	"Cluster.container.gcp":    {"node_pool"},
+	"DatabaseInstance.sql.gcp": {"instance_type"},
+
+	"Application.applications.azuread": {"app_role"},
+	"IOTHub.devices.azure":             {"endpoint", "enrichment", "fallback_route", "route"},
+	"Vault.keyvault.azure":             {"access_policy"},
+	"VirtualNetwork.network.azure":     {"dns_servers", "subnet"},
+}
+
+// statusReason says what a top-level attribute is that the kind has in status only, or "" if nothing is known of it.
+func (k *Kind) statusReason(name string) Reason {
+	// Other clouds' providers copy these two kinds, and the table has none of their own.
+	suspect := slices.Contains(movedToStatus["Bucket.s3.aws"], name) || slices.Contains(movedToStatus["SecurityGroup.ec2.aws"], name)
+	switch {
+	case slices.Contains(movedToStatus[k.family()], name), name == "deletion_policy":
+		return StatusOnly
+	case !suspect:
+		return ""
+	case k.isOf("aws"), k.isOf("azure"), k.isOf("gcp"):
+		return Doubtful
+	}
+	return StatusOnly
+}
+
+// sharedLists are arguments in the spec that other resources fill too. State has their entries whoever made them.
+var sharedLists = map[string][]string{
+	"Role.iam.aws":                {"inline_policy", "managed_policy_arns"},
+	"RouteTable.network.azure":    {"route"},
+	"SecurityGroup.network.azure": {"security_rule"},
+}
+
+// orderedBlocks are the blocks, by the CRD's names, whose order is known to matter.
+var orderedBlocks = map[string][]string{
+	"Bucket.storage.gcp":            {"cors", "lifecycleRule"},
+	"Codepipeline.codepipeline.aws": {"stage"},
+	"Distribution.cloudfront.aws":   {"orderedCacheBehavior"},
+	"Service.ecs.aws":               {"orderedPlacementStrategy"},
+	"Trigger.cloudbuild.gcp":        {"step"},
+}
+
+// idPrefixes are what a provider takes off an id to make the external name, and would take off ours.
+var idPrefixes = map[string]string{"Alias.kms.aws": "alias/"}
+
+// keepsEmpty reports whether leaving out a string is not the same as "". Many AWS types default to "Managed by Terraform".
+func (k *Kind) keepsEmpty(f *field) bool {
+	return f.required || f.requiredToWrite || k.isOf("aws") && (f == k.root.fields["comment"] || f == k.root.fields["description"])
 }
 
 // locationFields say where a resource is, in kinds that do not need them for the id.
@@ -56,13 +115,5 @@ func hasDefaultLabels(from kube.Fields) bool {
 	})
 }
 
-// secretInClear names the field of a kind that is sensitive in Terraform and plain in the CRD, if it has one.
-func secretInClear(group, kind string) string {
-	switch {
-	case kind == "SecretCiphertext" && strings.HasPrefix(group, "kms.gcp."):
-		return "plaintext"
-	case kind == "BucketObject" && strings.HasPrefix(group, "storage.gcp."):
-		return "content"
-	}
-	return ""
-}
+// secretsInClear are the fields that are sensitive in Terraform and plain in the CRD.
+var secretsInClear = map[string]string{"BucketObject.storage.gcp": "content", "SecretCiphertext.kms.gcp": "plaintext"}

@@ -20,8 +20,10 @@ type Mapping struct {
 	// Guesses are other external names to try if ExternalName proves wrong, the likeliest first.
 	Guesses []string `json:"guesses,omitempty"`
 	// NamingArgument is the argument that became the external name, if one did.
-	NamingArgument string      `json:"namingArgument,omitempty"`
-	ForProvider    kube.Fields `json:"forProvider,omitempty"`
+	NamingArgument string `json:"namingArgument,omitempty"`
+	// IDArgument takes its place where the argument equals the id, and the external name is only a part of that.
+	IDArgument  string      `json:"idArgument,omitempty"`
+	ForProvider kube.Fields `json:"forProvider,omitempty"`
 	// Secrets are the paths of the sensitive arguments that have values, or write-only ones that seem to.
 	Secrets  []string   `json:"secrets,omitempty"`
 	Unplaced []Unplaced `json:"unplaced,omitempty"`
@@ -59,7 +61,7 @@ type Unplaced struct {
 // Reason says why a value has no place.
 type Reason string
 
-// The reasons. Doubtful is for a list or a block that is in status only, and may be an output or an argument.
+// The reasons. Doubtful is for a value that is in status only, and may be an output or an argument.
 const (
 	NotInKind  Reason = "not-in-kind"
 	StatusOnly Reason = "status-only"
@@ -99,12 +101,13 @@ func (k *Kind) SecretValues(from kube.Fields) map[string]SecretValue { return k.
 // mapper collects a Mapping in one walk over a Terraform object.
 type mapper struct {
 	Mapping
+	kind    *Kind
 	secrets map[string]SecretValue
 }
 
 func (k *Kind) walk(from kube.Fields) *mapper {
 	from = plainFields(from)
-	w := &mapper{secrets: map[string]SecretValue{}}
+	w := &mapper{kind: k, secrets: map[string]SecretValue{}}
 	id, _ := scalar(String, from["id"])
 	w.ID, _ = id.(string)
 	w.NamingArgument = k.namingArgument(from, w.ID)
@@ -125,6 +128,9 @@ func (k *Kind) walk(from kube.Fields) *mapper {
 	}
 	if forProvider := w.block(k.root, from, ""); len(forProvider) > 0 {
 		w.ForProvider = forProvider
+	}
+	if prefix := idPrefixes[k.family()]; prefix != "" && w.ExternalName == w.ID {
+		w.ExternalName, w.IDArgument, w.NamingArgument = strings.TrimPrefix(w.ID, prefix), w.NamingArgument, ""
 	}
 	for _, paths := range []*[]string{&w.Secrets, &w.Singles} {
 		slices.Sort(*paths)
@@ -160,7 +166,7 @@ func (w *mapper) block(f *field, from kube.Fields, path string) kube.Fields {
 			w.report(at, InClear, value)
 		case !child.inSpec:
 			w.statusOnly(from, name, path)
-		case isAbsent(value) && (value != "" || child.shape != String || !child.required && !child.requiredToWrite):
+		case isAbsent(value) && (value != "" || child.shape != String || !w.kind.keepsEmpty(child)):
 		default:
 			if placed := w.value(child, value, at); placed != nil && (child.shape != Map || len(asFields(placed)) > 0) {
 				spec[child.name] = placed
@@ -215,10 +221,10 @@ func (w *mapper) report(path string, reason Reason, value any) {
 
 // statusOnly tells lost arguments from outputs. Any scalar or map that is not known as an argument passes for an output.
 func (w *mapper) statusOnly(from kube.Fields, name, path string) {
-	switch value := from[name]; {
-	case path == "" && slices.Contains(movedToStatus, name):
+	switch value, reason := from[name], w.kind.statusReason(name); {
+	case path == "" && reason != "":
 		if !isCloudDefault(name, value) {
-			w.report(name, StatusOnly, value)
+			w.report(name, reason, value)
 		}
 	case asList(value) != nil, name == "terraform_labels" && hasDefaultLabels(from):
 		w.report(join(path, name), Doubtful, value)

@@ -143,7 +143,8 @@ func (b *builder) checkSecrets(unmanaged []string) {
 	}
 	otherwise := ""
 	if len(optional) > 0 {
-		otherwise = "\n\nOr leave the value as it is in the cloud, with nothing to manage it:\n\n  unmanaged = " +
+		otherwise = "\n\nOr leave it out, if the cloud never gives the value back, as with a database's password. An update erases " +
+			"a secret that the cloud gives back and the spec lacks, and no check shows that. To leave it out, set:\n\n  unmanaged = " +
 			toHCL(sorted(b.o.Unmanaged, optional...))
 	}
 	b.refuse("secret_refs", "A sensitive argument needs a Secret", "%s reads %s from a Secret. Put the value in one, "+
