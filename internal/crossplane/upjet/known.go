@@ -2,6 +2,7 @@ package upjet
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -69,8 +70,19 @@ var orderedBlocks = map[string][]string{
 	"Trigger.cloudbuild.gcp":        {"step"},
 }
 
-// idPrefixes are what a provider takes off an id to make the external name, and would take off ours.
-var idPrefixes = map[string]string{"Alias.kms.aws": "alias/"}
+// nameOfID is the external name of a kind whose id would be taken for it. The provider replaces any other with this one.
+func (k *Kind) nameOfID(from kube.Fields, id string) string {
+	switch k.family() {
+	case "Alias.kms.aws":
+		return strings.TrimPrefix(id, "alias/")
+	case "AccessPolicy.keyvault.azure":
+		return strings.TrimSuffix(kube.String(from, "object_id")+"/"+kube.String(from, "application_id"), "/")
+	case "Certificate.keyvault.azure", "Key.keyvault.azure", "Secret.keyvault.azure":
+		parts := strings.Split(id, "/")
+		return strings.Join(parts[max(len(parts)-2, 0):], "/") // The name and the version.
+	}
+	return ""
+}
 
 // keepsEmpty reports whether leaving out a string is not the same as "". Many AWS types default to "Managed by Terraform".
 func (k *Kind) keepsEmpty(f *field) bool {

@@ -67,3 +67,15 @@ func TestSomeBlocksAreComparedInOrder(t *testing.T) {
 	equal(t, "the same order", k.Compare(Mapping{}, spec, spec.ForProvider).Paths(), nil)
 	equal(t, "another order", k.Compare(Mapping{}, spec, swapped).Paths(), []string{"ordered_cache_behavior.0.path", "ordered_cache_behavior.1.path"})
 }
+
+func TestKeyVaultKindsHaveTheirOwnNames(t *testing.T) {
+	for _, c := range []struct{ kind, from, want string }{
+		{"Secret", `{id: "https://v.example.com/secrets/token/0af", name: token}`, "token/0af"},
+		{"Key", `id: odd`, "odd"},
+		{"AccessPolicy", `{id: /vaults/v/objectId/o, object_id: o, application_id: ""}`, "o"},
+		{"AccessPolicy", `{id: /vaults/v/objectId/o/applicationId/a, object_id: o, application_id: a}`, "o/a"},
+	} {
+		k := small(t, "keyvault.azure.m.upbound.io", c.kind, `{name: string, objectId: string, applicationId: string}`)
+		equal(t, c.kind, mapped(t, k, fields(t, c.from)).ExternalName, c.want)
+	}
+}

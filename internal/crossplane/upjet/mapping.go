@@ -129,8 +129,8 @@ func (k *Kind) walk(from kube.Fields) *mapper {
 	if forProvider := w.block(k.root, from, ""); len(forProvider) > 0 {
 		w.ForProvider = forProvider
 	}
-	if prefix := idPrefixes[k.family()]; prefix != "" && w.ExternalName == w.ID {
-		w.ExternalName, w.IDArgument, w.NamingArgument = strings.TrimPrefix(w.ID, prefix), w.NamingArgument, ""
+	if name := k.nameOfID(from, w.ID); name != "" && w.ExternalName == w.ID {
+		w.ExternalName, w.IDArgument, w.NamingArgument = name, w.NamingArgument, ""
 	}
 	for _, paths := range []*[]string{&w.Secrets, &w.Singles} {
 		slices.Sort(*paths)
