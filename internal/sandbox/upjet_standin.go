@@ -37,27 +37,52 @@ var asUpjet = metav1.UpdateOptions{FieldManager: "provider"}
 // object's spec, labels or annotations change, or to try again. It has one ProviderConfig, named default, and knows
 // no references or connection Secrets. The CRDs may come later. The result is the last error from the API server.
 func (c *Cluster) RunUpjet(ctx context.Context, cloud *CloudAccount, kinds ...ManagedKind) (lastError error) {
-	known := map[types.UID]*managedResource{}
-	for ; ctx.Err() == nil; time.Sleep(upjetRound) {
-		for _, kind := range kinds {
-			list, err := c.api(kind.Type().Named("", "")).List(ctx, metav1.ListOptions{})
-			if err != nil {
-				continue
+	known, changes, rounds := map[types.UID]*managedResource{}, make(chan managedChange), time.Tick(upjetRound)
+	for _, kind := range kinds {
+		go c.watchManaged(ctx, kind, changes)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return lastError
+		case change := <-changes:
+			uid := change.obj.GetUID()
+			if known[uid] == nil {
+				known[uid] = &managedResource{api: c, cloud: cloud, kind: change.kind, obj: change.obj}
 			}
-			for _, obj := range list.Items {
-				if known[obj.GetUID()] == nil {
-					known[obj.GetUID()] = &managedResource{api: c, cloud: cloud, kind: kind}
-				}
-				if err := known[obj.GetUID()].visit(ctx, &obj); err != nil && ctx.Err() == nil {
+			known[uid].notice(change.obj)
+		case <-rounds:
+			for _, m := range known {
+				if err := m.visit(ctx); err != nil && ctx.Err() == nil {
 					lastError = err
 				}
+				m.finishUpdate(ctx)
 			}
 		}
-		for _, m := range known {
-			m.finishUpdate(ctx)
+	}
+}
+
+type managedChange struct {
+	kind ManagedKind
+	obj  *kube.Object
+}
+
+// watchManaged sends every version of each object, since a change that is undone at once still causes a reconcile.
+func (c *Cluster) watchManaged(ctx context.Context, kind ManagedKind, changes chan<- managedChange) {
+	for ; ctx.Err() == nil; time.Sleep(upjetRound) {
+		watcher, err := c.api(kind.Type().Named("", "")).Watch(ctx, metav1.ListOptions{})
+		if err != nil {
+			continue
+		}
+		for event := range watcher.ResultChan() {
+			if obj, ok := event.Object.(*kube.Object); ok && obj.GetUID() != "" {
+				select {
+				case changes <- managedChange{kind, obj}:
+				case <-ctx.Done():
+				}
+			}
 		}
 	}
-	return lastError
 }
 
 // managedResource is what the provider keeps in memory for one object.
@@ -66,9 +91,9 @@ type managedResource struct {
 	cloud *CloudAccount
 	kind  ManagedKind
 	obj   *kube.Object
-	// seen is what the last reconcile started from, and retryAt asks for another although nothing has changed.
-	seen    string
-	retryAt time.Time
+	// seen is the last that was noticed of the object, and reconcileAt is zero while there is nothing to do.
+	seen        string
+	reconcileAt time.Time
 
 	// id is kept from the first successful look, whatever the external name says later.
 	id string
@@ -78,12 +103,33 @@ type managedResource struct {
 	lastUpdate error
 }
 
-func (m *managedResource) visit(ctx context.Context, obj *kube.Object) error {
-	desired := toJSON([]any{obj.GetGeneration(), obj.GetLabels(), obj.GetAnnotations()})
-	if desired == m.seen && !isDue(m.retryAt) {
+func (m *managedResource) notice(obj *kube.Object) {
+	if desired := toJSON([]any{obj.GetGeneration(), obj.GetLabels(), obj.GetAnnotations()}); desired != m.seen {
+		m.seen, m.reconcileAt = desired, time.Now()
+	}
+}
+
+// reread reports whether the object is still there.
+func (m *managedResource) reread(ctx context.Context) bool {
+	obj, err := m.api.Get(ctx, kube.RefOf(m.obj))
+	if err != nil && kube.Classify(err) != kube.Gone {
+		m.reconcileAt = time.Now()
+	}
+	if err != nil || obj.GetUID() != m.obj.GetUID() {
+		return false
+	}
+	m.obj = obj
+	return true
+}
+
+func (m *managedResource) visit(ctx context.Context) error {
+	if !isDue(m.reconcileAt) {
 		return nil
 	}
-	m.obj, m.seen, m.retryAt = obj, desired, time.Time{}
+	if m.reconcileAt = (time.Time{}); !m.reread(ctx) {
+		return nil
+	}
+	obj := m.obj
 	policies := managementPolicies(kube.Strings(obj.Object, "spec", "managementPolicies"))
 	if len(policies) == 0 || kube.Annotation(obj, "crossplane.io/paused") == "true" {
 		m.setCondition("Synced", "ReconcilePaused", errors.New("reconciliation is paused"), obj.GetGeneration())
@@ -94,14 +140,14 @@ func (m *managedResource) visit(ctx context.Context, obj *kube.Object) error {
 	case errors.Is(err, errReleased):
 		return nil
 	case apierrors.IsConflict(err):
-		m.retryAt = time.Now()
+		m.reconcileAt = time.Now()
 		return nil
 	case err == nil:
 		m.setCondition("Synced", "ReconcileSuccess", nil, m.obj.GetGeneration())
 	default:
 		m.setCondition("Synced", "ReconcileError", err, m.obj.GetGeneration())
 		if !errors.Is(err, errNoExternalResource) {
-			m.retryAt = time.Now().Add(upjetBackOff)
+			m.reconcileAt = time.Now().Add(upjetBackOff)
 		}
 	}
 	return m.storeStatus(ctx)
@@ -135,7 +181,7 @@ func (m *managedResource) reconcile(ctx context.Context, policies managementPoli
 	case deleted && !found.exists:
 		return m.release(ctx)
 	case deleted:
-		if m.retryAt = time.Now(); m.running == nil {
+		if m.reconcileAt = time.Now(); m.running == nil {
 			m.cloud.write("delete", m.address(), nil)
 		}
 		return nil
@@ -206,7 +252,7 @@ func (m *managedResource) storeStatus(ctx context.Context) error {
 	}
 	_, err := m.api.api(kube.RefOf(m.obj)).UpdateStatus(ctx, m.obj, asUpjet)
 	if err != nil {
-		m.retryAt = time.Now()
+		m.reconcileAt = time.Now()
 	}
 	return err
 }

@@ -156,7 +156,7 @@ func (m *managedResource) create(ctx context.Context, arguments kube.Fields) err
 	}
 	delete(arguments, m.kind.localSwitch)
 	m.cloud.write("create", m.address(), arguments)
-	m.retryAt = time.Now()
+	m.reconcileAt = time.Now()
 	return m.store(ctx)
 }
 
@@ -166,15 +166,13 @@ func (m *managedResource) finishUpdate(ctx context.Context) {
 	if update == nil || !isDue(update.due) {
 		return
 	}
-	m.running, m.retryAt = nil, time.Now()
+	m.running, m.reconcileAt = nil, time.Now()
 	if m.lastUpdate = m.apply(update); m.lastUpdate != nil {
-		m.retryAt = time.Now().Add(upjetBackOff)
+		m.reconcileAt = time.Now().Add(upjetBackOff)
 	}
-	obj, err := m.api.Get(ctx, kube.RefOf(m.obj))
-	if err != nil || obj.GetUID() != m.obj.GetUID() {
+	if !m.reread(ctx) {
 		return
 	}
-	m.obj = obj
 	if m.lastUpdate == nil {
 		m.setCondition("LastAsyncOperation", "Success", nil, 0)
 		m.setCondition("Synced", "ReconcileSuccess", nil, 0)
