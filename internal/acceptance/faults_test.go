@@ -144,6 +144,9 @@ var scenarios = []scenario{
 		w.apply()
 		return filesOnHub(w, "2", "a", "b", "c")
 	}},
+	{"rehearsal of an adoption", "apply", 100, rehearsalOfAnAdoption},
+	{"take-over of an adoption", "apply", 106, takeOverOfAnAdoption},
+	{"destroy of an adoption", "destroy", 32, destroyOfAnAdoption},
 	{"update of the main job", "apply", 40, func(w *world) func() {
 		mainJob(w, "")
 		w.apply()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -18,6 +17,8 @@ type estate struct {
 	cloud   *sandbox.CloudAccount
 	cluster *sandbox.Cluster
 	kinds   []sandbox.ManagedKind
+	// timeouts is the block that each managed resource is declared with.
+	timeouts string
 }
 
 var (
@@ -33,6 +34,7 @@ const cloudRegion = "north-1"
 func (w *world) newEstate(cluster *sandbox.Cluster, kinds ...sandbox.ManagedKind) *estate {
 	e := &estate{world: w, cloud: &sandbox.CloudAccount{}, cluster: cluster}
 	e.kinds = kube.MapSlice(kinds, e.own)
+	e.timeouts = fmt.Sprintf("timeouts {\n create = %[1]q\n update = %[1]q\n delete = %[1]q\n}", patience)
 	w.Cleanup(e.removeKinds)
 	return e
 }
@@ -65,9 +67,11 @@ func (e *estate) runUpjet() *estate {
 func (e *estate) removeKinds() {
 	ctx := context.WithoutCancel(e.Context())
 	for _, kind := range e.kinds {
-		err := e.removeOwn(ctx, e.cluster, kube.Query{Type: kind.Type()})
-		definition := kube.Type{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}
-		if err = errors.Join(err, e.cluster.Remove(ctx, definition.Named("", strings.ToLower(kind.Kind)+"s."+kind.Group()))); err != nil && !e.Failed() {
+		definition := kube.DefinitionOf(kind.Type())
+		if _, err := e.cluster.Get(ctx, definition); kube.Classify(err) == kube.Gone {
+			continue
+		}
+		if err := errors.Join(e.removeOwn(ctx, e.cluster, kube.Query{Type: kind.Type()}), e.cluster.Remove(ctx, definition)); err != nil {
 			e.Errorf("cleaning up: %v", err)
 		}
 	}

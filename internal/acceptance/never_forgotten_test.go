@@ -126,6 +126,10 @@ func neverForgotten(overREST, destroy bool) func(*world) readSweep {
 			w.discardState()
 			w.useREST("")
 			config = hubResources
+		} else {
+			e := w.withUpjet(plane, databaseKind)
+			e.timeouts = "TIMEOUTS"
+			config += e.managed(databaseKind, "this", e.described("db-1"))
 		}
 		if destroy {
 			// The plane's own API is not behind a proxy, so a delete in it could not be held.

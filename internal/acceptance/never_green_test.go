@@ -97,6 +97,7 @@ func TestFaultsNeverFalselyGreen(t *testing.T) {
 			w.stagedApp("web", w.toPlane.URL, "Healthy", trackedDatabase)
 			return w.gateIsNeverGreen("the leaf is broken", rootTarget)
 		},
+		"a second managed resource for one database": (*world).duplicateIsNeverGreen,
 		"a database in a control plane": func(w *world) readSweep {
 			w.config(controlPlane("")).apply()
 			w.put(plane, brokenDatabase)
