@@ -72,7 +72,8 @@ func valueOf(value any) tftypes.Value {
 		}
 		return tftypes.NewValue(tftypes.Object{AttributeTypes: attributeTypes}, attributes)
 	}
-	return value.(tftypes.Value)
+	ready, _ := value.(tftypes.Value)
+	return ready
 }
 
 // original is the Terraform resource of liveQueue.
@@ -209,7 +210,8 @@ func (r result) text(names ...string) (text string) {
 // config adds the arguments that identify the queue.
 func (w *workspace) config(given args) tftypes.Value {
 	attributes := map[string]tftypes.Value{}
-	for name, t := range w.schema.ValueType().(tftypes.Object).AttributeTypes {
+	object, _ := w.schema.ValueType().(tftypes.Object)
+	for name, t := range object.AttributeTypes {
 		attributes[name] = tftypes.NewValue(t, nil)
 	}
 	for name, value := range tfschema.Merged(args{"kind": queueKind, "namespace": queue.Namespace, "name": queue.Name}, given) {

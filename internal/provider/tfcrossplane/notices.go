@@ -38,7 +38,7 @@ func (p *planner) announceTakeOver(ctx context.Context, r crossplane.Resource) {
 	if writes == "" {
 		writes = "Taking over is not known to write anything."
 	}
-	p.op.Diags.AddWarning("Crossplane takes over "+r.Ref.String(), "The apply runs the proof, and lets Crossplane write only if it holds. "+
+	p.op.Diags.AddWarning("Crossplane takes over "+r.String(), "The apply runs the proof, and lets Crossplane write only if it holds. "+
 		"Check that this plan does not destroy the original resource: it needs a removed block with destroy = false.\n\n"+writes)
 }
 

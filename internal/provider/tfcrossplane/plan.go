@@ -180,7 +180,7 @@ func (p *planner) check(ctx context.Context) error {
 		return err
 	}
 	if r.Spec.Warning != "" && (rehearses(p.Planning) || p.takesOver()) {
-		p.op.Diags.AddWarning("Some values of "+r.Ref.String()+" may be left unmanaged", r.Spec.Warning)
+		p.op.Diags.AddWarning("Some values of "+r.String()+" may be left unmanaged", r.Spec.Warning)
 	}
 	if p.takesOver() {
 		p.announceTakeOver(ctx, r)
@@ -197,10 +197,10 @@ func (p *planner) checkRotation(ctx context.Context, r crossplane.Resource) {
 	_, err := r.CheckSecrets(kube.WithSingleRetry(ctx), p.op.Lifecycle)
 	if _, differs := errors.AsType[upjet.Problems](err); differs {
 		p.UnknownOutputs = append(p.UnknownOutputs, "proof")
-		p.op.Diags.AddWarning("A Secret of "+r.Ref.String()+" is out of date", tfschema.Sentence(err)+
+		p.op.Diags.AddWarning("A Secret of "+r.String()+" is out of date", tfschema.Sentence(err)+
 			"\n\nThe apply fails unless this run puts that right first, which depends_on can see to.")
 	} else if err != nil {
-		p.op.Diags.AddWarning("Could not check the Secrets of "+r.Ref.String(), tfschema.Sentence(err))
+		p.op.Diags.AddWarning("Could not check the Secrets of "+r.String(), tfschema.Sentence(err))
 	}
 }
 
