@@ -31,6 +31,12 @@ func TestReleasedStateOpensAndPlansEmpty(t *testing.T) {
 			w.behave(sandbox.Behaviour{ClusterAdmin: true})
 			w.commit(bootstrapFiles("one"))
 			w.file("password", sandbox.Marker)
+			// A managed resource's spec comes from an earlier apply, and then lives in state alone.
+			if rehearsal, err := os.ReadFile(filepath.Join(folder, "rehearsal.tf")); err == nil {
+				w.withUpjet(plane, databaseKind).inCloud(databaseID("db-1"), "{engine: pg, size: small, storageGb: 20, port: 5432, password: "+sandbox.Marker+"}")
+				w.putSecret(plane, "database", "password: "+sandbox.Marker)
+				w.config(string(rehearsal)).apply()
+			}
 			w.config(read("main.tf")).apply()
 			toNames, toValues := w.valuesOfThisRun()
 			if _, err := os.Stat(filepath.Join(folder, "state.json")); err != nil && *record {
