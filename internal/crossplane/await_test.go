@@ -44,6 +44,11 @@ func TestAwait(t *testing.T) {
 			w.t.Errorf("nothing is left to write, but got: %s", text)
 		}
 	})
+	inWorld(t, "a take-over warns of an ignored field that is not observed", func(w *world) {
+		r := w.plain(Update)
+		r.Spec.InitProvider = kube.Fields{"note": "set", "size": int64(10)}
+		w.has(r.TakeOverWrites(kube.Fields{"size": int64(20)}), "may write the resource once", "does not observe note.")
+	})
 	inWorld(t, "a take-over waits for the tags", func(w *world) {
 		w.set(func() { w.updateTime, w.tagger = time.Minute, true })
 		shows(w, w.applied(w.plain(Update), nil), "logs", "tags", "crossplane-name")

@@ -22,6 +22,11 @@ func (r Resource) TakeOverWrites(atProvider kube.Fields) string {
 		paragraphs = append(paragraphs, fmt.Sprintf("A provider that tags what it manages, as AWS's does unless it runs with --skip-default-tags, "+
 			"will add the tags %s.", strings.Join(upjet.TagKeys, ", ")))
 	}
+	// Upjet's CLI engine starts from an import, which lacks the defaults of such fields, so its first plan is not empty.
+	if switches := r.Kind.Compare(r.Mapping, upjet.Spec{ForProvider: r.Spec.InitProvider}, atProvider).Unobserved(); atProvider != nil && len(switches) > 0 {
+		paragraphs = append(paragraphs, fmt.Sprintf("Crossplane may write the resource once with the values that it has, because it does not observe %s. "+
+			"Where the cloud keeps versions, that makes a new one.", strings.Join(switches.Paths(), ", ")))
+	}
 	if len(r.Spec.Secrets) > 0 {
 		paths := kube.MapSlice(r.Spec.Secrets, func(ref upjet.SecretRef) string { return ref.Path })
 		paragraphs = append(paragraphs, fmt.Sprintf("Crossplane may write %s from secret_refs. No check can compare a secret with the cloud's.",

@@ -46,6 +46,11 @@ func (d Differences) where(holds func(Difference) bool) Differences {
 	return kept
 }
 
+// Unobserved keeps the differences in which the spec has a value and nothing is observed.
+func (d Differences) Unobserved() Differences {
+	return d.where(func(one Difference) bool { return one.Want != nil && one.Observed == nil })
+}
+
 // Paths lists the paths.
 func (d Differences) Paths() []string {
 	return kube.MapSlice(d, func(one Difference) string { return one.Path })
@@ -107,6 +112,9 @@ func (d Differences) Advice() string {
 		}
 	}
 	advice := "If the resource was changed outside Terraform, bring the two back in line with from set, and apply again."
+	if len(d.Unobserved()) > 0 {
+		advice += " An absent field may also be a switch that only Terraform knows, which has to be ignored."
+	}
 	if len(ignore) > 0 {
 		advice += "\n\nTo have Crossplane leave a field alone, add it to ignore:\n\n  ignore = " + toHCL(ignore)
 	}
