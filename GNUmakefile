@@ -2,7 +2,7 @@ SANDBOX := go run ./internal/sandbox/cmd/sandbox
 # The acceptance tests mostly wait, so more of them run at once than there are cores. make lint runs vet.
 TEST := go test -vet=off -count=1 -parallel=8 -timeout=30m
 
-.PHONY: help demo demo-migration test test-unit test-acceptance test-all test-faults test-real bench sandbox-up sandbox-down install snapshot lint docs check-docs
+.PHONY: help demo demo-migration demo-adoption test test-unit test-acceptance test-all test-faults test-real bench sandbox-up sandbox-down install snapshot lint docs check-docs
 
 help: ## List the targets
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-16s%s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -13,6 +13,9 @@ demo: ## Run examples/quickstart against real servers, then clean up
 demo-migration: ## Hand one of three environments over to Git and take it back, against real servers
 	@$(SANDBOX) demo-migration
 
+demo-adoption: ## Move resources from the Vault provider to Crossplane, Git and back. Its first build takes ten minutes
+	@$(SANDBOX) demo-adoption
+
 test: test-unit test-acceptance ## Run the unit and acceptance tests. RUN=<regexp> picks some
 
 # By default the race detector sleeps for a second at the end of each package.
@@ -22,7 +25,8 @@ test-unit: ## Run the tests that start no server, with the race detector
 test-acceptance: ## Run the tests that drive Terraform against real servers
 	$(TEST) -run="$$RUN" ./internal/acceptance
 
-test-all: test ## Also test with real Crossplane, Argo CD 3.2, other CLIs and the release archives
+test-all: test ## Also test with real Crossplane, Upjet and Vault, Argo CD 3.2, other CLIs and the release archives
+	@$(SANDBOX) fetch-adoption
 	$(TEST) -tags=all -run='^TestAll' ./internal/acceptance
 	IDP_ARGOCD=3 $(SANDBOX) fetch
 	IDP_ARGOCD=3 $(TEST) ./internal/acceptance
@@ -37,7 +41,7 @@ test-real: ## Test against the Space and the hub that the IDP_REAL_ variables na
 bench: ## Measure this provider, hashicorp/kubernetes and the floor. ONLY=peer, objects, fleet or wait picks a part
 	@$(SANDBOX) bench $(ONLY)
 
-sandbox-up: ## Leave the servers running, with kubeconfigs and an environment file in .sandbox
+sandbox-up: ## Leave the servers running, with kubeconfigs and an environment file in .sandbox. IDP_ADOPTION=1 adds Vault
 	@$(SANDBOX) up
 
 sandbox-down: ## Stop them

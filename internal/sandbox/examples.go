@@ -20,6 +20,16 @@ func (s *Sandbox) ExampleVariables(repository *Repository) []string {
 	}
 }
 
+// serveToExample serves the repository over HTTPS, and returns the variables under which an example may push to it.
+func (r *Repository) serveToExample(ctx context.Context, urlVariable string) ([]string, error) {
+	const username = "platform"
+	token := newToken()
+	url, err := r.ServeHTTPS(ctx, func(user, password string) bool { return user == username && password == token })
+	return []string{
+		"TF_VAR_" + urlVariable + "=" + url, "TF_VAR_git_username=" + username, "TF_VAR_git_password=" + token, "TF_VAR_git_ca_certificate=" + r.sandbox.CA(),
+	}, err
+}
+
 // SyncedObjects reads the objects that an Application has synced into c, in the order of their last write.
 func (c *Cluster) SyncedObjects(ctx context.Context, app *kube.Object) ([]*kube.Object, error) {
 	var objects []*kube.Object

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -15,7 +12,6 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/gitserver"
-	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
 )
 
 const (
@@ -26,21 +22,16 @@ const (
 
 // migration is one run of examples/migration.
 type migration struct {
-	*Sandbox
-	workspace  Workspace
-	repository *Repository
+	walkthrough
 	// planes is the API server that the three planes share.
 	planes *Cluster
-	// prefix starts the name of everything that the run makes.
-	prefix string
-	out    io.Writer
 	uids   map[kube.Ref]types.UID
 }
 
 // RunMigration hands one of three environments over to Git and takes it back, first on main and then through a review
 // branch. It tells out what it does, and fails if any promise is broken. The demo and the acceptance test are both this.
 func (s *Sandbox) RunMigration(ctx context.Context, workspace *Workspace, prefix string, out io.Writer) error {
-	m := &migration{Sandbox: s, workspace: *workspace, prefix: prefix, out: out, uids: map[kube.Ref]types.UID{}}
+	m := &migration{walkthrough: walkthrough{Sandbox: s, workspace: *workspace, prefix: prefix, out: out}, uids: map[kube.Ref]types.UID{}}
 	if err := m.prepare(ctx); err != nil {
 		return err
 	}
@@ -80,7 +71,7 @@ func (m *migration) runSteps(ctx context.Context) error {
 		{"Prod comes back through the review branch", m.takeBackThroughReview, nil},
 		{"A sync with prune again deletes nothing", m.prune, nil},
 	} {
-		_, _ = fmt.Fprintf(m.out, "\n==> %s\n", step.title)
+		m.heading(step.title)
 		err := step.run(ctx)
 		if err == nil {
 			err = m.expectInGit(ctx, step.inGit...)
@@ -92,12 +83,6 @@ func (m *migration) runSteps(ctx context.Context) error {
 	return nil
 }
 
-func (m *migration) say(format string, args ...any) {
-	for line := range strings.Lines(fmt.Sprintf(format, args...)) {
-		_, _ = fmt.Fprintln(m.out, strings.TrimRight("    "+line, " \n"))
-	}
-}
-
 func (m *migration) prepare(ctx context.Context) (err error) {
 	if m.planes, err = m.Spaces.SharedAPI(); err != nil {
 		return err
@@ -105,54 +90,26 @@ func (m *migration) prepare(ctx context.Context) (err error) {
 	for _, environment := range environments {
 		m.Spaces.Behave(m.group(environment), Behaviour{API: SharedAPI})
 	}
-	gitVariables, err := m.serveRepository(ctx)
+	if m.repository, err = m.NewRepository(ctx); err != nil {
+		return err
+	}
+	if err := m.repository.CommitTree(ctx, "examples/migration/git"); err != nil {
+		return err
+	}
+	gitVariables, err := m.repository.serveToExample(ctx, "repo_url")
 	if err != nil {
 		return err
 	}
-	// The example refers to a module beside it.
-	for _, folder := range []string{"migration", "modules/gitops-carrier"} {
-		if err := os.CopyFS(filepath.Join(m.workspace.Dir, folder), os.DirFS(filepath.Join(programs.Root(), "examples", folder))); err != nil {
-			return err
-		}
+	if err := m.open("migration", append(gitVariables, "TF_VAR_spaces_kubeconfig=host.kubeconfig")...); err != nil {
+		return err
 	}
-	m.workspace.Dir = filepath.Join(m.workspace.Dir, "migration")
-	m.workspace.Env = slices.Concat(m.workspace.Env, gitVariables,
-		[]string{"TF_VAR_prefix=" + m.prefix, "TF_VAR_hub_kubeconfig=" + m.Hub.KubeconfigPath, "TF_VAR_spaces_kubeconfig=host.kubeconfig"})
 	// Argo CD takes each URL once, and a proxy gives the Spaces host one that no other run has registered.
 	return WriteFiles(m.workspace.Dir, map[string]string{"host.kubeconfig": m.Kubeconfig(m.NewProxy(m.Host.URL).URL, m.Host.Token, "")})
 }
 
-// terraform shows the lines that sum a run up. It fails unless the run succeeds, says want and prints no credential.
-func (m *migration) terraform(ctx context.Context, want string, args ...string) error {
-	m.say("$ terraform %s", strings.Join(args, " "))
-	if args = append(args, "-no-color"); args[0] == "apply" {
-		args = append(args, "-auto-approve")
-	}
-	printed, err := m.workspace.Command(ctx, args...).CombinedOutput()
-	output := string(printed)
-	switch {
-	case err != nil:
-		return fmt.Errorf("terraform %s: %w\n%s", args[0], err, output)
-	case strings.Contains(output, Marker):
-		return fmt.Errorf("terraform %s has printed a credential:\n%s", args[0], output)
-	case !strings.Contains(output, want):
-		return fmt.Errorf("terraform %s did not say %q:\n%s", args[0], want, output)
-	}
-	for line := range strings.Lines(output) {
-		if strings.HasPrefix(line, "Warning:") || strings.Contains(line, want) {
-			m.say("%s", line)
-		}
-	}
-	return nil
-}
-
-func (m *migration) planIsEmpty(ctx context.Context, variables ...string) error {
-	return m.terraform(ctx, "No changes", append([]string{"plan", "-detailed-exitcode"}, variables...)...)
-}
-
 func (m *migration) create(ctx context.Context) error {
-	if output, err := m.workspace.Command(ctx, "init", "-no-color").CombinedOutput(); err != nil {
-		return fmt.Errorf("terraform init: %w\n%s", err, output)
+	if err := m.install(ctx); err != nil {
+		return err
 	}
 	return m.terraform(ctx, "21 added", "apply")
 }
@@ -193,8 +150,7 @@ func (m *migration) changeInGit(ctx context.Context) error {
 		return err
 	}
 	for _, app := range carriers {
-		// A webhook would do this. Without one Argo CD looks every three minutes.
-		if err := m.Hub.Edit(ctx, app, `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`); err != nil {
+		if err := m.refresh(ctx, app); err != nil {
 			return err
 		}
 	}

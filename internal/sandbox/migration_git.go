@@ -19,22 +19,6 @@ const (
 	deleted fileChange = "D"
 )
 
-// serveRepository returns the variables that point the example at it.
-func (m *migration) serveRepository(ctx context.Context) (_ []string, err error) {
-	if m.repository, err = m.NewRepository(ctx); err != nil {
-		return nil, err
-	}
-	if err := m.repository.CommitTree(ctx, "examples/migration/git"); err != nil {
-		return nil, err
-	}
-	const username = "platform"
-	token := newToken()
-	url, err := m.repository.ServeHTTPS(ctx, func(user, password string) bool { return user == username && password == token })
-	return []string{
-		"TF_VAR_repo_url=" + url, "TF_VAR_git_username=" + username, "TF_VAR_git_password=" + token, "TF_VAR_git_ca_certificate=" + m.CA(),
-	}, err
-}
-
 func (m *migration) head(ctx context.Context) (string, error) {
 	return m.repository.Git(ctx, "rev-parse", "main")
 }
@@ -64,22 +48,6 @@ func (m *migration) expectCommits(ctx context.Context, since string, change file
 		return fmt.Errorf("main has had the changes %q, and should have had %q", got, wanted)
 	}
 	return nil
-}
-
-// editInGit commits an edit of each file, as the team that now owns them would.
-func (m *migration) editInGit(ctx context.Context, edit *strings.Replacer, names ...string) error {
-	files := map[string]string{}
-	for _, name := range names {
-		content, err := m.repository.File(ctx, "main", name)
-		if err != nil {
-			return err
-		}
-		if files[name] = edit.Replace(content); files[name] == content {
-			return fmt.Errorf("there is nothing to edit in %s:\n%s", name, content)
-		}
-	}
-	_, err := m.repository.Commit(ctx, files)
-	return err
 }
 
 // MergeEachPush plays a reviewer who merges a branch into main whenever it has moved, until ctx ends.

@@ -93,6 +93,23 @@ func demoMigration(ctx context.Context, _ []string) error {
 	return q.RunMigration(ctx, q.workspace, "acme", os.Stdout)
 }
 
+func demoAdoption(ctx context.Context, _ []string) error {
+	if err := sandbox.FetchAdoption(ctx); err != nil {
+		return err
+	}
+	q, err := startQuickstart(ctx)
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	fmt.Fprintln(os.Stderr, "==> Starting real Vault, and in the hub a Crossplane provider that real Upjet has generated")
+	adoption, err := q.StartAdoption(ctx)
+	if err != nil {
+		return err
+	}
+	return adoption.Run(ctx, q.workspace, "acme", os.Stdout)
+}
+
 func (q *quickstart) show(ctx context.Context) error {
 	heading("What the servers say now")
 	plane, err := q.Host.Get(ctx, kinds.ControlPlane.Named("default", "prod"))

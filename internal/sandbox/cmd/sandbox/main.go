@@ -16,6 +16,7 @@ import (
 var commands = map[string]func(ctx context.Context, args []string) error{
 	"demo":           demo,
 	"demo-migration": demoMigration,
+	"demo-adoption":  demoAdoption,
 	"test-real":      testReal,
 	"bench":          bench,
 	"up":             up,
@@ -23,6 +24,7 @@ var commands = map[string]func(ctx context.Context, args []string) error{
 	"down":           down,
 	"install":        install,
 	"fetch":          func(ctx context.Context, _ []string) error { return sandbox.FetchPlatform(ctx) },
+	"fetch-adoption": func(ctx context.Context, _ []string) error { return sandbox.FetchAdoption(ctx) },
 	"lint":           lint,
 	"snapshot":       snapshot,
 	"docs":           docs,

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -15,6 +16,11 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
 )
+
+// adoptionVariable, if set, adds Vault and the Crossplane provider for it.
+const adoptionVariable = "IDP_ADOPTION"
+
+func withAdoption() bool { return os.Getenv(adoptionVariable) != "" }
 
 func stateFile(name string) string { return filepath.Join(programs.Root(), ".sandbox", name) }
 
@@ -40,6 +46,11 @@ func up(ctx context.Context, _ []string) error {
 	}
 	if err := sandbox.FetchPlatform(ctx); err != nil {
 		return err
+	}
+	if withAdoption() {
+		if err := sandbox.FetchAdoption(ctx); err != nil {
+			return err
+		}
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -72,8 +83,19 @@ func up(ctx context.Context, _ []string) error {
   terraform init && terraform apply
   kubectl --kubeconfig "$TF_VAR_hub_kubeconfig" -n argocd get applications
 
-Stop it with make sandbox-down, which removes .sandbox.
 `)
+	if withAdoption() {
+		fmt.Print(`Vault runs too, and the hub has a Crossplane provider for it. To adopt a resource:
+
+  . .sandbox/env
+  cp -r examples/adoption examples/modules .sandbox && cd .sandbox/adoption
+  terraform init && terraform apply
+  head steps/*.tf
+  grep '"operation":"update"' "$SANDBOX_VAULT_AUDIT_LOG"
+
+`)
+	}
+	fmt.Println("Stop it with make sandbox-down, which removes .sandbox.")
 	return nil
 }
 
@@ -91,7 +113,13 @@ func serve(ctx context.Context, _ []string) error {
 		return err
 	}
 	defer q.Close()
-	if err := writeEnvironment(ctx, q); err != nil {
+	var adoption *sandbox.Adoption
+	if withAdoption() {
+		if adoption, err = q.StartAdoption(ctx); err != nil {
+			return err
+		}
+	}
+	if err := writeEnvironment(ctx, q, adoption); err != nil {
 		return err
 	}
 	fmt.Println("ready")
@@ -99,14 +127,24 @@ func serve(ctx context.Context, _ []string) error {
 	return nil
 }
 
-func writeEnvironment(ctx context.Context, q *quickstart) error {
+// writeEnvironment takes a nil adoption if Vault does not run.
+func writeEnvironment(ctx context.Context, q *quickstart, adoption *sandbox.Adoption) error {
 	tools := []string{filepath.Dir(q.workspace.CLI)}
 	if kubectl, err := programs.Kubectl.Path(ctx); err == nil {
 		tools = append(tools, filepath.Dir(kubectl))
 	}
+	variables := q.providerEnv
+	if adoption != nil {
+		vault, err := programs.Vault.Path(ctx)
+		if err != nil {
+			return err
+		}
+		tools = append(tools, filepath.Dir(vault))
+		variables = slices.Concat(variables, adoption.Variables, []string{"SANDBOX_VAULT_AUDIT_LOG=" + adoption.Vault.AuditLog})
+	}
 	quoted := func(value string) string { return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'" }
 	script := "export PATH=" + quoted(strings.Join(tools, ":")) + ":\"$PATH\"\n"
-	for _, variable := range append(q.providerEnv,
+	for _, variable := range append(variables,
 		"TF_VAR_hub_kubeconfig="+stateFile("hub.kubeconfig"), "TF_VAR_spaces_kubeconfig="+stateFile("spaces.kubeconfig"),
 		"TF_VAR_repo_url="+q.repository.URL, "SANDBOX_GIT_DIR="+q.repository.Dir, "SANDBOX_LOG_DIR="+q.Dir,
 		"SANDBOX_ARGOCD_URL="+q.ArgoCD.URL, "SANDBOX_ARGOCD_PASSWORD="+q.ArgoCD.Password, "SANDBOX_CA_FILE="+stateFile("ca.pem"),
