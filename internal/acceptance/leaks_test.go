@@ -98,7 +98,7 @@ func readPlan(path string, files map[string]string) error {
 }
 
 // storeCredentials lists the types of other providers that the tests move from, and that keep credentials in state.
-var storeCredentials = []string{"kubernetes_secret", "kubernetes_secret_v1", "argocd_cluster", "argocd_repository", "argocd_repository_credentials"}
+var storeCredentials = []string{"kubernetes_secret", "kubernetes_secret_v1", "argocd_cluster", "argocd_repository", "argocd_repository_credentials", "vault_kv_secret_v2", "vault_identity_mfa_duo"}
 
 // withoutOtherProviders drops the resources of storeCredentials. Text that is not a whole state stays as it is.
 func withoutOtherProviders(text []byte) string {
