@@ -176,5 +176,6 @@ func unacknowledgedWarning(nodes []*Node, notes string) (summary, detail string)
 			"no observedGeneration, and no change of status. After a settling time, the wait passed on the status that they already had:",
 		"  "+strings.Join(names, "\n  "),
 		notes,
-		"Check that the change has taken effect. To wait for it, test a field of the status that it changes with ready_when.")
+		"Check that the change has taken effect. To wait for it, test a field of the status that it changes with ready_when, "+
+			"which an idp_readiness_gate and an idp_object have.")
 }
