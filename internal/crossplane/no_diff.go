@@ -44,7 +44,9 @@ func (r Resource) proveNoDiff(ctx context.Context, m lifecycle.Manager, id strin
 	if lost, _ := r.Kind.Compare(r.Mapping, r.Spec, forProviderOf(seen)).Split(); len(lost) > 0 {
 		return "", r.differs(lost)
 	}
-	if conditionOf(seen, "Test").isTrue() && sameSet(policiesOf(seen), policiesOf(probe)) {
+	// An added false or 0 is no difference, but the verdict is then about another spec than ours.
+	sameSpec := len(r.Kind.Changes(r.Mapping, forProviderOf(seen), r.Spec.ForProvider)) == 0
+	if sameSpec && conditionOf(seen, "Test").isTrue() && sameSet(policiesOf(seen), policiesOf(probe)) {
 		return Held, nil
 	}
 	return Unconfirmed, nil

@@ -39,6 +39,16 @@ func TestProofHolds(t *testing.T) {
 			}
 		})
 	}
+	inWorld(t, "the empty diff is that of a spec with a zero added", func(w *world) {
+		w.set(func() { w.cloud["logs"]["size"], w.lateOnly = int64(0), kube.Fields{"size": int64(0)} })
+		from := terraformDisk()
+		delete(from, "size")
+		proof, err := w.apply(w.resource(Observe, from, upjet.Overrides{}), nil)
+		w.must(err)
+		if proof.NoDiff != Unconfirmed {
+			w.t.Errorf("got %v", *proof)
+		}
+	})
 	inWorld(t, "without from there is no id to compare", func(w *world) {
 		r := w.plain(Update)
 		r.Mapping = upjet.Mapping{}
