@@ -2,6 +2,7 @@ package crossplane
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/crossplane/upjet"
@@ -27,8 +28,15 @@ func (r Resource) TakeOverWrites(atProvider kube.Fields) string {
 		paragraphs = append(paragraphs, fmt.Sprintf("Crossplane may write the resource once with the values that it has, because it does not observe %s. "+
 			"Where the cloud keeps versions, that makes a new one.", strings.Join(switches.Paths(), ", ")))
 	}
-	if len(r.Spec.Secrets) > 0 {
-		paths := kube.MapSlice(r.Spec.Secrets, func(ref upjet.SecretRef) string { return ref.Path })
+	paths := kube.MapSlice(r.Spec.Secrets, func(ref upjet.SecretRef) string { return ref.Path })
+	leftOut := slices.DeleteFunc(slices.Clone(r.Mapping.Secrets), func(path string) bool {
+		return slices.Contains(paths, path) || slices.Contains(paths, strings.TrimSuffix(path, "_wo"))
+	})
+	if len(leftOut) > 0 {
+		paragraphs = append(paragraphs, fmt.Sprintf("Crossplane may erase %s, which the spec lacks, if the cloud gives that value back when it is read. "+
+			"No check can show that. To be safe, move it from unmanaged to secret_refs.", strings.Join(leftOut, ", ")))
+	}
+	if len(paths) > 0 {
 		paragraphs = append(paragraphs, fmt.Sprintf("Crossplane may write %s from secret_refs. No check can compare a secret with the cloud's.",
 			strings.Join(paths, ", ")))
 	}

@@ -17,3 +17,15 @@ func TestAShortenedValueShowsNoCredential(t *testing.T) {
 		}
 	}
 }
+
+func TestATakeOverNamesTheSecretsThatItMayErase(t *testing.T) {
+	inWorld(t, "unmanaged", func(w *world) {
+		from := terraformDisk()
+		from["password"] = "hunter2"
+		w.has(w.resource(Update, from, upjet.Overrides{Unmanaged: []string{"password"}}).TakeOverWrites(nil), "may erase password")
+		referred := w.resource(Update, from, upjet.Overrides{SecretRefs: map[string]string{"password": "db/password"}})
+		if writes := referred.TakeOverWrites(nil); strings.Contains(writes, "erase") {
+			w.t.Errorf("got %s", writes)
+		}
+	})
+}
