@@ -98,7 +98,7 @@ func providerSchema() schema.Schema {
 				Blocks:              map[string]schema.Block{"kubernetes": connectionBlock("The cluster that runs the Fleet manager.", false)},
 			},
 			clusters.ArgoCD: schema.SingleNestedBlock{
-				MarkdownDescription: "The hub's Argo CD.",
+				MarkdownDescription: "The Argo CD that deploys to your clusters. These pages call it, and the cluster that it runs in, the hub.",
 				Attributes: map[string]schema.Attribute{
 					"namespace": schema.StringAttribute{
 						Optional: true, MarkdownDescription: "Where Argo CD runs. Defaults to `argocd`.",

@@ -21,9 +21,9 @@ const (
 
 // ManagedByAttribute is the managed_by argument.
 func ManagedByAttribute() schema.Attribute {
-	return tfschema.DefaultedEnum("Who writes the object. Switching to `gitops` commits it, if the provider has a `gitops` block, "+
-		"and waits for proof that Argo CD or Fleet has taken it over. From then on Terraform only reads it and waits for it, and destroy "+
-		"leaves it. Switching back takes it out of Git without a prune. See [Migration](../guides/migration.md).",
+	return tfschema.DefaultedEnum("Who writes the object. Switching to `gitops` commits its manifest, if the provider has a `gitops` block, and "+
+		"waits until Argo CD or Fleet has applied it from Git. From then on Terraform only reads it and waits for it, and destroy leaves it. "+
+		"Switching back takes it out of Git without a prune. See [Migration](../guides/migration.md).",
 		ByTerraform, ByTerraform, ByGitOps)
 }
 

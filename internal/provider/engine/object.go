@@ -139,17 +139,17 @@ func ForObject[M any, P modelPointer[M]](d Definition[M], steps Object[M]) *Defi
 		"tracked_by":     TrackedByAttribute("the object"),
 		"inherited_from": InheritedFromAttribute(),
 		"uid":            tfschema.StableComputedString("The object's UID."),
-		"manifest": tfschema.ComputedString("The declared fields as YAML, for a file in Git. With `deletion_protection` it also tells Argo CD " +
-			"never to prune the object. Null with `sensitive = true`."),
+		"manifest": tfschema.ComputedString("The fields that this resource sets, as YAML for a file in Git. " +
+			"With `deletion_protection` it also tells Argo CD never to prune the object. Null with `sensitive = true`."),
 		"sensitive": schema.BoolAttribute{
 			Optional: true,
-			MarkdownDescription: "Export `sensitive_manifest` in place of `manifest`. Set it if an argument holds a sensitive value: " +
-				"a provider cannot see Terraform's marks, so a plan would print that value in `manifest`. State holds it either way. Off by default.",
+			MarkdownDescription: "Export `sensitive_manifest` in place of `manifest`. Set it if an argument holds a sensitive value: Terraform does " +
+				"not tell a provider which values are sensitive, so a plan would print that value in `manifest`. State holds it either way. Off by default.",
 		},
 		"sensitive_manifest": tfschema.Sensitive(tfschema.ComputedString("With `sensitive = true`, the manifest. Null otherwise.")),
 		"ref": schema.ObjectAttribute{
 			Computed: true, AttributeTypes: RefType, PlanModifiers: []planmodifier.Object{objectplanmodifier.UseStateForUnknown()},
-			MarkdownDescription: "This very object, for the `ref` of a gate's target. " +
+			MarkdownDescription: "Identifies this object, for the `ref` of a target of `idp_readiness_gate`. " +
 				"Its `spec_version` rises with each update that changes more than labels and annotations, which makes that gate run again.",
 		},
 	}, d.Attributes)

@@ -200,8 +200,8 @@ func (d *Definition[M]) buildSchema(ctx context.Context) schema.Schema {
 			// The default makes a refreshed false into an update.
 			"settled": schema.BoolAttribute{
 				Computed: true, Default: booldefault.StaticBool(true),
-				MarkdownDescription: "False while the last change has not been waited for successfully, which makes the next apply wait again. " +
-					"Later ill health does not change it.",
+				MarkdownDescription: "Whether the wait after the last change succeeded. While it is false, the next apply waits again. " +
+					"It stays true if the object becomes unhealthy later.",
 			},
 		}, d.Attributes),
 		Blocks: tfschema.Merged(d.Blocks, tfschema.Blocks{"timeouts": timeouts.Block(ctx, timeouts.Opts{

@@ -28,8 +28,8 @@ type MovedState struct {
 
 // InheritedFromAttribute is the attribute of MovedState.
 func InheritedFromAttribute() schema.Attribute {
-	attribute := tfschema.ComputedList("After a `moved` block from another type: the field managers whose field ownership the " +
-		"next apply ends. Null otherwise.")
+	attribute := tfschema.ComputedList("After a `moved` block from another type: the old resource's field managers. " +
+		"The next apply removes their ownership of the object's fields. Null otherwise.")
 	attribute.PlanModifiers = []planmodifier.List{plannedNull{}}
 	return attribute
 }

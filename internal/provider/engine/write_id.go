@@ -18,8 +18,8 @@ type WriteIDModel struct {
 
 // WriteIDAttribute is the attribute of WriteIDModel.
 func WriteIDAttribute() schema.Attribute {
-	return tfschema.ComputedString("A new value after each write. " +
-		"It is how a plan shows a change to secret values, and others can use it as a trigger.")
+	return tfschema.ComputedString("A new value after each write. A plan cannot show secret values, so it shows their change as a change of " +
+		"this. Other resources can use it as a trigger.")
 }
 
 // RenewWriteID is called before each write.

@@ -39,14 +39,16 @@ func ApplicationResource() *engine.Definition[applicationModel] {
 		Local:    []string{"on_destroy"},
 		Timeout:  20 * time.Minute,
 		Attributes: tfschema.Merged(applicationSpecAttributes(
-			"That one makes a deletion by anyone else, such as a prune after a hand-over, delete the workloads. A destroy follows `on_destroy`."), tfschema.Attributes{
+			"With that one, the workloads are deleted when anyone else deletes the Application, as a prune does. "+
+				"A destroy by Terraform follows `on_destroy` instead."), tfschema.Attributes{
 			"name":        tfschema.ForcesReplacement(tfschema.RequiredString("The Application's name.", tfschema.IsObjectName)),
 			"namespace":   namespaceAttribute(),
 			"labels":      tfschema.LabelsAttribute("Labels of the Application."),
 			"annotations": tfschema.AnnotationsAttribute("Annotations of the Application."),
 			"sync_triggers": tfschema.StringMap(
 				"Any values. A sync starts when they change. If they are set and there is no `automated` block, one starts on create too. " +
-					"It prunes if automated sync would, and is refused if that would delete every object. A wait that ends first terminates it."),
+					"The sync prunes if automated sync would, and is refused if that would delete every object. " +
+					"If the wait fails or times out while the sync runs, the provider terminates the sync."),
 			"wait_for":   tfschema.DefaultedEnum("What a create or update waits for.", engine.WaitSynced, engine.WaitSynced, engine.WaitNone),
 			"on_destroy": onDestroyAttribute(""),
 			"revisions":  tfschema.ComputedList("The commit or chart version that Argo CD last compared, for each source."),

@@ -39,7 +39,7 @@ func rendererBlocks() tfschema.Blocks {
 				"release_name": tfschema.OptionalString("Defaults to the Application's name."),
 				"values":       tfschema.OptionalString("Values, as YAML."),
 				"values_object": tfschema.OptionalYAML[kube.Fields]("Values, as YAML that the manifest holds as an object, in place of `values`. " +
-					"In a set's template, parameters can stand only inside its strings."),
+					"In an ApplicationSet's template, a parameter can appear only inside a string value."),
 				"value_files":                tfschema.StringList("Files of values."),
 				"parameters":                 tfschema.StringMap("Values as for `--set`."),
 				"string_parameters":          tfschema.StringMap("Values as for `--set-string`."),
@@ -47,7 +47,7 @@ func rendererBlocks() tfschema.Blocks {
 				"pass_credentials":           tfschema.OptionalBool("Send the repository's credential to every domain that the chart is fetched from."),
 				"skip_crds":                  tfschema.DefaultedBool("Leave out the chart's CRDs.", false),
 			}, tfschema.BlockSatisfies(validateHelm)),
-		"kustomize": tfschema.SingleBlock("What to lay over a kustomization.", tfschema.Attributes{
+		"kustomize": tfschema.SingleBlock("Overrides for a kustomization.", tfschema.Attributes{
 			"name_prefix":        tfschema.OptionalString("Put before each name."),
 			"name_suffix":        tfschema.OptionalString("Put after each name."),
 			"namespace":          tfschema.OptionalString("Set on each object."),

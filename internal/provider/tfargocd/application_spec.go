@@ -70,7 +70,7 @@ func applicationSpecAttributes(finalizers string) tfschema.Attributes {
 		"finalizers":   tfschema.StringList("Such as `resources-finalizer.argocd.argoproj.io`. " + finalizers),
 		"extra":        tfschema.ExtraAttribute("the Application's `spec`", "revisionHistoryLimit"),
 		"source_list": tfschema.StickyBool("Write a single source as `spec.sources`, a list of one, and not as `spec.source`. " +
-			"Defaults to the form that the object has."),
+			"Defaults to the form that the Application already has, and to `spec.source` for a new one."),
 	}
 }
 
@@ -104,7 +104,7 @@ func ignoredFieldsAttributes(kind string) tfschema.Attributes {
 func applicationSpecBlocks() tfschema.Blocks {
 	destination := tfschema.SingleBlock("Where to deploy. Required, unless something else supplies it, such as `extra`.", tfschema.Attributes{
 		"server": tfschema.OptionalString(
-			"A registered cluster's URL, such as the `server` of an `argocd_bootstrap`, or `https://kubernetes.default.svc` for the hub."),
+			"A registered cluster's URL, such as the `server` of an `idp_argocd_bootstrap`, or `https://kubernetes.default.svc` for the hub."),
 		"name":      tfschema.OptionalString("A registered cluster's name, in place of `server`."),
 		"namespace": tfschema.OptionalString("Namespace for manifests that name none. Defaults to none."),
 	}, tfschema.BlockSatisfies(func(a tfschema.Arguments) error { return a.ExactlyOneOf("server", "name") }))

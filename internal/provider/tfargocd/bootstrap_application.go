@@ -29,7 +29,7 @@ type bootstrapApplicationModel struct {
 
 func bootstrapApplicationBlock() schema.Block {
 	block := tfschema.SingleBlock(
-		"An Application that syncs a Git folder into this cluster, automatically.", tfschema.Merged(automatedAttributes(), tfschema.Attributes{
+		"The bootstrap Application, which syncs a Git folder into this cluster automatically.", tfschema.Merged(automatedAttributes(), tfschema.Attributes{
 			"name": tfschema.DerivedString(
 				"The Application's name. Defaults to the `cluster` argument in lower case, with `-` for each character that a name cannot "+
 					"hold, followed by `-bootstrap`: `default/prod` gives `default-prod-bootstrap`. A new name makes a new Application "+

@@ -29,9 +29,9 @@ func onDestroyAttribute(more string) schema.StringAttribute {
 func BootstrapResource() *engine.Definition[bootstrapModel] {
 	return &engine.Definition[bootstrapModel]{
 		Name: "argocd_bootstrap", Bare: true, Noun: "cluster registration",
-		Description: "Waits until a cluster is usable, registers it with Argo CD, and waits until what Argo CD deploys to it is Synced " +
-			"and Healthy. " +
-			"Its names are `idp_argocd_bootstrap`, and `argocd_bootstrap` with `provider = idp`.",
+		Description: "Waits until a cluster is usable, registers it with Argo CD, and waits until what Argo CD deploys to it is Synced and Healthy. " +
+			"The registration is a cluster Secret on the hub, which is the cluster that Argo CD runs in. " +
+			"See [Registering clusters](../guides/registering-clusters.md). With `provider = idp`, the type can also be written `argocd_bootstrap`.",
 		Identity: []string{"cluster"},
 		Volatile: []string{"applications", "credentials_digest", "secret_uid", "application_uid", "application_tracked_by"},
 		MoveFrom: moveFromClusterSecret, MutableIdentity: true,
@@ -78,8 +78,8 @@ func BootstrapResource() *engine.Definition[bootstrapModel] {
 			"skip_application_sets": tfschema.StringList(
 				"ApplicationSets that the wait leaves out although they select this cluster, such as another team's.", tfschema.IsObjectName),
 			"wait_for": tfschema.DefaultedEnum(
-				"`synced` waits for the bootstrap Application and for those that ApplicationSets generate for this cluster, with their "+
-					"children. `registered` waits for the Secret alone.",
+				"`synced` waits for the bootstrap Application and for those that ApplicationSets generate for this cluster, with their children. "+
+					"`registered` waits only until the cluster Secret exists.",
 				engine.WaitSynced, engine.WaitSynced, engine.WaitRegistered),
 			"on_destroy": onDestroyAttribute(
 				" With `keep_workloads`, a change of name, address, project, labels or annotations is refused if it could make an " +

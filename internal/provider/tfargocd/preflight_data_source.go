@@ -35,7 +35,7 @@ func NewPreflightDataSource() datasource.DataSource {
 
 func (*preflightDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Looks for the known traps in the Space and on the hub. " +
+		MarkdownDescription: "Looks for common mistakes in the set-up of the Space and of Argo CD. " +
 			"Findings are data and never errors, which suits a `check` block.\n\n" +
 			"It checks for Spaces objects aimed at a remote hub, selectors that match no cluster, duplicate registrations, names that " +
 			"collide when normalised, " +

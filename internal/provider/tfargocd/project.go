@@ -67,9 +67,9 @@ func ProjectResource() *engine.Definition[projectModel] {
 func projectDestinationBlock() schema.Block {
 	return tfschema.ListBlock("Where its Applications may deploy. Each argument is a glob, and `!` in front excludes. Without a block, nowhere.",
 		0, tfschema.Attributes{
-			"server":    tfschema.OptionalString("A cluster's URL, such as the `server` of an `argocd_bootstrap`."),
+			"server":    tfschema.OptionalString("A cluster's URL, such as the `server` of an `idp_argocd_bootstrap`."),
 			"name":      tfschema.OptionalString("A cluster's name. With `server` too, a cluster needs to match only one of them."),
-			"namespace": tfschema.OptionalString("A namespace there, or `*`. Defaults to none, which admits only Applications that name none."),
+			"namespace": tfschema.OptionalString("A namespace there, or `*`. By default it admits only Applications whose destination names no namespace."),
 		}, nil, tfschema.BlockSatisfies(func(a tfschema.Arguments) error {
 			if a.Absent("server") && a.Absent("name") {
 				return errors.New(`set server or name, either of which may be "*"`)
@@ -103,7 +103,7 @@ func syncWindowBlock() schema.Block {
 		"applications": tfschema.StringList("The Applications that it covers, as globs of their names."),
 		"namespaces":   tfschema.StringList("It also covers Applications that deploy to these namespaces."),
 		"clusters":     tfschema.StringList("It also covers Applications that deploy to these clusters, by name or URL."),
-		"manual_sync":  tfschema.OptionalBool("Let a person sync all the same."),
+		"manual_sync":  tfschema.OptionalBool("Allow manual syncs while this window forbids automated ones."),
 	}, nil, tfschema.BlockSatisfies(func(a tfschema.Arguments) error {
 		if a.Absent("applications") && a.Absent("namespaces") && a.Absent("clusters") {
 			return errors.New(`this window covers nothing: set applications, namespaces or clusters, such as applications = ["*"]`)

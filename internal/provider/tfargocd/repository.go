@@ -80,8 +80,7 @@ func RepositoryResource() *engine.Definition[repositoryModel] {
 			"client_certificate_wo": tfschema.WriteOnly("A TLS client certificate.", tfschema.IsPEM),
 			"client_key_wo":         tfschema.WriteOnly("Its key.", tfschema.IsPEM),
 			"credentials_version": tfschema.OptionalString("Any value. Changing it writes the credentials again. " +
-				"Only the REST transport needs it: " +
-				"through Kubernetes, a plan compares them with the Secret and shows a rotation by itself."),
+				"It is needed only with Argo CD's REST API: through Kubernetes, a plan compares them with the Secret and shows a rotation by itself."),
 			"wait_for": tfschema.DefaultedEnum(
 				"A Secret has no status, so there is nothing to wait for: a wrong credential shows on the Applications that use it.",
 				engine.WaitReady, engine.WaitReady, engine.WaitNone),

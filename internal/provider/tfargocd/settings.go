@@ -50,13 +50,13 @@ type exclusionModel struct {
 
 // SettingsResource defines idp_argocd_settings.
 func SettingsResource() *engine.Definition[settingsModel] {
-	builtin := tfschema.StringList("Health checks that come with the provider, under which an object with no status is Progressing: " +
-		"`control_plane`, `crossplane` (packages, XRDs and managed resources) and `application` (child Applications, so that sync " +
-		"waves wait for them).")
+	builtin := tfschema.StringList("Health checks that come with the provider, to add to Argo CD. " +
+		"Each calls an object with no status Progressing. They are `control_plane`, `crossplane` (packages, XRDs and managed resources) and " +
+		"`application` (child Applications, so that sync waves wait for them).")
 	builtin.Validators = append(builtin.Validators, listvalidator.ValueStringsAre(stringvalidator.OneOf(settings.BuiltinHealthChecks...)))
 	return &engine.Definition[settingsModel]{
 		Name: "argocd_settings", Noun: "Argo CD settings",
-		Description: "Owns single entries of `argocd-cm` and leaves the rest alone. Destroy removes only what it added. " +
+		Description: "Manages single entries of `argocd-cm`, Argo CD's main ConfigMap, and leaves the rest alone. Destroy removes only what it added. " +
 			"For an Argo CD that runs without `argocd-cm`, as Amazon's may, it makes the ConfigMap, and destroy leaves that.\n\n" +
 			"It is refused where the Argo CD operator owns `argocd-cm`, as in OpenShift GitOps: use the `ArgoCD` object's `spec.extraConfig`. " +
 			"Where Helm or a GitOps tool deploys `argocd-cm`, the plan warns, because their next run can undo a key that they also declare.",
@@ -65,7 +65,7 @@ func SettingsResource() *engine.Definition[settingsModel] {
 		Timeout:  5 * time.Minute,
 		Attributes: tfschema.Attributes{
 			"name": tfschema.ForcesReplacement(tfschema.DefaultedString(
-				"Tells these settings from others on the same hub.", "default", isSettingsName)),
+				"Distinguishes this resource from other `idp_argocd_settings` for the same Argo CD.", "default", isSettingsName)),
 			"tracking_method": tfschema.OptionalEnum(
 				"How Argo CD marks what it manages. Upbound asks for `annotation`. Left alone by default.",
 				"annotation", "annotation+label", "label"),

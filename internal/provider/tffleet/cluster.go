@@ -34,7 +34,7 @@ func (*fleetModel) ClusterName() string { return clusters.Fleet }
 func fleetAttributes(kind string) tfschema.Attributes {
 	return tfschema.Attributes{
 		"namespace": tfschema.ForcesReplacement(tfschema.DefaultedString(
-			"A namespace of the Fleet manager. A GitRepo reaches only the Clusters in its own.", fleet.DefaultNamespace, tfschema.IsDNSLabel)),
+			"A namespace of the Fleet manager. A GitRepo deploys only to the Clusters in its own namespace.", fleet.DefaultNamespace, tfschema.IsDNSLabel)),
 		"name":        tfschema.ForcesReplacement(tfschema.RequiredString("The "+kind+"'s name.", tfschema.IsDNSLabel)),
 		"labels":      tfschema.LabelsAttribute("Labels of the " + kind + "."),
 		"annotations": tfschema.AnnotationsAttribute("Annotations of the " + kind + "."),
@@ -68,9 +68,9 @@ func ClusterResource() *engine.Definition[fleetClusterModel] {
 		MoveFrom:         engine.MovesFromKind(kinds.FleetCluster, "namespace"),
 		Attributes: tfschema.Merged(fleetAttributes("Cluster"), tfschema.Attributes{
 			"cluster": tfschema.OptionalString(
-				"The cluster to register: a `cluster` block with `from_secret`. "+
-					"Its own kubeconfig is given to the manager, and again when it rotates. Changing it forces replacement. "+
-					"A control plane's `id` draws a warning, because a plane's credential may not install the agent.",
+				"The cluster to register: a `cluster` block with `from_secret`. The provider copies the kubeconfig from that Secret to the Fleet manager, "+
+					"and again when it changes. Changing it forces replacement. A control plane's `id` gets a warning, because its credential is not allowed "+
+					"to install the agent.",
 				clusters.ValidateName),
 			"kubeconfig_secret": tfschema.OptionalString(
 				"In place of `cluster`: a Secret in `namespace` with a kubeconfig under the key `value`.", tfschema.IsObjectName),

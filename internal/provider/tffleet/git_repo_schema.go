@@ -38,9 +38,10 @@ func GitRepoResource() *engine.Definition[gitRepoModel] {
 			"ca_certificate":   tfschema.OptionalString("The CA bundle that verifies the Git server, as PEM.", tfschema.IsPEM),
 			"extra":            tfschema.ExtraAttribute("the GitRepo's `spec`", "deleteNamespace"),
 			"polling_interval": tfschema.OptionalString("How often Fleet looks at Git. Defaults to Fleet's `15s`.", tfschema.IsDuration),
-			"keep_resources": tfschema.DefaultedBool("Leave workloads running, with nothing to manage them, whenever their deployment goes: "+
-				"when this resource is destroyed, a path is dropped or misspelled, a folder leaves Git, or a cluster stops matching. "+
-				"An object that is removed from a folder is still deleted. A change counts only once it is deployed, so not while paused.", true),
+			"keep_resources": tfschema.DefaultedBool("Leave workloads running, with nothing to manage them, whenever Fleet stops deploying them: when "+
+				"this resource is destroyed, a path is dropped or misspelled, a folder leaves Git, or a cluster stops matching. "+
+				"An object that is removed from a folder is still deleted. A change of this argument takes effect only once Fleet has deployed it, which "+
+				"it does not while paused.", true),
 			"force_sync_generation": tfschema.OptionalInt("Raise it to deploy again.", 1),
 			"wait_for": tfschema.DefaultedEnum(
 				"What a create or update waits for.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
@@ -68,8 +69,8 @@ func GitRepoResource() *engine.Definition[gitRepoModel] {
 				"Git credentials, which go to a Secret beside the GitRepo and never to state. Needs Terraform or OpenTofu 1.11.",
 				tfschema.Attributes{
 					"username":           tfschema.OptionalString("For HTTPS."),
-					"password_wo":        tfschema.WriteOnly("Its password or token."),
-					"ssh_private_key_wo": tfschema.WriteOnly("For SSH, in place of the two above.", tfschema.IsPEM),
+					"password_wo":        tfschema.WriteOnly("The password or token for `username`."),
+					"ssh_private_key_wo": tfschema.WriteOnly("For SSH, in place of `username` and `password_wo`.", tfschema.IsPEM),
 					"known_hosts":        tfschema.OptionalString("For SSH: the host keys to accept."),
 				}, tfschema.BlockSatisfies(func(a tfschema.Arguments) error {
 					if a.Given("password_wo") {
@@ -82,7 +83,7 @@ func GitRepoResource() *engine.Definition[gitRepoModel] {
 					"Needs `helm_repo_url_regex`, and Terraform or OpenTofu 1.11.",
 				tfschema.Attributes{
 					"username":       tfschema.RequiredString("For the chart repository or the OCI registry."),
-					"password_wo":    tfschema.WriteOnly(tfschema.RequiredNote + "Its password or token."),
+					"password_wo":    tfschema.WriteOnly(tfschema.RequiredNote + "The password or token for `username`."),
 					"ca_certificate": tfschema.OptionalString("The CA bundle that verifies it, as PEM.", tfschema.IsPEM),
 				}, tfschema.Requires("password_wo")),
 			"correct_drift": tfschema.SingleBlock("Undo changes that are made in the clusters.", tfschema.Attributes{

@@ -28,8 +28,8 @@ func (*dataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *d
 		Attributes: map[string]schema.Attribute{
 			"kinds": choices("Only these kinds, each of which must be there to list. Without it, a system that the platform lacks "+
 				"is a warning.", inventory.Kinds),
-			"managed_by": choices("Only the objects of these classes.", classes),
-			"owners": tfschema.StringList("Only what Terraform has under these owners. " +
+			"managed_by": choices("Only the objects whose `managed_by` is one of these.", classes),
+			"owners": tfschema.StringList("Only the objects that Terraform manages and whose `owner` is one of these. " +
 				"An empty string stands for no owner, and for an unknown one."),
 			"selector": tfschema.OptionalString("A label selector, such as `environment=prod`. Defaults to all.", tfschema.IsSelector),
 			"group":    tfschema.OptionalString("Of groups and control planes, only this group's. Defaults to all.", tfschema.IsDNSLabel),
@@ -39,10 +39,11 @@ func (*dataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *d
 			"include_generated": tfschema.OptionalBool("Also list the Applications of ApplicationSets, and the registrations that " +
 				"the Spaces plugin makes. Each has the `managed_by` and `owner` of its set or control plane."),
 
-			"objects":         objectsAttribute(),
-			"totals":          schema.SingleNestedAttribute{Computed: true, MarkdownDescription: "Counts `objects`.", Attributes: totalsAttributes()},
-			"totals_by_kind":  totalsBy("Counts `objects`, for each kind that has any."),
-			"totals_by_owner": totalsBy("Counts what Terraform has of `objects`, for each owner. No owner and an unknown one are the empty key."),
+			"objects":        objectsAttribute(),
+			"totals":         schema.SingleNestedAttribute{Computed: true, MarkdownDescription: "Counts `objects`.", Attributes: totalsAttributes()},
+			"totals_by_kind": totalsBy("Counts `objects`, for each kind that has any."),
+			"totals_by_owner": totalsBy("Counts the `objects` that Terraform manages, for each owner. " +
+				"Those with no owner or an unknown one are under the key `\"\"`."),
 			"gaps": schema.MapAttribute{
 				Computed: true, ElementType: types.StringType,
 				MarkdownDescription: "For each kind that is missing from the result, in whole or in part, the reason. Empty if there is none.",
@@ -72,11 +73,12 @@ func objectsAttribute() schema.Attribute {
 		"namespace": "Its namespace, or its group. Null for a group.",
 		"managed_by": "`terraform` if this provider has it in some workspace, `gitops` if Argo CD or Fleet applies it from Git, " +
 			"`both`, or `other`.",
-		"owner":            "The `owner` of the provider that last wrote it, which may be empty. Null if it has no such mark.",
+		"owner":            "The `owner` of the provider that last wrote it, which may be empty. Null if the object records none.",
 		"unfinished_write": "`create` or `update` if it is unfinished. Null otherwise.",
 		"tracked_by":       "The Argo CD Application or Fleet release that applies it, or null.",
 		"generated_by":     "The object whose controller has made it, or null.",
-		"import_type":      "The resource type that can import it. Null for an object that follows its set or its control plane.",
+		"import_type": "The resource type that can import it. Null for an Application that an ApplicationSet generates, and for a registration that " +
+			"the Spaces plugin makes.",
 		"import_id": "The id for that import. A bootstrap Application has that of its registration, " +
 			"or null if registrations are not listed.",
 	})
@@ -89,8 +91,10 @@ func objectsAttribute() schema.Attribute {
 func totalsAttributes() map[string]schema.Attribute {
 	attributes := map[string]schema.Attribute{}
 	for name, description := range map[string]string{
-		"total": "The sum of the four classes.", "terraform": "In Terraform alone.", "gitops": "In Git alone.",
-		"both": "In Terraform and in Git.", "other": "In neither.", "unfinished": "Unfinished, in any class.",
+		"total": "The sum of `terraform`, `gitops`, `both` and `other`.", "terraform": "In Terraform alone.", "gitops": "In Git alone.",
+		"both": "In Terraform and in Git.", "other": "In neither.",
+		"unfinished": "Those whose last create or update has not finished, whoever " +
+			"manages them.",
 	} {
 		attributes[name] = schema.Int64Attribute{Computed: true, MarkdownDescription: description}
 	}

@@ -12,6 +12,6 @@ func abandonAttribute() schema.Attribute {
 }
 
 func deleteContentsAttribute() schema.Attribute {
-	return tfschema.OptionalBool("For a Namespace or a CRD: allow a destroy whatever it would take along, " +
-		"protected objects included, and even if that cannot be checked. Apply it before the destroy.")
+	return tfschema.OptionalBool("For a Namespace or a CRD: allow a destroy whatever would be deleted with it, protected objects included, and " +
+		"even if that cannot be checked. Apply it before the destroy.")
 }

@@ -36,7 +36,7 @@ type anyObjectModel struct {
 }
 
 const guardedKinds = "Some kinds get more than a plain write, wait and delete, in whichever cluster and namespace they are:\n\n" +
-	"- **ControlPlane.** The wait includes its connection secret, and an automatic upgrade is kept. A plan that deletes it warns, " +
+	"- **ControlPlane.** The wait includes its connection secret, and an update does not undo an automatic upgrade. A plan that deletes it warns, " +
 	"and the apply is refused while it holds managed resources or cannot be checked.\n" +
 	"- **Application, ApplicationSet.** Each write asks Argo CD to refresh, and the wait is for the answer and the rollout. " +
 	"A destroy keeps the workloads and runs no delete hook, unless the YAML has the finalizer `resources-finalizer.argocd.argoproj.io` " +
@@ -49,9 +49,10 @@ const guardedKinds = "Some kinds get more than a plain write, wait and delete, i
 	"- **Namespace.** A plan that deletes it names what it holds. The apply is refused while that includes a ControlPlane, " +
 	"a Crossplane claim, a managed resource whose external resource would be deleted, an Application, set or GitRepo that would delete " +
 	"its workloads, or an object that this provider manages for another resource.\n\n" +
-	"For the last two, objects that the same run destroys get 30 seconds, or `failure_grace`, to start going. " +
+	"Before it refuses to delete a CRD or a Namespace, the provider gives the objects in the way 30 seconds, or `failure_grace`, " +
+	"in case the same run is destroying them. " +
 	"A kind that the provider may not list gets a warning, and any other failure to check is a refusal. " +
-	"An object is known as the provider's by its field ownership, so one that has only a name, or was imported and never written, is not. " +
+	"The provider recognizes its own objects by `metadata.managedFields`, so it misses one that has only a name, or was imported and never written. " +
 	"Terraform shows none of these warnings for a replacement that `-replace` or a taint asks for, but the apply makes the same checks."
 
 // AnyObjectResource is idp_object.
@@ -67,9 +68,9 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 	yaml.PlanModifiers = []planmodifier.String{sameManifest{}}
 	return withMoves(engine.ForObject(engine.Definition[anyObjectModel]{
 		Name: "object", Noun: "object",
-		Description: "Any one Kubernetes object, in any named cluster. " +
-			"It plans before its cluster or its CRD exists, and an apply ends when it is ready. A create waits for a missing namespace " +
-			"until this run has created nothing for 30 seconds, or `failure_grace`.\n\n" + guardedKinds,
+		Description: "Any one Kubernetes object, in any named cluster. It plans before its cluster or its CRD exists, and an apply ends when it is " +
+			"ready. If its namespace is missing, a create waits for another resource to make it, and fails once this run has created nothing for 30 " +
+			"seconds, or for `failure_grace`.\n\n" + guardedKinds,
 		Identity: []string{"cluster", "api_version", "kind", "namespace", "name"}, IDSeparator: ",", MutableIdentity: true,
 		Volatile:         []string{"values"},
 		OptionalIdentity: []string{"namespace"},
@@ -87,7 +88,8 @@ func AnyObjectResource() *engine.Definition[anyObjectModel] {
 				"Refuse any plan that would destroy or replace the object. Turn it off in an apply of its own.", false),
 			"abandon_managed_resources": abandonAttribute(),
 			"delete_contents":           deleteContentsAttribute(),
-			"wait_for": tfschema.DefaultedEnum("What a create or update waits for. `ready` is the verdict of a gate on the object.",
+			"wait_for": tfschema.DefaultedEnum("What a create or update waits for. `ready` follows the "+
+				"[rule for the object's kind](../guides/readiness.md#look-up-the-rule-for-a-kind).",
 				engine.WaitReady, engine.WaitReady, engine.WaitNone),
 			"api_version": tfschema.StableComputedString("The object's API version."),
 			"kind":        tfschema.StableComputedString("Its kind."),

@@ -18,15 +18,15 @@ import (
 // ObjectsResource is idp_objects.
 func ObjectsResource() *engine.Definition[objectsModel] {
 	manifests := schema.MapAttribute{Computed: true, ElementType: types.StringType,
-		MarkdownDescription: "Each object's declared fields as YAML, by key, fit to commit to Git. Null with `sensitive = true`."}
+		MarkdownDescription: "Each object as YAML for a file in Git, by the same keys as `objects`. Null with `sensitive = true`."}
 	sensitiveManifests := manifests
 	sensitiveManifests.Sensitive, sensitiveManifests.MarkdownDescription = true, "With `sensitive = true`, the manifests. Null otherwise."
 	return &engine.Definition[objectsModel]{
 		Name: "objects", Noun: "set of objects in cluster",
 		Description: "All Kubernetes objects of a YAML text, such as an install manifest or the output of `helm template` or `kustomize build`. " +
-			"Namespaces and CRDs go first, and the rest by sync wave, each wave once the one before is ready. An object that leaves the text " +
-			"is deleted. It plans before its cluster or its CRDs exist, and each kind has the same guard as in `idp_object`. " +
-			"See [Any YAML](../guides/any-yaml.md).",
+			"Namespaces and CRDs go first, and the rest by sync wave, each wave once the one before is ready. " +
+			"An object that leaves the text is deleted. It plans before its cluster or its CRDs exist, and each kind gets the same wait and the same " +
+			"checks before a deletion as in `idp_object`. See [Any YAML](../guides/any-yaml.md).",
 		Identity:    []string{"cluster"},
 		Local:       []string{"deletion_protection", "abandon_managed_resources", "delete_contents", "adopt_existing", "keep"},
 		ProtectedBy: "deletion_protection",
@@ -41,8 +41,8 @@ func ObjectsResource() *engine.Definition[objectsModel] {
 			"ignore_fields": tfschema.StringList("JSON pointers to fields that are written when an object is created, and then left to "+
 				"others. `/spec/replicas` is for every object, and `Deployment.apps/web:/spec/replicas` for the one with that key.", checkIgnoredField),
 			"managed_by": engine.ManagedByAttribute(),
-			"wait_for": tfschema.DefaultedEnum("What a create or update waits for. With `none` the order holds, and only Namespaces and "+
-				"CRDs are waited for.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
+			"wait_for": tfschema.DefaultedEnum("What a create or update waits for. With `none` the objects are still written in order, and only "+
+				"Namespaces and CRDs are waited for.", engine.WaitReady, engine.WaitReady, engine.WaitNone),
 			"deletion_protection": tfschema.DefaultedBool(
 				"Refuse any plan that would delete one of the objects. Turn it off in an apply of its own.", false),
 			"keep": tfschema.StringList("Keys of objects that stay on the cluster when they leave the text or the resource is destroyed. " +
@@ -52,16 +52,18 @@ func ObjectsResource() *engine.Definition[objectsModel] {
 				"The plan names them, and from then on they are deleted like the others."),
 			"abandon_managed_resources": abandonAttribute(),
 			"delete_contents":           deleteContentsAttribute(),
-			"sensitive": tfschema.OptionalBool("Export `sensitive_manifests` in place of `manifests`. Set it if `yaml` holds a sensitive value: " +
-				"a provider cannot see Terraform's marks, so a plan would print that value. State holds it either way."),
+			"sensitive": tfschema.OptionalBool("Export `sensitive_manifests` in place of `manifests`. " +
+				"Set it if `yaml` holds a sensitive value: Terraform does not tell a provider which values are sensitive, so a plan would print that " +
+				"value. State holds it either way."),
 			"objects": schema.MapAttribute{Computed: true, ElementType: types.ObjectType{AttrTypes: engine.RefType},
 				MarkdownDescription: "Each object, for the `ref` of a gate's target. A key is `Kind.group/namespace/name`, without the parts " +
 					"that the document leaves out: `Namespace/web`, `Deployment.apps/web/api`."},
 			"manifests":           manifests,
 			"sensitive_manifests": sensitiveManifests,
 			"moved_away": tfschema.ComputedList(
-				"The keys of the objects that the last edit has left to another `idp_objects`, in place of deleting them."),
-			"holder": tfschema.StableComputedString("A random id. Each object has it in a mark, by which resources that share one know of each other."),
+				"The keys of the objects that the last edit removed from `yaml` and did not delete, because another `idp_objects` took them over."),
+			"holder": tfschema.StableComputedString("A random id of this resource. Each of its objects carries it in its metadata, so that resources " +
+				"which share an object know of each other."),
 		},
 		ValidateModel: func(m *objectsModel) error {
 			_, err := m.text()

@@ -41,8 +41,9 @@ func NewReadinessDataSource() datasource.DataSource {
 
 func (*readinessDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Checks the same targets as a gate, once. Not being ready is no error here, which suits a `check` block.",
-		Blocks:              map[string]schema.Block{"target": targetBlock()},
+		MarkdownDescription: "Checks once, without waiting, whether objects are ready. It takes the same targets as `idp_readiness_gate`. " +
+			"Not being ready is no error here, which suits a `check` block.",
+		Blocks: map[string]schema.Block{"target": targetBlock()},
 		Attributes: map[string]schema.Attribute{
 			"ready": schema.BoolAttribute{Computed: true, MarkdownDescription: "Whether a gate on these targets would pass now."},
 			"unchecked": schema.ListAttribute{Computed: true, ElementType: types.StringType,

@@ -25,13 +25,15 @@ func ruleAttributes() tfschema.Attributes {
 		}
 	}
 	return tfschema.Attributes{
-		"conditions": tfschema.StringMap("Condition types and the status that each must have, in addition to the rule.",
+		"conditions": tfschema.StringMap("Condition types and the status that each must have, in addition to the built-in rule for the kind.",
 			mapvalidator.ValueStringsAre(stringvalidator.OneOf("True", "False", "Unknown"))),
-		"ready_when": tfschema.OptionalString("CEL over `self` that replaces the built-in rule for the kind. "+
-			"A field that is not there yet means pending.", compiles(readiness.CompileCondition)),
-		"failed_when": tfschema.OptionalString("CEL over `self` that ends the wait at once when true.", compiles(readiness.CompileCondition)),
-		"outputs": tfschema.StringMap("Names and CEL over `self`, which fill `values`. The wait goes on until each has a value. "+
-			"Not for a `selector` or a Secret. A credential in a URL is stored as `REDACTED`, unless the configuration has it too.",
+		"ready_when": tfschema.OptionalString("A CEL expression, in which `self` is the object. The object is ready when it is true, in place of "+
+			"the built-in rule for the kind. While a field that it reads is missing, the wait goes on.", compiles(readiness.CompileCondition)),
+		"failed_when": tfschema.OptionalString("A CEL expression, in which `self` is the object. The wait fails at once when it is true.",
+			compiles(readiness.CompileCondition)),
+		"outputs": tfschema.StringMap("A map from names to CEL expressions, in which `self` is the object. The results appear in `values`. "+
+			"The wait goes on until each has a value. Not for a `selector` or a Secret. "+
+			"A credential in a URL is stored as `REDACTED`, unless the configuration has it too.",
 			mapvalidator.ValueStringsAre(stringvalidator.LengthAtLeast(1), tfschema.Satisfies(compiles(readiness.CompileValue)))),
 	}
 }

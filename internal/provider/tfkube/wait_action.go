@@ -23,7 +23,7 @@ func NewWaitAction() action.Action { return &waitAction{engine.Action{TypeSuffix
 
 func (*waitAction) Schema(ctx context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Runs the wait of `idp_readiness_gate` and prints each change of verdict as it happens. Needs Terraform 1.14.",
+		MarkdownDescription: "Runs the wait of `idp_readiness_gate` and prints each change in an object's readiness as it happens. Needs Terraform 1.14.",
 		Attributes:          map[string]schema.Attribute{"stable_for": stableForAttribute(), "failure_grace": tfschema.FailureGraceAttribute()},
 		Blocks:              map[string]schema.Block{"target": targetBlock(), "timeouts": engine.ActionTimeouts(ctx)},
 	}

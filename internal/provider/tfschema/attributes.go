@@ -167,9 +167,8 @@ const ClusterNames = "`\"kubernetes\"`, `\"spaces\"`, `\"argocd\"`, `\"fleet\"`,
 
 // FailureGraceAttribute is the failure_grace argument of every type that waits.
 func FailureGraceAttribute() schema.StringAttribute {
-	return OptionalString("How long an error that may heal is tolerated before it ends a wait. "+
-		"Defaults to `30s` for errors that nearly always need a person, such as a refused credential or a bad Git path, and "+
-		"to `5m` for the rest.", IsDuration)
+	return OptionalString("How long a wait tolerates an error that may go away by itself, before it fails. "+
+		"Defaults to `30s` for errors that nearly always need a person, such as a refused credential or a bad Git path, and to `5m` for the rest.", IsDuration)
 }
 
 // Merged returns a new map with the entries of all parts. A later part wins.

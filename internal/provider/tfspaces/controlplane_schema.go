@@ -60,8 +60,8 @@ func ControlPlaneResource() *engine.Definition[controlPlaneModel] {
 		Blocks: tfschema.Blocks{
 			"crossplane": tfschema.SingleBlock("The plane's Crossplane.", tfschema.Attributes{
 				"version": tfschema.OptionalString(
-					"Such as `2.1.7-up.2`. With channel `None` it is held. With any other it is where upgrades start, and they are not drift. "+
-						"Defaults to the Space's choice.",
+					"Such as `2.1.7-up.2`. With channel `None` the version stays as it is set. "+
+						"With any other channel Spaces upgrades from this version, and a plan does not undo that. Defaults to the Space's choice.",
 					isCrossplaneVersion),
 				"channel": tfschema.DefaultedEnum("The automatic upgrade channel.", spaces.ChannelStable, spaces.Channels...),
 				"paused":  tfschema.DefaultedBool("Scale Crossplane and its providers to zero.", false),

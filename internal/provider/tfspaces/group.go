@@ -25,9 +25,8 @@ type groupModel struct {
 func GroupResource() *engine.Definition[groupModel] {
 	return engine.ForObject(engine.Definition[groupModel]{
 		Name: "spaces_group", Noun: "group",
-		Description: "A group of control planes in an Upbound Space. " +
-			"A plan that destroys it names what it holds, and the apply is refused while that includes a control plane, a Backup, " +
-			"or anything else that `idp_object` guards in a Namespace.",
+		Description: "A group of control planes in an Upbound Space. A plan that destroys it names what it holds, and the apply is refused while " +
+			"that includes a control plane, a Backup, or anything else that stops `idp_object` from deleting a Namespace.",
 		Local:    []string{"delete_contents"},
 		Identity: []string{"name"},
 		// The protection is a label on the group too, so it is not a local argument.
@@ -38,7 +37,7 @@ func GroupResource() *engine.Definition[groupModel] {
 			"name":   tfschema.ForcesReplacement(tfschema.RequiredString("The group's name.", tfschema.IsDNSLabel)),
 			"labels": tfschema.LabelsAttribute("Labels of the group."),
 			"deletion_protection": tfschema.DefaultedBool(
-				"Refuse any plan that would destroy or replace the group, and set the label by which Spaces refuses too. "+
+				"Refuse any plan that would destroy or replace the group, and label the group so that Spaces refuses to delete it too. "+
 					"Turn it off in an apply of its own.",
 				true),
 			"delete_contents": tfschema.OptionalBool("Allow a destroy whatever the group holds, and without checking. Its control planes go too, " +
