@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,6 +54,65 @@ func TestManualCoversEveryType(t *testing.T) {
 			page := string(must(os.ReadFile(filepath.Join(programs.Root(), "docs", folder, short+".md")))(t))
 			if !strings.Contains(page, "## Example Usage") || (folder == "resources" && short != "readiness_gate" && !strings.Contains(page, "## Import")) {
 				t.Errorf("the page of %s lacks an example, or how to import it", name)
+			}
+		}
+	}
+}
+
+var (
+	codeBlock    = regexp.MustCompile("(?ms)^ *```.*?^ *```")
+	codeSpan     = regexp.MustCompile("`[^`\n]*`")
+	markdownLink = regexp.MustCompile(`\]\(([^)\s]+)\)`)
+	heading      = regexp.MustCompile(`(?m)^#+ (.+)$`)
+	namedAnchor  = regexp.MustCompile(`<a id="([^"]+)">`)
+	notInAnchor  = regexp.MustCompile(`[^\pL\pN _-]`)
+)
+
+// anchorsOf derives a heading's anchor as GitHub does.
+func anchorsOf(page string) (anchors []string) {
+	prose := codeBlock.ReplaceAllString(page, "")
+	for _, match := range heading.FindAllStringSubmatch(prose, -1) {
+		anchors = append(anchors, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	for _, match := range namedAnchor.FindAllStringSubmatch(prose, -1) {
+		anchors = append(anchors, match[1])
+	}
+	return anchors
+}
+
+// brokenLinks returns the relative links of a page that lead to no file, or to no heading in it.
+func brokenLinks(files fs.FS, name, page string) (broken []string) {
+	prose := codeSpan.ReplaceAllString(codeBlock.ReplaceAllString(page, ""), "")
+	for _, match := range markdownLink.FindAllStringSubmatch(prose, -1) {
+		link := match[1]
+		if strings.Contains(link, "://") {
+			continue
+		}
+		file, anchor, _ := strings.Cut(link, "#")
+		target := name
+		if file != "" {
+			target = path.Join(path.Dir(name), file)
+		}
+		_, err := fs.Stat(files, target)
+		text, _ := fs.ReadFile(files, target) // A link may lead to a folder, which has no anchors.
+		if err != nil || (anchor != "" && !slices.Contains(anchorsOf(string(text)), anchor)) {
+			broken = append(broken, link)
+		}
+	}
+	return broken
+}
+
+func TestManualLinksResolve(t *testing.T) {
+	t.Parallel()
+	files := os.DirFS(programs.Root())
+	const sample = "[a](../index.md#schema) [b](../index.md#nowhere) [c](nowhere.md) `[d](code.md)` [e](https://example.com/x.md)"
+	if got := brokenLinks(files, "docs/guides/sample.md", sample); !slices.Equal(got, []string{"../index.md#nowhere", "nowhere.md"}) {
+		t.Fatalf("of the sample's links, these were found broken: %q", got)
+	}
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md"} {
+		for _, name := range must(fs.Glob(files, pattern))(t) {
+			for _, link := range brokenLinks(files, name, string(must(fs.ReadFile(files, name))(t))) {
+				t.Errorf("%s links to %s, which does not exist", name, link)
 			}
 		}
 	}
