@@ -10,9 +10,8 @@ import (
 	"time"
 	_ "time/tzdata" // A runner may have no database of time zones.
 
-	"github.com/robfig/cron/v3"
-
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 	"github.com/idp-bridge/terraform-provider-idp/internal/specs"
 )
 
@@ -112,14 +111,8 @@ var WindowKinds = []string{"allow", "deny"}
 
 // CheckSchedule accepts the Schedule of a SyncWindow.
 func CheckSchedule(schedule string) error {
-	// The parser panics on a time zone with nothing after it.
-	if !strings.Contains(schedule, " ") {
-		return fmt.Errorf(`%q is not a cron schedule of five fields, such as "0 22 * * 1-5"`, schedule)
-	}
-	if _, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(schedule); err != nil {
-		return fmt.Errorf(`this is not a cron schedule of five fields, such as "0 22 * * 1-5": %w`, err)
-	}
-	return nil
+	_, err := readiness.ParseSchedule(schedule)
+	return err
 }
 
 // CheckTimeZone accepts the TimeZone of a SyncWindow. Argo CD would take any other for UTC without a word.

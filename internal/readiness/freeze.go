@@ -137,7 +137,7 @@ func matchesAny(patterns, values []string) bool {
 }
 
 func windowIsOpen(window kube.Fields, now time.Time) (bool, error) {
-	schedule, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(kube.String(window, "schedule"))
+	schedule, err := ParseSchedule(kube.String(window, "schedule"))
 	if err != nil {
 		return false, err
 	}
@@ -150,4 +150,17 @@ func windowIsOpen(window kube.Fields, now time.Time) (bool, error) {
 		zone = time.UTC // As in Argo CD.
 	}
 	return schedule.Next(now.In(zone).Add(-duration)).Before(now), nil
+}
+
+// ParseSchedule reads the schedule of a sync window.
+func ParseSchedule(text string) (cron.Schedule, error) {
+	// The parser panics on a time zone with nothing after it.
+	if !strings.Contains(text, " ") {
+		return nil, fmt.Errorf(`%q is not a cron schedule of five fields, such as "0 22 * * 1-5"`, text)
+	}
+	schedule, err := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf(`this is not a cron schedule of five fields, such as "0 22 * * 1-5": %w`, err)
+	}
+	return schedule, nil
 }
