@@ -59,11 +59,6 @@ func (o SyncOptions) FitsArguments() bool {
 	return !slices.ContainsFunc(o, func(option string) bool { return !strings.Contains(option, "=") })
 }
 
-// SyncOptionsOf returns the options in an object's own annotation.
-func SyncOptionsOf(obj *kube.Object) SyncOptions {
-	return strings.FieldsFunc(kube.Annotation(obj, kinds.SyncOptionsAnnotation), func(c rune) bool { return c == ',' || c == ' ' })
-}
-
 // Automated turns on automated sync. Its fields are written even when false, so that turning one on by hand is drift.
 type Automated struct {
 	Prune      bool `json:"prune"`

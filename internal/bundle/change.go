@@ -96,12 +96,9 @@ func (c Change) keepsItself(item Item) bool {
 
 // asksToStay knows the annotations by which a text keeps Helm and Argo CD from deleting an object.
 func asksToStay(obj *kube.Object) bool {
-	for option := range strings.SplitSeq(kube.Annotation(obj, kinds.SyncOptionsAnnotation), ",") {
-		if option = strings.TrimSpace(option); option == "Prune=false" || option == "Delete=false" {
-			return true
-		}
-	}
-	return kube.Annotation(obj, kinds.HelmResourcePolicyAnnotation) == "keep"
+	options := lifecycle.SyncOptionsOf(obj)
+	return slices.Contains(options, "Prune=false") || slices.Contains(options, "Delete=false") ||
+		kube.Annotation(obj, kinds.HelmResourcePolicyAnnotation) == "keep"
 }
 
 // WarnOfMisspelledKeep is for an entry of Keep that is no object's key, but ends in the name of one that is not kept.

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -17,6 +18,12 @@ import (
 // shieldOptions come after any options of the user's. Argo CD ignores the last one, by which we tell ours from theirs.
 // It is a released format.
 const shieldOptions = "Prune=false,Delete=false,Reason=deletion_protection"
+
+// SyncOptionsOf returns the options in an object's own annotation. As for Argo CD, only a comma divides two.
+func SyncOptionsOf(obj *kube.Object) []string {
+	options := kube.MapSlice(strings.Split(kube.Annotation(obj, kinds.SyncOptionsAnnotation), ","), strings.TrimSpace)
+	return slices.DeleteFunc(options, func(option string) bool { return option == "" })
+}
 
 func isShielded(obj *kube.Object) bool {
 	return strings.HasSuffix(kube.Annotation(obj, kinds.SyncOptionsAnnotation), shieldOptions)

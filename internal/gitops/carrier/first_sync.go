@@ -20,10 +20,10 @@ import (
 // checkFirstSync refuses a file whose first sync would do more than add Argo CD's tracking to the live object.
 func (r reader) checkFirstSync(ctx context.Context, m lifecycle.Manager, flip lifecycle.Flip, label trackingLabel) error {
 	file := flip.Committed()
-	options := slices.Concat(kube.Strings(r.spec, "syncPolicy", "syncOptions"), argocd.SyncOptionsOf(file))
+	options := slices.Concat(kube.Strings(r.spec, "syncPolicy", "syncOptions"), lifecycle.SyncOptionsOf(file))
 	serverSide := slices.Contains(options, "ServerSideApply=true") && !slices.Contains(options, "ServerSideApply=false")
 	// The live object's options never choose server-side apply, but may ask for a replacement.
-	err := cmp.Or(r.refuseReplacing(flip, append(options, argocd.SyncOptionsOf(flip.Live)...)), refuseHook(flip, file), label.refuseOverwriting(m, flip))
+	err := cmp.Or(r.refuseReplacing(flip, append(options, lifecycle.SyncOptionsOf(flip.Live)...)), refuseHook(flip, file), label.refuseOverwriting(m, flip))
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (c *Carrier) safeRemovals(now folder, flips []lifecycle.Flip) (map[string][
 
 // undoesShield reports whether a sync of the file by app, which may be nil, puts other sync options in place of a shield.
 func undoesShield(app, inGit *kube.Object) bool {
-	options := argocd.SyncOptionsOf(inGit)
+	options := lifecycle.SyncOptionsOf(inGit)
 	return app != nil && !slices.Contains(options, "Prune=false") &&
 		(len(options) > 0 || slices.Contains(kube.Strings(app.Object, "spec", "syncPolicy", "syncOptions"), "Replace=true"))
 }

@@ -42,6 +42,14 @@ func TestAFileThatWouldUndoTheShieldStays(t *testing.T) {
 	})
 }
 
+func TestOnlyACommaDividesSyncOptions(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.synced(strings.Replace(objectYAML, "name: a", "name: a, annotations: {argocd.argoproj.io/sync-options: Validate=false Prune=false}", 1))
+		f.Edit(appRef, "spec: {syncPolicy: {automated: {prune: true, selfHeal: true}}}")
+		f.refused(f.takeBack(), "Add Prune=false")
+	})
+}
+
 func TestAFileThatIsNotReadToItsEndStays(t *testing.T) {
 	const asJSON = `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "default", "name": "a"}}`
 	for name, text := range map[string]string{
