@@ -1,11 +1,6 @@
 package bundle
 
-import (
-	"slices"
-	"strings"
-
-	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
-)
+import "github.com/idp-bridge/terraform-provider-idp/internal/kube"
 
 // stage orders the kinds within a wave. Nothing waits for readiness between stages, and removal goes in reverse.
 type stage int
@@ -21,7 +16,7 @@ const (
 )
 
 // stageKinds lists, by group, the kinds of each stage before dependents.
-var stageKinds = [dependents]map[string]string{
+var stageKinds = [dependents]kube.KindsByGroup{
 	settings: {
 		"":                  "ConfigMap Endpoints LimitRange PersistentVolume PersistentVolumeClaim ResourceQuota Secret Service ServiceAccount",
 		"networking.k8s.io": "IngressClass NetworkPolicy",
@@ -37,8 +32,8 @@ var stageKinds = [dependents]map[string]string{
 
 func stageOf(obj *kube.Object) stage {
 	kind := kube.RefOf(obj).GroupKind()
-	for at, groups := range stageKinds {
-		if kinds := groups[kind.Group]; kinds == "*" || slices.Contains(strings.Fields(kinds), kind.Kind) {
+	for at, kinds := range stageKinds {
+		if kinds.Has(kind) {
 			return stage(at)
 		}
 	}

@@ -7,8 +7,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+// KindsByGroup is a table of kinds. Each API group has its kinds with spaces between them, or "*" for all.
+type KindsByGroup map[string]string
+
+// Has reports whether the table lists a kind.
+func (t KindsByGroup) Has(kind schema.GroupKind) bool {
+	listed := t[kind.Group]
+	return listed == "*" || slices.Contains(strings.Fields(listed), kind.Kind)
+}
+
 // builtInClusterScoped lists the kinds of Kubernetes itself that have no namespace, by group.
-var builtInClusterScoped = map[string]string{
+var builtInClusterScoped = KindsByGroup{
 	"":                             "Namespace Node PersistentVolume",
 	"admissionregistration.k8s.io": "*",
 	"apiextensions.k8s.io":         "*",
@@ -47,6 +56,5 @@ func (s Scopes) Defines(t Type) bool {
 
 // IsClusterScoped is false for a kind that is not known. A server ignores the namespace of an object that can have none.
 func (s Scopes) IsClusterScoped(t Type) bool {
-	builtIn := builtInClusterScoped[t.GroupKind().Group]
-	return s.defined[t.GroupKind()] || builtIn == "*" || slices.Contains(strings.Fields(builtIn), t.Kind)
+	return s.defined[t.GroupKind()] || builtInClusterScoped.Has(t.GroupKind())
 }

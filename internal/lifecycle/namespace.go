@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -45,7 +44,7 @@ func (m Manager) createInNamespace(ctx context.Context, store kube.Store, desire
 }
 
 // namespacedBuiltIns lists, by group, the common kinds of Kubernetes itself that need a namespace.
-var namespacedBuiltIns = map[string]string{
+var namespacedBuiltIns = kube.KindsByGroup{
 	"":                          "ConfigMap Endpoints LimitRange PersistentVolumeClaim Pod ResourceQuota Secret Service ServiceAccount",
 	"apps":                      "DaemonSet Deployment ReplicaSet StatefulSet",
 	"autoscaling":               "HorizontalPodAutoscaler",
@@ -62,7 +61,7 @@ var namespacedPlatformKinds = []kube.Type{
 // RequireNamespace refuses an object that has no namespace, if its kind is known to need one. It asks no cluster.
 func RequireNamespace(ref kube.Ref) error {
 	kind := ref.GroupKind()
-	needsOne := slices.Contains(strings.Fields(namespacedBuiltIns[kind.Group]), kind.Kind) ||
+	needsOne := namespacedBuiltIns.Has(kind) ||
 		slices.ContainsFunc(namespacedPlatformKinds, func(t kube.Type) bool { return t.GroupKind() == kind })
 	if needsOne && ref.Namespace == "" {
 		return namespaceNeeded(ref)

@@ -130,7 +130,7 @@ func TestAgainstArgoCDHealthFixtures(t *testing.T) {
 func TestNoFixtureIsReadyWithAnOldStatusOrWithNone(t *testing.T) {
 	for _, f := range healthFixtures(t) {
 		kind := f.obj.GroupVersionKind().GroupKind()
-		if healthcheck.For(kind) == nil || !ruleFor(f.obj).yieldsToConditions || isUnreported(kind) {
+		if healthcheck.For(kind) == nil || !ruleFor(f.obj).yieldsToConditions || unreportedKinds.Has(kind) {
 			continue
 		}
 		kube.Set(f.obj.Object, f.obj.GetGeneration(), "status", "observedGeneration")

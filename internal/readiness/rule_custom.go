@@ -21,7 +21,7 @@ func customRule(obj *kube.Object) rule {
 	if sign, known := operatorTroubles[kind.String()]; known {
 		judge = unless(sign, judge)
 	}
-	if isUnreported(kind) {
+	if unreportedKinds.Has(kind) {
 		judge = unlessRejected(judge)
 	}
 	return rule{judge: judge, yieldsToConditions: true}

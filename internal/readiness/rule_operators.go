@@ -2,10 +2,7 @@ package readiness
 
 import (
 	"cmp"
-	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -39,34 +36,27 @@ var operatorTroubles = map[string]conditionState{
 }
 
 // unreportedKinds are configuration that gets no status, or gets one only later or under a feature flag. Most of
-// their CRDs do have a status, so judgeByDefinition cannot tell. No kinds means the whole group.
-var unreportedKinds = map[string][]string{
-	"monitoring.coreos.com": {"ServiceMonitor", "PodMonitor", "Probe", "PrometheusRule", "ScrapeConfig", "AlertmanagerConfig"},
-	"argoproj.io": {
-		"AnalysisTemplate", "ClusterAnalysisTemplate", "WorkflowTemplate", "ClusterWorkflowTemplate", "CronWorkflow",
-	},
-	"gateway.networking.k8s.io":  {"ReferenceGrant"},
-	"cilium.io":                  {"CiliumNetworkPolicy", "CiliumClusterwideNetworkPolicy"},
-	"metallb.io":                 {"IPAddressPool", "L2Advertisement", "BGPAdvertisement", "BGPPeer", "BFDProfile", "Community"},
-	"keda.sh":                    {"TriggerAuthentication", "ClusterTriggerAuthentication"},
-	"tekton.dev":                 {"Task", "Pipeline", "StepAction"},
-	"opentelemetry.io":           {"Instrumentation"},
-	"snapshot.storage.k8s.io":    {"VolumeSnapshotClass"},
-	"secrets-store.csi.x-k8s.io": {"SecretProviderClass"},
-	"k8s.cni.cncf.io":            {"NetworkAttachmentDefinition"},
-	"cloud.google.com":           {"BackendConfig"},
-	"networking.gke.io":          {"FrontendConfig"},
-	"networking.istio.io":        nil,
-	"security.istio.io":          nil,
-	"telemetry.istio.io":         nil,
-	"extensions.istio.io":        nil,
-	"traefik.io":                 nil,
-	"traefik.containo.us":        nil,
-}
-
-func isUnreported(kind schema.GroupKind) bool {
-	listed, known := unreportedKinds[kind.Group]
-	return known && (listed == nil || slices.Contains(listed, kind.Kind))
+// their CRDs do have a status, so judgeByDefinition cannot tell.
+var unreportedKinds = kube.KindsByGroup{
+	"monitoring.coreos.com":      "ServiceMonitor PodMonitor Probe PrometheusRule ScrapeConfig AlertmanagerConfig",
+	"argoproj.io":                "AnalysisTemplate ClusterAnalysisTemplate WorkflowTemplate ClusterWorkflowTemplate CronWorkflow",
+	"gateway.networking.k8s.io":  "ReferenceGrant",
+	"cilium.io":                  "CiliumNetworkPolicy CiliumClusterwideNetworkPolicy",
+	"metallb.io":                 "IPAddressPool L2Advertisement BGPAdvertisement BGPPeer BFDProfile Community",
+	"keda.sh":                    "TriggerAuthentication ClusterTriggerAuthentication",
+	"tekton.dev":                 "Task Pipeline StepAction",
+	"opentelemetry.io":           "Instrumentation",
+	"snapshot.storage.k8s.io":    "VolumeSnapshotClass",
+	"secrets-store.csi.x-k8s.io": "SecretProviderClass",
+	"k8s.cni.cncf.io":            "NetworkAttachmentDefinition",
+	"cloud.google.com":           "BackendConfig",
+	"networking.gke.io":          "FrontendConfig",
+	"networking.istio.io":        "*",
+	"security.istio.io":          "*",
+	"telemetry.istio.io":         "*",
+	"extensions.istio.io":        "*",
+	"traefik.io":                 "*",
+	"traefik.containo.us":        "*",
 }
 
 // unlessRejected makes silence enough. A controller that does speak is still heard.
