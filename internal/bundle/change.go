@@ -77,7 +77,7 @@ func (c Change) Steps() (steps []Step, dropped []Item) {
 
 // Keeps reports whether an object stays on the cluster when it leaves the bundle.
 func (c Change) Keeps(item Item) bool {
-	if ref := item.Ref(); ref.Type == kube.Namespace || ref.GroupKind() == kube.CustomResourceDefinition.GroupKind() {
+	if ref := item.Ref(); ref.HoldsOthers() {
 		// It would take a kept object along.
 		defined := kube.ScopesWith([]*kube.Object{item.Declared})
 		if slices.ContainsFunc(c.Prior, func(other Item) bool {

@@ -64,7 +64,7 @@ func waveOf(obj *kube.Object) (wave, error) {
 	if err != nil {
 		return wave{}, fmt.Errorf(`the wave %q is not a whole number: write one such as "-1" or "5"`, text)
 	}
-	if kind := kube.RefOf(obj).GroupKind(); kind == kube.Namespace.GroupKind() || kind == kube.CustomResourceDefinition.GroupKind() {
+	if kube.RefOf(obj).HoldsOthers() {
 		return wave{phase: foundations}, nil
 	}
 	at, _ := hookPhase(obj)

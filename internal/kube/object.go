@@ -39,6 +39,11 @@ func (t Type) GroupKind() schema.GroupKind {
 	return schema.FromAPIVersionAndKind(t.APIVersion, t.Kind).GroupKind()
 }
 
+// HoldsOthers is true of a Namespace and a CRD: other objects need one in order to exist, and are deleted with it.
+func (t Type) HoldsOthers() bool {
+	return t.GroupKind() == Namespace.GroupKind() || t.GroupKind() == CustomResourceDefinition.GroupKind()
+}
+
 // Named refers to one object of this type.
 func (t Type) Named(namespace, name string) Ref {
 	return Ref{Type: t, Namespace: namespace, Name: name}

@@ -20,8 +20,7 @@ func (f Flip) Committed() *kube.Object {
 	file := f.Desired.withoutIgnored(f.Desired.declaredFor(f.Live), f.Live)
 	file.SetNamespace(f.Live.GetNamespace())
 	// A pruned Namespace or CRD takes along all that it holds, which may be protected.
-	takesAlong := f.Ref().Type == kube.Namespace || f.Ref().GroupKind() == kube.CustomResourceDefinition.GroupKind()
-	if !f.Desired.Protected && !takesAlong {
+	if !f.Desired.Protected && !f.Ref().HoldsOthers() {
 		return file
 	}
 	if ownOptions(file) == "" && ownOptions(f.Live) != "" {
