@@ -13,10 +13,7 @@ import (
 func instances(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) (contents, error) {
 	var found contents
 	crd := d.Live.Object
-	established := slices.ContainsFunc(kube.Maps(crd, "status", "conditions"), func(c kube.Fields) bool {
-		return c["type"] == "Established" && c["status"] == "True"
-	})
-	if !established {
+	if kube.Condition(d.Live, "Established")["status"] != "True" {
 		return found, nil // It has never had an object, and its kind may be another CRD's.
 	}
 	versions := kube.Maps(crd, "spec", "versions")

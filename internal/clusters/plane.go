@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -87,7 +86,7 @@ func (v View) PlaneConnection(ctx context.Context, plane *kube.Object) (connecti
 		return connection, kubeconfig, err
 	}
 	_, missing := errors.AsType[*missingKubeconfigError](err)
-	lost := missing && isReady(plane)
+	lost := missing && kube.Condition(plane, "Ready")["status"] == "True"
 	if !lost && !errors.Is(err, ErrNoConnectionSecret) && kube.Classify(err) != kube.Forbidden {
 		return connection, "", err
 	}
@@ -112,12 +111,6 @@ func (v View) PlaneConnection(ctx context.Context, plane *kube.Object) (connecti
 		version += err.Error()
 	}
 	return connection, version, nil
-}
-
-func isReady(plane *kube.Object) bool {
-	return slices.ContainsFunc(kube.Maps(plane.Object, "status", "conditions"), func(condition kube.Fields) bool {
-		return condition["type"] == "Ready" && condition["status"] == "True"
-	})
 }
 
 // router returns a connection to the Space's router, with the Space's credential.

@@ -11,6 +11,7 @@ import (
 // pokeMark is on an object only for the moment that it takes to make its controller look again.
 const pokeMark = lifecycle.MarkPrefix + "reconcile"
 
+// condition has the generation and the time so that == tells a repeated report from the one before.
 type condition struct {
 	Type               string `json:"type"`
 	Status             string `json:"status"`
@@ -21,12 +22,7 @@ type condition struct {
 
 // conditionOf returns the zero condition if obj has none of that type.
 func conditionOf(obj *kube.Object, kind string) condition {
-	for _, fields := range kube.Maps(obj.Object, "status", "conditions") {
-		if kube.String(fields, "type") == kind {
-			return kube.Decode[condition](fields)
-		}
-	}
-	return condition{}
+	return kube.Decode[condition](kube.Condition(obj, kind))
 }
 
 func (c condition) isTrue() bool  { return c.Status == "True" }

@@ -126,6 +126,16 @@ func Annotation(obj *Object, key string) string {
 	return String(obj.Object, "metadata", "annotations", key)
 }
 
+// Condition reads the entry of status.conditions that has a type, whichever generation it is about.
+func Condition(obj *Object, conditionType string) Fields {
+	for _, condition := range Maps(obj.Object, "status", "conditions") {
+		if condition["type"] == conditionType {
+			return condition
+		}
+	}
+	return nil
+}
+
 // SecretValue decodes one key of a Secret.
 func SecretValue(secret *Object, key string) string {
 	value, _ := base64.StdEncoding.DecodeString(String(secret.Object, "data", key))

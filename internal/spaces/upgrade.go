@@ -72,11 +72,9 @@ func warnOfVersion(m lifecycle.Manager, applied lifecycle.Applied, live *kube.Ob
 		m.Warn(fmt.Sprintf("The Space has chosen Crossplane %s for %s", Version(live), kube.RefOf(live)),
 			fmt.Sprintf("The configuration asks for %s. To hold a version, set the channel to %q.", written, ChannelNone))
 	}
-	for _, condition := range kube.Maps(live.Object, "status", "conditions") {
-		if condition["type"] == "Supported" && condition["status"] == "False" {
-			m.Warn(fmt.Sprintf("The Space does not support the Crossplane version of %s", kube.RefOf(live)), fmt.Sprintf(
-				"It has %s, and reports Supported=False: %s\n\nUpgrade it one minor version at a time, or set the channel to %q.",
-				Version(live), kube.String(condition, "message"), ChannelStable))
-		}
+	if condition := kube.Condition(live, "Supported"); condition["status"] == "False" {
+		m.Warn(fmt.Sprintf("The Space does not support the Crossplane version of %s", kube.RefOf(live)), fmt.Sprintf(
+			"It has %s, and reports Supported=False: %s\n\nUpgrade it one minor version at a time, or set the channel to %q.",
+			Version(live), kube.String(condition, "message"), ChannelStable))
 	}
 }

@@ -154,10 +154,8 @@ func (w *syncedWait) errorNamesCluster(set *kube.Object) bool {
 }
 
 func errorOf(set *kube.Object) kube.Fields {
-	for _, condition := range kube.Maps(set.Object, "status", "conditions") {
-		if condition["type"] == "ErrorOccurred" && condition["status"] == "True" {
-			return condition
-		}
+	if condition := kube.Condition(set, "ErrorOccurred"); condition["status"] == "True" {
+		return condition
 	}
 	return nil
 }
