@@ -128,6 +128,7 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
             - github.com/idp-bridge/terraform-provider-idp/internal/specs$
+            - github.com/idp-bridge/terraform-provider-idp/internal/crossplane$
         crossplane:
           list-mode: lax
           files: ["**/internal/crossplane/*.go", "!$test"]

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/crossplane"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
@@ -68,7 +69,7 @@ func harmOf(guards lifecycle.Guards, obj *kube.Object, categories []string) stri
 		return harm(obj)
 	}
 	switch {
-	case slices.Contains(categories, "managed") && deletesExternalResource(obj):
+	case slices.Contains(categories, "managed") && crossplane.DeletesResource(obj):
 		return "Crossplane would delete what it manages"
 	case slices.Contains(categories, "claim"):
 		return "Crossplane would delete what it has composed"
@@ -76,11 +77,4 @@ func harmOf(guards lifecycle.Guards, obj *kube.Object, categories []string) stri
 		return "another Terraform resource manages it"
 	}
 	return ""
-}
-
-// deletesExternalResource follows Crossplane, where an explicit Delete policy overrides deletionPolicy.
-func deletesExternalResource(managed *kube.Object) bool {
-	policies := kube.Strings(managed.Object, "spec", "managementPolicies")
-	everything := kube.Value(managed.Object, "spec", "managementPolicies") == nil || slices.Contains(policies, "*")
-	return slices.Contains(policies, "Delete") || (everything && kube.String(managed.Object, "spec", "deletionPolicy") != "Orphan")
 }

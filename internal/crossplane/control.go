@@ -55,7 +55,7 @@ func ControlOf(obj *kube.Object) (control Control, exact bool) {
 	case allows(obj, mayUpdate):
 		control = Update
 	}
-	return control, sameSet(policiesOf(obj), control.Policies()) && deletesResource(obj) == (control == Full)
+	return control, sameSet(policiesOf(obj), control.Policies()) && DeletesResource(obj) == (control == Full)
 }
 
 // MayUpdate reports whether obj's policies let Crossplane change the cloud resource.
@@ -74,8 +74,8 @@ func allows(obj *kube.Object, action string) bool {
 	return slices.Contains(policies, action) || slices.Contains(policies, mayDoAnything)
 }
 
-// deletesResource reports whether deleting obj deletes the cloud resource. Orphan overrules "*", but not an explicit Delete.
-func deletesResource(obj *kube.Object) bool {
+// DeletesResource reports whether deleting obj deletes the cloud resource. Orphan overrules "*", but not an explicit Delete.
+func DeletesResource(obj *kube.Object) bool {
 	orphans := kube.String(obj.Object, "spec", "deletionPolicy") == "Orphan"
 	return slices.Contains(policiesOf(obj), mayDelete) || (allows(obj, mayDelete) && !orphans)
 }

@@ -11,7 +11,7 @@ import (
 
 // CheckDelete refuses to delete live under observe or update if its policies would delete the cloud resource.
 func CheckDelete(control Control, live *kube.Object) error {
-	if control == Full || !deletesResource(live) {
+	if control == Full || !DeletesResource(live) {
 		return nil
 	}
 	return problem("control", "Deleting this would delete the cloud resource",
@@ -30,7 +30,7 @@ func Delete(ctx context.Context, m lifecycle.Manager, cluster string, control Co
 		return err
 	}
 	// Terraform replaces a tainted resource with no plan for its destroy, so nobody has been told of the loss.
-	if lifecycle.IsUnfinishedCreate(live) && deletesResource(live) && live.GetDeletionTimestamp() == nil {
+	if lifecycle.IsUnfinishedCreate(live) && DeletesResource(live) && live.GetDeletionTimestamp() == nil {
 		m.Warn(fmt.Sprintf("The cloud resource of %s is left in place", kube.RefOf(live)),
 			"Its adoption never finished, so only the object in the cluster is deleted.")
 		return Abandon(ctx, m, cluster, live)
@@ -40,14 +40,14 @@ func Delete(ctx context.Context, m lifecycle.Manager, cluster string, control Co
 
 // Abandon deletes live and leaves the cloud resource, whatever the policies: it lowers them to Observe first.
 func Abandon(ctx context.Context, m lifecycle.Manager, cluster string, live *kube.Object) error {
-	if deletesResource(live) {
+	if DeletesResource(live) {
 		patch := kube.Fields{}
 		kube.SetList(patch, Observe.Policies(), "spec", "managementPolicies")
 		lowered, err := m.Patch(ctx, cluster, live, patch)
 		if err != nil {
 			return err
 		}
-		if deletesResource(lowered) {
+		if DeletesResource(lowered) {
 			return fmt.Errorf("%s is left in place, because cluster %q keeps its managementPolicies at %q, and deleting it would delete the cloud resource: "+
 				"exempt it from the webhook or admission policy that does that, then run again", kube.RefOf(live), cluster, policiesOf(lowered))
 		}

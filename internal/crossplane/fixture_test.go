@@ -202,7 +202,7 @@ func (w *world) reconcile(obj *kube.Object) {
 	case slices.Contains(policiesOf(obj), w.unsupported):
 		fail("`spec.managementPolicies` is set to a value([x]) which is not supported. Check docs for supported policies")
 	case obj.GetDeletionTimestamp() != nil:
-		if deletesResource(obj) {
+		if DeletesResource(obj) {
 			w.writes = append(w.writes, "delete "+name)
 		}
 		w.edit(obj, kube.Fields{"metadata": kube.Fields{"finalizers": nil}})
