@@ -164,27 +164,3 @@ func (s *SetScope) OfUnlistedSets(ctx context.Context, view clusters.View, sets 
 			slices.ContainsFunc(sets, func(set *kube.Object) bool { return set.GetUID() == owner.UID })
 	}), err
 }
-
-// NameOf is how Argo CD calls an Application or a set: with its namespace unless that is Argo CD's own.
-func (h Hub) NameOf(obj *kube.Object) string {
-	if obj.GetNamespace() == h.Namespace {
-		return obj.GetName()
-	}
-	return obj.GetNamespace() + "/" + obj.GetName()
-}
-
-// ListGenerated gives a line for each Application of a set, up to a screenful.
-func (h Hub) ListGenerated(apps []*kube.Object) string {
-	const maxLines = 25
-	lines := kube.MapSlice(apps[:min(len(apps), maxLines)], func(app *kube.Object) string {
-		line := fmt.Sprintf("  Application %s, of ApplicationSet %s", h.NameOf(app), metav1.GetControllerOf(app).Name)
-		if RunsDeleteHooks(app) {
-			line += " (has delete hooks)"
-		}
-		return line
-	})
-	if len(apps) > maxLines {
-		lines = append(lines, fmt.Sprintf("  and %d more", len(apps)-maxLines))
-	}
-	return strings.Join(lines, "\n")
-}

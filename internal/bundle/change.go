@@ -150,20 +150,15 @@ func FirstFew(failures []error) error {
 	return errors.Join(failures...)
 }
 
-// Names lists objects for a message, one on each line.
+// Names lists objects for a message, each on a new line.
 func Names(items []Item) string {
 	const maxNamed = 30
-	text := ""
-	for _, item := range items[:min(len(items), maxNamed)] {
-		text += "\n  " + item.Ref().String()
+	return "\n" + kube.Indented(kube.MapSlice(items, func(item Item) string {
 		if item.OtherOwner != nil {
-			text += ", last written by " + item.OtherOwner.String()
+			return item.Ref().String() + ", last written by " + item.OtherOwner.String()
 		}
-	}
-	if len(items) > maxNamed {
-		text += fmt.Sprintf("\n  and %d more", len(items)-maxNamed)
-	}
-	return text
+		return item.Ref().String()
+	}), maxNamed)
 }
 
 func refsOf(items []Item) []clusters.Ref {

@@ -1,5 +1,10 @@
 package kube
 
+import (
+	"fmt"
+	"strings"
+)
+
 // MapSlice converts each item. It returns nil for no items.
 func MapSlice[A, B any](items []A, convert func(A) B) []B {
 	var converted []B
@@ -7,4 +12,17 @@ func MapSlice[A, B any](items []A, convert func(A) B) []B {
 		converted = append(converted, convert(item))
 	}
 	return converted
+}
+
+// Capped shortens a list for a message: an item that counts the rest follows the first limit.
+func Capped(items []string, limit int) []string {
+	if len(items) <= limit {
+		return items
+	}
+	return append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))
+}
+
+// Indented writes a capped list with one item on each line. Terraform does not re-wrap indented lines.
+func Indented(items []string, limit int) string {
+	return strings.Join(MapSlice(Capped(items, limit), func(item string) string { return "  " + item }), "\n")
 }

@@ -2,7 +2,8 @@ package readiness
 
 import (
 	"slices"
-	"strings"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 // Caveats has a line for each object that has passed with something left to say. One stands for all under it.
@@ -20,5 +21,5 @@ func (n *Node) Caveats() []string {
 
 // CaveatWarning words the lines of Node.Caveats for the user.
 func CaveatWarning(lines []string) (summary, detail string) {
-	return "Ready, but not everything has taken effect", "  " + strings.Join(capped(lines, maxSiblings), "\n  ")
+	return "Ready, but not everything has taken effect", kube.Indented(lines, maxSiblings)
 }

@@ -91,7 +91,7 @@ func addUnlocated(app *Node, resources []kube.Fields, obstacles []error) {
 	if len(names) == 0 {
 		return
 	}
-	title := fmt.Sprintf("What %s deploys (%s)", app.Name(), strings.Join(capped(names, 3), ", "))
+	title := fmt.Sprintf("What %s deploys (%s)", app.Name(), strings.Join(kube.Capped(names, 3), ", "))
 	for _, err := range obstacles {
 		app.add(unreadElsewhere(&Node{Title: title}, fmt.Errorf("looking for its destination: %w", err)))
 	}

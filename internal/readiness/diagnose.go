@@ -27,7 +27,7 @@ func diagnose(ctx context.Context, view clusters.View, nodes []*Node) string {
 		}
 	}
 	slices.Sort(causes)
-	return strings.TrimSpace(strings.Join(capped(slices.Compact(causes), maxSiblings), "\n"))
+	return strings.TrimSpace(strings.Join(kube.Capped(slices.Compact(causes), maxSiblings), "\n"))
 }
 
 func pausedPlane(ctx context.Context, view clusters.View, cluster string) string {

@@ -14,6 +14,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/redact"
 )
 
@@ -81,7 +82,7 @@ func (e *NotReadyError) Detail() string {
 			brief(e.stableFor))
 	}
 	// Terraform re-wraps every line that does not start with a space.
-	lines := capped(e.Tree.draw("", "  ", "  ", e.At), maxLines)
+	lines := kube.Capped(e.Tree.draw("", "  ", "  ", e.At), maxLines)
 	culprit := e.Tree.culprit()
 	return joinNonEmpty("\n\n", strings.Join(lines, "\n"), e.causes, joinNonEmpty("\n", culprit.nearestHint(), culprit.inspectCommand()))
 }
@@ -244,11 +245,4 @@ func oneLine(text string) string {
 
 func joinNonEmpty(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
-}
-
-func capped(items []string, limit int) []string {
-	if len(items) <= limit {
-		return items
-	}
-	return append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))
 }

@@ -111,7 +111,7 @@ func describeWindows(forbidding []kube.Fields, app *kube.Object) string {
 		each = append(each, fmt.Sprintf("the %s window %q (%s, for %s) %s", kube.String(window, "kind"), kube.String(window, "schedule"),
 			cmp.Or(kube.String(window, "timeZone"), "UTC"), kube.String(window, "duration"), state))
 	}
-	return oneLine(fmt.Sprintf("in project %q, %s", projectOf(app), strings.Join(capped(each, 3), ", ")))
+	return oneLine(fmt.Sprintf("in project %q, %s", projectOf(app), strings.Join(kube.Capped(each, 3), ", ")))
 }
 
 func windowCovers(window kube.Fields, app *kube.Object) bool {

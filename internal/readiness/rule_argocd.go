@@ -244,7 +244,7 @@ func outOfSync(sync string, status, automated kube.Fields) Verdict {
 			onlyPruning = onlyPruning && kube.Bool(resource, "requiresPruning")
 		}
 	}
-	verdict := Waiting(sync, strings.Join(capped(differing, 3), ", "))
+	verdict := Waiting(sync, strings.Join(kube.Capped(differing, 3), ", "))
 	switch {
 	case !isEnabled(automated):
 		return verdict.WithHint("Automated sync is off, so someone has to start a sync.")

@@ -55,7 +55,7 @@ func judgeSharedBackup(backup *kube.Object) Verdict {
 // noteFailedPlanes is for a SharedBackup that has completed with as many failures as its spec allows.
 func noteFailedPlanes(_ *walk, backup *Node) {
 	if failed := kube.Strings(backup.Object.Object, "status", "failed"); backup.State == Ready && len(failed) > 0 {
-		backup.caveat = "It has no backup of these control planes, which spec.failures allows: " + strings.Join(capped(failed, maxSiblings), ", ")
+		backup.caveat = "It has no backup of these control planes, which spec.failures allows: " + strings.Join(kube.Capped(failed, maxSiblings), ", ")
 	}
 }
 

@@ -67,7 +67,7 @@ func awaitSelectedPlanes(w *walk, shared *Node) {
 	}
 	if len(missing) > 0 {
 		slices.Sort(missing)
-		shared.Verdict = Waiting("it has not reached every control plane that it selects", strings.Join(capped(missing, maxSiblings), ", "))
+		shared.Verdict = Waiting("it has not reached every control plane that it selects", strings.Join(kube.Capped(missing, maxSiblings), ", "))
 	}
 }
 

@@ -170,7 +170,7 @@ func (s *settling) observe(tree *Node) {
 var awaitingSign = waitingf("its controller has not shown that it has seen the new spec")
 
 func unacknowledgedWarning(nodes []*Node, notes string) (summary, detail string) {
-	names := capped(kube.MapSlice(nodes, (*Node).Name), maxSiblings)
+	names := kube.Capped(kube.MapSlice(nodes, (*Node).Name), maxSiblings)
 	return "Ready may be about the previous spec", joinNonEmpty("\n\n",
 		"The spec of these objects has changed, and their controller has given no sign of having seen that: "+
 			"no observedGeneration, and no change of status. After a settling time, the wait passed on the status that they already had:",

@@ -48,7 +48,7 @@ func judgeSuspended(app *kube.Object) Verdict {
 	for i, ref := range suspects {
 		names[i] = ref.String()
 	}
-	verdict.Message = strings.Join(capped(names, 3), ", ")
+	verdict.Message = strings.Join(kube.Capped(names, 3), ", ")
 	if !certain {
 		verdict.Message = "perhaps " + verdict.Message
 	}

@@ -71,7 +71,7 @@ func (n *Node) Unchecked() []string {
 func UncheckedWarning(lines []string) (summary, detail string) {
 	return "Some objects could not be checked",
 		"The provider could not read these objects, so the result leaves them out:\n\n  " +
-			strings.Join(capped(lines, maxSiblings), "\n  ") +
+			strings.Join(kube.Capped(lines, maxSiblings), "\n  ") +
 			"\n\nTo have them checked, give the provider a connection to their cluster, at the URL that Argo CD uses, " +
 			"and the right to get, list and watch them."
 }

@@ -48,7 +48,7 @@ func (r Registrar) checkSuccessor(ctx context.Context, spec Spec, ours, external
 	}
 	if remarks := c.describe(); len(remarks) > 0 {
 		r.lifecycle.Warn("The external registration of "+spec.Name+" differs from ours", fmt.Sprintf(
-			"These differences of %s do not stop the hand-over:\n\n%s", kube.RefOf(external), indented(remarks)))
+			"These differences of %s do not stop the hand-over:\n\n%s", kube.RefOf(external), kube.Indented(remarks, argocd.Screenful)))
 	}
 	return nil
 }
@@ -212,7 +212,7 @@ func (c *comparison) refusal(ctx context.Context, s *survey) error {
 	}
 	return fmt.Errorf("%s cannot take the place of our cluster Secret, which stays:\n\n%s\n\n%s"+
 		`Make that Secret match ours. If a difference is meant, apply it to this resource first, with registration = "provider"`,
-		kube.RefOf(c.external), indented(c.obstacles), atStake)
+		kube.RefOf(c.external), kube.Indented(c.obstacles, argocd.Screenful), atStake)
 }
 
 // describe adds to the remarks what the successor lacks or has changed.
@@ -227,14 +227,4 @@ func (c *comparison) describe() []string {
 		remarks = append(remarks, fmt.Sprintf("the key %q has another value", key))
 	}
 	return remarks
-}
-
-// indented gives a line for each item, up to a screenful.
-func indented(items []string) string {
-	const maxLines = 25
-	text := "  " + strings.Join(items[:min(len(items), maxLines)], "\n  ")
-	if len(items) > maxLines {
-		text += fmt.Sprintf("\n  and %d more", len(items)-maxLines)
-	}
-	return text
 }
