@@ -113,17 +113,12 @@ func (h Hub) awaitRegenerated(ctx context.Context, ref clusters.Ref) {
 	defer cancel()
 	waiter := h.Waiter
 	waiter.StableFor = 0
-	_, _ = waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		set, err := view.Get(ctx, ref)
-		node := readiness.Read(ref, set, err)
-		if err == nil {
-			node.Verdict = Refreshing
-			if !isRefreshing(set) {
-				node.Verdict = readiness.ReadyVerdict()
-			}
+	_, _ = waiter.Until(ctx, readiness.CheckObject(ref, func(set *kube.Object) readiness.Verdict {
+		if isRefreshing(set) {
+			return Refreshing
 		}
-		return node
-	})
+		return readiness.ReadyVerdict()
+	}))
 }
 
 // preservingPatch makes a set generate Applications that do not cascade and, with pauses, leave our pause on them.

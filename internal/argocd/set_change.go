@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -83,23 +82,19 @@ func resumeAfterUpdate(ctx context.Context, m lifecycle.Manager, set lifecycle.A
 func (h Hub) awaitDropped(ctx context.Context, set lifecycle.Applied) ([]*kube.Object, error) {
 	waiter := h.Waiter
 	waiter.StableFor = 0
-	_, err := waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		live, err := view.Get(ctx, set.Ref())
-		node := readiness.Read(set.Ref(), live, err)
+	_, err := waiter.Until(ctx, readiness.CheckObject(set.Ref(), func(live *kube.Object) readiness.Verdict {
 		switch {
-		case err != nil:
 		case live.GetGeneration() < set.Object.GetGeneration():
-			node.Verdict = Refreshing // The read came from a cache that is behind the write.
+			return Refreshing // The read came from a cache that is behind the write.
 		case !isRefreshing(live), !isRefreshing(set.Before) && keepsNames(set.Before, live):
-			node.Verdict = readiness.ReadyVerdict()
-		default:
-			// The built-in rule says why there is no answer yet, such as a set that fails to generate.
-			if node.Verdict = readiness.Judge(live); node.State == readiness.Ready {
-				node.Verdict = Refreshing
-			}
+			return readiness.ReadyVerdict()
 		}
-		return node
-	})
+		// The built-in rule says why there is no answer yet, such as a set that fails to generate.
+		if verdict := readiness.Judge(live); verdict.State != readiness.Ready {
+			return verdict
+		}
+		return Refreshing
+	}))
 	if err != nil {
 		return nil, err
 	}

@@ -18,15 +18,7 @@ const retargetingTime = 5 * time.Second
 // Registered is the Check that a Cluster's agent has checked in. It does not require the Ready condition,
 // which is false while any application on the cluster is broken.
 func Registered(cluster *kube.Object) readiness.Check {
-	ref := clusters.RefOf(clusters.Fleet, cluster)
-	return func(ctx context.Context, view clusters.View) *readiness.Node {
-		live, err := view.Get(ctx, ref)
-		node := readiness.Read(ref, live, err)
-		if err == nil {
-			node.Verdict = readiness.FleetAgentSeen(live)
-		}
-		return node
-	}
+	return readiness.CheckObject(clusters.RefOf(clusters.Fleet, cluster), readiness.FleetAgentSeen)
 }
 
 // AwaitRegistered waits for the agent of a Cluster that has just been applied.

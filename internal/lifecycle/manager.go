@@ -58,14 +58,7 @@ func (m Manager) Read(ctx context.Context, ref clusters.Ref, uid types.UID) (*ku
 
 // Await returns an object once it exists.
 func (m Manager) Await(ctx context.Context, ref clusters.Ref) (*kube.Object, error) {
-	result, err := m.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
-		obj, err := view.Get(ctx, ref)
-		node := readiness.Read(ref, obj, err)
-		if err == nil {
-			node.Verdict = readiness.ReadyVerdict()
-		}
-		return node
-	})
+	result, err := m.Waiter.Until(ctx, readiness.CheckObject(ref, func(*kube.Object) readiness.Verdict { return readiness.ReadyVerdict() }))
 	if err != nil {
 		return nil, err
 	}

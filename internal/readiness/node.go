@@ -2,6 +2,7 @@ package readiness
 
 import (
 	"cmp"
+	"context"
 	"iter"
 	"time"
 
@@ -58,6 +59,18 @@ func Read(ref clusters.Ref, obj *kube.Object, err error) *Node {
 		return &Node{Ref: ref, Verdict: FromError(err)}
 	}
 	return &Node{Ref: clusters.RefOf(ref.Cluster, obj), Object: obj}
+}
+
+// CheckObject is the Check that reads one object, and gives it to judge in place of its kind's rule.
+func CheckObject(ref clusters.Ref, judge func(*kube.Object) Verdict) Check {
+	return func(ctx context.Context, view clusters.View) *Node {
+		obj, err := view.Get(ctx, ref)
+		node := Read(ref, obj, err)
+		if err == nil {
+			node.Verdict = judge(obj)
+		}
+		return node
+	}
 }
 
 func (n *Node) add(child *Node) {
