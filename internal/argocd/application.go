@@ -154,15 +154,15 @@ func ReadApplication(obj *kube.Object) Application {
 	spec := kube.Map(obj.Object, "spec")
 	a := kube.Decode[Application](spec)
 	a.Name, a.Labels, a.Annotations = obj.GetName(), obj.GetLabels(), obj.GetAnnotations()
-	a.Sources = kube.MapSlice(sourcesOf(spec), kube.Decode[Source])
+	a.Sources = kube.MapSlice(SourcesOf(spec), kube.Decode[Source])
 	if isSwitchedOff(spec) {
 		a.Automated = nil
 	}
 	return a
 }
 
-// sourcesOf returns the sources that count. Argo CD ignores source where there is a list, even one of a single item.
-func sourcesOf(spec kube.Fields) []kube.Fields {
+// SourcesOf returns the sources that count. Argo CD ignores source where there is a list, even one of a single item.
+func SourcesOf(spec kube.Fields) []kube.Fields {
 	list := kube.Maps(spec, "sources")
 	if source := kube.Map(spec, "source"); source != nil && len(list) == 0 {
 		return []kube.Fields{source}

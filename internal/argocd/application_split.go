@@ -29,7 +29,7 @@ func SplitApplication(obj *kube.Object, earlier Application) Application {
 		return a
 	}
 	var sources []Source
-	for i, fields := range sourcesOf(spec) {
+	for i, fields := range SourcesOf(spec) {
 		source, ok := splitSource(fields, earlier.source(i))
 		if !ok {
 			return a

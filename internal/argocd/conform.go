@@ -18,7 +18,7 @@ func Conform(declared, live *kube.Object) {
 	if spec["project"] == DefaultProject && liveSpec["project"] == "" {
 		spec["project"] = ""
 	}
-	sources, liveSources := sourcesOf(spec), sourcesOf(liveSpec)
+	sources, liveSources := SourcesOf(spec), SourcesOf(liveSpec)
 	for i := range min(len(sources), len(liveSources)) {
 		conformParameters(kube.Map(sources[i], "helm"), kube.Maps(liveSources[i], "helm", "parameters"))
 	}

@@ -170,10 +170,3 @@ func (h Hub) resume(ctx context.Context, ref clusters.Ref, app *kube.Object) err
 		return kube.Fields{"metadata": kube.Fields{"annotations": annotations}}
 	})
 }
-
-// apiOf returns nil for a cluster that is reached through Kubernetes.
-func (h Hub) apiOf(ctx context.Context, cluster string) (API, error) {
-	store, err := h.Clusters.Store(ctx, cluster)
-	api, _ := store.(API)
-	return api, err
-}

@@ -24,7 +24,7 @@ func overrides(declared, whole kube.Fields) (found []override) {
 	add := func(field, ignored string, to, from kube.Fields, key string) {
 		found = append(found, override{field: field, ignored: ignored, adopt: func() { to[key] = from[key] }})
 	}
-	sources, all := sourcesOf(declared), sourcesOf(whole)
+	sources, all := SourcesOf(declared), SourcesOf(whole)
 	if len(sources) > 0 && declared["sourceHydrator"] == nil && whole["sourceHydrator"] != nil {
 		add("sourceHydrator", "the source", declared, whole, "sourceHydrator")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // projectGuard keeps a project while Applications use it. Without it they are no longer synced, and cannot be deleted cleanly.
@@ -76,6 +77,6 @@ func projectUsers(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion
 		isAdmitted := slices.ContainsFunc(admitted, func(pattern string) bool { return matchesNamespace(pattern, app.GetNamespace()) })
 		// Another Argo CD on the same cluster may have a project of the same name.
 		isOurs := app.GetNamespace() == own || (isAdmitted && cmp.Or(controllerNamespace(app), own) == own)
-		return !isOurs || cmp.Or(kube.String(app.Object, "spec", "project"), DefaultProject) != d.Live.GetName()
+		return !isOurs || readiness.ProjectOf(app) != d.Live.GetName()
 	}), nil
 }

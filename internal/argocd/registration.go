@@ -53,9 +53,7 @@ func ReadRegistration(secret *kube.Object) Registration {
 		Labels: lifecycle.UserMetadata(secret.GetLabels()), Annotations: userAnnotations(secret),
 		ClusterResources: kube.SecretValue(secret, "clusterResources") == "true",
 	}
-	for namespace := range strings.FieldsFuncSeq(kube.SecretValue(secret, "namespaces"), func(c rune) bool { return c == ',' || c == ' ' }) {
-		r.Namespaces = append(r.Namespaces, namespace)
-	}
+	r.Namespaces = append(r.Namespaces, splitList(kube.SecretValue(secret, "namespaces"))...)
 	if shard, err := strconv.ParseInt(kube.SecretValue(secret, "shard"), 10, 64); err == nil {
 		r.Shard = &shard
 	}

@@ -56,7 +56,7 @@ func (h Hub) applicationsIn(ctx context.Context, view clusters.View, patterns []
 func (s *SetScope) ApplicationsFor(ctx context.Context, view clusters.View, secret *kube.Object) (apps []*kube.Object, unseen []string, err error) {
 	patterns := []string{"*"}
 	if s.params != nil {
-		patterns = splitPatterns(kube.String(s.params.Object, "data", "application.namespaces"))
+		patterns = splitList(kube.String(s.params.Object, "data", "application.namespaces"))
 	}
 	apps, unseen, err = s.hub.applicationsIn(ctx, view, patterns)
 	return slices.DeleteFunc(apps, func(app *kube.Object) bool {

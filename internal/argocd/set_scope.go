@@ -49,9 +49,10 @@ func (s *SetScope) param(name string) string {
 	return kube.String(s.params.Object, "data", "applicationsetcontroller."+name)
 }
 
-func (s *SetScope) servedPatterns() []string { return splitPatterns(s.param("namespaces")) }
+func (s *SetScope) servedPatterns() []string { return splitList(s.param("namespaces")) }
 
-func splitPatterns(list string) []string {
+// splitList divides the namespaces or patterns in one of Argo CD's settings.
+func splitList(list string) []string {
 	return strings.FieldsFunc(list, func(c rune) bool { return c == ',' || c == ' ' })
 }
 

@@ -30,8 +30,11 @@ type API interface {
 func (h Hub) Transport() clusters.Transport { return h.Clusters.Transport(h.Cluster) }
 
 // API returns nil for a hub that is reached through Kubernetes.
-func (h Hub) API(ctx context.Context) (API, error) {
-	store, err := h.Clusters.Store(ctx, h.Cluster)
+func (h Hub) API(ctx context.Context) (API, error) { return h.apiOf(ctx, h.Cluster) }
+
+// apiOf returns nil for a cluster that is reached through Kubernetes.
+func (h Hub) apiOf(ctx context.Context, cluster string) (API, error) {
+	store, err := h.Clusters.Store(ctx, cluster)
 	api, _ := store.(API)
 	return api, err
 }

@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 // eachApplication visits the hub's Applications, each with the URL of its destination.
@@ -61,7 +61,7 @@ func (i *inspection) missingProjects(ctx context.Context) error {
 			`There is no AppProject "default".`)
 	}
 	return i.eachApplication(ctx, func(app *kube.Object, _ string) {
-		if project := cmp.Or(kube.String(app.Object, "spec", "project"), "default"); !exists(project) {
+		if project := readiness.ProjectOf(app); !exists(project) {
 			i.report(Error, "Create the AppProject.", "Application %s is in AppProject %q, which does not exist.", app.GetName(), project)
 		}
 	})

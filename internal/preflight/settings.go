@@ -17,7 +17,7 @@ import (
 )
 
 func (i *inspection) settings(ctx context.Context) (map[string]string, error) {
-	configMap, err := i.view.Get(ctx, i.hub.Ref(kube.ConfigMap, argocd.SettingsConfigMap))
+	configMap, err := i.view.Get(ctx, i.hub.SettingsRef())
 	if err != nil {
 		return nil, err
 	}

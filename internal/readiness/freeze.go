@@ -25,14 +25,15 @@ func Frozen(ctx context.Context, view clusters.View, cluster string, app *kube.O
 }
 
 func windowsOf(ctx context.Context, view clusters.View, cluster string, app *kube.Object) ([]kube.Fields, error) {
-	project, err := view.Get(ctx, clusters.Ref{Cluster: cluster, Ref: kinds.AppProject.Named(controllerNamespace(app), projectOf(app))})
+	project, err := view.Get(ctx, clusters.Ref{Cluster: cluster, Ref: kinds.AppProject.Named(controllerNamespace(app), ProjectOf(app))})
 	if err != nil {
 		return nil, err
 	}
 	return kube.Maps(project.Object, "spec", "syncWindows"), nil
 }
 
-func projectOf(app *kube.Object) string {
+// ProjectOf names an Application's project.
+func ProjectOf(app *kube.Object) string {
 	return cmp.Or(kube.String(app.Object, "spec", "project"), "default")
 }
 
@@ -111,7 +112,7 @@ func describeWindows(forbidding []kube.Fields, app *kube.Object) string {
 		each = append(each, fmt.Sprintf("the %s window %q (%s, for %s) %s", kube.String(window, "kind"), kube.String(window, "schedule"),
 			cmp.Or(kube.String(window, "timeZone"), "UTC"), kube.String(window, "duration"), state))
 	}
-	return oneLine(fmt.Sprintf("in project %q, %s", projectOf(app), strings.Join(kube.Capped(each, 3), ", ")))
+	return oneLine(fmt.Sprintf("in project %q, %s", ProjectOf(app), strings.Join(kube.Capped(each, 3), ", ")))
 }
 
 func windowCovers(window kube.Fields, app *kube.Object) bool {

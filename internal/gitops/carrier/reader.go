@@ -72,7 +72,7 @@ func (c *Carrier) findReader(ctx context.Context, hub argocd.Hub, view clusters.
 func (c *Carrier) applicationsReading(apps []*kube.Object, folder string, files []string) (found []reader) {
 	for _, app := range apps {
 		spec := kube.Map(app.Object, "spec")
-		for _, source := range sourcesOf(spec) {
+		for _, source := range argocd.SourcesOf(spec) {
 			doubt, onBranch := c.doubtAbout(kube.String(source, "repoURL"), kube.String(source, "targetRevision"))
 			r := reader{object: app, spec: spec, source: source, doubt: doubt}
 			// Any repository has a root to recurse from, so only the whole path makes another URL likely to be ours.
@@ -92,7 +92,7 @@ var pathParameter = regexp.MustCompile(`^\{\{-?\s*\.?(\w+\.)?path(\.path)?\s*-?\
 func (c *Carrier) setsGenerating(sets []*kube.Object, folder string, files []string) (found []reader) {
 	for _, set := range sets {
 		spec := kube.Map(set.Object, "spec", "template", "spec")
-		sources := sourcesOf(spec)
+		sources := argocd.SourcesOf(spec)
 		at := slices.IndexFunc(sources, func(source kube.Fields) bool { return pathParameter.MatchString(kube.String(source, "path")) })
 		if at < 0 {
 			continue
@@ -130,13 +130,6 @@ func generatesFor(git kube.Fields, folder string) (included bool) {
 		}
 	}
 	return included
-}
-
-func sourcesOf(spec kube.Fields) []kube.Fields {
-	if sources := kube.Maps(spec, "sources"); len(sources) > 0 {
-		return sources
-	}
-	return []kube.Fields{kube.Map(spec, "source")}
 }
 
 func (c *Carrier) doubtAbout(url, revision string) (doubt int, onBranch bool) {

@@ -1,7 +1,6 @@
 package tfargocd
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
 func projectFilter(description string, projectOf func(*kube.Object) string) queryFilter {
@@ -47,9 +47,7 @@ func ApplicationQuery() engine.Query {
 		plural: "Applications", note: "A bootstrap Application is not listed, because it is imported with its registration.",
 		filters: map[string]queryFilter{
 			"namespace": namespaceFilter,
-			"project": projectFilter("Only those of this AppProject.", func(app *kube.Object) string {
-				return cmp.Or(kube.String(app.Object, "spec", "project"), argocd.DefaultProject)
-			}),
+			"project":   projectFilter("Only those of this AppProject.", readiness.ProjectOf),
 			"destination": {
 				tfschema.OptionalString("Only those whose destination is written as this cluster name or URL. Defaults to all."),
 				func(app *kube.Object, wanted string) bool {
