@@ -1,7 +1,6 @@
 package argocd
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,9 +18,7 @@ func (h Hub) ListIn(ctx context.Context, kind kube.Type, namespace string) ([]*k
 	if err != nil {
 		return nil, fmt.Errorf("listing each %s of the hub: %w", kind.Kind, err)
 	}
-	return slices.SortedFunc(slices.Values(objects), func(a, b *kube.Object) int {
-		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
-	}), nil
+	return kube.Sorted(objects), nil
 }
 
 // ListServed lists the Applications or the sets that are known to be this Argo CD's, in any namespace.

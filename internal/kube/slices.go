@@ -1,7 +1,9 @@
 package kube
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -25,4 +27,11 @@ func Capped(items []string, limit int) []string {
 // Indented writes a capped list with one item on each line. Terraform does not re-wrap indented lines.
 func Indented(items []string, limit int) string {
 	return strings.Join(MapSlice(Capped(items, limit), func(item string) string { return "  " + item }), "\n")
+}
+
+// Sorted returns a copy of objects in the order of their namespaces, and then of their names.
+func Sorted(objects []*Object) []*Object {
+	return slices.SortedFunc(slices.Values(objects), func(a, b *Object) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	})
 }

@@ -48,7 +48,7 @@ func (p PlaneWrite) sawUnfinished() {
 // controlPlaneChildren keeps a plane pending until it runs the version in its spec.
 func controlPlaneChildren(w *walk, plane *Node) {
 	obj := plane.Object
-	if plane.State != Ready || isPaused(obj) {
+	if plane.State != Ready || PlaneIsPaused(obj) {
 		return
 	}
 	settled := w.plane.SameVersion

@@ -35,7 +35,7 @@ func pausedPlane(ctx context.Context, view clusters.View, cluster string) string
 	if err != nil {
 		return ""
 	}
-	if plane, err := view.Get(ctx, id.Ref()); err != nil || !isPaused(plane) {
+	if plane, err := view.Get(ctx, id.Ref()); err != nil || !PlaneIsPaused(plane) {
 		return ""
 	}
 	return fmt.Sprintf("Control plane %s is paused, so Crossplane and its providers are not running in it. "+

@@ -52,7 +52,7 @@ func controlPlaneConditions(obj *kube.Object) Verdict {
 		return synced.verdict().FailAfter(grace)
 	}
 	running := conditionOf(obj, "CrossplaneRunning")
-	paused := isPaused(obj)
+	paused := PlaneIsPaused(obj)
 	// Upbound does not say whether a paused plane stays Ready.
 	if ready := conditionOf(obj, "Ready"); !ready.is(isTrue) && (!paused || !WasEverReady(obj)) {
 		return ready.verdict()
@@ -74,7 +74,8 @@ func controlPlaneConditions(obj *kube.Object) Verdict {
 	return ReadyVerdict()
 }
 
-func isPaused(plane *kube.Object) bool {
+// PlaneIsPaused reports whether a ControlPlane's spec has Crossplane scaled to zero.
+func PlaneIsPaused(plane *kube.Object) bool {
 	return kube.String(plane.Object, "spec", "crossplane", "state") == "Paused"
 }
 

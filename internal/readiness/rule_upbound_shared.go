@@ -5,9 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -76,11 +74,7 @@ func selectsPlane(shared, plane *kube.Object) bool {
 	names := kube.Strings(shared.Object, "spec", "controlPlaneSelector", "names")
 	selectors := kube.Maps(shared.Object, "spec", "controlPlaneSelector", "labelSelectors")
 	matches := func(fields kube.Fields) bool {
-		var declared metav1.LabelSelector
-		if runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &declared) != nil {
-			return false
-		}
-		selector, err := metav1.LabelSelectorAsSelector(&declared)
+		selector, err := kube.SelectorOf(fields)
 		return err == nil && selector.Matches(labels.Set(plane.GetLabels()))
 	}
 	return (len(names) == 0 || slices.Contains(names, plane.GetName())) && (len(selectors) == 0 || slices.ContainsFunc(selectors, matches))

@@ -179,8 +179,3 @@ func sameRestoreSource(a, b *kube.Object) bool {
 	first, second := ReadControlPlane(a).Restore.Source, ReadControlPlane(b).Restore.Source
 	return first != nil && second != nil && *first == *second
 }
-
-func isPaused(plane *kube.Object) bool {
-	crossplane := ReadControlPlane(plane).Crossplane
-	return crossplane != nil && crossplane.Paused()
-}

@@ -1,9 +1,7 @@
 package spaces
 
 import (
-	"cmp"
 	"context"
-	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -13,7 +11,5 @@ import (
 // List returns control planes sorted by group and name. An empty group or selector matches all.
 func List(ctx context.Context, view clusters.View, group, selector string) ([]*kube.Object, error) {
 	planes, err := view.List(ctx, clusters.Spaces, kube.Query{Type: kinds.ControlPlane, Namespace: group, Labels: selector})
-	return slices.SortedFunc(slices.Values(planes), func(a, b *kube.Object) int {
-		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
-	}), err
+	return kube.Sorted(planes), err
 }

@@ -62,7 +62,7 @@ func writeOf(ctx context.Context, applied lifecycle.Applied) readiness.PlaneWrit
 		return readiness.PlaneWrite{Upgrade: readiness.NewUpgrade(patience)}
 	}
 	// A version that was set during a pause starts only now.
-	return readiness.PlaneWrite{SameVersion: !applied.Resumed && !isPaused(before)}
+	return readiness.PlaneWrite{SameVersion: !applied.Resumed && !readiness.PlaneIsPaused(before)}
 }
 
 // warnOfVersion tells what a plane that is ready has made of the version that was written.

@@ -12,7 +12,7 @@ import (
 
 // Rules adds the Healthy condition to a wait, if asked. A paused plane is never asked for it: its Pods are scaled to zero.
 func Rules(plane *kube.Object, healthy bool) readiness.Target {
-	if healthy && !isPaused(plane) {
+	if healthy && !readiness.PlaneIsPaused(plane) {
 		return readiness.Target{Conditions: map[string]string{"Healthy": "True"}}
 	}
 	return readiness.Target{}
