@@ -31,15 +31,14 @@ func NewIndex(hubNamespace string, apps []*kube.Object) Index {
 		// An Application that cannot read Git reports all its objects as fit to prune, and its sync status as Unknown.
 		compared := kube.String(app.Object, "status", "sync", "status") == "OutOfSync"
 		for _, r := range kube.Maps(app.Object, "status", "resources") {
-			id := trackingID{group: kube.String(r, "group"), kind: kube.String(r, "kind"), namespace: kube.String(r, "namespace")}
-			named := id
-			named.name = kube.String(r, "name")
+			named, unnamed := listedID(r), listedID(r)
+			unnamed.name = ""
 			if compared && kube.Bool(r, "requiresPruning") {
 				named.app = instance
 				x.dropped[named] = true
 				continue
 			}
-			x.listers[id] = append(x.listers[id], instance) // For TrackerOfUnnamed.
+			x.listers[unnamed] = append(x.listers[unnamed], instance) // For TrackerOfUnnamed.
 			x.listers[named] = append(x.listers[named], instance)
 		}
 	}
@@ -48,11 +47,11 @@ func NewIndex(hubNamespace string, apps []*kube.Object) Index {
 
 // TrackerOf names the GitOps tool that tracks obj, or is "" or lifecycle.UnconfirmedTracker.
 func (x Index) TrackerOf(obj *kube.Object) string {
-	switch id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); {
-	case ok && id.identifies(obj):
+	switch id, ok := ownTrackingID(obj); {
+	case ok:
 		return x.byAnnotation(obj, id)
 	case trackedByFleet(obj):
-		return "Fleet release " + kube.Annotation(obj, helmNameAnnotation)
+		return fleetTool(obj)
 	case len(obj.GetManagedFields()) > 0 && !hasArgoCDFields(obj):
 		return ""
 	case x.listers == nil && (appliedClientSide(obj) || appliedServerSide(obj)):
@@ -78,7 +77,7 @@ func (x Index) byAnnotation(obj *kube.Object, id trackingID) string {
 	if id.namespace = obj.GetNamespace(); x.dropped[id] {
 		return ""
 	}
-	return "Argo CD Application " + id.app
+	return applicationTool(id.app)
 }
 
 func (x Index) byLabel(obj *kube.Object, name string) string {
@@ -86,7 +85,7 @@ func (x Index) byLabel(obj *kube.Object, name string) string {
 	values := slices.Collect(maps.Values(obj.GetLabels()))
 	for _, instance := range x.listers[id] {
 		if slices.Contains(values, instance) {
-			return "Argo CD Application " + instance
+			return applicationTool(instance)
 		}
 	}
 	return ""

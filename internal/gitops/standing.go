@@ -17,8 +17,8 @@ import (
 
 // TrackingOf asks the tool whose marks obj has whether Git still has the object. An object with no marks costs no request.
 func (t Tracker) TrackingOf(ctx context.Context, view clusters.View, cluster string, obj *kube.Object) (lifecycle.Tracking, error) {
-	switch id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); {
-	case ok && id.identifies(obj):
+	switch id, ok := ownTrackingID(obj); {
+	case ok:
 		// An Application outside Argo CD's namespace is written as <namespace>_<name>.
 		namespace, name, qualified := strings.Cut(id.app, "_")
 		if !qualified {
@@ -31,7 +31,7 @@ func (t Tracker) TrackingOf(ctx context.Context, view clusters.View, cluster str
 		if class := kube.Classify(err); class == kube.Gone || class == kube.NotYet {
 			err = nil
 		}
-		return lifecycle.Tracking{Standing: lifecycle.TrackerMissing, Tool: "Argo CD Application " + id.app}, err
+		return lifecycle.Tracking{Standing: lifecycle.TrackerMissing, Tool: applicationTool(id.app)}, err
 	case trackedByFleet(obj):
 		return trackingByFleet(ctx, view, cluster, obj)
 	case !hasArgoCDFields(obj):
@@ -48,7 +48,7 @@ func (t Tracker) TrackingOf(ctx context.Context, view clusters.View, cluster str
 }
 
 func trackingBy(app, obj *kube.Object) (lifecycle.Tracking, error) {
-	tracking := lifecycle.Tracking{Standing: lifecycle.Declared, Tool: "Argo CD Application " + app.GetName(), Application: app}
+	tracking := lifecycle.Tracking{Standing: lifecycle.Declared, Tool: applicationTool(app.GetName()), Application: app}
 	status := kube.Map(app.Object, "status")
 	compared := slices.Contains([]string{"Synced", "OutOfSync"}, kube.String(status, "sync", "status"))
 	switch {
@@ -85,7 +85,7 @@ func syncsOlderCommit(app *kube.Object) bool {
 }
 
 func trackingByFleet(ctx context.Context, view clusters.View, cluster string, obj *kube.Object) (lifecycle.Tracking, error) {
-	tracking := lifecycle.Tracking{Standing: lifecycle.Declared, Tool: "Fleet release " + kube.Annotation(obj, helmNameAnnotation), ByFleet: true}
+	tracking := lifecycle.Tracking{Standing: lifecycle.Declared, Tool: fleetTool(obj), ByFleet: true}
 	switch _, err := releasedByHelm(ctx, view, cluster, obj); {
 	case errors.Is(err, errNotInRelease):
 		tracking.Standing = lifecycle.LeftGit
@@ -127,10 +127,10 @@ func (Tracker) Untrack(obj, declared, application *kube.Object) kube.Fields {
 func isTrackingLabel(obj, application *kube.Object, key, value string) bool {
 	usual := slices.Contains(usualTrackingLabels, key)
 	byArgoCD := kube.FieldsOwnedBy(obj, kinds.ArgoCDFieldManager).Has(fieldpath.MakePathOrDie("metadata", "labels", key))
-	switch id, hasID := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); {
+	switch id, hasID := ownTrackingID(obj); {
 	case isCRD(obj):
 		return false
-	case hasID && id.identifies(obj):
+	case hasID:
 		// Beside an annotation, Argo CD does not go by the label, and cuts the name to a label's length.
 		const maxLabel = 63
 		return usual && value == strings.TrimRight(id.app[:min(len(id.app), maxLabel)], "-_.")

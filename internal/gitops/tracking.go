@@ -51,6 +51,27 @@ func (id trackingID) identifies(obj *kube.Object) bool {
 		(obj.GetNamespace() == "" || id.namespace == obj.GetNamespace())
 }
 
+// ownTrackingID returns the id in obj's tracking annotation, unless that is about another object.
+func ownTrackingID(obj *kube.Object) (trackingID, bool) {
+	id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation))
+	return id, ok && id.identifies(obj)
+}
+
+// listedID is the id of an entry in an Application's status.resources. It names no Application.
+func listedID(entry kube.Fields) trackingID {
+	return trackingID{
+		group: kube.String(entry, "group"), kind: kube.String(entry, "kind"),
+		namespace: kube.String(entry, "namespace"), name: kube.String(entry, "name"),
+	}
+}
+
+// applicationTool and fleetTool are how messages and tracked_by name what tracks an object.
+func applicationTool(name string) string { return "Argo CD Application " + name }
+
+func fleetTool(obj *kube.Object) string {
+	return "Fleet release " + kube.Annotation(obj, helmNameAnnotation)
+}
+
 func trackedByFleet(obj *kube.Object) bool {
 	return kube.Annotation(obj, fleetIDAnnotation) != "" && kube.Annotation(obj, helmNameAnnotation) != ""
 }
@@ -67,11 +88,11 @@ func (t Tracker) TrackedBy(ctx context.Context, view clusters.View, obj *kube.Ob
 
 // findTool returns "" if no tool tracks obj.
 func (t Tracker) findTool(ctx context.Context, view clusters.View, obj *kube.Object) (string, error) {
-	switch id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); {
-	case ok && id.identifies(obj):
-		return "Argo CD Application " + id.app, nil
+	switch id, ok := ownTrackingID(obj); {
+	case ok:
+		return applicationTool(id.app), nil
 	case trackedByFleet(obj):
-		return "Fleet release " + kube.Annotation(obj, helmNameAnnotation), nil
+		return fleetTool(obj), nil
 	case !hasArgoCDFields(obj):
 		return "", nil
 	}
@@ -155,11 +176,7 @@ func Wants(app, obj *kube.Object) bool {
 // entryFor returns what an Application's status says of obj, or nil.
 func entryFor(app, obj *kube.Object) kube.Fields {
 	for _, entry := range kube.Maps(app.Object, "status", "resources") {
-		listed := trackingID{
-			group: kube.String(entry, "group"), kind: kube.String(entry, "kind"),
-			namespace: kube.String(entry, "namespace"), name: kube.String(entry, "name"),
-		}
-		if listed.identifies(obj) {
+		if listedID(entry).identifies(obj) {
 			return entry
 		}
 	}
