@@ -17,8 +17,7 @@ import (
 
 const (
 	cascadeFinalizer = "resources-finalizer.argocd.argoproj.io"
-	skipReconcile    = "argocd.argoproj.io/skip-reconcile"
-	// pausedMark says that skipReconcile is ours, and so is ours to remove.
+	// pausedMark says that the skip-reconcile annotation is ours, and so is ours to remove.
 	pausedMark = lifecycle.MarkPrefix + "paused-for-deletion"
 	// resumeTimeout is how long an interrupt may be held up by undoing a pause.
 	resumeTimeout = 10 * time.Second
@@ -119,8 +118,8 @@ func (h Hub) detach(ctx context.Context, ref clusters.Ref, app *kube.Object) err
 		}
 		patch := kube.Fields{}
 		kube.Set(patch, slices.DeleteFunc(live.GetFinalizers(), isDestructive), "metadata", "finalizers")
-		if RunsDeleteHooks(live) && kube.Annotation(live, skipReconcile) != "true" {
-			kube.SetStringMap(patch, map[string]string{skipReconcile: "true", pausedMark: "true"}, "metadata", "annotations")
+		if RunsDeleteHooks(live) && kube.Annotation(live, kinds.SkipReconcileAnnotation) != "true" {
+			kube.SetStringMap(patch, map[string]string{kinds.SkipReconcileAnnotation: "true", pausedMark: "true"}, "metadata", "annotations")
 		}
 		return patch
 	})
@@ -166,7 +165,7 @@ func (h Hub) resume(ctx context.Context, ref clusters.Ref, app *kube.Object) err
 		if kube.Annotation(live, pausedMark) == "" {
 			return nil
 		}
-		annotations := kube.Fields{skipReconcile: nil, pausedMark: nil, kinds.RefreshAnnotation: "normal"}
+		annotations := kube.Fields{kinds.SkipReconcileAnnotation: nil, pausedMark: nil, kinds.RefreshAnnotation: "normal"}
 		return kube.Fields{"metadata": kube.Fields{"annotations": annotations}}
 	})
 }

@@ -141,7 +141,7 @@ func preservingPatch(set *kube.Object, pauses bool) kube.Fields {
 	return patch
 }
 
-var pauseAnnotations = []string{skipReconcile, pausedMark}
+var pauseAnnotations = []string{kinds.SkipReconcileAnnotation, pausedMark}
 
 func preservedAnnotations(set *kube.Object) []string {
 	return kube.Strings(set.Object, "spec", "preservedFields", "annotations")
@@ -204,7 +204,7 @@ func (h Hub) pausedApplications(ctx context.Context, cluster string, set *kube.O
 func (h Hub) stopPreservingPause(ctx context.Context, cluster string, set *kube.Object) error {
 	return h.Lifecycle.Edit(ctx, clusters.RefOf(cluster, set), set.GetUID(), func(live *kube.Object) kube.Fields {
 		preserved := preservedAnnotations(live)
-		// Only the pair that preservingPatch has appended goes, as the set may name skipReconcile itself too.
+		// Only the pair that preservingPatch has appended goes, as the set may name the skip-reconcile annotation itself too.
 		at := slices.Index(preserved, pausedMark)
 		if at < 1 {
 			return nil

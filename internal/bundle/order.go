@@ -7,13 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 const (
 	waveAnnotation       = "argocd.argoproj.io/sync-wave"
-	hookAnnotation       = "argocd.argoproj.io/hook"
-	helmHookAnnotation   = "helm.sh/hook"
 	helmWeightAnnotation = "helm.sh/hook-weight"
 )
 
@@ -37,7 +36,7 @@ var hookPhases = map[string]phase{
 
 // hookPhase returns the earliest phase in which an object is applied. ok is false if there is none.
 func hookPhase(obj *kube.Object) (earliest phase, ok bool) {
-	hooks := cmp.Or(kube.Annotation(obj, hookAnnotation), kube.Annotation(obj, helmHookAnnotation), "Sync")
+	hooks := cmp.Or(kube.Annotation(obj, kinds.HookAnnotation), kube.Annotation(obj, kinds.HelmHookAnnotation), "Sync")
 	earliest = afterSync
 	for hook := range strings.SplitSeq(hooks, ",") {
 		if at, known := hookPhases[strings.TrimSpace(hook)]; known {

@@ -90,7 +90,7 @@ func unstructuredValue(v value.Value) any {
 // not enough, because Helm takes ownership only of the fields whose values it changes.
 func releasedByHelm(ctx context.Context, view clusters.View, cluster string, live *kube.Object) (kube.Fields, error) {
 	const maxRelease = 64 << 20
-	name := kube.Annotation(live, helmNameAnnotation)
+	name := kube.Annotation(live, kinds.HelmReleaseAnnotation)
 	secrets, err := view.List(ctx, cluster, kube.Query{
 		Type: kube.Secret, Namespace: kube.Annotation(live, "meta.helm.sh/release-namespace"),
 		Labels: labels.Set{"owner": "helm", "name": name, "status": "deployed"}.String(),

@@ -62,7 +62,7 @@ func (x Index) TrackerOf(obj *kube.Object) string {
 
 // TrackerOfUnnamed is TrackerOf for a cluster Secret that was read through Argo CD's API, which hides its name.
 func (x Index) TrackerOfUnnamed(obj *kube.Object) string {
-	id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation))
+	id, ok := parseTrackingID(kube.Annotation(obj, kinds.TrackingIDAnnotation))
 	if ok && id.kind == obj.GetKind() && id.namespace == obj.GetNamespace() {
 		return x.byAnnotation(obj, id)
 	}

@@ -114,7 +114,7 @@ func (Tracker) Untrack(obj, declared, application *kube.Object) kube.Fields {
 			key == kinds.HelmResourcePolicyAnnotation || (key == "app.kubernetes.io/managed-by" && value == "Helm"))
 	}
 	remove("annotations", func(key, value string) bool {
-		return ofFleet(key, value) || key == trackingIDAnnotation || key == "argocd.argoproj.io/installation-id" ||
+		return ofFleet(key, value) || key == kinds.TrackingIDAnnotation || key == "argocd.argoproj.io/installation-id" ||
 			(key == kube.LastAppliedAnnotation && hasArgoCDFields(obj))
 	})
 	remove("labels", func(key, value string) bool {

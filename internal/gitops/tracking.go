@@ -15,11 +15,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-const (
-	trackingIDAnnotation = "argocd.argoproj.io/tracking-id"
-	fleetIDAnnotation    = "objectset.rio.cattle.io/id"
-	helmNameAnnotation   = "meta.helm.sh/release-name"
-)
+const fleetIDAnnotation = "objectset.rio.cattle.io/id"
 
 var usualTrackingLabels = []string{"argocd.argoproj.io/instance", "app.kubernetes.io/instance"}
 
@@ -53,7 +49,7 @@ func (id trackingID) identifies(obj *kube.Object) bool {
 
 // ownTrackingID returns the id in obj's tracking annotation, unless that is about another object.
 func ownTrackingID(obj *kube.Object) (trackingID, bool) {
-	id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation))
+	id, ok := parseTrackingID(kube.Annotation(obj, kinds.TrackingIDAnnotation))
 	return id, ok && id.identifies(obj)
 }
 
@@ -69,11 +65,11 @@ func listedID(entry kube.Fields) trackingID {
 func applicationTool(name string) string { return "Argo CD Application " + name }
 
 func fleetTool(obj *kube.Object) string {
-	return "Fleet release " + kube.Annotation(obj, helmNameAnnotation)
+	return "Fleet release " + kube.Annotation(obj, kinds.HelmReleaseAnnotation)
 }
 
 func trackedByFleet(obj *kube.Object) bool {
-	return kube.Annotation(obj, fleetIDAnnotation) != "" && kube.Annotation(obj, helmNameAnnotation) != ""
+	return kube.Annotation(obj, fleetIDAnnotation) != "" && kube.Annotation(obj, kinds.HelmReleaseAnnotation) != ""
 }
 
 // TrackedBy names the GitOps tool that tracks obj, by the proof that JudgeTracking asks for. It returns "" if
@@ -147,9 +143,9 @@ func (t Tracker) JudgeTracking(ctx context.Context, view clusters.View, obj *kub
 	if tool != "" {
 		return readiness.ReadyVerdict()
 	}
-	if id, ok := parseTrackingID(kube.Annotation(obj, trackingIDAnnotation)); ok {
+	if id, ok := parseTrackingID(kube.Annotation(obj, kinds.TrackingIDAnnotation)); ok {
 		detail := fmt.Sprintf("%s names %s %s, so it was copied from there, and Argo CD ignores it",
-			trackingIDAnnotation, id.kind, strings.TrimPrefix(id.namespace+"/"+id.name, "/"))
+			kinds.TrackingIDAnnotation, id.kind, strings.TrimPrefix(id.namespace+"/"+id.name, "/"))
 		return readiness.Waiting("has another object's tracking annotation", detail).WithHint(hint)
 	}
 	verdict := readiness.Waiting("is not tracked by Argo CD or Fleet", "")

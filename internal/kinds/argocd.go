@@ -21,6 +21,18 @@ const (
 // SyncOptionsAnnotation holds the sync options of one object, with commas between them.
 const SyncOptionsAnnotation = "argocd.argoproj.io/sync-options"
 
+// TrackingIDAnnotation names the Application that has applied an object.
+const TrackingIDAnnotation = "argocd.argoproj.io/tracking-id"
+
+// SkipReconcileAnnotation stops Argo CD for an Application or a cluster.
+const SkipReconcileAnnotation = "argocd.argoproj.io/skip-reconcile"
+
+// The annotations that make an object a hook. Argo CD reads both.
+const (
+	HookAnnotation     = "argocd.argoproj.io/hook"
+	HelmHookAnnotation = "helm.sh/hook"
+)
+
 // ArgoCDFieldManager is the name under which Argo CD applies objects.
 const ArgoCDFieldManager = "argocd-controller"
 

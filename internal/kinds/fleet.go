@@ -24,3 +24,6 @@ var FleetSecretHashAnnotations = []string{
 
 // HelmResourcePolicyAnnotation has the value "keep" on an object that Helm, and so Fleet, must not delete.
 const HelmResourcePolicyAnnotation = "helm.sh/resource-policy"
+
+// HelmReleaseAnnotation names the release that has installed an object.
+const HelmReleaseAnnotation = "meta.helm.sh/release-name"

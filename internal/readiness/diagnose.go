@@ -61,13 +61,13 @@ func unservedNamespace(ctx context.Context, view clusters.View, node *Node) stri
 
 // skippedApplication finds a skip-reconcile annotation that the verdict does not name.
 func skippedApplication(ctx context.Context, view clusters.View, app *Node) string {
-	if skipsReconcile(app.Object) && !strings.Contains(app.Hint, skipReconcileAnnotation) {
-		return fmt.Sprintf("%s has the annotation %s, which stops Argo CD for it. Remove it.", app.Name(), skipReconcileAnnotation)
+	if skipsReconcile(app.Object) && !strings.Contains(app.Hint, kinds.SkipReconcileAnnotation) {
+		return fmt.Sprintf("%s has the annotation %s, which stops Argo CD for it. Remove it.", app.Name(), kinds.SkipReconcileAnnotation)
 	}
 	if secret, err := clusterSecretOf(ctx, view, app); err == nil && secret != nil && skipsReconcile(secret) {
 		return fmt.Sprintf("The cluster Secret %s has the annotation %s, with which an Argo CD later than 3.2 may leave that cluster alone. "+
 			"Remove it, unless an agent serves the cluster.",
-			secret.GetName(), skipReconcileAnnotation)
+			secret.GetName(), kinds.SkipReconcileAnnotation)
 	}
 	return ""
 }

@@ -89,9 +89,9 @@ func refusedCredentialHint(message string) string {
 		"argocd-application-controller, or give the registration another credential, and apply again."
 }
 
-const skipReconcileAnnotation = "argocd.argoproj.io/skip-reconcile"
-
-func skipsReconcile(obj *kube.Object) bool { return annotationIsTrue(obj, skipReconcileAnnotation) }
+func skipsReconcile(obj *kube.Object) bool {
+	return annotationIsTrue(obj, kinds.SkipReconcileAnnotation)
+}
 
 func annotationIsTrue(obj *kube.Object, key string) bool {
 	value, err := strconv.ParseBool(kube.Annotation(obj, key))
@@ -102,7 +102,7 @@ func awaitingController(app *kube.Object, detail string) Verdict {
 	if skipsReconcile(app) {
 		// Not terminal, because an agent may answer in the controller's place.
 		return Waiting("Argo CD is told not to reconcile it", detail).FailAfter(ShortGrace).
-			WithHint("Remove its annotation " + skipReconcileAnnotation + ".")
+			WithHint("Remove its annotation " + kinds.SkipReconcileAnnotation + ".")
 	}
 	return notReconciled("argocd-application-controller", detail).Rechecking()
 }

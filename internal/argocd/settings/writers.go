@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -40,7 +41,7 @@ func RefuseOperator(configMap *kube.Object) error {
 // WarnIfDeployed warns if a GitOps tool or Helm deploys the ConfigMap. They rewrite only the keys that they declare.
 func WarnIfDeployed(ctx context.Context, hub argocd.Hub, configMap *kube.Object) {
 	tool := hub.Lifecycle.TrackedBy(ctx, configMap)
-	if release := kube.Annotation(configMap, "meta.helm.sh/release-name"); tool == "" && release != "" {
+	if release := kube.Annotation(configMap, kinds.HelmReleaseAnnotation); tool == "" && release != "" {
 		tool = "Helm release " + release
 	}
 	if tool != "" {

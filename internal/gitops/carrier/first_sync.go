@@ -49,7 +49,7 @@ func (r reader) refuseReplacing(flip lifecycle.Flip, options []string) error {
 }
 
 func refuseHook(flip lifecycle.Flip, file *kube.Object) error {
-	for _, key := range []string{"argocd.argoproj.io/hook", "helm.sh/hook"} {
+	for _, key := range []string{kinds.HookAnnotation, kinds.HelmHookAnnotation} {
 		if hook := kube.Annotation(file, key); hook != "" && hook != "crd-install" {
 			return lifecycle.Refusef("%s has the annotation %s. Argo CD would take it for a hook, which it skips, or deletes and makes again "+
 				"at each sync. Remove the annotation, or leave the object to Terraform", flip.Ref(), key)

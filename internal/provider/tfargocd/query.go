@@ -12,6 +12,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd/bootstrap"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
@@ -107,7 +108,7 @@ func (q hubQuery) accepts(obj *kube.Object, given map[string]string) bool {
 func mayBeInGit(ctx context.Context, op *engine.Operation, obj *kube.Object) bool {
 	if kube.RefOf(obj).Type == kube.Secret && !hubOf(op).Transport().Can(argocd.StoredSecrets) {
 		// The annotation names the Secret, and the API does not, so the two cannot be compared.
-		return kube.Annotation(obj, "argocd.argoproj.io/tracking-id") != ""
+		return kube.Annotation(obj, kinds.TrackingIDAnnotation) != ""
 	}
 	tool := op.Lifecycle.TrackedBy(ctx, obj)
 	if tool == lifecycle.UnconfirmedTracker {
