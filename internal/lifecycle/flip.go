@@ -48,7 +48,7 @@ func (c Change) takesBack() bool { return c.Prior != nil && c.Prior.InGit && !c.
 
 // PlanFlips says what the flips among changes would do in Git, and refuses those that would fail.
 func (m Manager) PlanFlips(ctx context.Context, changes ...Change) error {
-	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), previewTimeout)
+	ctx, cancel := ForPreview(ctx)
 	defer cancel()
 	if err := m.refuseInCloud(ctx, changes); err != nil || m.Carrier == nil {
 		return err

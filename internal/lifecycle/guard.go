@@ -13,11 +13,13 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// previewTimeout bounds what a plan spends on finding out what one deletion would do.
-const previewTimeout = 45 * time.Second
-
 // undoTimeout is how long an interrupt may be held up by AfterUpdate.
 const undoTimeout = 10 * time.Second
+
+// ForPreview bounds what a plan spends on finding out what one change would do.
+func ForPreview(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(kube.WithSingleRetry(ctx), 45*time.Second)
+}
 
 // Guard is what a kind needs beyond a plain write, wait and delete, whichever resource declares it.
 // Each step may be nil.
@@ -117,7 +119,7 @@ func (m Manager) PreviewUpdate(ctx context.Context, change Change) error {
 	if (guard.PreviewUpdate == nil && guard.CheckUpdate == nil) || change.Prior == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), previewTimeout)
+	ctx, cancel := ForPreview(ctx)
 	defer cancel()
 	live, err := m.Find(ctx, *change.Prior)
 	if err != nil {
@@ -236,7 +238,7 @@ func (m Manager) PreviewRemoval(ctx context.Context, o Managed, consent Consent)
 	if preview == nil || o.InGit {
 		return
 	}
-	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), previewTimeout)
+	ctx, cancel := ForPreview(ctx)
 	defer cancel()
 	live, err := m.Find(ctx, o)
 	switch {

@@ -50,7 +50,6 @@ func CountAndExamples[T any](items []T, describe func(T) string) string {
 // BelongsToResource reports whether this provider has written obj for a resource that may be in some state.
 // An unfinished create is in none, and a Secret with an owner is a Dependent that goes with that owner.
 func BelongsToResource(obj *kube.Object) bool {
-	_, unfinished := markOf(obj, UnfinishedCreate)
 	dependent := kube.RefOf(obj).Type == kube.Secret && len(obj.GetOwnerReferences()) > 0
-	return !unfinished && !dependent && !kube.FieldsOwnedBy(obj, kube.FieldManager).Empty()
+	return !IsUnfinishedCreate(obj) && !dependent && !kube.FieldsOwnedBy(obj, kube.FieldManager).Empty()
 }

@@ -155,7 +155,7 @@ func withoutDroppedItems(prior, applied, live kube.Fields) kube.Fields {
 		}
 		have := kube.Maps(live, key)
 		kept := slices.DeleteFunc(slices.Clone(have), func(item kube.Fields) bool {
-			sameName := func(other kube.Fields) bool { return nameOf(other) == nameOf(item) }
+			sameName := sameNameAs(item)
 			return nameOf(item) != "" && slices.ContainsFunc(kube.Maps(prior, key), sameName) && !slices.ContainsFunc(kube.Maps(applied, key), sameName)
 		})
 		if len(kept) < len(have) {

@@ -31,9 +31,8 @@ const (
 
 // Settled reports whether the last write to obj was followed by a successful wait.
 func Settled(obj *kube.Object) bool {
-	_, creating := markOf(obj, UnfinishedCreate)
 	_, updating := markOf(obj, UnfinishedUpdate)
-	return !creating && !updating
+	return !IsUnfinishedCreate(obj) && !updating
 }
 
 func markOf(obj *kube.Object, key string) (value string, present bool) {

@@ -8,6 +8,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -49,7 +50,7 @@ func (r Registrar) awaitExternal(ctx context.Context, spec Spec, prior *State, o
 // PreviewSuccessor tells at plan of what the move to an external Secret would find now. It never refuses, because the
 // same apply may write or change that Secret.
 func (r Registrar) PreviewSuccessor(ctx context.Context, spec Spec, prior State) {
-	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), previewTimeout)
+	ctx, cancel := lifecycle.ForPreview(ctx)
 	defer cancel()
 	if err := r.previewSuccessor(ctx, spec, prior); err != nil {
 		r.lifecycle.Warn("The apply may refuse to hand over the registration of "+spec.Name, "As things stand, "+err.Error()+".")
@@ -77,7 +78,7 @@ func (r Registrar) previewSuccessor(ctx context.Context, spec Spec, prior State)
 // PreviewTakeBack tells at plan of an external Secret that is in the way of ours. It never refuses, because the
 // same apply may delete that Secret.
 func (r Registrar) PreviewTakeBack(ctx context.Context, spec Spec) {
-	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), previewTimeout)
+	ctx, cancel := lifecycle.ForPreview(ctx)
 	defer cancel()
 	summary := "The apply may refuse to take back the registration of " + spec.Name
 	found, err := r.externalSecrets(ctx, r.clusters.Snapshot(), spec)

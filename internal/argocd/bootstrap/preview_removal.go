@@ -4,15 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 )
-
-// previewTimeout bounds what a plan spends on finding out what a removal would do.
-const previewTimeout = 45 * time.Second
 
 // WhyWorkloadsStay explains the Applications whose workloads Unregister cannot delete.
 const WhyWorkloadsStay = "Their ApplicationSets select a cluster whatever its labels, have a policy that forbids deletion, or are hidden " +
@@ -24,7 +21,7 @@ func (r Registrar) PreviewRemoval(ctx context.Context, state State) {
 	if state.External {
 		return
 	}
-	ctx, cancel := context.WithTimeout(kube.WithSingleRetry(ctx), previewTimeout)
+	ctx, cancel := lifecycle.ForPreview(ctx)
 	defer cancel()
 	if err := r.previewRemoval(ctx, state); err != nil {
 		r.lifecycle.Warn("The apply may refuse to remove the registration of "+state.Name, "As things stand, "+err.Error()+".")
