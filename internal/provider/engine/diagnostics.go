@@ -34,7 +34,7 @@ func (f Failure) Diagnostic(err error) diag.Diagnostic {
 	}
 	if exists, ok := errors.AsType[*lifecycle.ExistsError](err); ok {
 		detail = paragraphs(tfschema.Sentence(exists), "To manage it with this resource, import it:",
-			fmt.Sprintf("  import {\n    to = %s.<name>\n    id = %s\n  }", f.typeName, tfschema.QuoteHCL(f.id)),
+			fmt.Sprintf("  import {\n    to = %s.<name>\n    id = %s\n  }", f.typeName, kube.QuoteHCL(f.id)),
 			"Otherwise choose another name. With create_before_destroy, a replacement needs a new name too.")
 	}
 	return diag.NewErrorDiagnostic(summary, paragraphs(detail, f.Aftermath))

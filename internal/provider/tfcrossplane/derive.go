@@ -82,7 +82,7 @@ func suggestions(ctx context.Context, op *engine.Operation, m *model, from kube.
 	if len(found) == 0 {
 		return ""
 	}
-	lines := kube.MapSlice(found, func(kind string) string { return "\n  kind = " + tfschema.QuoteHCL(kind) })
+	lines := kube.MapSlice(found, func(kind string) string { return "\n  kind = " + kube.QuoteHCL(kind) })
 	return "\n\nOf the kinds that are installed, these come closest:\n" + strings.Join(lines, "")
 }
 

@@ -76,7 +76,7 @@ func irreplaceable(p *engine.Planning[model]) error {
 func renamedNote(m *model) string {
 	if live := m.ExternalName.ValueString(); live != m.record().declaration().Spec.ExternalName {
 		return fmt.Sprintf(". Its annotation %s has changed on the cluster. To need no replacement, put it back with kubectl, "+
-			"or accept it with external_name = %s", crossplane.ExternalNameAnnotation, tfschema.QuoteHCL(live))
+			"or accept it with external_name = %s", crossplane.ExternalNameAnnotation, kube.QuoteHCL(live))
 	}
 	return ""
 }
@@ -95,5 +95,5 @@ func (m *model) howToKeepSpec() string {
 		end += "_"
 	}
 	return fmt.Sprintf("To make the managed resource again, first put its spec in the configuration:\n\n"+
-		"  external_name = %s\n  for_provider  = <<-%s\n    %s\n  %s", tfschema.QuoteHCL(r.declaration().Spec.ExternalName), end, fields, end)
+		"  external_name = %s\n  for_provider  = <<-%s\n    %s\n  %s", kube.QuoteHCL(r.declaration().Spec.ExternalName), end, fields, end)
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
-
-	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
 // Decode fills a model, reading what is unknown as unset. That lets models use plain maps, slices
@@ -150,9 +148,6 @@ func Sentence(err error) string {
 	}
 	return message + "."
 }
-
-// QuoteHCL writes text as an HCL string that can be pasted into a configuration.
-func QuoteHCL(text string) string { return kube.QuoteHCL(text) }
 
 // TrueOrNull is the value of an OptionalBool.
 func TrueOrNull(value bool) types.Bool {

@@ -1,4 +1,4 @@
-package tfschema
+package kube
 
 import "testing"
 
