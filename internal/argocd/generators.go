@@ -2,7 +2,6 @@ package argocd
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"regexp"
@@ -11,8 +10,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
-	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
 
@@ -275,32 +272,4 @@ func AimedAt(app, secret *kube.Object) bool {
 // Selectors returns those of a set's cluster generators.
 func Selectors(set *kube.Object) []labels.Selector {
 	return kube.MapSlice(ClusterGenerators(set), func(g ClusterGenerator) labels.Selector { return g.Selector })
-}
-
-// Applications lists the hub's Applications.
-func (h Hub) Applications(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
-	return h.list(ctx, view, kube.Query{Type: kinds.Application})
-}
-
-// Sets lists the ApplicationSets in Argo CD's namespace, for advice. A guard or a wait needs a SetScope.
-func (h Hub) Sets(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
-	sets, err := h.list(ctx, view, kube.Query{Type: kinds.ApplicationSet})
-	if kube.Classify(err) == kube.NotYet {
-		return nil, nil
-	}
-	return sets, err
-}
-
-// Generated lists the Applications that set has made for the cluster of secret.
-func (h Hub) Generated(ctx context.Context, view clusters.View, set, secret *kube.Object) ([]*kube.Object, error) {
-	apps, err := h.ApplicationsOf(ctx, view, set)
-	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !AimedAt(app, secret) }), err
-}
-
-// ImplicitRegistration stands for the hub itself, which Argo CD knows without a Secret.
-func ImplicitRegistration() *kube.Object {
-	secret := kube.Secret.Named("", "").New()
-	kube.SetSecretValue(secret, "name", kinds.InClusterName)
-	kube.SetSecretValue(secret, "server", kinds.InClusterServer)
-	return secret
 }

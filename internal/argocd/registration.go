@@ -167,3 +167,11 @@ func (h Hub) CurrentSameNameOrURL(ctx context.Context, name, server string, own 
 	}
 	return h.SameNameOrURL(ctx, h.Clusters.Snapshot(), name, server, own...)
 }
+
+// ImplicitRegistration stands for the hub itself, which Argo CD knows without a Secret.
+func ImplicitRegistration() *kube.Object {
+	secret := kube.Secret.Named("", "").New()
+	kube.SetSecretValue(secret, "name", kinds.InClusterName)
+	kube.SetSecretValue(secret, "server", kinds.InClusterServer)
+	return secret
+}

@@ -45,3 +45,23 @@ func (h Hub) ListServed(ctx context.Context, kind kube.Type) ([]*kube.Object, er
 		return !scope.Serves(set, generated)
 	}), nil
 }
+
+// Applications lists the hub's Applications.
+func (h Hub) Applications(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
+	return h.list(ctx, view, kube.Query{Type: kinds.Application})
+}
+
+// Sets lists the ApplicationSets in Argo CD's namespace, for advice. A guard or a wait needs a SetScope.
+func (h Hub) Sets(ctx context.Context, view clusters.View) ([]*kube.Object, error) {
+	sets, err := h.list(ctx, view, kube.Query{Type: kinds.ApplicationSet})
+	if kube.Classify(err) == kube.NotYet {
+		return nil, nil
+	}
+	return sets, err
+}
+
+// Generated lists the Applications that set has made for the cluster of secret.
+func (h Hub) Generated(ctx context.Context, view clusters.View, set, secret *kube.Object) ([]*kube.Object, error) {
+	apps, err := h.ApplicationsOf(ctx, view, set)
+	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !AimedAt(app, secret) }), err
+}

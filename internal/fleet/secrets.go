@@ -88,8 +88,8 @@ func IsOwnSecret(repo, secret string) bool {
 	return slices.Contains([]string{repo + basicAuthSuffix, repo + sshAuthSuffix, repo + helmAuthSuffix}, secret)
 }
 
-// secretHashes are the annotations in which Fleet notes what a GitRepo's Secrets hold. An import used to take them for
-// the user's, so a configuration may declare one. Fleet puts its own value back after each write.
+// secretHashes are the annotations in which Fleet notes what a GitRepo's Secrets hold. An earlier release imported
+// them as the user's, so a configuration may declare one. Fleet puts its own value back after each write.
 func secretHashes(repo *kube.Object) (keys []string) {
 	for key := range repo.GetAnnotations() {
 		if slices.Contains(kinds.FleetSecretHashAnnotations, key) {
