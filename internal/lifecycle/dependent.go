@@ -17,8 +17,8 @@ type Dependent struct {
 	Desired *kube.Object
 	// Ours reports whether we made the existing object. No other is ever changed or deleted.
 	Ours func(live *kube.Object) bool
-	// UseExisting accepts, as it is, an object that someone else made. Otherwise that is an ExistsError.
-	UseExisting bool
+	// useExisting accepts, as it is, an object that someone else made. Otherwise that is an ExistsError.
+	useExisting bool
 }
 
 // OwnedBy ties obj to owner with an owner reference, so that the garbage collector deletes it with owner.
@@ -35,12 +35,9 @@ func OwnedBy(cluster string, owner, obj *kube.Object) Dependent {
 	}}
 }
 
-// SharedNamespace is a namespace that is created if it is missing, and never changed or deleted.
-func SharedNamespace(cluster, name string) Dependent {
-	return Dependent{
-		Cluster: cluster, Desired: kube.Namespace.Named("", name).New(),
-		Ours: func(*kube.Object) bool { return false }, UseExisting: true,
-	}
+// Shared is an object that is created if it is missing. One that exists is used as it is, and never changed or deleted.
+func Shared(cluster string, obj *kube.Object) Dependent {
+	return Dependent{Cluster: cluster, Desired: obj, Ours: func(*kube.Object) bool { return false }, useExisting: true}
 }
 
 // WriteDependent creates or updates d.
@@ -54,7 +51,7 @@ func (m Manager) WriteDependent(ctx context.Context, d Dependent) error {
 		case live == nil || d.Ours(live):
 			_, err = m.send(ctx, change, d.Desired.DeepCopy(), live)
 			return err
-		case d.UseExisting:
+		case d.useExisting:
 			return nil
 		}
 		return &ExistsError{Ref: change.Desired.Ref()}

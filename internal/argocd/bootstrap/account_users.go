@@ -104,9 +104,7 @@ func (r Registrar) joinUsers(ctx context.Context, cluster string, declared *kube
 	kube.Annotate(marked, madeFor, hub)
 	user.writeTo(marked.Object)
 	// An existing object is edited below, where a concurrent change to its users cannot be lost.
-	err := r.lifecycle.WriteDependent(ctx, lifecycle.Dependent{
-		Cluster: cluster, Desired: marked, UseExisting: true, Ours: func(*kube.Object) bool { return false },
-	})
+	err := r.lifecycle.WriteDependent(ctx, lifecycle.Shared(cluster, marked))
 	if err != nil {
 		return false, err
 	}

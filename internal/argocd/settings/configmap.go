@@ -60,9 +60,7 @@ func createConfigMap(ctx context.Context, hub argocd.Hub) error {
 	configMap := hub.SettingsRef().New()
 	// Argo CD reads only the ConfigMaps that have this label.
 	configMap.SetLabels(map[string]string{"app.kubernetes.io/part-of": "argocd"})
-	err := hub.Lifecycle.WriteDependent(ctx, lifecycle.Dependent{
-		Cluster: hub.Cluster, Desired: configMap, Ours: func(*kube.Object) bool { return false }, UseExisting: true,
-	})
+	err := hub.Lifecycle.WriteDependent(ctx, lifecycle.Shared(hub.Cluster, configMap))
 	if err != nil {
 		return fmt.Errorf("making %s, which the hub does not have: %w", argocd.SettingsConfigMap, err)
 	}

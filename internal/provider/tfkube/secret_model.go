@@ -73,5 +73,5 @@ func (m *secretShellModel) beforeWrite(ctx context.Context, op *engine.Operation
 	if !m.CreateNamespace.ValueBool() {
 		return nil
 	}
-	return op.Lifecycle.WriteDependent(ctx, lifecycle.SharedNamespace(m.ClusterName(), m.Namespace.ValueString()))
+	return op.Lifecycle.WriteDependent(ctx, lifecycle.Shared(m.ClusterName(), kube.Namespace.Named("", m.Namespace.ValueString()).New()))
 }

@@ -65,7 +65,7 @@ func IsSelector(value string) error {
 	return nil
 }
 
-// IsManifestSelector is isSelector for one that a manifest has to hold.
+// IsManifestSelector is IsSelector for one that a manifest has to hold.
 func IsManifestSelector(value string) error {
 	_, err := kube.SelectorFields(value)
 	return err
