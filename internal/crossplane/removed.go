@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 const (
@@ -27,7 +28,7 @@ func CheckAddress(address string) error {
 	return nil
 }
 
-// RemovedBlock returns the indented block that makes Terraform forget a resource, and a note if that covers more than address.
+// RemovedBlock returns the indented block that makes Terraform forget a resource, with notes on its place and on what else it covers.
 // Without a valid address it has a placeholder that does not parse, because a block with a wrong address protects nothing.
 func RemovedBlock(address string) string {
 	const block = "  removed {\n    from = %s\n    lifecycle {\n      destroy = false\n    }\n  }"
@@ -35,8 +36,15 @@ func RemovedBlock(address string) string {
 		return fmt.Sprintf(block, "<the address in from>")
 	}
 	whole := instanceKeys.ReplaceAllString(address, "")
-	if whole == address {
-		return fmt.Sprintf(block, whole)
+	// Terraform reads the address from the module that the block is in.
+	parts := strings.Split(whole, ".")
+	module, local := strings.Join(parts[:len(parts)-2], "."), strings.Join(parts[len(parts)-2:], ".")
+	text := fmt.Sprintf(block, local)
+	if module != "" {
+		text += fmt.Sprintf("\n\nIt belongs inside %s, where the original is. In the root module, write from = %s instead.", module, whole)
 	}
-	return fmt.Sprintf(block+"\n\nA removed block takes no instance key, so Terraform forgets every instance of %[1]s. Take them all over in one run.", whole)
+	if whole != address {
+		text += fmt.Sprintf("\n\nA removed block takes no instance key, so Terraform forgets every instance of %s. Take them all over in one run.", local)
+	}
+	return text
 }

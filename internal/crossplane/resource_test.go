@@ -103,12 +103,22 @@ func TestDelete(t *testing.T) {
 	})
 }
 
+// Terraform reads a removed block's address from the module that the block is in, and destroys what it does not match.
+func TestRemovedBlockGoesWhereTheOriginalWas(t *testing.T) {
+	got := RemovedBlock("module.a.module.b.aws_s3_bucket.logs")
+	for _, want := range []string{"    from = aws_s3_bucket.logs\n", "inside module.a.module.b,", "from = module.a.module.b.aws_s3_bucket.logs instead"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in:\n%s", want, got)
+		}
+	}
+}
+
 func TestRemovedBlock(t *testing.T) {
 	const placeholder = "<the address in from>"
 	for address, want := range map[string]string{
 		"aws_s3_bucket.logs":                       "aws_s3_bucket.logs",
 		"aws_s3_bucket.logs[0]":                    "aws_s3_bucket.logs",
-		`module.a["x]\".y"].aws_s3_bucket.b["%s"]`: "module.a.aws_s3_bucket.b",
+		`module.a["x]\".y"].aws_s3_bucket.b["%s"]`: "aws_s3_bucket.b",
 		"":                         placeholder,
 		"module.data":              placeholder,
 		"data.aws_s3_bucket.logs":  placeholder,
