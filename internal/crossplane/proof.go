@@ -65,7 +65,7 @@ func (run *Run) Prepare(ctx context.Context, m lifecycle.Manager, r Resource, pr
 }
 
 func (r Resource) differs(differences upjet.Differences) error {
-	argument, advice := "from", differences.Advice()
+	argument, advice := "from", differences.Advice(r.From != nil)
 	if r.From == nil {
 		argument = "for_provider"
 	}

@@ -60,6 +60,19 @@ func TestProofHolds(t *testing.T) {
 	})
 }
 
+func TestAdviceNeedsNoFromOnceThatIsGone(t *testing.T) {
+	inWorld(t, "drift before the take-over", func(w *world) {
+		w.set(func() { w.cloud["logs"]["size"] = int64(20) })
+		r := w.plain(Update)
+		r.From = nil
+		_, err := w.apply(r, nil)
+		w.fails(err, "put it in for_provider", `ignore = ["size"]`)
+		if strings.Contains(err.Error(), "with from set") {
+			w.t.Errorf("the advice needs from: %v", err)
+		}
+	})
+}
+
 func TestProofFailsAndLeavesNothing(t *testing.T) {
 	cloud := func(patch kube.Fields) func(*world) {
 		return func(w *world) { w.cloud["logs"] = kube.MergePatch(w.cloud["logs"], patch) }

@@ -51,7 +51,7 @@ func TestDifferencesExplainThemselves(t *testing.T) {
   port_1       1          2
   rule.0.cidr  (absent)   "c"
   tags.a/b     (absent)   "${x}"`)
-	contains(t, unintended.Advice(), `ignore = ["port_1"]`, `for_provider = yamlencode({ rule = [{ cidr = "c", port = 1 }], tags = { "a/b" = "$${x}" } })`)
+	contains(t, unintended.Advice(true), `ignore = ["port_1"]`, `for_provider = yamlencode({ rule = [{ cidr = "c", port = 1 }], tags = { "a/b" = "$${x}" } })`)
 
 	advised := Overrides{Ignore: []string{"port_1"}, ForProvider: fields(t, `{rule: [{cidr: c, port: 1}], tags: {a/b: "${x}"}}`)}
 	equal(t, "after the advice", k.Compare(m, built(t, k, m, advised), observed).Paths(), nil)
@@ -106,7 +106,7 @@ func TestFalseDiffersFromADefaultOfTrue(t *testing.T) {
 	equal(t, "without from", k.Compare(Mapping{}, Spec{}, observed).Paths(), []string{"days", "upgrade"})
 	withBlock := k.Compare(Mapping{ID: "a"}, Spec{ForProvider: fields(t, `auth: {}`)}, observed)
 	equal(t, "with from", withBlock.Paths(), []string{"auth.0.password", "upgrade"})
-	contains(t, withBlock.Advice(), `yamlencode({ auth = { password = false }, upgrade = false })`)
+	contains(t, withBlock.Advice(true), `yamlencode({ auth = { password = false }, upgrade = false })`)
 	equal(t, "when stated", k.Compare(Mapping{}, Spec{ForProvider: observed}, observed).Paths(), nil)
 }
 

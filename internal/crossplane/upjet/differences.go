@@ -100,8 +100,8 @@ func excerpts(a, b []rune) (string, string) {
 	return cut(a), cut(b)
 }
 
-// Advice gives the ways on from the differences, with their HCL.
-func (d Differences) Advice() string {
+// Advice gives the ways on from the differences, with their HCL. hasFrom says that Terraform still has the original.
+func (d Differences) Advice(hasFrom bool) string {
 	var ignore []string
 	keep := kube.Fields{}
 	for _, one := range d {
@@ -111,7 +111,10 @@ func (d Differences) Advice() string {
 			keep = kube.MergePatch(keep, one.keep)
 		}
 	}
-	advice := "If the resource was changed outside Terraform, bring the two back in line with from set, and apply again."
+	advice := "If an observed value is right, put it in for_provider. If it is not, correct it in the cloud. Then apply again."
+	if hasFrom {
+		advice = "If the resource was changed outside Terraform, bring the two back in line with from set, and apply again."
+	}
 	if len(d.Unobserved()) > 0 {
 		advice += " An absent field may also be a switch that only Terraform knows, which has to be ignored."
 	}

@@ -136,7 +136,7 @@ func TestASecretThatIsPlainInTheCRDGoesNowhere(t *testing.T) {
 	differences := k.Compare(m, built(t, k, m, Overrides{Unmanaged: []string{"content"}}), observed)
 	equal(t, "what would be erased", differences.Paths(), []string{"content"})
 	imported, _ := k.Import(&kube.Object{Object: kube.Fields{"spec": kube.Fields{"forProvider": observed}}})
-	if all := fmt.Sprint(m, err, differences, differences.Table(), differences.Advice(), k.Attributes(m, "a", observed), imported); strings.Contains(all, "HUSH") {
+	if all := fmt.Sprint(m, err, differences, differences.Table(), differences.Advice(true), k.Attributes(m, "a", observed), imported); strings.Contains(all, "HUSH") {
 		t.Errorf("the secret is in %s", all)
 	}
 }

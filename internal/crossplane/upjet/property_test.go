@@ -127,7 +127,7 @@ func FuzzAnyInput(f *testing.F) {
 			o.ForProvider, o.Unmanaged = asFields(patch), append(o.Unmanaged, "password")
 			spec, err := k.Build(m, o)
 			differences := k.Compare(m, spec, from)
-			shown = append(shown, spec, err, differences.Table(), differences.Advice())
+			shown = append(shown, spec, err, differences.Table(), differences.Advice(true))
 		}
 		imported, _ := k.Import(&kube.Object{Object: kube.Fields{"spec": kube.Fields{"forProvider": from, "initProvider": patch}}})
 		given := slices.ContainsFunc([]string{fromJSON, patchJSON, path}, func(text string) bool { return strings.Contains(text, secret) })
