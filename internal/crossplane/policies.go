@@ -15,6 +15,9 @@ func checkKept(ctx context.Context, m lifecycle.Manager, cluster string, obj *ku
 		return err
 	}
 	stored, err := store.Rehearse(ctx, obj, kube.FieldManager)
+	if kube.IsEmptiedMap(err) {
+		stored, err = store.Rehearse(ctx, obj, "") // The write will be a patch too.
+	}
 	if kube.Classify(err) == kube.Gone && obj.GetNamespace() != "" {
 		return problem("namespace", "The namespace does not exist",
 			"Cluster %q has no namespace %q. Create it first, and refer to it so that Terraform knows the order.", cluster, obj.GetNamespace())

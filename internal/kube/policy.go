@@ -62,6 +62,12 @@ func IsSchemaError(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "failed to create typed patch object")
 }
 
+// IsEmptiedMap reports whether an apply was refused because it removes the last key of a map that stays. The server's
+// merge leaves a null in that map's place, which a CRD's schema then refuses. A merge patch has no such fault.
+func IsEmptiedMap(err error) bool {
+	return apierrors.IsInvalid(err) && strings.Contains(err.Error(), `in body must be of type object: "null"`)
+}
+
 // IsInvalid reports whether an object failed validation.
 func IsInvalid(err error) bool {
 	return (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) && Classify(err) != Unsupported

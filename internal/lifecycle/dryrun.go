@@ -58,8 +58,8 @@ func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objec
 		}
 	}
 	err = store.DryRun(ctx, desired)
-	if live != nil && len(displacedFields(err, desired, prior, live)) > 0 {
-		return false, nil // The write removes those.
+	if live != nil && (len(displacedFields(err, desired, prior, live)) > 0 || change.patchesInstead(err)) {
+		return false, nil // The write has a way round both.
 	}
 	if certain = kube.IsDenial(err) || kube.IsSchemaError(err); !certain && !kube.IsInvalid(err) {
 		return false, nil

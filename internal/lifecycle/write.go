@@ -252,6 +252,12 @@ func create(ctx context.Context, store kube.Store, desired *kube.Object) (*kube.
 	return created, err
 }
 
+// patchesInstead reports whether a merge patch can do what an apply was refused for. It is not used for AnyKind,
+// where no later write would remove a field that the patch has set.
+func (c Change) patchesInstead(refusal error) bool {
+	return kube.IsEmptiedMap(refusal) && !c.Desired.AnyKind
+}
+
 func (m Manager) update(ctx context.Context, store kube.Store, change Change, desired, live *kube.Object) (*kube.Object, error) {
 	if err := m.checkUpdate(change, live); err != nil {
 		return nil, err
@@ -290,7 +296,7 @@ func (m Manager) update(ctx context.Context, store kube.Store, change Change, de
 		return nil, err
 	}
 	written, err := applyDisplacing(ctx, store, toApply, prior, live)
-	if kube.Classify(err) == kube.Unsupported {
+	if kube.Classify(err) == kube.Unsupported || change.patchesInstead(err) {
 		return mergePatch()
 	}
 	if err != nil {
