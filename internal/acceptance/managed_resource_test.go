@@ -178,6 +178,30 @@ func TestManagedResourceRehearsalFollowsTheOriginal(t *testing.T) {
 	e.planIsEmpty()
 }
 
+// A server-side apply cannot remove the last key of a map that stays.
+func TestManagedResourceEmptiesAMap(t *testing.T) {
+	e := newWorld(t).withUpjet(plane, bucketKind)
+	bucket := fromObject(e.bucket("logs"))
+	specAfter := func(arguments string) kube.Fields {
+		run := e.config(e.managed(bucketKind, "this", arguments)).start("apply")
+		run.exits(0)
+		e.equal("a warning of a refusal", strings.Contains(run.printed(), "This update will fail"), false)
+		return kube.Map(e.get(plane, e.ref(bucketKind, "this")).Object, "spec")
+	}
+	specAfter(bucket)
+
+	spec := specAfter(bucket + `ignore = ["tags.cost_center", "tags.ByDefault"]`)
+	e.equal("the enforced tag", kube.String(spec, "forProvider", "tags", "cost_center"), "")
+	e.equal("the ignored tag", kube.String(spec, "initProvider", "tags", "cost_center"), "7")
+
+	// Crossplane has a share in initProvider, as it wrote an empty one when there was none.
+	spec = specAfter(bucket)
+	e.equal("the enforced tag", kube.String(spec, "forProvider", "tags", "cost_center"), "7")
+	e.equal("the number of ignored fields", len(kube.Map(spec, "initProvider")), 0)
+	e.planIsEmpty()
+	e.expectWrites()
+}
+
 func TestManagedResourceDestroyUnderEachControl(t *testing.T) {
 	e := newWorld(t).withUpjet(plane, databaseKind, clusterDatabaseKind)
 	declare := func(protection string) *world {
