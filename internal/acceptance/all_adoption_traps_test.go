@@ -30,6 +30,7 @@ func TestAllAdoptionTraps(t *testing.T) {
 		"a wrong external name makes a second resource":  trapWrongExternalName,
 		"a changed external name keeps the old id":       trapChangedExternalName,
 		"a refused ForceNew change stays Ready":          trapForceNewStaysReady,
+		"the CLI engine refuses a ForceNew change too":   trapCLIEngineRefusesForceNew,
 		"Update erases a field that is left out":         trapUpdateErases,
 		"a wrong password looks right":                   trapPasswordLooksEqual,
 		"deleting the object deletes the resource":       trapNamespacedDefaultDeletes,
@@ -148,18 +149,23 @@ func trapTaggerWithholdsTheVerdict(w *vaultWorld) {
 	w.expectWrites()
 }
 
-func trapCLIEngineGivesNoVerdict(w *vaultWorld) {
-	const original = `
+const (
+	originalBackend = `
 	resource "vault_auth_backend" "this" {
 	  path = "GROUP"
 	  type = "approle"
 	}`
-	w.create(original)
+	ignoreItsSwitch = "ignore = [\"disable_remount\"]\n"
+	fromTheBackend  = ignoreItsSwitch + "from = vault_auth_backend.this"
+)
+
+func trapCLIEngineGivesNoVerdict(w *vaultWorld) {
+	w.create(originalBackend)
 	raw := w.byHand(vaultBackend, "raw", w.group, "managementPolicies: ["+lateInitialize+"], forProvider: {path: GROUP, type: approle}")
 	w.expectVerdict(w.observed(raw), false)
 	w.deleteByHand(raw)
 
-	w.config(original + adopted(vaultBackend, "from = vault_auth_backend.this\n"+`ignore = ["disable_remount"]`)).apply("1 added")
+	w.config(originalBackend + adopted(vaultBackend, fromTheBackend)).apply("1 added")
 	w.equal("the check of the values", w.proof("same_values"), "held")
 	w.equal("the check for a diff", w.proof("no_diff"), "unconfirmed")
 	w.expectWrites()
@@ -231,6 +237,26 @@ func trapForceNewStaysReady(w *vaultWorld) {
 	w.takingOverMount(vaultMount, "").apply("1 changed")
 	w.takingOverMount(vaultMount, `for_provider = "local: true"`).fails("apply", "refuse to update", `"local"`)
 	w.takingOverMount(vaultMount, "").apply("1 changed")
+	w.expectWrites()
+}
+
+func trapCLIEngineRefusesForceNew(w *vaultWorld) {
+	w.write("sys/auth/GROUP-raw", kube.Fields{"type": "approle"})
+	raw := w.byHand(vaultBackend, "raw", "GROUP-raw", "managementPolicies: ["+observeAndWrite+"], forProvider: {path: GROUP-raw, type: userpass}")
+	refused := w.awaitCondition(raw, "Synced", "False")
+	w.contains(kube.String(reported(refused, "Synced"), "message"), "prevent_destroy")
+	w.equal("Ready", kube.String(reported(refused, "Ready"), "status"), "True")
+	w.edit(plane, raw, "{spec: {managementPolicies: [Observe]}}")
+	w.deleteByHand(raw)
+	w.expectWrites()
+
+	w.create(originalBackend)
+	w.config(originalBackend + adopted(vaultBackend, fromTheBackend)).apply("1 added")
+	takeOver := func(more string) *world {
+		return w.config(forget("vault_auth_backend.this") + adopted(vaultBackend, updating+ignoreItsSwitch+more))
+	}
+	takeOver(`for_provider = "type: userpass"`).fails("apply", "the change of type is refused")
+	takeOver("").apply("1 changed")
 	w.expectWrites()
 }
 
