@@ -131,9 +131,17 @@ func TestManagedResourceTakeOverIsProvedAgain(t *testing.T) {
 	declare := func(forDrifted, forLocked string) *world {
 		return e.config(e.managed(databaseKind, "drifted", forDrifted+"\n"+`unmanaged = ["password"]`) + e.managed(databaseKind, "locked", forLocked+passwordInSecret))
 	}
-	declare(fromObject(e.database("db-1")), fromObject(e.database("db-2"))).apply()
+	fromDrifted, fromLocked := fromObject(e.database("db-1")), fromObject(e.database("db-2"))
+	declare(fromDrifted, fromLocked).apply()
 
-	// Neither change shows in the status of the objects that observe.
+	e.putSecret(plane, "database", "password: another")
+	declare(underUpdate, underUpdate).fails("plan", "has changed since the rehearsal", "idp-bridge.io/compared-secrets-")
+	e.putSecret(plane, "database", "password: "+databasePassword)
+	declare(fromDrifted, fromLocked).apply("1 changed")
+	e.planIsEmpty()
+
+	// Neither change shows in the status of the objects that observe. Without its mark, the second passes the plan.
+	e.edit(plane, locked, `{metadata: {annotations: {idp-bridge.io/compared-secrets: null}}}`)
 	e.inCloud(databaseID("db-1"), "{storageGb: 100}")
 	e.remove(plane, kube.Secret.Named(e.group, "database"))
 	declare(underUpdate, underUpdate).fails("apply", "storage_gb 20 100", "has no Secret GROUP/database")

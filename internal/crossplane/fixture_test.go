@@ -301,10 +301,12 @@ func (w *world) apply(r Resource, prior *Resource) (*Proof, error) {
 		declared = &prior.Declaration
 		change.Prior = &lifecycle.Managed{Cluster: cluster, Declared: prior.Object(), UID: w.store.Object(prior.Ref).GetUID()}
 	}
-	proof, err := w.run.Prepare(ctx, w.m, r, declared)
+	prepared, err := w.run.Prepare(ctx, w.m, r, declared)
 	if err != nil {
 		return nil, err
 	}
+	proof := prepared.Proof
+	change.Adjust = func(desired, _ *kube.Object) { prepared.Compared.Mark(desired) }
 	applied, err := w.m.Apply(ctx, change)
 	w.must(err)
 	if _, err := Await(ctx, w.m, r, applied); err != nil {

@@ -22,21 +22,36 @@ const (
 // Proof says which checks held.
 type Proof struct{ SameID, SameValues, SameSecrets, NoDiff Outcome }
 
-// Prepare runs before every write. prior is nil for a create. The Proof is nil if the last one stands.
-// A refusal that one argument causes or cures is an upjet.Problems.
-func (run *Run) Prepare(ctx context.Context, m lifecycle.Manager, r Resource, prior *Declaration) (*Proof, error) {
+// Prepared is what the checks before a write have found.
+type Prepared struct {
+	// Proof is nil if the last one stands.
+	Proof *Proof
+	// Compared has to be marked on the object that is written.
+	Compared SecretVersions
+}
+
+// Prepare runs before every write. prior is nil for a create. A refusal that one argument causes or cures is an upjet.Problems.
+func (run *Run) Prepare(ctx context.Context, m lifecycle.Manager, r Resource, prior *Declaration) (Prepared, error) {
 	if err := checkKept(ctx, m, r.Cluster, r.Object()); err != nil {
-		return nil, err
+		return Prepared{}, err
 	}
-	secrets, err := r.CheckSecrets(ctx, m)
+	secrets, compared, err := r.CheckSecrets(ctx, m)
+	if err == nil && r.Control.Exceeds(Observe) {
+		err = r.CheckSecretsUnchanged(ctx, m)
+	}
 	if err != nil {
-		return nil, err
+		return Prepared{}, err
 	}
 	if !r.NeedsProof(prior) {
 		if live, err := m.Read(ctx, r.ref(), ""); err != nil || !r.grantsAnew(live) {
-			return nil, err
+			return Prepared{Compared: compared}, err
 		}
 	}
+	proof, err := run.prove(ctx, m, r, prior, secrets)
+	return Prepared{proof, compared}, err
+}
+
+func (run *Run) prove(ctx context.Context, m lifecycle.Manager, r Resource, prior *Declaration, secrets Outcome) (*Proof, error) {
 	proof := &Proof{SameID: Held, SameValues: Held, SameSecrets: secrets, NoDiff: Unconfirmed}
 	if r.Mapping.ID == "" {
 		proof.SameID = Unconfirmed

@@ -1,13 +1,11 @@
 package crossplane
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/crossplane/upjet"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -15,29 +13,33 @@ import (
 
 // CheckSecrets compares each Secret with Terraform's value while there is one. Upjet reads a missing Secret
 // as an empty value, with no error, so each must also have a value before anything may be updated.
-func (r Resource) CheckSecrets(ctx context.Context, m lifecycle.Manager) (Outcome, error) {
+// The versions are those to mark the object with.
+func (r Resource) CheckSecrets(ctx context.Context, m lifecycle.Manager) (Outcome, SecretVersions, error) {
 	if len(r.Spec.Secrets) == 0 {
-		return NotNeeded, nil
+		return NotNeeded, nil, nil
 	}
 	if r.From == nil && !r.Control.Exceeds(Observe) {
-		return Unconfirmed, nil
+		compared, err := r.comparedVersions(ctx, m)
+		return Unconfirmed, compared, err
 	}
 	var values map[string]upjet.SecretValue
 	if r.From != nil {
 		values = r.Kind.SecretValues(r.From)
 	}
-	outcome := Held
+	outcome, compared := Held, SecretVersions{}
 	var problems upjet.Problems
 	for _, ref := range r.Spec.Secrets {
+		secrets, err := r.secretsOf(ctx, m, ref)
+		if err != nil {
+			return "", nil, err
+		}
 		value, known := values[ref.Path]
-		if !known {
+		if known {
+			compared[ref.Path] = versionOf(ref, secrets)
+		} else {
 			outcome = Unconfirmed
 		}
-		fault, err := r.faultOfSecrets(ctx, m, ref, value, known)
-		if err != nil {
-			return "", err
-		}
-		if fault != "" {
+		if fault := r.faultOfSecrets(ref, secrets, value, known); fault != "" {
 			problems = append(problems, upjet.Problem{
 				Argument: "secret_refs", Summary: fmt.Sprintf("The Secret for %s of %s is not right", ref.Path, r.Ref),
 				Detail: fault + ". Crossplane would write what it finds there over the real value. " +
@@ -46,21 +48,17 @@ func (r Resource) CheckSecrets(ctx context.Context, m lifecycle.Manager) (Outcom
 		}
 	}
 	if len(problems) > 0 {
-		return "", problems
+		return "", nil, problems
 	}
-	return outcome, nil
+	return outcome, compared, nil
 }
 
 // faultOfSecrets says what is wrong with the Secrets of one argument, and quotes no value. want counts only if it is known.
-func (r Resource) faultOfSecrets(ctx context.Context, m lifecycle.Manager, ref upjet.SecretRef, want upjet.SecretValue, known bool) (string, error) {
+func (r Resource) faultOfSecrets(ref upjet.SecretRef, secrets []*kube.Object, want upjet.SecretValue, known bool) string {
 	for i, source := range ref.Sources {
-		name := kube.Secret.Named(cmp.Or(source.Namespace, r.Namespace), source.Name)
-		secret, err := m.Read(ctx, clusters.Ref{Cluster: r.Cluster, Ref: name}, "")
-		if err != nil {
-			return "", err
-		}
+		name, secret := r.secretNamed(source), secrets[i]
 		if secret == nil {
-			return fmt.Sprintf("Cluster %q has no %s", r.Cluster, name), nil
+			return fmt.Sprintf("Cluster %q has no %s", r.Cluster, name)
 		}
 		entries := map[string]string{}
 		for key := range kube.Map(secret.Object, "data") {
@@ -68,17 +66,17 @@ func (r Resource) faultOfSecrets(ctx context.Context, m lifecycle.Manager, ref u
 		}
 		switch whole := source.Key == ""; {
 		case whole && len(entries) == 0:
-			return fmt.Sprintf("%s is empty", name), nil
+			return fmt.Sprintf("%s is empty", name)
 		case whole && known && !maps.Equal(entries, want.Entries):
-			return fmt.Sprintf("%s does not hold exactly Terraform's keys and values", name), nil
+			return fmt.Sprintf("%s does not hold exactly Terraform's keys and values", name)
 		case whole:
 		case entries[source.Key] == "":
-			return fmt.Sprintf("%s has no value for the key %q; its keys are %q", name, source.Key, slices.Sorted(maps.Keys(entries))), nil
+			return fmt.Sprintf("%s has no value for the key %q; its keys are %q", name, source.Key, slices.Sorted(maps.Keys(entries)))
 		case known && len(want.Items) != len(ref.Sources):
-			return fmt.Sprintf("Terraform has %d values, and secret_refs names %d", len(want.Items), len(ref.Sources)), nil
+			return fmt.Sprintf("Terraform has %d values, and secret_refs names %d", len(want.Items), len(ref.Sources))
 		case known && entries[source.Key] != want.Items[i]:
-			return fmt.Sprintf("The key %q of %s holds another value than Terraform has", source.Key, name), nil
+			return fmt.Sprintf("The key %q of %s holds another value than Terraform has", source.Key, name)
 		}
 	}
-	return "", nil
+	return ""
 }

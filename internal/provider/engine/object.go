@@ -73,7 +73,7 @@ type Object[M any] struct {
 type WriteHooks struct {
 	// Prerequisites are written before the object.
 	Prerequisites lifecycle.Prerequisites
-	// AddSecrets adds the values that are in no manifest and no dry run.
+	// AddSecrets adds the values, and the marks about them, that are in no manifest and no dry run.
 	AddSecrets func(desired *kube.Object)
 	// AfterWrite runs between the write and the wait.
 	AfterWrite func(ctx context.Context, applied lifecycle.Applied) error

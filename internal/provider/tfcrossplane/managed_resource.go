@@ -84,14 +84,14 @@ func prove(ctx context.Context, op *engine.Operation, c engine.Change[model]) (e
 			return engine.WriteHooks{}, err
 		}
 	}
-	proof, err := runOf(op).Prepare(ctx, op.Lifecycle, m.resource, standingOf(c.Prior))
-	if proof != nil {
+	prepared, err := runOf(op).Prepare(ctx, op.Lifecycle, m.resource, standingOf(c.Prior))
+	if proof := prepared.Proof; proof != nil {
 		text := func(outcome crossplane.Outcome) attr.Value { return types.StringValue(string(outcome)) }
 		m.Proof = types.ObjectValueMust(proofType, map[string]attr.Value{
 			"same_id": text(proof.SameID), "same_values": text(proof.SameValues), "same_secrets": text(proof.SameSecrets), "no_diff": text(proof.NoDiff),
 		})
 	}
-	return engine.WriteHooks{}, err
+	return engine.WriteHooks{AddSecrets: prepared.Compared.Mark}, err
 }
 
 // checkNameIsFree refuses a create whose name is taken, before any time is spent on a proof.

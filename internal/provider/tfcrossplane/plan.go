@@ -183,6 +183,10 @@ func (p *planner) check(ctx context.Context) error {
 		p.op.Diags.AddWarning("Some values of "+r.String()+" may be left unmanaged", r.Spec.Warning)
 	}
 	if p.takesOver() {
+		// Refusing now keeps the original in state. The apply checks again, so a Secret that cannot be read is no reason to.
+		if changed, ok := errors.AsType[upjet.Problems](r.CheckSecretsUnchanged(kube.WithSingleRetry(ctx), p.op.Lifecycle)); ok {
+			return changed
+		}
 		p.announceTakeOver(ctx, r)
 	}
 	if rehearses(p.Planning) && p.Prior != nil && !p.Changed && p.Planned.Mapping.Equal(p.Prior.Mapping) {
@@ -192,15 +196,23 @@ func (p *planner) check(ctx context.Context) error {
 }
 
 // checkRotation plans an update if a Secret no longer has Terraform's value, which no attribute can show. After the
-// take-over nothing could tell, and Crossplane would write the old value.
+// take-over nothing could tell, and Crossplane would write the old value. It also plans one to mark the object with a Secret's new version.
 func (p *planner) checkRotation(ctx context.Context, r crossplane.Resource) {
-	_, err := r.CheckSecrets(kube.WithSingleRetry(ctx), p.op.Lifecycle)
+	ctx = kube.WithSingleRetry(ctx)
+	_, compared, err := r.CheckSecrets(ctx, p.op.Lifecycle)
+	marked := true
+	if err == nil && len(compared) > 0 {
+		marked, err = r.HasCompared(ctx, p.op.Lifecycle, compared)
+	}
 	if _, differs := errors.AsType[upjet.Problems](err); differs {
 		p.UnknownOutputs = append(p.UnknownOutputs, "proof")
 		p.op.Diags.AddWarning("A Secret of "+r.String()+" is out of date", tfschema.Sentence(err)+
 			"\n\nThe apply fails unless this run puts that right first, which depends_on can see to.")
 	} else if err != nil {
 		p.op.Diags.AddWarning("Could not check the Secrets of "+r.String(), tfschema.Sentence(err))
+	} else if !marked {
+		p.UnknownOutputs = append(p.UnknownOutputs, "proof")
+		p.op.Diags.AddWarning("A Secret of "+r.String()+" has changed", "It holds Terraform's value. The apply records that, for the take-over.")
 	}
 }
 
