@@ -131,9 +131,17 @@ func TestManagedResourceTakeOverIsProvedAgain(t *testing.T) {
 	declare := func(forDrifted, forLocked string) *world {
 		return e.config(e.managed(databaseKind, "drifted", forDrifted+"\n"+`unmanaged = ["password"]`) + e.managed(databaseKind, "locked", forLocked+passwordInSecret))
 	}
-	declare(fromObject(e.database("db-1")), fromObject(e.database("db-2"))).apply()
+	fromDrifted, fromLocked := fromObject(e.database("db-1")), fromObject(e.database("db-2"))
+	declare(fromDrifted, fromLocked).apply()
 
-	// Neither change shows in the status of the objects that observe.
+	e.putSecret(plane, "database", "password: another")
+	declare(underUpdate, underUpdate).fails("plan", "has changed since the rehearsal", "idp-bridge.io/compared-secrets-")
+	e.putSecret(plane, "database", "password: "+databasePassword)
+	declare(fromDrifted, fromLocked).apply("1 changed")
+	e.planIsEmpty()
+
+	// Neither change shows in the status of the objects that observe. Without its mark, the second passes the plan.
+	e.edit(plane, locked, `{metadata: {annotations: {idp-bridge.io/compared-secrets: null}}}`)
 	e.inCloud(databaseID("db-1"), "{storageGb: 100}")
 	e.remove(plane, kube.Secret.Named(e.group, "database"))
 	declare(underUpdate, underUpdate).fails("apply", "storage_gb 20 100", "has no Secret GROUP/database")
@@ -176,6 +184,30 @@ func TestManagedResourceRehearsalFollowsTheOriginal(t *testing.T) {
 	e.expectWrites("update buckets/second: tags versioning")
 	e.equal("the versioning", kube.Map(e.cloud.Get(bucketID("second")), "versioning"), kube.Fields{"enabled": true, "keepDays": int64(30)})
 	e.planIsEmpty()
+}
+
+// A server-side apply cannot remove the last key of a map that stays.
+func TestManagedResourceEmptiesAMap(t *testing.T) {
+	e := newWorld(t).withUpjet(plane, bucketKind)
+	bucket := fromObject(e.bucket("logs"))
+	specAfter := func(arguments string) kube.Fields {
+		run := e.config(e.managed(bucketKind, "this", arguments)).start("apply")
+		run.exits(0)
+		e.equal("a warning of a refusal", strings.Contains(run.printed(), "This update will fail"), false)
+		return kube.Map(e.get(plane, e.ref(bucketKind, "this")).Object, "spec")
+	}
+	specAfter(bucket)
+
+	spec := specAfter(bucket + `ignore = ["tags.cost_center", "tags.ByDefault"]`)
+	e.equal("the enforced tag", kube.String(spec, "forProvider", "tags", "cost_center"), "")
+	e.equal("the ignored tag", kube.String(spec, "initProvider", "tags", "cost_center"), "7")
+
+	// Crossplane has a share in initProvider, as it wrote an empty one when there was none.
+	spec = specAfter(bucket)
+	e.equal("the enforced tag", kube.String(spec, "forProvider", "tags", "cost_center"), "7")
+	e.equal("the number of ignored fields", len(kube.Map(spec, "initProvider")), 0)
+	e.planIsEmpty()
+	e.expectWrites()
 }
 
 func TestManagedResourceDestroyUnderEachControl(t *testing.T) {
