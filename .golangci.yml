@@ -106,6 +106,15 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/kinds$
             - github.com/idp-bridge/terraform-provider-idp/internal/redact$
             - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+        notify:
+          list-mode: lax
+          files: ["**/internal/notify/*.go", "!$test"]
+          deny: *ours
+          allow:
+            - github.com/idp-bridge/terraform-provider-idp/internal/kube$
+            - github.com/idp-bridge/terraform-provider-idp/internal/redact$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
+            - github.com/idp-bridge/terraform-provider-idp/internal/readiness$
         lifecycle:
           list-mode: lax
           files: ["**/internal/lifecycle/*.go", "!$test"]
@@ -215,6 +224,7 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/lifecycle$
             - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
             - github.com/idp-bridge/terraform-provider-idp/internal/provider/otherstate
+            - github.com/idp-bridge/terraform-provider-idp/internal/notify$
         tfspaces:
           list-mode: lax
           files: ["**/internal/provider/tfspaces/*.go", "!$test"]
@@ -256,6 +266,7 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/provider/engine
             - github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema
             - github.com/idp-bridge/terraform-provider-idp/internal/inventory$
+            - github.com/idp-bridge/terraform-provider-idp/internal/clusters$
         tfcrossplane:
           list-mode: lax
           files: ["**/internal/provider/tfcrossplane/*.go", "!$test"]
@@ -312,7 +323,7 @@ linters:
             - "**/internal/**"
             - "!$test"
             - "!**/internal/{kube,clusters,argocd,sandbox}/**"
-            - "!**/internal/{kinds,specs,redact,readiness,lifecycle,spaces,fleet,cascade,gitops,gitrepo,secretsync,bundle,preflight,provider}/*.go"
+            - "!**/internal/{kinds,specs,redact,readiness,notify,lifecycle,spaces,fleet,cascade,gitops,gitrepo,secretsync,bundle,preflight,provider}/*.go"
             - "!**/internal/gitops/carrier/*.go"
             - "!**/internal/{crossplane,crossplane/upjet}/*.go"
             - "!**/internal/provider/{tfschema,otherstate,engine,tfspaces,tfargocd,tfcrossplane,tffleet,tfkube}/*.go"

@@ -113,6 +113,7 @@ func (h Hub) awaitRegenerated(ctx context.Context, ref clusters.Ref) {
 	defer cancel()
 	waiter := h.Waiter
 	waiter.StableFor = 0
+	waiter.Observe = nil // Its timeout is no failure, and must not be reported as one.
 	_, _ = waiter.Until(ctx, readiness.CheckObject(ref, func(set *kube.Object) readiness.Verdict {
 		if isRefreshing(set) {
 			return Refreshing

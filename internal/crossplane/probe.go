@@ -74,6 +74,7 @@ func (r Resource) look(
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, patience)
 		defer cancel()
+		m.Waiter.Observe = nil // The caller can do without the answer, so the lack of one must not be reported as a failure.
 	}
 	target := readiness.Target{Ref: clusters.RefOf(r.Cluster, created), UID: created.GetUID()}
 	_, err = m.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {

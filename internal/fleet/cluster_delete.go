@@ -80,6 +80,8 @@ func readAfterCleanup(ctx context.Context, m lifecycle.Manager, ref clusters.Ref
 	}
 	brief, cancel := context.WithTimeout(ctx, cleanupTime)
 	defer cancel()
+	m.Waiter.Observe = nil // Its timeout is no failure, and must not be reported as one.
+
 	_ = m.Waiter.UntilGone(brief, readiness.Gone(ref, namespace.GetUID())) // The next read shows the outcome.
 	return m.Read(ctx, ref, "")
 }

@@ -20,11 +20,12 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/gitops/carrier"
 	"github.com/idp-bridge/terraform-provider-idp/internal/gitrepo"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/notify"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 )
 
-func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) *engine.Session {
+func configure(ctx context.Context, config tfsdk.Config, events *notify.Queue, diags *diag.Diagnostics) *engine.Session {
 	var m providerModel
 	if diags.Append(tfschema.Decode(ctx, tfsdk.State(config), &m)...); diags.HasError() {
 		return nil
@@ -82,6 +83,10 @@ func configure(ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics
 	} else if m.GitOps != nil {
 		git := m.GitOps.config()
 		s.Carrier = &carrier.Carrier{Repository: gitrepo.New(git), URL: git.URL, Branch: git.Branch, ReviewBranch: git.ReviewBranch, Root: m.GitOps.folder()}
+	}
+	// While any part of the block is unknown nothing is posted. Terraform configures the provider again for the apply.
+	if m.Notify != nil && tfschema.Known(config.Raw, "notify") {
+		s.Notifier = m.Notify.notifier(ctx, events, s.Owner, diags)
 	}
 	s.Guards = guards()
 	s.Clusters = clusters.NewRegistry(registry)

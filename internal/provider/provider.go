@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/notify"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfargocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfcrossplane"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tffleet"
@@ -23,9 +24,12 @@ import (
 )
 
 // New returns an unconfigured provider.
-func New(version string) provider.Provider { return idpProvider{version} }
+func New(version string) provider.Provider { return idpProvider{version, &notify.Queue{}} }
 
-type idpProvider struct{ version string }
+type idpProvider struct {
+	version string
+	events  *notify.Queue
+}
 
 func (p idpProvider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
 	resp.TypeName, resp.Version = "idp", p.version
@@ -35,8 +39,8 @@ func (idpProvider) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 	resp.Schema = providerSchema()
 }
 
-func (idpProvider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
-	s := configure(ctx, req.Config, &resp.Diagnostics)
+func (p idpProvider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	s := configure(ctx, req.Config, p.events, &resp.Diagnostics)
 	resp.ResourceData, resp.DataSourceData, resp.ActionData = s, s, s
 	resp.EphemeralResourceData, resp.ListResourceData = s, s
 }

@@ -24,6 +24,7 @@ type providerModel struct {
 	SkipDryRun     types.Bool            `tfsdk:"skip_dry_run"`
 	Fleet          *fleetConnectionModel `tfsdk:"fleet"`
 	GitOps         *gitOpsModel          `tfsdk:"gitops"`
+	Notify         *notifyModel          `tfsdk:"notify"`
 	Clusters       []clusterModel        `tfsdk:"cluster"`
 }
 
@@ -115,6 +116,7 @@ func providerSchema() schema.Schema {
 				Validators: []validator.Object{tfschema.AtMostOneOf("kubernetes", "api")},
 			},
 			"gitops": gitOpsBlock(),
+			"notify": notifyBlock(),
 			"cluster": schema.ListNestedBlock{
 				MarkdownDescription: "Any other cluster. Control planes need no block: name them by their `id`.",
 				NestedObject: schema.NestedBlockObject{

@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/notify"
 )
 
 // Serve runs the plugin until Terraform ends it.
@@ -23,12 +25,17 @@ func Serve(version string, underDebugger bool) error {
 	if underDebugger {
 		options = append(options, tf6server.WithManagedDebug())
 	}
-	return tf6server.Serve("registry.terraform.io/idp-bridge/idp", func() tfprotov6.ProviderServer { return NewServer(version) }, options...)
+	// Terraform tells the plugin to exit right after its last call, when the end of the last wait may not be posted yet.
+	events := &notify.Queue{}
+	defer events.Flush()
+	return tf6server.Serve("registry.terraform.io/idp-bridge/idp", func() tfprotov6.ProviderServer { return newServer(version, events) }, options...)
 }
 
 // NewServer returns the protocol server that Serve runs, for tests that run it in their own process.
-func NewServer(version string) tfprotov6.ProviderServer {
-	server := providerserver.NewProtocol6(New(version))().(frameworkServer) //nolint:forcetypeassert // Every test would panic.
+func NewServer(version string) tfprotov6.ProviderServer { return newServer(version, &notify.Queue{}) }
+
+func newServer(version string, events *notify.Queue) tfprotov6.ProviderServer {
+	server := providerserver.NewProtocol6(idpProvider{version, events})().(frameworkServer) //nolint:forcetypeassert // Every test would panic.
 	return contextLeakWorkaround{redactingServer{server}}
 }
 

@@ -81,10 +81,15 @@ func (e *NotReadyError) Detail() string {
 		return fmt.Sprintf("It is ready now, but has not stayed so for stable_for (%s). Allow a longer timeout, or find out why it flaps.",
 			brief(e.stableFor))
 	}
+	return e.Tree.explain(e.causes, e.At)
+}
+
+// explain draws a tree that is not ready, and puts causes between it and the next step.
+func (n *Node) explain(causes string, now time.Time) string {
 	// Terraform re-wraps every line that does not start with a space.
-	lines := kube.Capped(e.Tree.draw("", "  ", "  ", e.At), maxLines)
-	culprit := e.Tree.culprit()
-	return joinNonEmpty("\n\n", strings.Join(lines, "\n"), e.causes, joinNonEmpty("\n", culprit.nearestHint(), culprit.inspectCommand()))
+	lines := kube.Capped(n.draw("", "  ", "  ", now), maxLines)
+	culprit := n.culprit()
+	return joinNonEmpty("\n\n", strings.Join(lines, "\n"), causes, joinNonEmpty("\n", culprit.nearestHint(), culprit.inspectCommand()))
 }
 
 // atFault returns the children that are not ready, worst first and then by name.

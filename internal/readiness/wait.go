@@ -47,28 +47,31 @@ type Waiter struct {
 	Progress func(line string)
 	// Warn, if set, hears of what a successful wait could not check.
 	Warn func(summary, detail string)
+	// Observe, if set, hears of the start of a wait, of each poll that changes a verdict, and of the end. It must not block.
+	Observe func(Report)
 }
 
 // Until waits for check to be ready, running the nudges after each poll. The error is a *NotReadyError.
 func (w Waiter) Until(ctx context.Context, check Check, nudges ...Nudge) (Result, error) {
-	return w.until(ctx, check, nudges, "is not ready")
+	return w.until(ctx, check, nudges, GoalReady)
 }
 
 // UntilGone is Until for a check that waits for a deletion.
 func (w Waiter) UntilGone(ctx context.Context, check Check, nudges ...Nudge) error {
 	w.StableFor = 0
-	_, err := w.until(ctx, check, nudges, "is not gone")
+	_, err := w.until(ctx, check, nudges, GoalGone)
 	return err
 }
 
 // until trusts watches only to say when to poll: every result is confirmed against the servers,
 // because a watch can lag behind a write that the caller has just made.
-func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, unmet string) (Result, error) {
+func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, goal Goal) (Result, error) {
 	watched, subscription := w.Clusters.Watch()
 	defer subscription.Close()
 	var (
 		history  = newHistory(w)
 		settling = newSettling(ctx, w.Changes)
+		reporter = newReporter(w, goal)
 		started  = time.Now()
 		backoff  kube.Backoff
 		last     *Node
@@ -98,6 +101,9 @@ func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, unmet st
 	}
 
 	done, _ := poll(w.Clusters.Snapshot())
+	if !done {
+		reporter.goesOn(last)
+	}
 	for !done && ctx.Err() == nil {
 		var wake time.Time
 		if done, wake = poll(watched); done {
@@ -107,14 +113,16 @@ func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, unmet st
 			// The watch and the server disagree, and there may be no further event, so poll again soon.
 			wake = earliest(wake, time.Now().Add(backoff.Next()))
 		}
+		reporter.goesOn(last)
 		sleep(ctx, subscription.Changed(), wake)
 	}
 
 	if done && last.Outcome() == Ready {
 		w.warn(ctx, last, settling.doubted)
+		reporter.succeeded(last)
 		return Result{Tree: last, View: lastView}, nil
 	}
-	failure := &NotReadyError{Tree: last, At: time.Now(), Waited: time.Since(started), unmet: unmet, stableFor: w.StableFor}
+	failure := &NotReadyError{Tree: last, At: time.Now(), Waited: time.Since(started), unmet: "is not " + string(goal), stableFor: w.StableFor}
 	if !done {
 		failure.Cause = ctx.Err()
 	}
@@ -122,6 +130,7 @@ func (w Waiter) until(ctx context.Context, check Check, nudges []Nudge, unmet st
 		addEvents(ctx, w.Clusters.Snapshot(), last)
 		failure.causes = diagnose(ctx, w.Clusters.Snapshot(), last.allAtFault())
 	}
+	reporter.failed(failure)
 	return Result{}, failure
 }
 

@@ -29,7 +29,7 @@ func (a *Action) Configure(_ context.Context, req action.ConfigureRequest, _ *ac
 func (a *Action) Stream(resp *action.InvokeResponse, failureGrace types.String) *Operation {
 	return a.Session.beginReporting(&resp.Diagnostics, failureGrace, func(line string) {
 		resp.SendProgress(action.InvokeProgressEvent{Message: line})
-	})
+	}).AnnounceGate(a.TypeSuffix, "invoke")
 }
 
 // ActionTimeouts is the timeouts block of every action.

@@ -49,6 +49,7 @@ func (r *managedResource[M]) Create(ctx context.Context, req resource.CreateRequ
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	op := r.Session.beginApplying(ctx, diags, baseOf(c.Planned).FailureGrace)
+	r.announce(op, "create", req.Plan.Raw)
 	pending, err := r.Write(bounded, op, c)
 	if err == nil {
 		err = pending.finish(bounded, op)
@@ -145,6 +146,7 @@ func (r *managedResource[M]) Update(ctx context.Context, req resource.UpdateRequ
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	op := r.Session.beginApplying(ctx, diags, baseOf(c.Planned).FailureGrace)
+	r.announce(op, "update", req.Plan.Raw, req.State.Raw)
 	at.tell(op)
 	op.Lifecycle.Baseline.Load(remembered.Respellings)
 	pending, err := r.Write(bounded, op, c)
@@ -180,6 +182,7 @@ func (r *managedResource[M]) Delete(ctx context.Context, req resource.DeleteRequ
 	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	op := r.Session.beginApplying(ctx, diags, baseOf(m).FailureGrace)
+	r.announce(op, "destroy", req.State.Raw)
 	op.MovingAway = remembered.MovingAway
 	at := r.locate(bounded, m, remembered)
 	at.tell(op)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/notify"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -23,6 +24,8 @@ type Session struct {
 	Guards   lifecycle.Guards
 	// Carrier is nil unless there is a gitops block.
 	Carrier lifecycle.Carrier
+	// Notifier is nil unless there is a notify block, and all of it is known.
+	Notifier *notify.Notifier
 	// Owner goes into the mark of an unfinished create.
 	Owner      string
 	SkipDryRun bool

@@ -71,12 +71,16 @@ func (e *clusterCredentials) Open(ctx context.Context, req ephemeral.OpenRequest
 	if errors.Is(e.Session.Clusters.Check(name), clusters.ErrUnknown) {
 		resp.Result.Raw = tfschema.WithAttributes(req.Config.Raw, tfschema.UnknownValue, "host", "cluster_ca_certificate", "tls_server_name",
 			"token", "client_certificate", "client_key", "kubeconfig")
+		if req.ClientCapabilities.DeferralAllowed {
+			resp.Deferred = &ephemeral.Deferred{Reason: ephemeral.DeferredReasonProviderConfigUnknown}
+		}
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var c clusters.Credentials
-	_, err := e.Session.Begin(ctx, &resp.Diagnostics, types.StringNull()).Waiter.Until(ctx, readiness.APIReachable(name))
+	op := e.Session.Begin(ctx, &resp.Diagnostics, types.StringNull()).AnnounceOpen("cluster_credentials", name)
+	_, err := op.Waiter.Until(ctx, readiness.APIReachable(name))
 	if err == nil {
 		c, err = e.Session.Clusters.Snapshot().Credentials(ctx, name)
 	}

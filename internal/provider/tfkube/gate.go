@@ -157,7 +157,8 @@ func (r *gateResource) Create(ctx context.Context, req resource.CreateRequest, r
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	if tree := m.wait(ctx, r.Session.Begin(ctx, &resp.Diagnostics, m.FailureGrace), timeout); tree != nil {
+	op := r.Session.Begin(ctx, &resp.Diagnostics, m.FailureGrace).AnnounceGate("readiness_gate", "create")
+	if tree := m.wait(ctx, op, timeout); tree != nil {
 		m.ID, m.Values = types.StringValue(string(uuid.NewUUID())), valuesOf(tree)
 		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 		resp.State.Raw = engine.HideCredentials(req.Plan.Raw, resp.State.Raw, &resp.Diagnostics)
