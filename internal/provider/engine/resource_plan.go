@@ -33,6 +33,9 @@ type Planning[M any] struct {
 	Stale bool
 	// ReplacedBy names an argument whose change needs a new object, where the schema cannot tell.
 	ReplacedBy string
+	// AlsoReads names the clusters beyond Definition.Needs that Plan reads. If one has an unknown connection, the plan is
+	// deferred where the client allows that.
+	AlsoReads []string
 	// Replacing says that the schema will replace the object.
 	Replacing bool
 	// Undeclared says that the declared fields are not known although the arguments are, as they depend on what a
@@ -80,6 +83,10 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	if diags.HasError() || r.Session == nil {
 		return
 	}
+	if r.defersPlan(req, p) {
+		resp.Deferred = deferredResource()
+		return
+	}
 	defer r.Session.claims.Busy()()
 	if p.Prior != nil {
 		if err := r.reachable(p.Prior); err != nil && !errors.Is(err, clusters.ErrUnknown) {
@@ -100,6 +107,9 @@ func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.Modify
 	if p.Planned != nil {
 		r.planWrite(ctx, op, req, p, &remembered)
 		r.checkReplaceable(req, p, &remembered, diags)
+		if req.ClientCapabilities.DeferralAllowed && r.Session.awaitsConnection(p.AlsoReads...) {
+			resp.Deferred = deferredResource()
+		}
 	}
 	if p.Prior != nil && (p.Planned == nil || p.Replaces()) && !p.vanishes && !diags.HasError() {
 		r.planDestroy(ctx, op, req.State.Raw, p.Prior, remembered)

@@ -26,6 +26,8 @@ func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest,
 	r.setIdentity(ctx, resp.State.Raw, resp.Identity, diags)
 	switch {
 	case r.awaitsCluster(req.State.Raw):
+	case errors.Is(err, clusters.ErrUnknown) && req.ClientCapabilities.DeferralAllowed:
+		resp.Deferred = deferredResource()
 	case errors.Is(err, clusters.ErrUnknown) && !tfschema.AttributesOf(req.State.Raw)["id"].IsNull():
 		diags.AddWarning("Could not check for changes", fmt.Sprintf("The %s is assumed to be unchanged, because %s.",
 			r.subject(req.State.Raw), clusters.ErrUnknown))

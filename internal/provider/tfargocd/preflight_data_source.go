@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/preflight"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
@@ -63,7 +64,7 @@ func (*preflightDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 func (d *preflightDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	var m preflightModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
-	if resp.Diagnostics.HasError() {
+	if resp.Diagnostics.HasError() || d.Defer(req, resp, clusters.Spaces, clusters.ArgoCD) {
 		return
 	}
 	options := preflight.Options{Groups: m.Groups, ArgoCDVersion: m.ArgoCDVersion.ValueString()}

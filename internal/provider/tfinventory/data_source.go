@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/inventory"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
@@ -73,7 +74,7 @@ func NewDataSource() datasource.DataSource {
 func (d *dataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	diags := &resp.Diagnostics
 	var m model
-	if diags.Append(req.Config.Get(ctx, &m)...); diags.HasError() {
+	if diags.Append(req.Config.Get(ctx, &m)...); diags.HasError() || d.Defer(req, resp, clusters.Spaces, clusters.ArgoCD) {
 		return
 	}
 	selector, err := labels.Parse(m.Selector.ValueString())

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/engine"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider/tfschema"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
@@ -63,6 +64,9 @@ func (*readinessDataSource) Schema(_ context.Context, _ datasource.SchemaRequest
 func (d *readinessDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	m := readinessModel{Ready: true, Unchecked: []string{}, Values: map[string]string{}}
 	if resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("target"), &m.Targets)...); resp.Diagnostics.HasError() {
+		return
+	}
+	if d.Defer(req, resp, kube.MapSlice(m.Targets, targetModel.clusterName)...) {
 		return
 	}
 	targets, err := targetsOf(d.Session.Clusters, m.Targets)

@@ -73,6 +73,7 @@ func planSecretSync(ctx context.Context, op *engine.Operation, p *engine.Plannin
 		return nil
 	}
 	c := m.copy()
+	p.AlsoReads = []string{c.From.Cluster}
 	sourceErr := op.Clusters.Check(c.From.Cluster)
 	sourceUnknown := errors.Is(sourceErr, clusters.ErrUnknown)
 	for key := range m.Rename {

@@ -62,7 +62,7 @@ func (*controlPlanesDataSource) Schema(_ context.Context, _ datasource.SchemaReq
 func (d *controlPlanesDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	var m controlPlanesModel
 	resp.Diagnostics.Append(req.Config.Get(ctx, &m)...)
-	if resp.Diagnostics.HasError() {
+	if resp.Diagnostics.HasError() || d.Defer(req, resp, clusters.Spaces) {
 		return
 	}
 	m.ControlPlanes = []listedPlaneModel{}
