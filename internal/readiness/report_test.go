@@ -67,25 +67,31 @@ func TestReportsOfAWait(t *testing.T) {
 					_, err = waiter.Until(ctx, judgeData)
 				}
 
-				var got []string
-				for _, r := range reports {
-					line := fmt.Sprintf("%s %s %s: %s", r.Waited, r.Phase, r.Status, r.Summary)
-					if r.Reason != "" {
-						line += " (" + r.Reason + ")"
-					}
-					got = append(got, line)
-					if r.WaitID == "" || r.WaitID != reports[0].WaitID || r.AtOnce != (len(reports) == 1) || !slices.Equal(r.Objects, []clusters.Ref{polled}) {
-						t.Errorf("got the report %+v", r)
-					}
-				}
-				if diff := cmp.Diff(c.want, got); diff != "" {
-					t.Fatal(diff)
-				}
-				last := reports[len(reports)-1]
-				if failure, failed := errors.AsType[*readiness.NotReadyError](err); failed && last.Summary+"\n"+last.Explanation != failure.Error() {
-					t.Errorf("the last report is %+v, and the error is %v", last, err)
-				}
+				checkReports(t, reports, c.want, err)
 			})
 		})
+	}
+}
+
+// checkReports takes the error of the wait.
+func checkReports(t *testing.T, reports []readiness.Report, want []string, err error) {
+	t.Helper()
+	var got []string
+	for _, r := range reports {
+		line := fmt.Sprintf("%s %s %s: %s", r.Waited, r.Phase, r.Status, r.Summary)
+		if r.Reason != "" {
+			line += " (" + r.Reason + ")"
+		}
+		got = append(got, line)
+		if r.WaitID == "" || r.WaitID != reports[0].WaitID || r.AtOnce != (len(reports) == 1) || !slices.Equal(r.Objects, []clusters.Ref{polled}) {
+			t.Errorf("got the report %+v", r)
+		}
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatal(diff)
+	}
+	last := reports[len(reports)-1]
+	if failure, failed := errors.AsType[*readiness.NotReadyError](err); failed && last.Summary+"\n"+last.Explanation != failure.Error() {
+		t.Errorf("the last report is %+v, and the error is %v", last, err)
 	}
 }
