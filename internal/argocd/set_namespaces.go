@@ -55,8 +55,8 @@ func (h Hub) applicationsIn(ctx context.Context, view clusters.View, patterns []
 // unseen describes the other namespaces.
 func (s *SetScope) ApplicationsFor(ctx context.Context, view clusters.View, secret *kube.Object) (apps []*kube.Object, unseen []string, err error) {
 	patterns := []string{"*"}
-	if s.params != nil {
-		patterns = splitList(kube.String(s.params.Object, "data", "application.namespaces"))
+	if s.params() != nil {
+		patterns = splitList(kube.String(s.params().Object, "data", "application.namespaces"))
 	}
 	apps, unseen, err = s.hub.applicationsIn(ctx, view, patterns)
 	return slices.DeleteFunc(apps, func(app *kube.Object) bool {

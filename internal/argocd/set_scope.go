@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -23,30 +24,34 @@ const ParamsConfigMap = "argocd-cmd-params-cm"
 // It serves one goroutine.
 type SetScope struct {
 	hub Hub
-	// params is nil if ParamsConfigMap could not be read, and then nothing is proven about the controller.
-	params *kube.Object
+	// params returns nil if ParamsConfigMap could not be read, and then nothing is proven about the controller.
+	params func() *kube.Object
 	// namespaces are those to list. It starts as all at once, and narrows where that is forbidden.
 	namespaces []string
 	// unseen describes the namespaces that may hold sets which we may not list.
 	unseen []string
 }
 
-// SetScope reads how the ApplicationSet controller is configured, if it can.
+// SetScope reads how the ApplicationSet controller is configured when that first matters, under ctx.
+// For a wait on a hub that has sets only in Argo CD's namespace, it never does.
 func (h Hub) SetScope(ctx context.Context) *SetScope {
-	s := &SetScope{hub: h, namespaces: []string{metav1.NamespaceAll}}
-	if h.Transport().Can(clusters.AnyKind) {
-		if params, err := h.Clusters.Snapshot().Get(kube.WithSingleRetry(ctx), h.Ref(kube.ConfigMap, ParamsConfigMap)); err == nil {
-			s.params = params
+	return &SetScope{hub: h, namespaces: []string{metav1.NamespaceAll}, params: sync.OnceValue(func() *kube.Object {
+		if !h.Transport().Can(clusters.AnyKind) {
+			return nil
 		}
-	}
-	return s
+		params, err := h.Clusters.Snapshot().Get(kube.WithSingleRetry(ctx), h.Ref(kube.ConfigMap, ParamsConfigMap))
+		if err != nil {
+			return nil
+		}
+		return params
+	})}
 }
 
 func (s *SetScope) param(name string) string {
-	if s.params == nil {
+	if s.params() == nil {
 		return ""
 	}
-	return kube.String(s.params.Object, "data", "applicationsetcontroller."+name)
+	return kube.String(s.params().Object, "data", "applicationsetcontroller."+name)
 }
 
 func (s *SetScope) servedPatterns() []string { return splitList(s.param("namespaces")) }
@@ -78,7 +83,7 @@ func (s *SetScope) Sets(ctx context.Context, view clusters.View) ([]*kube.Object
 
 func (s *SetScope) narrow() {
 	s.namespaces, s.unseen = namespacesNamed(s.hub.Namespace, s.servedPatterns())
-	if s.params == nil {
+	if s.params() == nil {
 		s.unseen = []string{"other than " + strconv.Quote(s.hub.Namespace)}
 	}
 }
@@ -89,7 +94,7 @@ func (s *SetScope) WarnOfUnseen() {
 		return
 	}
 	next := "Grant it list on applicationsets and applications there."
-	if s.params == nil {
+	if s.params() == nil {
 		next = fmt.Sprintf("Grant it get on the ConfigMap %s, which shows whether Argo CD serves any, or list on applicationsets "+
 			"and applications in all namespaces.", ParamsConfigMap)
 	}
@@ -128,7 +133,7 @@ func matchesNamespace(pattern, namespace string) bool {
 // NeverDeletes reports whether a set is proven not to delete Applications. The controller ignores a set's own
 // applicationsSync once it has a policy itself, unless it allows overrides.
 func (s *SetScope) NeverDeletes(set *kube.Object) bool {
-	if s.params == nil {
+	if s.params() == nil {
 		return false
 	}
 	policy := s.param("policy")
@@ -144,7 +149,7 @@ func (s *SetScope) NeverDeletes(set *kube.Object) bool {
 
 // MayKeepApplications reports whether a set is proven not to delete Applications, or asks not to and may be heard.
 func (s *SetScope) MayKeepApplications(set *kube.Object) bool {
-	return s.NeverDeletes(set) || (s.params == nil && forbidsDeletion(ownPolicy(set)))
+	return s.NeverDeletes(set) || (s.params() == nil && forbidsDeletion(ownPolicy(set)))
 }
 
 func ownPolicy(set *kube.Object) string {

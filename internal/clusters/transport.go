@@ -11,6 +11,8 @@ const (
 	AnyKind Capability = "any kind"
 	// FieldOwnership is reading and editing an object's managedFields.
 	FieldOwnership Capability = "field ownership"
+	// Preconditions means that a create fails if the object exists, and a patch if the resourceVersion in it is not current.
+	Preconditions Capability = "preconditions"
 	// KubernetesRBAC means that permissions are named by Kubernetes' verbs and resources.
 	KubernetesRBAC Capability = "Kubernetes RBAC"
 )

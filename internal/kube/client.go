@@ -68,6 +68,9 @@ func NewClient(config *rest.Config) (*Client, error) {
 
 // Get implements Store.
 func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
+	if namespace := c.probe(ctx, ref); namespace != nil {
+		return namespace, nil
+	}
 	return c.onObject(ctx, objectRequest{method: http.MethodGet, ref: ref})
 }
 

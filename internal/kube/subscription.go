@@ -27,8 +27,13 @@ func (w *Watches) Subscribe() *Subscription {
 	return &Subscription{watches: w, caches: map[watchKey]*watchCache{}, changed: make(chan struct{}, 1)}
 }
 
-// Changed receives once after any number of changes.
-func (s *Subscription) Changed() <-chan struct{} { return s.changed }
+// Changed receives once after any number of changes. Call it after reading, as it starts the watches on single objects.
+func (s *Subscription) Changed() <-chan struct{} {
+	for _, cache := range s.caches {
+		cache.follow()
+	}
+	return s.changed
+}
 
 // Get implements Reader.
 func (s *Subscription) Get(ctx context.Context, store Store, ref Ref) (*Object, error) {

@@ -172,6 +172,7 @@ func TestSubscriptionPollsWhenItCannotWatch(t *testing.T) {
 			withSubscription(t, func(t *testing.T, store *scriptedStore, subscription *Subscription) {
 				store.listErr, store.watchErr = c.listErr, c.watchErr
 				store.wantVersion(t, subscription, "1")
+				subscription.Changed()
 				store.do(func() { store.object = atVersion(watchedRef, 2) })
 				if !signalled(subscription) {
 					t.Error("the change was not signalled")
@@ -204,10 +205,12 @@ func TestSubscriptionReportsAnOutageAndRecovers(t *testing.T) {
 	})
 }
 
-func TestSecretIsWatchedByName(t *testing.T) {
+func TestSecretIsWatchedByNameOnceAChangeIsAwaited(t *testing.T) {
 	withSubscription(t, func(t *testing.T, store *scriptedStore, subscription *Subscription) {
 		store.object = atVersion(Secret.Named("team", "a"), 1)
 		store.wantVersion(t, subscription, "1")
+		store.wantRequests(t, "list metadata.name=a")
+		subscription.Changed()
 		store.wantRequests(t, "list metadata.name=a", "watch 1")
 	})
 }

@@ -29,6 +29,9 @@ type watchCache struct {
 	stop   context.CancelFunc
 	users  int // guarded by Watches.mu
 	loaded chan struct{}
+	// followed is closed by follow, once someone waits for a change.
+	followed chan struct{}
+	follow   func()
 
 	mu        sync.Mutex
 	objects   map[string]map[string]*Object // by name, then namespace
@@ -40,6 +43,12 @@ func startWatchCache(ctx context.Context, key watchKey) *watchCache {
 	// Other waits share the cache, so it must outlive the context of the wait that starts it.
 	ctx, stop := context.WithCancel(WithSingleRetry(context.WithoutCancel(ctx)))
 	c := &watchCache{watchKey: key, stop: stop, loaded: make(chan struct{}), listeners: map[string]map[chan struct{}]bool{}}
+	c.followed = make(chan struct{})
+	c.follow = sync.OnceFunc(func() { close(c.followed) })
+	// The first read of a single object often ends the wait, which then needs no watch. Other caches serve later waits too.
+	if key.name == "" {
+		c.follow()
+	}
 	go c.run(ctx)
 	return c
 }
@@ -52,6 +61,11 @@ func (c *watchCache) run(ctx context.Context) {
 		objects, version, err := c.load(ctx)
 		c.replace(objects, err)
 		markLoaded()
+		select {
+		case <-c.followed:
+		case <-ctx.Done():
+			return
+		}
 		if err == nil && canWatch && version != "" {
 			err = c.watchLoop(ctx, version, &backoff)
 			canWatch = Classify(err) != Forbidden && Classify(err) != Unsupported

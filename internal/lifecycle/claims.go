@@ -53,6 +53,13 @@ func (c *Claims) BeginApplying() {
 	c.applying = true
 }
 
+// Applying reports whether this run has begun to write, so that any plan from now on is Terraform's second.
+func (c *Claims) Applying() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.applying
+}
+
 // awaitQuiet is called within Busy, and does not count as busy meanwhile.
 func (c *Claims) awaitQuiet(ctx context.Context, enough func() bool) {
 	c.addBusy(-1)

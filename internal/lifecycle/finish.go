@@ -66,7 +66,7 @@ func (m Manager) finish(ctx context.Context, applied Applied) (err error) {
 // finishCreate keeps two runs that create one object at the same time from both putting it in state.
 func (m Manager) finishCreate(ctx context.Context, applied Applied) (*kube.Object, error) {
 	takenOver := false
-	finished, err := m.edited(ctx, applied.Ref(), applied.Object.GetUID(), func(live *kube.Object) kube.Fields {
+	finished, err := m.editedSince(ctx, applied, func(live *kube.Object) kube.Fields {
 		if Settled(live) {
 			// Either the reply to our own patch was lost, or another run has finished the object in its way.
 			_, takenOver = Observe(applied.created, m.inDeclaredSpelling(applied.desired, m.comparable(applied.desired, live)))
@@ -82,4 +82,23 @@ func (m Manager) finishCreate(ctx context.Context, applied Applied) (*kube.Objec
 		return nil, &TakenOverError{Ref: applied.Ref().Ref}
 	}
 	return finished, err
+}
+
+// editedSince is edited without its first read, where we hold a copy that is probably current. The server
+// refuses the patch if it is not, and a copy that gives no patch is checked against the server too.
+func (m Manager) editedSince(ctx context.Context, applied Applied, edit func(live *kube.Object) kube.Fields) (*kube.Object, error) {
+	known := applied.Latest
+	if known == nil && applied.Object.GetGeneration() == 0 {
+		known = applied.Object // A kind with no generation, such as a Secret, seldom has a controller that writes to it.
+	}
+	if known != nil && known.GetResourceVersion() != "" && m.Clusters.Transport(applied.Cluster).Can(clusters.Preconditions) {
+		if patch := edit(known); len(patch) > 0 {
+			kube.Set(patch, known.GetResourceVersion(), "metadata", "resourceVersion")
+			// A successor of the same name can make the patch invalid, as it seems to change the UID.
+			if patched, err := m.Patch(ctx, applied.Cluster, known, patch); kube.Classify(err) != kube.Conflict && !kube.IsInvalid(err) {
+				return patched, err
+			}
+		}
+	}
+	return m.edited(ctx, applied.Ref(), applied.Object.GetUID(), edit)
 }

@@ -66,6 +66,8 @@ type Change struct {
 	BeforeResume func(live *kube.Object) error
 	// Prerequisites are written first, and belong to the object.
 	Prerequisites Prerequisites
+	// FoundAbsent says that the caller has just read the object and found none, so that a create need not read it again.
+	FoundAbsent bool
 	// Prepared says that PrepareFlips has been called for this change.
 	Prepared bool
 }
@@ -79,6 +81,8 @@ type Applied struct {
 	Resumed bool
 	// Before is the object as it was before the write. It is nil for a new object, and for one in Git.
 	Before *kube.Object
+	// Latest, if set, is the object as the caller's wait last read it. It saves Finish a read.
+	Latest *kube.Object
 	// OnFinish is a merge patch that Finish sends along when it removes the marks.
 	OnFinish kube.Fields
 

@@ -37,6 +37,7 @@ func (m Manager) write(ctx context.Context, change Change) (applied Applied, err
 	id := rand.String(12)
 	err = untilNoConflict(ctx, func() (err error) {
 		applied, err = m.writeOnce(ctx, id, change)
+		change.FoundAbsent = false
 		return err
 	})
 	if err == nil {
@@ -69,7 +70,7 @@ func untilNoConflict(ctx context.Context, try func() error) error {
 func (m Manager) writeOnce(ctx context.Context, id string, change Change) (Applied, error) {
 	ref := change.Desired.Ref()
 	creating := change.Prior == nil
-	live, err := m.awaitWritable(ctx, ref, creating)
+	live, err := m.liveBefore(ctx, change)
 	if err != nil {
 		return Applied{}, err
 	}
@@ -197,6 +198,15 @@ func (m Manager) send(ctx context.Context, change Change, desired, live *kube.Ob
 		return nil, fmt.Errorf("writing %s in cluster %q: %w", ref, ref.Cluster, err)
 	}
 	return written, nil
+}
+
+// liveBefore trusts FoundAbsent only where the server would refuse the create of an object that has appeared since.
+func (m Manager) liveBefore(ctx context.Context, change Change) (*kube.Object, error) {
+	ref, creating := change.Desired.Ref(), change.Prior == nil
+	if creating && change.FoundAbsent && m.Clusters.Transport(ref.Cluster).Can(clusters.Preconditions) {
+		return nil, nil //nolint:nilnil // Absence is an answer.
+	}
+	return m.awaitWritable(ctx, ref, creating)
 }
 
 // awaitWritable returns the object, or nil if there is none, once its cluster and its kind exist.

@@ -188,7 +188,7 @@ func Gone(ref clusters.Ref, uid types.UID) Check {
 // APIReachable is the Check that a cluster's API answers and accepts our credential.
 func APIReachable(cluster string) Check {
 	return func(ctx context.Context, view clusters.View) *Node {
-		_, err := view.Get(ctx, clusters.Ref{Cluster: cluster, Ref: kube.Namespace.Named("", "default")})
+		_, err := view.Get(kube.AsProbe(ctx), clusters.Ref{Cluster: cluster, Ref: kube.Namespace.Named("", "default")})
 		node := &Node{Title: "The API of cluster " + cluster, Verdict: ReadyVerdict()}
 		if class := kube.Classify(err); err != nil && class != kube.Gone && class != kube.Unsupported && !refusedByOwnRBAC(err) {
 			node.Verdict = FromError(err)

@@ -72,6 +72,7 @@ func (r Registrar) writeSecret(
 	ctx context.Context, view clusters.View, spec Spec, prior *State, target secretTarget, declared *kube.Object, done *Registered,
 ) (lifecycle.Applied, error) {
 	change := lifecycle.Change{Desired: lifecycle.Managed{Cluster: target.ref.Cluster, Declared: declared}, Prior: target.prior}
+	change.FoundAbsent = target.existing == nil
 	if prior != nil {
 		change.MovedFrom = prior.MovedFrom
 	}

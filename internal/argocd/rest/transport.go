@@ -14,8 +14,8 @@ import (
 // Transport lists what Argo CD's API cannot do.
 var Transport = clusters.Transport{
 	Lacks: []clusters.Capability{
-		clusters.AnyKind, clusters.FieldOwnership, clusters.KubernetesRBAC, argocd.StoredSecrets, argocd.AnySetUpdate,
-		argocd.AutomatedSync,
+		clusters.AnyKind, clusters.FieldOwnership, clusters.Preconditions, clusters.KubernetesRBAC, argocd.StoredSecrets,
+		argocd.AnySetUpdate, argocd.AutomatedSync,
 	},
 	Kinds:  slices.Sorted(maps.Keys(collections)),
 	Refuse: notServed,

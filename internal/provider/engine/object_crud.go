@@ -58,28 +58,29 @@ func (r objectResource[M, P]) write(ctx context.Context, op *Operation, c Change
 	if err != nil {
 		return Pending{}, err
 	}
+	written := lifecycle.Written{applied}
 	return Pending{
-		Written: lifecycle.Written{applied},
-		Settle:  func(ctx context.Context) error { return r.settle(ctx, op, m, applied, hooks) },
+		Written: written,
+		Settle:  func(ctx context.Context) error { return r.settle(ctx, op, m, &written[0], hooks) },
 	}, record(ctx, op, m, applied.Object)
 }
 
-func (r objectResource[M, P]) settle(ctx context.Context, op *Operation, m P, applied lifecycle.Applied, hooks WriteHooks) error {
+func (r objectResource[M, P]) settle(ctx context.Context, op *Operation, m P, applied *lifecycle.Applied, hooks WriteHooks) error {
 	if hooks.AfterWrite != nil {
-		if err := hooks.AfterWrite(ctx, applied); err != nil {
+		if err := hooks.AfterWrite(ctx, *applied); err != nil {
 			return err
 		}
 	}
 	if !m.object().Waits() {
 		return r.export(ctx, op, op.Clusters.Snapshot(), m, applied.Object)
 	}
-	result, err := r.Await(ctx, op, m, applied)
+	result, err := r.Await(ctx, op, m, *applied)
 	if err != nil {
 		return err
 	}
 	latest := applied.Object
 	if seen, err := result.View.Get(ctx, applied.Ref()); err == nil && seen.GetUID() == latest.GetUID() {
-		latest = seen
+		latest, applied.Latest = seen, seen
 	}
 	return r.export(ctx, op, result.View, m, latest)
 }

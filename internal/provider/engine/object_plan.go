@@ -46,6 +46,10 @@ func (r objectResource[M, P]) plan(ctx context.Context, op *Operation, p *Planni
 	if desired.InGit || !p.Connected || p.Replaces() {
 		return nil
 	}
+	// During the apply such a create follows at once, and the server's answer to it is that of a dry run.
+	if prior == nil && r.Prepare == nil && op.session.claims.Applying() {
+		return op.Lifecycle.PreviewUpdate(ctx, planned)
+	}
 	return PreviewWrite(ctx, op, planned)
 }
 
