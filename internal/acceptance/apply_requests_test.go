@@ -20,12 +20,12 @@ var requestsOfARegisteredPlane = map[string]int{
 	// The create, and the removal of its mark.
 	"host PATCH controlplanes/NAME": 2,
 	// The wait for the connection secret, its confirmation, and the credential for the registration.
-	"host GET secrets":         1,
-	"host WATCH secrets":       1,
-	"host GET secrets/NAME":    2,
-	"hub GET configmaps/NAME":  1,
-	"hub GET secrets/NAME":     1,
-	"hub PATCH secrets/NAME":   2,
+	"host GET secrets":        1,
+	"host WATCH secrets":      1,
+	"host GET secrets/NAME":   2,
+	"hub GET configmaps/NAME": 1,
+	"hub GET secrets/NAME":    1,
+	"hub PATCH secrets/NAME":  2,
 	"hub GET applicationsets": 1,
 }
 

@@ -61,7 +61,11 @@ func Preserves(set *kube.Object) bool {
 
 // applicationsOf lists the Applications of a set, which are always in the set's own namespace.
 func applicationsOf(ctx context.Context, view clusters.View, cluster string, set *kube.Object) ([]*kube.Object, error) {
-	apps, err := view.List(ctx, cluster, kube.Query{Type: kinds.Application, Namespace: set.GetNamespace()})
+	return controlledBy(ctx, view, cluster, set, kube.Query{Type: kinds.Application, Namespace: set.GetNamespace()})
+}
+
+func controlledBy(ctx context.Context, view clusters.View, cluster string, set *kube.Object, among kube.Query) ([]*kube.Object, error) {
+	apps, err := view.List(ctx, cluster, among)
 	if err != nil {
 		return nil, fmt.Errorf("listing the Applications of %s: %w", kube.RefOf(set), err)
 	}
@@ -71,6 +75,11 @@ func applicationsOf(ctx context.Context, view clusters.View, cluster string, set
 // ApplicationsOf lists the Applications of one of the hub's sets.
 func (h Hub) ApplicationsOf(ctx context.Context, view clusters.View, set *kube.Object) ([]*kube.Object, error) {
 	return applicationsOf(ctx, view, h.Cluster, set)
+}
+
+// AwaitedOf is ApplicationsOf for a wait, and may ask for less. A guard must see every Application.
+func (h Hub) AwaitedOf(ctx context.Context, view clusters.View, set *kube.Object) ([]*kube.Object, error) {
+	return controlledBy(ctx, view, h.Cluster, set, readiness.QueryOfSet(ctx, view, h.Cluster, set))
 }
 
 // DetachApplications makes sure that set can drop apps without deleting a workload or running a delete hook.

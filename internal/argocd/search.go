@@ -60,8 +60,8 @@ func (h Hub) Sets(ctx context.Context, view clusters.View) ([]*kube.Object, erro
 	return sets, err
 }
 
-// Generated lists the Applications that set has made for the cluster of secret.
+// Generated lists, for a wait, the Applications that set has made for the cluster of secret.
 func (h Hub) Generated(ctx context.Context, view clusters.View, set, secret *kube.Object) ([]*kube.Object, error) {
-	apps, err := h.ApplicationsOf(ctx, view, set)
+	apps, err := h.AwaitedOf(ctx, view, set)
 	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return !AimedAt(app, secret) }), err
 }

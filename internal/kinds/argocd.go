@@ -33,6 +33,9 @@ const (
 	HelmHookAnnotation = "helm.sh/hook"
 )
 
+// ProjectField selects Applications by project, in a query to a kube.NarrowLister. Kubernetes has no such selector.
+const ProjectField = "spec.project"
+
 // ArgoCDFieldManager is the name under which Argo CD applies objects.
 const ArgoCDFieldManager = "argocd-controller"
 

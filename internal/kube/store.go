@@ -15,6 +15,18 @@ type Store interface {
 	Policy
 }
 
+// NarrowLister is a Store that cannot watch, and that can list a part of some kinds. A wait polls each list that
+// it reads from such a store, so it asks for no more than it needs.
+type NarrowLister interface {
+	ListsNarrowly(t Type) bool
+}
+
+// ListsNarrowly reports whether store is a NarrowLister for this kind.
+func ListsNarrowly(store Store, t Type) bool {
+	lister, ok := store.(NarrowLister)
+	return ok && lister.ListsNarrowly(t)
+}
+
 // Objects reads and writes objects.
 type Objects interface {
 	Get(ctx context.Context, ref Ref) (*Object, error)

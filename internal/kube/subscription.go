@@ -40,7 +40,7 @@ func (s *Subscription) Get(ctx context.Context, store Store, ref Ref) (*Object, 
 	key := watchKey{store: store, query: Query{Type: ref.Type, Namespace: ref.Namespace}}
 	// Waits in one namespace share a watch on the whole kind. The object is watched by name instead if that
 	// is forbidden, or if there is no namespace, which in a list would mean all namespaces.
-	if ref.Namespace != "" && !watchedByName[ref.Kind] {
+	if ref.Namespace != "" && !watchedByName[ref.Kind] && !ListsNarrowly(store, ref.Type) {
 		if objects, err := s.read(ctx, key, ref.Name); Classify(err) != Forbidden {
 			return singleObject(objects, ref, err)
 		}

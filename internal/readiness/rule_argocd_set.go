@@ -37,7 +37,7 @@ func judgeGeneration(set *kube.Object) Verdict {
 }
 
 func applicationSetChildren(w *walk, set *Node) {
-	apps, ok := w.list(set, kube.Query{Type: kinds.Application, Namespace: set.Ref.Namespace})
+	apps, ok := w.list(set, QueryOfSet(w.ctx, w.view, set.Ref.Cluster, set.Object))
 	if !ok {
 		return
 	}

@@ -42,7 +42,7 @@ func (w *syncedWait) checkSet(ctx context.Context, view clusters.View, set *kube
 	secret := w.registered.Secret
 	node := readiness.Read(clusters.RefOf(clusters.ArgoCD, set), set, nil)
 	node.Verdict = readiness.Judge(set)
-	all, err := w.hub.ApplicationsOf(ctx, view, set)
+	all, err := w.hub.AwaitedOf(ctx, view, set)
 	apps := slices.DeleteFunc(slices.Clone(all), func(app *kube.Object) bool { return !argocd.AimedAt(app, secret) })
 	certain := argocd.MustGenerate(set, secret)
 	// Such a set reads nothing from the registration. It only needs one, before it makes the cluster's Applications.

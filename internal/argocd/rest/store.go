@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
@@ -106,33 +104,6 @@ func (c *Client) Allowed(ctx context.Context, action, _, resource, _ string) (bo
 		}
 	}
 	return false, err
-}
-
-// List implements kube.Store. It returns no resource version, so a wait polls.
-func (c *Client) List(ctx context.Context, query kube.Query) (objects []*kube.Object, _ string, err error) {
-	byLabels, err := labels.Parse(query.Labels)
-	if err != nil {
-		return nil, "", err
-	}
-	byFields, err := fields.ParseSelector(query.Fields)
-	switch {
-	case err != nil:
-	case query.Type == kube.Secret:
-		objects, err = c.listSecrets(ctx, byLabels, byFields)
-	case collections[query.Kind] != "":
-		objects, err = c.objects(ctx, query.Type, pathOf(query.Named(query.Namespace, ""), "", nil))
-		if err == nil && len(objects) == 0 {
-			err = c.requireGet(ctx, collections[query.Kind], "there are any")
-		}
-	default:
-		err = notServed("A " + query.Kind)
-	}
-	if err != nil {
-		return nil, "", err
-	}
-	return slices.DeleteFunc(objects, func(obj *kube.Object) bool {
-		return !byLabels.Matches(labels.Set(obj.GetLabels())) || !byFields.Matches(fields.Set{"metadata.name": obj.GetName()})
-	}), "", nil
 }
 
 // Watch implements kube.Store.

@@ -22,8 +22,9 @@ var Transport = clusters.Transport{
 }
 
 var (
-	_ kube.Store = (*Client)(nil)
-	_ argocd.API = (*Client)(nil)
+	_ kube.Store        = (*Client)(nil)
+	_ kube.NarrowLister = (*Client)(nil)
+	_ argocd.API        = (*Client)(nil)
 )
 
 // notServed is the Unsupported error for what only the hub's Kubernetes API offers.
