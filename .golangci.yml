@@ -42,7 +42,7 @@ linters:
     depguard:
       rules:
         terraform-stays-in-provider:
-          files: ["!**/internal/provider/**", "!**/internal/acceptance/**", "!**/internal/sandbox/cmd/floor/**"]
+          files: ["!**/internal/provider/**", "!**/internal/acceptance/**", "!**/internal/sandbox/cmd/{floor,replay}/**"]
           deny:
             - {pkg: github.com/hashicorp/terraform, desc: only internal/provider knows Terraform}
         test-support-stays-out-of-the-binary:
@@ -314,7 +314,7 @@ linters:
             - github.com/idp-bridge/terraform-provider-idp/internal/argocd$
         test-support:
           list-mode: lax
-          files: ["**/internal/sandbox/**", "**/internal/kube/*/*.go", "**/internal/clusters/*/*.go", "!$test"]
+          files: ["**/internal/sandbox/**", "!**/internal/sandbox/cmd/replay/**", "**/internal/kube/*/*.go", "**/internal/clusters/*/*.go", "!$test"]
           deny:
             - {pkg: github.com/idp-bridge/terraform-provider-idp/internal/provider, desc: test support is below the provider}
         packages-with-no-rule:

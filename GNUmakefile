@@ -38,7 +38,7 @@ test-faults: ## Run every case of the fault sweeps
 test-real: ## Test against the Space and the hub that the IDP_REAL_ variables name. It has no default target
 	@$(SANDBOX) test-real
 
-bench: ## Measure this provider, hashicorp/kubernetes and the floor. ONLY=peer, objects, fleet or wait picks a part
+bench: ## Measure this provider, hashicorp/kubernetes and the floors. ONLY=peer, objects, fleet or wait picks a part, and fleet-100 a size
 	@$(SANDBOX) bench $(ONLY)
 
 sandbox-up: ## Leave the servers running, with kubeconfigs and an environment file in .sandbox. IDP_ADOPTION=1 adds Vault

@@ -29,7 +29,7 @@ type Proxy struct {
 // NewProxy starts a proxy for the server at upstream.
 func (s *Sandbox) NewProxy(upstream string) *Proxy {
 	p, next := &Proxy{}, s.forwardTo(upstream)
-	p.URL = s.Serve(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+	p.URL = s.serveAtADistance(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		p.mu.Lock()
 		p.requests = append(p.requests, Verb(req)+" "+req.URL.Path)
 		intercept := p.intercept

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -37,6 +38,8 @@ type Sandbox struct {
 	etcd    func() (string, error)
 	pki     *authority
 	crashes chan error
+	// roundTrip is the time.Duration of SetRoundTrip.
+	roundTrip atomic.Int64
 
 	mu       sync.Mutex
 	closed   bool

@@ -145,7 +145,7 @@ func (s *Sandbox) StartSpaces(ctx context.Context, host *Cluster) (*Spaces, erro
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](10*time.Millisecond, time.Second)),
 	}
 	sp.sharedAPI = sync.OnceValues(func() (*Cluster, error) { return sp.startAPI(running) })
-	sp.RouterURL = s.Serve(sp.router())
+	sp.RouterURL = s.serveAtADistance(sp.router())
 	if err := errors.Join(s.onClose(func() { stop(); sp.queue.ShutDown() }), sp.install(ctx)); err != nil {
 		return nil, err
 	}

@@ -42,7 +42,17 @@ func (s *Sandbox) CA() string { return string(s.pki.bundle) }
 
 // Serve runs handler over TLS on loopback until the sandbox closes, and returns its URL.
 func (s *Sandbox) Serve(handler http.Handler) string {
+	return s.serve(httptest.NewUnstartedServer(handler))
+}
+
+// serveAtADistance is Serve for a server that SetRoundTrip moves.
+func (s *Sandbox) serveAtADistance(handler http.Handler) string {
 	server := httptest.NewUnstartedServer(handler)
+	server.Listener = distantListener{server.Listener, &s.roundTrip}
+	return s.serve(server)
+}
+
+func (s *Sandbox) serve(server *httptest.Server) string {
 	server.EnableHTTP2 = true
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{s.pki.keyPair}, NextProtos: []string{"h2", "http/1.1"}, MinVersion: tls.VersionTLS12}
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)

@@ -15,9 +15,7 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
 )
 
-const samples = 31
-
-func median(sample func(i int) (time.Duration, error)) (time.Duration, error) {
+func median(samples int, sample func(i int) (time.Duration, error)) (time.Duration, error) {
 	times := make([]time.Duration, samples)
 	for i := range times {
 		var err error
@@ -30,14 +28,14 @@ func median(sample func(i int) (time.Duration, error)) (time.Duration, error) {
 }
 
 // waits measures the wait loop in this process, and the built provider's size and start.
-func (b *benchmark) waits(ctx context.Context) error {
+func (b *benchmark) waits(ctx context.Context, samples int) error {
 	if err := b.Hub.Put(ctx, sandbox.OpenCRD("example.com", "v1", "Widget")); err != nil {
 		return err
 	}
 	registry := clusters.NewRegistry(clusters.Config{Sources: map[string]clusters.Source{
 		clusters.Kubernetes: {Connection: kube.Connection{ConfigPaths: []string{b.Hub.KubeconfigPath}}},
 	}})
-	latency, err := median(func(i int) (time.Duration, error) {
+	latency, err := median(samples, func(i int) (time.Duration, error) {
 		ref := kube.Type{APIVersion: "example.com/v1", Kind: "Widget"}.Named("default", fmt.Sprint("w", i))
 		if err := b.Hub.PutObjects(ctx, ref.New()); err != nil {
 			return 0, err
@@ -65,7 +63,7 @@ func (b *benchmark) waits(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	start, err := median(func(int) (time.Duration, error) {
+	start, err := median(samples, func(int) (time.Duration, error) {
 		started := time.Now()
 		err := exec.CommandContext(ctx, binaries[0], "-help").Run()
 		return time.Since(started), err
