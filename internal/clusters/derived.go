@@ -102,7 +102,7 @@ func (v View) derived(ctx context.Context, name string) (*cluster, error) {
 	if known := r.derived[derivedKey{name, v.login}]; known != nil && known.version == version {
 		return known, nil
 	}
-	connected, err := connect(connection)
+	connected, err := r.connect(connection)
 	if err != nil {
 		return nil, fmt.Errorf("the connection to cluster %q %w: %w", name, ErrUnusable, err)
 	}

@@ -10,30 +10,30 @@ import (
 )
 
 // connectGateway is connect for the API of a Space. Its control planes are real API servers, and inherit none of this.
-func connectGateway(connection kube.Connection, inCloud bool) (*cluster, error) {
+func (r *Registry) connectGateway(connection kube.Connection, inCloud bool) (*cluster, error) {
 	connection.Gateway = true
 	if inCloud {
 		connection.Explain = explainingForbidden(spaceRights)
 	}
-	connected, err := connect(connection)
+	connected, err := r.connect(connection)
 	if err == nil {
-		connected.store = optionalGroupMarks{connected.store}
+		connected.store = optionalGroupMarks{connected.store.(kube.Pager)} //nolint:forcetypeassert // connect makes a kube.Client.
 	}
 	return connected, err
 }
 
 // optionalGroupMarks repeats a refused write of a group without our marks. Those are labels, and Upbound
 // does not say whether a group takes any but its own. A group has no wait that could fail, so it can do without.
-type optionalGroupMarks struct{ kube.Store }
+type optionalGroupMarks struct{ kube.Pager }
 
 func (s optionalGroupMarks) Create(ctx context.Context, obj *kube.Object) (*kube.Object, error) {
 	return withMarksIfTaken(kube.RefOf(obj), obj.Object, func(fields kube.Fields) (*kube.Object, error) {
-		return s.Store.Create(ctx, &kube.Object{Object: fields})
+		return s.Pager.Create(ctx, &kube.Object{Object: fields})
 	})
 }
 
 func (s optionalGroupMarks) Patch(ctx context.Context, ref kube.Ref, patch kube.Fields) (*kube.Object, error) {
-	return withMarksIfTaken(ref, patch, func(fields kube.Fields) (*kube.Object, error) { return s.Store.Patch(ctx, ref, fields) })
+	return withMarksIfTaken(ref, patch, func(fields kube.Fields) (*kube.Object, error) { return s.Pager.Patch(ctx, ref, fields) })
 }
 
 func withMarksIfTaken(ref kube.Ref, fields kube.Fields, write func(kube.Fields) (*kube.Object, error)) (*kube.Object, error) {

@@ -52,6 +52,7 @@ type Registry struct {
 	config  Config
 	direct  map[string]func() (*cluster, error)
 	watches kube.Watches
+	copies  kube.Copies
 	// upContexts maps a source's name to its upContext.
 	upContexts sync.Map
 
@@ -93,6 +94,9 @@ func NewRegistry(config Config) *Registry {
 	return r
 }
 
+// Copies holds the copies of all clusters' objects. A write to any Kubernetes API ends them.
+func (r *Registry) Copies() *kube.Copies { return &r.copies }
+
 // HubNamespace is where Argo CD runs.
 func (r *Registry) HubNamespace() string { return r.config.HubNamespace }
 
@@ -111,15 +115,15 @@ func (r *Registry) connectDirect(name string, source Source) (*cluster, error) {
 	}
 	switch up := r.upContextOf(name); {
 	case up.gateway:
-		return connectGateway(source.Connection, up.cloud != nil)
+		return r.connectGateway(source.Connection, up.cloud != nil)
 	case up.plane != nil && name == Spaces:
 		return nil, fmt.Errorf("its kubeconfig's context is inside control plane %s, and not at the Space: "+
 			"run `up ctx <organization>/<space>`, or set config_context", up.plane)
 	}
-	return connect(source.Connection)
+	return r.connect(source.Connection)
 }
 
-func connect(connection kube.Connection) (*cluster, error) {
+func (r *Registry) connect(connection kube.Connection) (*cluster, error) {
 	config, err := connection.RESTConfig()
 	if err != nil {
 		return nil, err
@@ -133,6 +137,7 @@ func connect(connection kube.Connection) (*cluster, error) {
 	}
 	client.Gateway = connection.Gateway
 	client.Explain = connection.Explain
+	client.BeforeWrite = r.copies.End
 	return &cluster{store: client, config: config, endpoint: Endpoint{
 		Server: config.Host, CACertificate: config.CAData, Insecure: config.Insecure, ServerName: config.ServerName,
 		Proxied: config.Proxy != nil,

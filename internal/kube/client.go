@@ -37,6 +37,8 @@ type Client struct {
 	Gateway bool
 	// Explain, if set, may replace the error of a request that has failed for good.
 	Explain func(error) error
+	// BeforeWrite, if set, is called before each request that can change an object.
+	BeforeWrite func()
 
 	rest rest.Interface
 	// kinds maps a Type to its servedKind.
@@ -75,33 +77,50 @@ func (c *Client) Get(ctx context.Context, ref Ref) (*Object, error) {
 }
 
 // List implements Store. It reads the list in pages, which the server takes from one snapshot.
-func (c *Client) List(ctx context.Context, query Query) ([]*Object, string, error) {
-	in, err := c.collectionOf(ctx, query.Type, query.Namespace)
+func (c *Client) List(ctx context.Context, query Query) (objects []*Object, resourceVersion string, err error) {
+	size := 0
+	err = c.eachPage(ctx, query, manyObjects, func(page listPage) error {
+		objects, resourceVersion = append(objects, page.objects...), page.resourceVersion
+		if size += page.size; size > maxPagedBytes {
+			return responseTooLarge(maxPagedBytes)
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, "", err
 	}
-	var objects []*Object
+	return objects, resourceVersion, nil
+}
+
+// Pages implements Pager. It fails on a page above maxSmallPageBytes.
+func (c *Client) Pages(ctx context.Context, query Query, visit func([]*Object) error) error {
+	if c.Gateway {
+		query.Fields = "" // A gateway need not know field selectors.
+	}
+	return c.eachPage(ctx, query, smallPage, func(page listPage) error { return visit(page.objects) })
+}
+
+func (c *Client) eachPage(ctx context.Context, query Query, shape responseShape, visit func(listPage) error) error {
+	in, err := c.collectionOf(ctx, query.Type, query.Namespace)
+	if err != nil {
+		return err
+	}
 	var page listPage
-	size := 0
 	for range maxPages {
-		if page, err = c.listPage(ctx, in, query, page.continueToken); err != nil {
-			return nil, "", c.failed(in.Type, err)
+		if page, err = c.listPage(expecting(ctx, shape), in, query, page.continueToken); err != nil {
+			return c.failed(in.Type, err)
 		}
-		objects = append(objects, page.objects...)
-		if size += page.size; size > maxPagedBytes {
-			return nil, "", responseTooLarge(maxPagedBytes)
-		}
-		if page.continueToken == "" {
-			return objects, page.resourceVersion, nil
+		if err := visit(page); err != nil || page.continueToken == "" {
+			return err
 		}
 	}
-	return nil, "", fmt.Errorf("the list of each %s has more than the limit of %d pages: %s", query.Kind, maxPages, checkHost)
+	return fmt.Errorf("the list of each %s has more than the limit of %d pages: %s", query.Kind, maxPages, checkHost)
 }
 
 func (c *Client) listPage(ctx context.Context, in collection, query Query, continueToken string) (listPage, error) {
 	request := c.selecting(in, query).Param("limit", strconv.Itoa(pageSize))
 	setParam(request, "continue", continueToken)
-	return retry(ExpectingList(ctx), func(ctx context.Context) (listPage, error) {
+	return retry(ctx, func(ctx context.Context) (listPage, error) {
 		body, err := send(ctx, request)
 		if err != nil {
 			return listPage{}, in.checkNotFound(err, "")

@@ -16,6 +16,8 @@ const (
 	// maxListBytes applies to one response that holds a list, and maxPagedBytes to all pages of a list together.
 	maxListBytes  = 256 << 20
 	maxPagedBytes = 512 << 20
+	// maxSmallPageBytes applies to a page of a list that the provider can do without.
+	maxSmallPageBytes = 8 << 20
 	// maxErrorBytes is where the body of an error is cut off.
 	maxErrorBytes = 4 << 20
 )
@@ -26,6 +28,7 @@ type responseShape int
 const (
 	oneObject responseShape = iota
 	manyObjects
+	smallPage
 	eventStream
 )
 
@@ -97,6 +100,8 @@ func (t guardedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		resp.Body = limitBody(resp.Body, maxObjectBytes)
 	case shape == manyObjects:
 		resp.Body = limitBody(resp.Body, maxListBytes)
+	case shape == smallPage:
+		resp.Body = limitBody(resp.Body, maxSmallPageBytes)
 	}
 	return resp, nil
 }

@@ -60,6 +60,11 @@ type objectRequest struct {
 	body        Fields
 }
 
+// writes is false for a dry run, and for a review, which has no name.
+func (r objectRequest) writes() bool {
+	return r.method != http.MethodGet && r.params["dryRun"] == "" && r.ref.Name != ""
+}
+
 // onObject sends a request with retries, and accepts only an answer about that object. A delete returns no object.
 func (c *Client) onObject(ctx context.Context, r objectRequest) (*Object, error) {
 	if c.Gateway && r.needsAPIServer() {
@@ -75,6 +80,9 @@ func (c *Client) onObject(ctx context.Context, r objectRequest) (*Object, error)
 	request, err := c.build(r, in)
 	if err != nil {
 		return nil, err
+	}
+	if c.BeforeWrite != nil && r.writes() {
+		c.BeforeWrite()
 	}
 	obj, err := retry(ctx, func(ctx context.Context) (*Object, error) {
 		body, err := send(ctx, request)

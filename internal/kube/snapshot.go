@@ -17,6 +17,7 @@ type Reader interface {
 
 // Snapshot reads from the server and remembers each result, errors included. Separate reads are
 // made at separate times, so they need not agree with each other. Its zero value is ready to use.
+// Within Copies.Confirm it may read a copy in place of the server.
 type Snapshot struct {
 	gets  map[storeRef]answer[*Object]
 	lists map[storeQuery]answer[[]*Object]
@@ -50,7 +51,7 @@ func (s *Snapshot) Get(ctx context.Context, store Store, ref Ref) (*Object, erro
 	if shared, isShared := ctx.Value(oneSnapshotKey{}).(*Snapshot); isShared {
 		s = shared
 	}
-	return remember(&s.gets, storeRef{store, ref}, func() (*Object, error) { return store.Get(ctx, ref) })
+	return remember(&s.gets, storeRef{store, ref}, func() (*Object, error) { return getOrCopy(ctx, store, ref) })
 }
 
 // List implements Reader.
@@ -60,7 +61,7 @@ func (s *Snapshot) List(ctx context.Context, store Store, query Query) ([]*Objec
 		s = shared
 	}
 	return remember(&s.lists, storeQuery{store, query}, func() ([]*Object, error) {
-		objects, _, err := store.List(ctx, query)
+		objects, err := listOrCopy(ctx, store, query)
 		if isShared {
 			for _, obj := range objects {
 				s.gets[storeRef{store, RefOf(obj)}] = answer[*Object]{value: obj}

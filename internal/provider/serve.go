@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
@@ -28,14 +29,14 @@ func Serve(version string, underDebugger bool) error {
 	// Terraform tells the plugin to exit right after its last call, when the end of the last wait may not be posted yet.
 	events := &notify.Queue{}
 	defer events.Flush()
-	return tf6server.Serve("registry.terraform.io/idp-bridge/idp", func() tfprotov6.ProviderServer { return newServer(version, events) }, options...)
+	return tf6server.Serve("registry.terraform.io/idp-bridge/idp", func() tfprotov6.ProviderServer { return serverOf(idpProvider{version, events}) }, options...)
 }
 
 // NewServer returns the protocol server that Serve runs, for tests that run it in their own process.
-func NewServer(version string) tfprotov6.ProviderServer { return newServer(version, &notify.Queue{}) }
+func NewServer(version string) tfprotov6.ProviderServer { return serverOf(New(version)) }
 
-func newServer(version string, events *notify.Queue) tfprotov6.ProviderServer {
-	server := providerserver.NewProtocol6(idpProvider{version, events})().(frameworkServer) //nolint:forcetypeassert // Every test would panic.
+func serverOf(p provider.Provider) tfprotov6.ProviderServer {
+	server := providerserver.NewProtocol6(p)().(frameworkServer) //nolint:forcetypeassert // Every test would panic.
 	return contextLeakWorkaround{redactingServer{server}}
 }
 

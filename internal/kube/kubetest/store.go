@@ -49,7 +49,7 @@ type Store struct {
 	hooks    []*Hook
 }
 
-var _ kube.Store = (*Store)(nil)
+var _ kube.Pager = (*Store)(nil)
 
 // New returns a Store that has the namespace "default", and serves the common built-in kinds and these namespaced ones.
 func New(t testing.TB, namespaced ...kube.Type) *Store {
@@ -97,6 +97,18 @@ func (s *Store) List(ctx context.Context, query kube.Query) (objects []*kube.Obj
 		return nil, "", err
 	}
 	return objects, version, nil
+}
+
+// Pages implements kube.Pager. All pages are logged as one List.
+func (s *Store) Pages(ctx context.Context, query kube.Query, visit func([]*kube.Object) error) error {
+	const pageSize = 500
+	objects, _, err := s.List(ctx, query)
+	for page := range slices.Chunk(objects, pageSize) {
+		if err := visit(page); err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 // Create implements kube.Store. Like kube.Client, it applies where it can. Either way it is logged as one Create.

@@ -27,6 +27,7 @@ func (a *Action) Configure(_ context.Context, req action.ConfigureRequest, _ *ac
 
 // Stream begins an operation whose progress goes to the terminal.
 func (a *Action) Stream(resp *action.InvokeResponse, failureGrace types.String) *Operation {
+	a.Session.Clusters.Copies().End()
 	return a.Session.beginReporting(&resp.Diagnostics, failureGrace, func(line string) {
 		resp.SendProgress(action.InvokeProgressEvent{Message: line})
 	}).AnnounceGate(a.TypeSuffix, "invoke")

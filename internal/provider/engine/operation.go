@@ -45,6 +45,7 @@ func (s *Session) Begin(ctx context.Context, diags *diag.Diagnostics, failureGra
 
 func (s *Session) beginApplying(ctx context.Context, diags *diag.Diagnostics, failureGrace types.String) *Operation {
 	s.claims.BeginApplying()
+	s.Clusters.Copies().End()
 	return s.Begin(ctx, diags, failureGrace)
 }
 

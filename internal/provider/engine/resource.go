@@ -66,7 +66,7 @@ type Definition[M any] struct {
 	MoveFrom func(otherstate.Resource) (map[string]string, error)
 	// MovesWhole says that MoveFrom returns the whole declaration, so that no import follows. Plan then has to find the object.
 	MovesWhole bool
-	// Plan, if set, completes or refuses a plan. It neither writes nor waits.
+	// Plan, if set, completes or refuses a plan. It neither writes nor waits, and like Refresh it may be run twice: see kube.Copies.
 	Plan func(ctx context.Context, op *Operation, p *Planning[M]) error
 	// PlanDestroy, if set, warns of what a destroy or a replacement would take along, or refuses it. It
 	// neither writes nor waits. A replacement that -replace or a nested block asks for does not reach it: only

@@ -66,11 +66,26 @@ func (p *Planning[M]) AllKnown(except ...string) bool {
 }
 
 func (r *managedResource[M]) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	remembered := loadMemory(ctx, req.Private, &resp.Diagnostics)
+	if r.Session == nil || resp.Diagnostics.HasError() || !req.Plan.Raw.Equal(req.State.Raw) {
+		r.planOnce(ctx, req, true, remembered, resp)
+		return
+	}
+	proposed := *resp
+	r.Session.Clusters.Copies().Confirm(ctx, func(ctx context.Context) bool {
+		*resp = proposed
+		r.planOnce(ctx, req, false, remembered, resp)
+		return len(resp.Diagnostics) == 0 && len(resp.RequiresReplace) == 0 && resp.Plan.Raw.Equal(req.State.Raw)
+	})
+}
+
+func (r *managedResource[M]) planOnce(
+	ctx context.Context, req resource.ModifyPlanRequest, changed bool, remembered memory, resp *resource.ModifyPlanResponse,
+) {
 	diags := &resp.Diagnostics
-	remembered := loadMemory(ctx, req.Private, diags)
 	defer remembered.save(ctx, resp.Private, diags)
 	p := &Planning[M]{
-		Changed:   !req.Plan.Raw.Equal(req.State.Raw),
+		Changed:   changed,
 		Outputs:   map[string]types.String{},
 		Values:    map[string]attr.Value{},
 		Recreates: req.State.Raw.IsNull() && remembered.InState,

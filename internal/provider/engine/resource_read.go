@@ -17,8 +17,23 @@ import (
 )
 
 func (r *managedResource[M]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	// Terraform refreshes only while it plans. An apply has a provider of its own, which so never gets a copy.
+	copies := r.Session.Clusters.Copies()
+	copies.Begin()
+	earlier := loadMemory(ctx, req.Private, &resp.Diagnostics)
+	if tfschema.AttributesOf(req.State.Raw)["id"].IsNull() || resp.Diagnostics.HasError() {
+		r.readOnce(ctx, req, earlier, resp) // An import has nothing that a copy could confirm.
+		return
+	}
+	copies.Confirm(ctx, func(ctx context.Context) bool {
+		resp.State, resp.Diagnostics = req.State, nil
+		r.readOnce(ctx, req, earlier, resp)
+		return len(resp.Diagnostics) == 0 && resp.State.Raw.Equal(req.State.Raw)
+	})
+}
+
+func (r *managedResource[M]) readOnce(ctx context.Context, req resource.ReadRequest, earlier memory, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	earlier := loadMemory(ctx, req.Private, diags)
 	remembered := memory{Server: earlier.Server, Respellings: earlier.Respellings, Owners: earlier.Owners}
 	defer remembered.save(ctx, resp.Private, diags)
 	defer r.Session.claims.Busy()()
