@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -94,7 +95,11 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, remem
 		return at, presence, cmp.Or(err, at.err)
 	}
 	refreshed := *state
-	diags.Append(refreshed.Set(ctx, m)...)
+	// Most refreshes change nothing, and to decode again costs far less than to encode.
+	changed := !reflect.DeepEqual(m, r.decodeModel(ctx, *state, diags))
+	if changed {
+		diags.Append(refreshed.Set(ctx, m)...)
+	}
 	if importing && remembered.MovedFrom != nil {
 		err = r.refuseNamesake(*remembered.MovedFrom, m, refreshed.Raw)
 	}
@@ -102,7 +107,10 @@ func (r *managedResource[M]) read(ctx context.Context, state *tfsdk.State, remem
 		err = refuseImportedCredentials(state.Raw, refreshed.Raw)
 	}
 	if err == nil {
-		state.Raw = r.withID(HideCredentials(state.Raw, refreshed.Raw, diags))
+		if changed {
+			state.Raw = HideCredentials(state.Raw, refreshed.Raw, diags)
+		}
+		state.Raw = r.withID(state.Raw)
 		moving := !tfschema.AttributesOf(state.Raw)["inherited_from"].IsNull()
 		at.owners = op.warnOfOtherOwners(r.subject(state.Raw), remembered.Owners, importing || moving)
 	}

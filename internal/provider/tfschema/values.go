@@ -1,35 +1,14 @@
 package tfschema
 
 import (
-	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
-
-// Decode fills a model, reading what is unknown as unset. That lets models use plain maps, slices
-// and pointers. A caller that can meet unknown arguments asks KnownAt or KnownExcept as well.
-func Decode[M any](ctx context.Context, from tfsdk.State, model *M) diag.Diagnostics {
-	if from.Raw.IsFullyKnown() {
-		return from.Get(ctx, model)
-	}
-	// The callback returns no error, and each value that it returns has the type it was given.
-	from.Raw, _ = tftypes.Transform(from.Raw, func(at *tftypes.AttributePath, value tftypes.Value) (tftypes.Value, error) {
-		if value.IsKnown() {
-			return value, nil
-		}
-		if _, isAttribute := at.LastStep().(tftypes.AttributeName); !isAttribute && value.Type().Is(tftypes.String) {
-			return tftypes.NewValue(tftypes.String, ""), nil
-		}
-		return tftypes.NewValue(value.Type(), nil), nil
-	})
-	return from.Get(ctx, model)
-}
 
 func valueAt(root tftypes.Value, at *tftypes.AttributePath) (tftypes.Value, bool) {
 	found, _, err := tftypes.WalkAttributePath(root, at)
@@ -81,12 +60,22 @@ func FillUnknowns(plan, result tftypes.Value) (tftypes.Value, error) {
 
 // WithAttributes returns object with some attributes replaced. Names that it lacks are ignored.
 func WithAttributes(object tftypes.Value, replace func(name string, current tftypes.Value) tftypes.Value, names ...string) tftypes.Value {
-	attributes := map[string]tftypes.Value{}
-	for name, value := range AttributesOf(object) {
-		if slices.Contains(names, name) {
-			value = replace(name, value)
+	before := AttributesOf(object)
+	var attributes map[string]tftypes.Value
+	for _, name := range names {
+		current, exists := before[name]
+		if !exists {
+			continue
 		}
-		attributes[name] = value
+		if replaced := replace(name, current); !replaced.Equal(current) {
+			if attributes == nil {
+				attributes = maps.Clone(before)
+			}
+			attributes[name] = replaced
+		}
+	}
+	if attributes == nil {
+		return object // Making a value checks the type of every attribute.
 	}
 	return tftypes.NewValue(object.Type(), attributes)
 }
