@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
@@ -13,6 +14,8 @@ import (
 )
 
 // In these tests the test itself plays the operator or the Composition that an example relies on.
+
+func exampleFiles() fs.FS { return os.DirFS(filepath.Join(programs.Root(), "examples")) }
 
 func (w *world) example(name string, variables ...string) *running {
 	w.Helper()
@@ -95,22 +98,30 @@ func TestExampleHCPWithUpboundCloud(t *testing.T) {
 	w.planIsEmpty()
 }
 
+// enterModule moves the workspace into a copy of a module, with the other modules and the mock data where it expects them.
+func (w *world) enterModule(name string) {
+	w.Helper()
+	for _, folder := range []string{"modules", "mocks"} {
+		w.ok(os.CopyFS(filepath.Join(w.Dir, folder), must(fs.Sub(exampleFiles(), folder))(w)))
+	}
+	w.Dir = filepath.Join(w.Dir, "modules", name)
+}
+
 func TestModules(t *testing.T) {
 	t.Parallel()
-	modules := must(os.ReadDir(filepath.Join(programs.Root(), "examples", "modules")))(t)
+	modules := must(fs.ReadDir(exampleFiles(), "modules"))(t)
 	for _, module := range modules {
 		t.Run(module.Name(), func(t *testing.T) {
 			w := newWorld(t)
 			w.commit(bootstrapFiles("one"))
 			w.ok(w.AlsoInstall(t.Context(), platform.Mirror(), programs.LocalProvider))
-			w.ok(w.CopyExample("modules"))
-			w.Dir = filepath.Join(w.Dir, module.Name())
+			w.enterModule(module.Name())
 			if module.Name() != "repository-layout" {
 				w.file("provider.tf", w.withProvider(""))
 			}
 			w.Env = append(w.Env, "TF_VAR_group="+w.group, "TF_VAR_repo_url="+w.repo().URL)
 			w.run("init")
-			w.start("test").exits(0, "passed, 0 failed")
+			w.start("test", "-filter=tests/main.tftest.hcl").exits(0, "tests/main.tftest.hcl... pass")
 		})
 	}
 }

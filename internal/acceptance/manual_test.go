@@ -118,19 +118,22 @@ func TestManualLinksResolve(t *testing.T) {
 	}
 }
 
-// TestManualExamplesValidate covers the snippets that the manual shows. The others are run by tests of their own.
+// snippetKinds are the folders under examples that have a folder of snippets for each type.
+var snippetKinds = []string{"resources", "data-sources", "ephemeral-resources", "actions", "functions"}
+
+// TestManualExamplesValidate covers the snippets that the reference shows. TestEveryExampleIsChecked covers the rest.
 func TestManualExamplesValidate(t *testing.T) {
 	w := newOfflineWorld(t)
-	examples := os.DirFS(filepath.Join(programs.Root(), "examples"))
+	examples := exampleFiles()
 	root := string(must(fs.ReadFile(examples, "provider/provider.tf"))(t))
-	for _, kind := range []string{"resources", "data-sources", "ephemeral-resources", "actions", "functions"} {
+	for _, kind := range snippetKinds {
 		for _, folder := range must(fs.Glob(examples, kind+"/*"))(t) {
 			w.ok(os.CopyFS(filepath.Join(w.Dir, folder), must(fs.Sub(examples, folder))(t)))
 			w.file(folder+"/versions.tf", requiredProviders)
 			name := strings.ReplaceAll(folder, "/", "-")
 			snippet, _ := fs.ReadFile(examples, folder+"/resource.tf")
 			inputs := ""
-			for _, variable := range regexp.MustCompile(`(?m)^variable "(\w+)"`).FindAllSubmatch(snippet, -1) {
+			for _, variable := range variableBlock.FindAllSubmatch(snippet, -1) {
 				inputs += fmt.Sprintf("%s = timestamp()\n", variable[1]) // It is unknown, as a root module's variable is.
 			}
 			root += fmt.Sprintf("module %q {\nsource = \"./%s\"\n%s}\n", name, folder, inputs)
