@@ -13,8 +13,7 @@ provider "idp" {
   }
 }
 
-resource "spaces_control_plane" "prod" {
-  provider            = idp
+resource "idp_spaces_control_plane" "prod" {
   name                = "prod"
   labels              = { environment = "prod" }
   deletion_protection = var.deletion_protection
@@ -22,15 +21,14 @@ resource "spaces_control_plane" "prod" {
 
 resource "idp_readiness_gate" "prod" {
   target {
-    ref        = spaces_control_plane.prod.ref
+    ref        = idp_spaces_control_plane.prod.ref
     conditions = { Healthy = "True" }
   }
 }
 
-resource "argocd_bootstrap" "prod" {
-  provider   = idp
-  cluster    = spaces_control_plane.prod.id
-  labels     = spaces_control_plane.prod.labels
+resource "idp_argocd_bootstrap" "prod" {
+  cluster    = idp_spaces_control_plane.prod.id
+  labels     = idp_spaces_control_plane.prod.labels
   depends_on = [idp_readiness_gate.prod]
 
   application {
@@ -41,9 +39,9 @@ resource "argocd_bootstrap" "prod" {
 }
 
 output "endpoint" {
-  value = spaces_control_plane.prod.endpoint
+  value = idp_spaces_control_plane.prod.endpoint
 }
 
 output "applications" {
-  value = argocd_bootstrap.prod.applications
+  value = idp_argocd_bootstrap.prod.applications
 }

@@ -1,4 +1,4 @@
-# The provider's rights on the hub, for argocd_bootstrap. Apply it in Argo CD's namespace, and
+# The provider's rights on the hub, for idp_argocd_bootstrap. Apply it in Argo CD's namespace, and
 # bind it to your own identity. Listing Secrets, which finds duplicates, shows every credential there.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -1,4 +1,4 @@
-# The provider's rights on the Spaces cluster, for spaces_control_plane and argocd_bootstrap.
+# The provider's rights on the Spaces cluster, for idp_spaces_control_plane and idp_argocd_bootstrap.
 # Apply it in each group, and bind it to your own identity.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

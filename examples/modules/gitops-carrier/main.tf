@@ -17,7 +17,7 @@ locals {
   root    = replace(join("", [for part in split("/", var.path) : "${part}/" if !contains(["", "."], part)]), local.glob_special, "\\$0")
   folders = { for cluster in keys(local.clusters) : cluster => "${local.root}${replace(cluster, local.glob_special, "\\$0")}" }
 
-  # A plane's folder is <group>/<plane>, which is also the name that argocd_bootstrap gives it.
+  # A plane's folder is <group>/<plane>, which is also the name that idp_argocd_bootstrap gives it.
   plane_id = "{{base (dir .path.path)}}/{{.path.basename}}"
   planes = {
     directories = concat(
