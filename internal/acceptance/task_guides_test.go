@@ -79,7 +79,8 @@ func TestExamplePullRequest(t *testing.T) {
 	w.start("destroy").exits(0, "2 destroyed")
 	nothingIsLeft()
 
-	push(bootstrapFiles("one")).apply("2 added")
+	w.fails("apply", "saved in state as tainted")
+	push(bootstrapFiles("one")).apply("1 added, 0 changed, 1 destroyed")
 	push(bootstrapFiles("two")).apply("0 added, 1 changed, 0 destroyed")
 	w.equal("the deployed value", w.deployed(), "two")
 	w.start("destroy").exits(0, "2 destroyed")
