@@ -40,7 +40,7 @@ func (i *inspection) spacesDestination(ctx context.Context) error {
 		if server == kinds.InClusterServer && slices.ContainsFunc(kube.Maps(app.Object, "status", "resources"), func(r kube.Fields) bool {
 			return kube.String(r, "group") == kinds.ControlPlane.GroupKind().Group && kube.String(r, "status") != "Synced"
 		}) {
-			i.report(Error, `Register the Spaces cluster with argocd_bootstrap and cluster = "spaces", and make that the destination.`,
+			i.report(Error, `Register the Spaces cluster with idp_argocd_bootstrap and cluster = "spaces", and make that the destination.`,
 				"Application %s sends Spaces objects to the hub itself, and Spaces runs elsewhere.", app.GetName())
 		}
 	})

@@ -25,7 +25,7 @@ func (i *inspection) eachDuplicate(ctx context.Context, key func(*kube.Object) s
 }
 
 func (i *inspection) duplicateRegistrations(ctx context.Context) error {
-	const remedy = `Delete one. If the Spaces plugin writes it, set registration = "external" on the argocd_bootstrap.`
+	const remedy = `Delete one. If the Spaces plugin writes it, set registration = "external" on the idp_argocd_bootstrap.`
 	err := i.eachDuplicate(ctx, clusterName, func(first, second *kube.Object) {
 		i.report(Error, remedy, "Secrets %s and %s both register the name %q.", first.GetName(), second.GetName(), clusterName(first))
 	})

@@ -21,7 +21,7 @@ func (i *inspection) connectionSecrets(ctx context.Context) error {
 			switch ref := kube.Map(plane.Object, "spec", "writeConnectionSecretToRef"); {
 			case ref == nil:
 				i.report(Warning, "Set connection_secret_name, or spec.writeConnectionSecretToRef in its manifest.",
-					"Control plane %s/%s has no connection secret, which the Spaces plugin and the default credentials of argocd_bootstrap need.",
+					"Control plane %s/%s has no connection secret, which the Spaces plugin and the default credentials of idp_argocd_bootstrap need.",
 					group, plane.GetName())
 			case kube.String(ref, "namespace") != "" && kube.String(ref, "namespace") != group:
 				i.report(Error, "Remove spec.writeConnectionSecretToRef.namespace.",

@@ -113,7 +113,7 @@ func planFleetCluster(ctx context.Context, op *engine.Operation, p *engine.Plann
 	if clusters.IsPlane(name) {
 		op.Diags.AddWarning("Fleet probably cannot install its agent in control plane "+name,
 			"The agent is a Deployment, and the admin of a Spaces control plane may only read those. The Fleet manager would get that admin's "+
-				"credential, and the import would fail. Register the plane with Argo CD, through argocd_bootstrap.")
+				"credential, and the import would fail. Register the plane with Argo CD, through idp_argocd_bootstrap.")
 	}
 	p.AlsoReads = []string{name}
 	switch err := op.Clusters.Check(name); {
