@@ -75,7 +75,7 @@ func setUp() (err error) {
 
 // providerEnv builds the provider, and returns the variables under which the CLI runs it.
 var providerEnv = sync.OnceValues(func() ([]string, error) {
-	env, err := platform.InstallTestProvider(context.Background())
+	env, err := platform.InstallQuickBuild(context.Background())
 	// A handshake with the plugin, and garbage collection, are a third of what a short run costs.
 	return append(env, "TF_DISABLE_PLUGIN_TLS=1", "GOGC=400"), err
 })

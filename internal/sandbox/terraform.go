@@ -66,9 +66,9 @@ func (s *Sandbox) InstallProvider(ctx context.Context) ([]string, error) {
 	return s.useMirror()
 }
 
-// InstallTestProvider is InstallProvider with the compiler flags of go test, so that no package is
+// InstallQuickBuild is InstallProvider with the compiler flags of go run and go test, so that no package is
 // compiled twice. The program stays in the checkout, and Go links it again only after a change.
-func (s *Sandbox) InstallTestProvider(ctx context.Context) ([]string, error) {
+func (s *Sandbox) InstallQuickBuild(ctx context.Context) ([]string, error) {
 	built := filepath.Join(programs.Root(), "provider.test")
 	if err := goBuild(ctx, nil, "-buildvcs=false", "-o", built, "."); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,13 +58,18 @@ func (m *module) build(ctx context.Context, name string) (string, error) {
 	if m.generate != nil {
 		return m.generate(ctx, m, name)
 	}
-	pins, err := os.ReadFile(filepath.Join(m.folder(), "go.mod"))
+	source, err := allText(os.DirFS(m.folder()))
 	if err != nil {
 		return "", err
 	}
-	recipe := fmt.Sprint(string(pins), m.pkg, m.ldflags, m.edit)
-	dir, err := cached(name, recipe, "Building "+m.pkg+", which can take five minutes", func(dir string) error {
-		args := []string{"build", "-buildvcs=false", "-ldflags", "-s -w " + m.ldflags, "-o", filepath.Join(dir, name)}
+	recipe := fmt.Sprint(source, m.pkg, m.ldflags, m.edit)
+	dir, err := cached(name, recipe, "Building "+name+", which can take five minutes", func(dir string) error {
+		// Compiling without inlining and debug data takes a third less time. The standard library, where these programs
+		// spend most of theirs, is compiled as usual, and so is shared with the provider's build.
+		args := []string{
+			"build", "-buildvcs=false", "-gcflags=all=-l -dwarf=false", "-gcflags=std=", "-ldflags", "-s -w " + m.ldflags,
+			"-o", filepath.Join(dir, name),
+		}
 		if m.edit != nil {
 			work := filepath.Join(dir, "work")
 			defer os.RemoveAll(work)
@@ -105,4 +111,16 @@ func (m *module) editedCopy(ctx context.Context, work string) (string, error) {
 	}
 	_, err = m.goCommand(ctx, "mod", "edit", "-replace", m.path+"="+source, modfile)
 	return modfile, err
+}
+
+func allText(folder fs.FS) (text string, err error) {
+	err = fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(folder, path)
+		text += path + "\n" + string(content)
+		return err
+	})
+	return text, err
 }

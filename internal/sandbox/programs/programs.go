@@ -60,7 +60,7 @@ var (
 
 func argoCD(dir, path, version string) Program {
 	return Program{Name: "argocd", module: &module{
-		dir: dir, path: path, pkg: path + "/cmd", ldflags: "-X " + path + "/common.version=" + version,
+		dir: dir, path: path, pkg: ".", ldflags: "-X " + path + "/common.version=" + version,
 		// The application controller's metrics listener has no flag for its address.
 		edit: &edit{file: filepath.Join("controller", "appcontroller.go"), from: `"0.0.0.0:%d"`, to: `"127.0.0.1:%d"`},
 	}}

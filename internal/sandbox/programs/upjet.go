@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -57,18 +56,6 @@ func generateUpjet(ctx context.Context, m *module, name string) (string, error) 
 		return nil
 	})
 	return filepath.Join(dir, name), err
-}
-
-func allText(folder fs.FS) (text string, err error) {
-	err = fs.WalkDir(folder, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := fs.ReadFile(folder, path)
-		text += path + "\n" + string(content)
-		return err
-	})
-	return text, err
 }
 
 // writeVaultSchema asks the real Vault provider for its schema, in a new workspace at dir.

@@ -30,7 +30,7 @@ func startQuickstart(ctx context.Context) (*quickstart, error) {
 	go interruptOnCrash(s)
 	q := &quickstart{Sandbox: s}
 	err = inOrder(
-		func() (err error) { q.providerEnv, err = s.InstallProvider(ctx); return err },
+		func() (err error) { q.providerEnv, err = s.InstallQuickBuild(ctx); return err },
 		func() (err error) {
 			q.workspace, err = s.NewWorkspace(ctx, programs.Terraform, q.providerEnv)
 			return err
