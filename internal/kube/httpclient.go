@@ -14,12 +14,14 @@ import (
 const maxHTTPRetries = 4
 
 // HTTPClient calls an API other than Kubernetes' own. It retries transient failures with backoff,
-// honours Retry-After, WithSingleRetry and AtMostOnce, follows no redirect, and limits the size of a response.
+// honours Retry-After, WithSingleRetry and AtMostOnce, follows no redirect, and limits
+// the size of a response and the requests in flight.
 type HTTPClient struct{ client *http.Client }
 
 // NewHTTPClient returns a client whose timeout applies to each attempt.
 func NewHTTPClient(transport http.RoundTripper, timeout time.Duration) *HTTPClient {
-	return &HTTPClient{client: &http.Client{Transport: guardedTransport{transport}, Timeout: timeout}}
+	bounded := boundedTransport{make(chan struct{}, maxInFlight), guardedTransport{transport}}
+	return &HTTPClient{client: &http.Client{Transport: bounded, Timeout: timeout}}
 }
 
 // Do sends req. When the retries run out it returns the last response, whatever its status.

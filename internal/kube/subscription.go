@@ -38,17 +38,37 @@ func (s *Subscription) Changed() <-chan struct{} {
 // Get implements Reader.
 func (s *Subscription) Get(ctx context.Context, store Store, ref Ref) (*Object, error) {
 	key := watchKey{store: store, query: Query{Type: ref.Type, Namespace: ref.Namespace}}
+	byName := key
+	byName.name, byName.query.Fields = ref.Name, fields.OneTermEqualSelector("metadata.name", ref.Name).String()
 	// Waits in one namespace share a watch on the whole kind. The object is watched by name instead if that
 	// is forbidden, or if there is no namespace, which in a list would mean all namespaces.
-	if ref.Namespace != "" && !watchedByName[ref.Kind] && !ListsNarrowly(store, ref.Type) {
+	if ref.Namespace != "" && !watchedByName[ref.Kind] && !s.pollsByName(byName) {
 		if objects, err := s.read(ctx, key, ref.Name); Classify(err) != Forbidden {
 			return singleObject(objects, ref, err)
 		}
 	}
-	key.name = ref.Name
-	key.query.Fields = fields.OneTermEqualSelector("metadata.name", ref.Name).String()
-	objects, err := s.read(ctx, key, ref.Name)
+	objects, err := s.read(ctx, byName, ref.Name)
 	return singleObject(objects, ref, err)
+}
+
+// maxPolledByName is where one list of a whole kind becomes cheaper than a request for each further object.
+const maxPolledByName = 8
+
+// pollsByName reports whether an object of a store that cannot watch is asked for alone.
+func (s *Subscription) pollsByName(object watchKey) bool {
+	if !ListsNarrowly(object.store, object.query.Type) {
+		return false
+	}
+	others := 0
+	for key := range s.caches {
+		if key == object {
+			return true
+		}
+		if key.name != "" && key.store == object.store && key.query.Type == object.query.Type {
+			others++
+		}
+	}
+	return others < maxPolledByName
 }
 
 // watchedByName holds the kinds whose other objects are too private or too large to load.

@@ -1,10 +1,13 @@
 package rest
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -29,6 +32,32 @@ func TestAWaitPollsAnApplicationByName(t *testing.T) {
 		}
 		subscription.Close()
 		synctest.Wait()
+	})
+}
+
+func TestAWaitForManyApplicationsPollsOneList(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var items []string
+		requests := script{}
+		for i := range 100 {
+			items = append(items, strings.Replace(appJSON, "web", fmt.Sprint("web", i), 1))
+			if i < 8 {
+				requests[fmt.Sprint(listApp, i)] = ok(`{"items":[` + items[i] + `]}`)
+			}
+		}
+		requests[listApps] = ok(`{"items":[` + strings.Join(items, ",") + `]}`)
+		client, counts := requests.client(t)
+		subscription := new(kube.Watches).Subscribe()
+		for i := range items {
+			if _, err := subscription.Get(t.Context(), client, kinds.Application.Named("argocd", fmt.Sprint("web", i))); err != nil {
+				t.Error(err)
+			}
+		}
+		if len(counts) != len(requests) || counts[listApps] != 1 {
+			t.Errorf("got the requests %v", counts)
+		}
+		subscription.Close()
+		time.Sleep(time.Minute) // A shared list outlasts its wait.
 	})
 }
 
