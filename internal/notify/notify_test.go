@@ -191,6 +191,17 @@ func TestTheEndOfARun(t *testing.T) {
 	}
 }
 
+func TestATimeoutAtTheEndOfARunLosesOnlyItsOwnEvent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, answerAfter(time.Hour))
+		f.wholeWait("w", readiness.StatusFailed)
+		time.Sleep(attemptTimeout - flushTime/4)
+		if f.flush(); f.phases("w") != "started ended" {
+			t.Errorf("got %q, want the start and the end", f.phases("w"))
+		}
+	})
+}
+
 type refusingTransport struct{}
 
 func (refusingTransport) RoundTrip(*http.Request) (*http.Response, error) {

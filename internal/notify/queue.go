@@ -101,7 +101,7 @@ func (q *Queue) finish(d delivery, err error) {
 	if err != nil {
 		d.lost(err)
 	}
-	if q.drained != nil && kube.IsUnreachable(err) {
+	if q.drained != nil && kube.IsUnreachable(err) && !errors.Is(err, context.DeadlineExceeded) {
 		q.giveUp(func(delivery) bool { return true }, err) // A receiver that is down is not worth the rest of flushTime.
 	}
 	q.dispatch()
