@@ -90,6 +90,10 @@ func TestDeferral(t *testing.T) {
 		}, true, ""},
 		"a destroy":           {func(c client, allowed bool) reply { return c.plan(planeType, planeState, nil, allowed) }, true, ""},
 		"a copy from a plane": {func(c client, allowed bool) reply { return c.plan(syncType, nil, secretCopy, allowed) }, true, ""},
+		"a registration that takes its address from a plane": {func(c client, allowed bool) reply {
+			registration := fields{"cluster": "team/prod", "credentials": fields{"source": "token", "token_wo": "a"}}
+			return c.plan("idp_argocd_bootstrap", nil, registration, allowed)
+		}, true, ""},
 		"credentials": {func(c client, allowed bool) reply {
 			const typeName = "idp_cluster_credentials"
 			resp, err := c.server.OpenEphemeralResource(c.Context(), &tfprotov6.OpenEphemeralResourceRequest{

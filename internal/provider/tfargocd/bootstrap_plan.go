@@ -80,6 +80,7 @@ func planConnection(op *engine.Operation, p *bootstrapPlanning, spec bootstrap.S
 	if spec.External || registrarOf(op).Standalone(spec) {
 		return nil
 	}
+	p.AlsoReads = []string{spec.Cluster}
 	err := op.Clusters.Check(spec.Cluster)
 	sourceKnown := p.Known("credentials") || spec.Credentials.Source != ""
 	mayBeStandalone := !sourceKnown || (bootstrap.IsSupplied(spec.Credentials.Source) && !p.Known("server"))
