@@ -8,7 +8,7 @@ rules:
   - apiGroups: [spaces.upbound.io]
     resources: [controlplanes]
     verbs: [get, list, watch, create, patch, delete]
-  # Connection secrets. Without list and watch a wait for one polls.
+  # Connection secrets. Without list and watch, a wait for one polls, and a plan reads each one singly.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get]
