@@ -18,15 +18,13 @@ action "idp_wait" "prod" {
   }
 }
 
-# Whatever needs the control plane depends on this gate.
-resource "idp_readiness_gate" "prod" {
-  target {
-    ref = idp_spaces_control_plane.prod.ref
-  }
+# Whatever needs the control plane depends on this. The ref changes with the plane's spec.
+resource "terraform_data" "prod_ready" {
+  input = idp_spaces_control_plane.prod.ref
 
   lifecycle {
     action_trigger {
-      events  = [before_create]
+      events  = [before_create, before_update]
       actions = [action.idp_wait.prod]
     }
   }

@@ -32,7 +32,6 @@ func (w *world) newReceiver(answer http.HandlerFunc) *receiver {
 		if err := json.Unmarshal(body, &event); err != nil || req.Header.Get("Authorization") != "Bearer "+notifyToken {
 			w.Errorf("the receiver got no token, or no event: %v", err)
 		}
-		w.Logf("%s", body)
 		w.noLeak("event", string(body))
 		r.mu.Lock()
 		r.events = append(r.events, event)
@@ -65,22 +64,20 @@ func TestExampleWatchingAWait(t *testing.T) {
 	const progress = "ControlPlane GROUP/prod: Ready=False"
 	first := w.example("watching-a-wait", "group=GROUP", "notify_url="+r.url, "notify_token="+notifyToken).awaitOutput(progress)
 	first.interrupt().exits(1)
-	w.Log(first.printed())
 	ended := r.of("idp_wait", "ended")
 	w.equal("how the wait ended", dataOf(ended, "status"), []string{"interrupted"})
 	w.equal("the run", slices.Concat(dataOf(ended, "workspace"), dataOf(ended, "run")), []string{"acme/platform", "run-CKuwsxMGgMd4W7Ui"})
 	w.expectResources(1)
 
-	// The gate is not in state, so the next apply waits again.
+	// The resource with the trigger is not in state, so the next apply waits again.
 	second := w.start("apply").awaitOutput(progress)
 	w.behave(sandbox.Behaviour{})
 	second.exits(0, "ControlPlane GROUP/prod: ready", "1 added")
-	w.Log(second.printed())
 	w.equal("how the waits ended", dataOf(r.of("idp_wait", "ended"), "status"), []string{"interrupted", "succeeded"})
-	w.equal("how the gate ended", dataOf(r.of("idp_readiness_gate", "ended"), "status"), []string{"succeeded"})
 
 	w.file("class_override.tf", `resource "idp_spaces_control_plane" "prod" { class = "small" }`)
-	w.planHas("1 to change", "Actions: 1 to invoke")
+	w.apply("0 added, 2 changed", "Actions: 1 invoked")
+	w.start("apply", "-replace=idp_spaces_control_plane.prod").exits(0, "1 added, 1 changed, 1 destroyed", "Actions: 1 invoked")
 }
 
 // The receiver never answers, so the last events are still in the queue when Terraform ends the provider.
@@ -101,7 +98,7 @@ func TestNotifyTellsOfAFailureAsTheErrorDoes(t *testing.T) {
 	w.eventually("both waits have started", func() bool { return run.ended() || len(r.of("idp_object", "started")) >= 2 })
 	run.stillWaiting()
 	for _, name := range []string{"open", "hidden"} {
-		w.edit(plane, kube.Type{APIVersion: "example.com/v1", Kind: "Widget"}.Named(w.group, name), `{status: {phase: Broken}}`)
+		w.edit(plane, kube.Type{APIVersion: "example.com/v1", Kind: "Widget"}.Named(w.group, name), `{status: {phase: Broken}}`, "status")
 	}
 	run.exits(1, "Widget GROUP/open failed", "Widget GROUP/hidden failed")
 	w.noLeak("log", run.logged())

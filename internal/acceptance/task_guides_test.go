@@ -44,7 +44,7 @@ func TestExampleTeamEnvironment(t *testing.T) {
 	w.contains(kube.SecretValue(w.registration(team+"/prod"), "config"), token)
 
 	settings := func(name string) string {
-		return w.commit(map[string]string{"bootstrap/settings.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}, data: {region: us-east-1}}"})
+		return w.commit(map[string]string{"bootstrap/settings.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + "}\ndata: {region: us-east-1}"})
 	}
 	bad := settings("Bad_Name")
 	set("commit=" + bad)
