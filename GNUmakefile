@@ -13,7 +13,7 @@ demo: ## Run examples/quickstart against real servers, then clean up
 demo-migration: ## Hand one of three environments over to Git and take it back, against real servers
 	@$(SANDBOX) demo-migration
 
-demo-adoption: ## Move resources from the Vault provider to Crossplane, Git and back. Its first build takes ten minutes
+demo-adoption: ## Move resources from the Vault provider to Crossplane, Git and back. Its first build can take ten minutes
 	@$(SANDBOX) demo-adoption
 
 test: test-unit test-acceptance ## Run the unit and acceptance tests. RUN=<regexp> picks some
