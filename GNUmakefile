@@ -18,9 +18,10 @@ demo-adoption: ## Move resources from the Vault provider to Crossplane, Git and 
 
 test: test-unit test-acceptance ## Run the unit and acceptance tests. RUN=<regexp> picks some
 
-# By default the race detector sleeps for a second at the end of each package.
+# By default the race detector sleeps for a second at the end of each package. It can also crash when
+# two threads fire timers of one synctest bubble (golang/go#78156), so each package gets one thread.
 test-unit: ## Run the tests that start no server, with the race detector
-	GORACE=atexit_sleep_ms=0 go test -vet=off -race -run="$$RUN" $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v /internal/acceptance)
+	GORACE=atexit_sleep_ms=0 go test -vet=off -race -cpu=1 -run="$$RUN" $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./... | grep -v /internal/acceptance)
 
 test-acceptance: ## Run the tests that drive Terraform against real servers
 	$(TEST) -run="$$RUN" ./internal/acceptance
