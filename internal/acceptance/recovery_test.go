@@ -157,6 +157,9 @@ func TestLostRepliesAreHarmless(t *testing.T) {
 func TestFailedUpdateNeverTurnsGreenByItself(t *testing.T) {
 	w := newWorld(t)
 	w.config(controlPlane("")).apply()
+	w.eventually("the plane names its class, which it does only after it is Ready", func() bool {
+		return kube.String(w.get(platform.Host, w.prod()).Object, "status", "class", "current") != ""
+	})
 	w.behave(sandbox.Behaviour{Stuck: true})
 	// Ready is still True, from before the update.
 	w.timesOut(func(timeout string) *running {
