@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
@@ -83,6 +84,17 @@ func TestExamplePullRequest(t *testing.T) {
 	push(bootstrapFiles("one")).apply("1 added, 0 changed, 1 destroyed")
 	push(bootstrapFiles("two")).apply("0 added, 1 changed, 0 destroyed")
 	w.equal("the deployed value", w.deployed(), "two")
+
+	// A sync that will retry for ever starts just as the Application is deleted.
+	w.toHub.Intercept(func(rw http.ResponseWriter, req *http.Request, next http.Handler) {
+		if req.Method == http.MethodDelete && strings.Contains(req.URL.Path, "/applications/") {
+			operation := "operation: {sync: {revision: '" + broken + "'}, retry: {limit: -1}}"
+			if err := platform.Hub.Edit(req.Context(), w.app("GROUP-pr-102-bootstrap"), operation); err != nil {
+				w.Error(err)
+			}
+		}
+		next.ServeHTTP(rw, req)
+	})
 	w.start("destroy").exits(0, "2 destroyed")
 	nothingIsLeft()
 }

@@ -67,23 +67,42 @@ func (h Hub) deleteWithWorkloads(ctx context.Context, cluster string, app *kube.
 			return fmt.Errorf("deleting %s: %w", ref, err)
 		}
 		h.Lifecycle.FreeName(ref)
-		return h.Waiter.UntilGone(ctx, readiness.Gone(ref, app.GetUID()))
+		return h.Waiter.UntilGone(ctx, readiness.Gone(ref, app.GetUID()), h.endBlockingSyncs)
 	}
 	err = h.Lifecycle.Edit(ctx, ref, app.GetUID(), func(live *kube.Object) kube.Fields {
-		patch := kube.Fields{}
+		patch := endRunningSync(live)
 		if !Cascades(live) && live.GetDeletionTimestamp() == nil {
 			kube.Set(patch, append(live.GetFinalizers(), cascadeFinalizer), "metadata", "finalizers")
-		}
-		// A deletion waits for a running sync, which may be retrying without end.
-		if kube.String(live.Object, "status", "operationState", "phase") == "Running" {
-			kube.Set(patch, "Terminating", "status", "operationState", "phase")
 		}
 		return patch
 	})
 	if err != nil {
 		return err
 	}
-	return h.Lifecycle.Delete(ctx, cluster, app)
+	return h.Lifecycle.DeleteNudging(ctx, cluster, app, h.endBlockingSyncs)
+}
+
+// endRunningSync is the patch that clears the way for a deletion, which waits for a sync that may be retrying without end.
+func endRunningSync(app *kube.Object) kube.Fields {
+	patch := kube.Fields{}
+	if kube.String(app.Object, "status", "operationState", "phase") == "Running" {
+		kube.Set(patch, "Terminating", "status", "operationState", "phase")
+	}
+	return patch
+}
+
+// endBlockingSyncs is the Nudge for a sync that runs although its Application has been deleted. Argo CD can
+// start one just after the deletion, from a comparison that it began before.
+func (h Hub) endBlockingSyncs(ctx context.Context, tree *readiness.Node) {
+	for node := range tree.All() {
+		app := node.Object
+		if node.State == readiness.Ready || app == nil || app.GetDeletionTimestamp() == nil || len(endRunningSync(app)) == 0 {
+			continue
+		}
+		if err := h.Lifecycle.Edit(ctx, node.Ref, app.GetUID(), endRunningSync); err != nil {
+			node.Hint = fmt.Sprintf("The deletion waits for a running sync, so terminate that in Argo CD. The provider could not: %v", err)
+		}
+	}
 }
 
 func (h Hub) deleteKeepingWorkloads(ctx context.Context, cluster string, app *kube.Object) error {

@@ -245,7 +245,7 @@ func (h Hub) awaitGone(ctx context.Context, cluster string, apps []*kube.Object,
 			}
 			return node
 		})...)
-	}, nudges...)
+	}, append(nudges, h.endBlockingSyncs)...)
 	if err != nil || len(orphans) == 0 {
 		return err
 	}

@@ -72,6 +72,40 @@ func TestKeepingWorkloadsRunsNoDeleteHook(t *testing.T) {
 	})
 }
 
+// Argo CD starts such a sync if it was comparing the Application when the deletion came.
+func TestASyncThatStartsDuringADeletionIsTerminated(t *testing.T) {
+	for name, remove := range map[string]func(context.Context, *spoke) error{
+		"an Application": func(ctx context.Context, s *spoke) error {
+			return s.hub.ApplicationDeleter(true)(ctx, "spoke", s.Object(teamApp))
+		},
+		"a set": func(ctx context.Context, s *spoke) error {
+			return s.hub.ApplicationSetDeleter(true)(ctx, "spoke", s.Object(teamSet))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			kubetest.Run(t, func(t *testing.T) {
+				s := newSpoke(t, "{}", cascade)
+				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+				defer cancel()
+				ended := make(chan error)
+				go func() { ended <- remove(ctx, s) }()
+				time.Sleep(time.Second)
+				if err := s.Delete(ctx, teamApp, s.Object(teamApp).GetUID()); err != nil { // As the garbage collector does for a set.
+					t.Error(err)
+				}
+				s.Edit(teamApp, "{operation: {sync: {}}, status: {operationState: {phase: Running}}}")
+				time.Sleep(10 * time.Second)
+				if kube.String(s.Object(teamApp).Object, "status", "operationState", "phase") == "Terminating" {
+					s.Edit(teamApp, "metadata: {finalizers: null}")
+				}
+				if err := <-ended; err != nil {
+					t.Error(err)
+				}
+			})
+		})
+	}
+}
+
 func TestARefusedDeletionLeavesTheApplicationRunning(t *testing.T) {
 	for _, verb := range []kubetest.Verb{kubetest.Patch, kubetest.Delete} {
 		kubetest.Run(t, func(t *testing.T) {
