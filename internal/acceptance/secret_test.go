@@ -54,6 +54,20 @@ func TestSecret(t *testing.T) {
 	w.expectExists(plane, ref, false)
 }
 
+func TestSecretThatOthersDeleteAndMakeAgain(t *testing.T) {
+	w := newWorld(t)
+	ref := kube.Secret.Named(w.group, "given")
+	w.config(secretResource(`data_wo = {}`)).start("apply").passesWithProof()
+	w.remove(plane, ref)
+	w.config(secretResource("")).planHas("The Secret will have no values")
+	w.config(secretResource(`data_wo = {}`)).apply("1 added")
+
+	w.remove(plane, ref)
+	w.ok(plane.PutObjects(t.Context(), ref.New()))
+	w.planHas("Another object has taken the name")
+	w.fails("apply", "already exists")
+}
+
 // secretCases belong to the sweep of markers.
 var secretCases = []markerCase{
 	{"a Secret's changed value", false, func(w *markerWorld) {

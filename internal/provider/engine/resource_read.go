@@ -72,6 +72,11 @@ func (r *managedResource[M]) readOnce(ctx context.Context, req resource.ReadRequ
 	case at.moved():
 		remembered.Elsewhere = r.noteElsewhere(at, presence, req.State.Raw, diags)
 	default:
+		if presence == lifecycle.Namesake {
+			diags.AddWarning("Another object has taken the name", fmt.Sprintf(
+				"The %s has been deleted and made again outside this workspace. An apply does not write over the new object, "+
+					"so import it or delete it, unless the resource is leaving the configuration.", r.subject(req.State.Raw)))
+		}
 		resp.State.RemoveResource(ctx)
 	}
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/secretsync"
 )
 
+const serviceAccountToken = "kubernetes.io/service-account-token"
+
 type secretModel struct {
 	secretShellModel
 	// Data is set only in a model that is read from the configuration.
@@ -34,7 +36,8 @@ func SecretResource() *engine.Definition[secretModel] {
 			"neither them nor a digest. A plan compares them with the cluster's, and names each key that it adds, changes or removes. " +
 			"So a value that is new in each run, such as an ephemeral random password, is written in each run. " +
 			"Take values from ephemeral variables or resources: a saved plan holds the configuration's text and its other variables.\n\n" +
-			"After an import, the first apply with `data_wo` takes over the keys that it names. Destroy deletes the whole Secret.",
+			"After an import without `data_wo`, a plan does not watch the values, and an apply cannot restore them. " +
+			"The first apply with `data_wo` takes over the keys that it names. Destroy deletes the whole Secret.",
 		Identity: []string{"cluster", "namespace", "name"}, IDSeparator: ",",
 		Volatile: []string{"write_id"},
 		Timeout:  20 * time.Minute,
@@ -67,6 +70,11 @@ func planSecret(ctx context.Context, op *engine.Operation, p *engine.Planning[se
 		p.Stale = true
 		return nil
 	case p.Prior == nil || p.Replaces():
+		// An imported Secret that someone has deleted would otherwise come back empty without a word.
+		if p.Config.Data == nil && p.Planned.Type.ValueString() != serviceAccountToken {
+			op.Diags.AddWarning("The Secret will have no values", "This apply creates it, and data_wo is not set. State never holds values, "+
+				"so it cannot bring back those of a deleted Secret. Set data_wo, to {} if the Secret is meant to start empty.")
+		}
 		return p.Config.Data.CheckNew(p.Planned.Type.ValueString())
 	case keepsImportedValues(p.Change):
 		return nil
@@ -100,7 +108,7 @@ func prepareSecret(ctx context.Context, op *engine.Operation, c engine.Change[se
 
 // awaitSecret waits only for a service account's token, which Kubernetes fills in after the write.
 func awaitSecret(ctx context.Context, op *engine.Operation, m *secretModel, applied lifecycle.Applied) (readiness.Result, error) {
-	if kube.String(applied.Object.Object, "type") == "kubernetes.io/service-account-token" {
+	if kube.String(applied.Object.Object, "type") == serviceAccountToken {
 		return engine.AwaitReady(ctx, op, m, applied)
 	}
 	return engine.AwaitNothing(ctx, op, m, applied)
