@@ -32,7 +32,7 @@ func bench(ctx context.Context, only []string) error {
 	}
 	defer s.Close()
 	go interruptOnCrash(s)
-	b := &benchmark{Sandbox: s}
+	b := &benchmark{Sandbox: s, samples: "{}"}
 	steps := []func() error{
 		func() (err error) { s.Host, err = s.StartCluster(ctx, "spaces"); return err },
 		func() (err error) { s.Hub, err = s.StartCluster(ctx, "hub"); return err },
