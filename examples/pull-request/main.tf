@@ -32,10 +32,11 @@ resource "idp_argocd_bootstrap" "preview" {
   on_destroy = "delete_workloads"
 
   application {
-    repo_url = var.repo_url
-    path     = "bootstrap"
-    revision = var.commit
-    prune    = true
+    repo_url  = var.repo_url
+    path      = "bootstrap"
+    revision  = var.commit
+    namespace = "default" # For the manifests that name none.
+    prune     = true
   }
 }
 

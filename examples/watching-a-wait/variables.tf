@@ -20,4 +20,5 @@ variable "notify_token" {
   type        = string
   default     = null
   sensitive   = true
+  ephemeral   = true # Or a saved plan would hold it.
 }
