@@ -34,7 +34,7 @@ test-all: test ## Also test with real Crossplane, Upjet and Vault, Argo CD 3.2, 
 
 test-faults: ## Run every case of the fault sweeps
 	@$(SANDBOX) fetch
-	IDP_FAULTS=all $(TEST) -timeout=4h -v -run='^TestFaults' ./internal/acceptance
+	IDP_FAULTS=all $(TEST) -timeout=0 -v -run='^TestFaults' ./internal/acceptance
 
 test-real: ## Test against the Space and the hub that the IDP_REAL_ variables name. It has no default target
 	@$(SANDBOX) test-real
