@@ -16,7 +16,8 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/secretsync"
 )
 
-const serviceAccountToken = "kubernetes.io/service-account-token"
+// serviceAccountType is the one type of Secret whose values Kubernetes fills in.
+const serviceAccountType = "kubernetes.io/service-account-token"
 
 type secretModel struct {
 	secretShellModel
@@ -71,7 +72,7 @@ func planSecret(ctx context.Context, op *engine.Operation, p *engine.Planning[se
 		return nil
 	case p.Prior == nil || p.Replaces():
 		// An imported Secret that someone has deleted would otherwise come back empty without a word.
-		if p.Config.Data == nil && p.Planned.Type.ValueString() != serviceAccountToken {
+		if p.Config.Data == nil && p.Planned.Type.ValueString() != serviceAccountType {
 			op.Diags.AddWarning("The Secret will have no values", "This apply creates it, and data_wo is not set. State never holds values, "+
 				"so it cannot bring back those of a deleted Secret. Set data_wo, to {} if the Secret is meant to start empty.")
 		}
@@ -108,7 +109,7 @@ func prepareSecret(ctx context.Context, op *engine.Operation, c engine.Change[se
 
 // awaitSecret waits only for a service account's token, which Kubernetes fills in after the write.
 func awaitSecret(ctx context.Context, op *engine.Operation, m *secretModel, applied lifecycle.Applied) (readiness.Result, error) {
-	if kube.String(applied.Object.Object, "type") == serviceAccountToken {
+	if kube.String(applied.Object.Object, "type") == serviceAccountType {
 		return engine.AwaitReady(ctx, op, m, applied)
 	}
 	return engine.AwaitNothing(ctx, op, m, applied)
