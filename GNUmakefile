@@ -26,9 +26,11 @@ test-unit: ## Run the tests that start no server, with the race detector
 test-acceptance: ## Run the tests that drive Terraform against real servers
 	$(TEST) -run="$$RUN" ./internal/acceptance
 
+# Adoption gets servers of its own, because its managed resources would block the destroy of other tests' planes.
 test-all: test ## Also test with real Crossplane, Upjet and Vault, Argo CD 3.2, other CLIs and the release archives
 	@$(SANDBOX) fetch-adoption
-	$(TEST) -tags=all -run='^TestAll' ./internal/acceptance
+	$(TEST) -tags=all -run='^TestAllAdoption' ./internal/acceptance
+	$(TEST) -tags=all -run='^TestAll' -skip='^TestAllAdoption' ./internal/acceptance
 	IDP_ARGOCD=3 $(SANDBOX) fetch
 	IDP_ARGOCD=3 $(TEST) ./internal/acceptance
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -47,9 +48,18 @@ func (w *world) withUpjet(cluster *sandbox.Cluster, kinds ...sandbox.ManagedKind
 func (e *estate) installKinds() *estate {
 	e.Helper()
 	for _, kind := range e.kinds {
-		e.put(e.cluster, kind.CRD())
+		e.put(e.cluster, e.crd(kind))
 	}
 	return e
+}
+
+// crd keeps a kind out of the category managed on the API server that control planes share. Otherwise the
+// destroy of another test's plane would be refused for this test's managed resources.
+func (e *estate) crd(kind sandbox.ManagedKind) string {
+	if e.cluster == plane {
+		return strings.Replace(kind.CRD(), "categories: [crossplane, managed]", "categories: [crossplane]", 1)
+	}
+	return kind.CRD()
 }
 
 func (e *estate) runUpjet() *estate {

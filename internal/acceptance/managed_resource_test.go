@@ -66,8 +66,8 @@ func TestManagedResourceInThreeSteps(t *testing.T) {
 }
 
 func TestManagedResourceRefusalsAtPlan(t *testing.T) {
-	e := newWorld(t).withUpjet(plane, bucketKind, clusterBucketKind, databaseKind)
-	e.put(plane, fmt.Sprintf(`{apiVersion: %s, kind: Bucket, metadata: {name: GROUP-theirs, annotations: {crossplane.io/external-name: taken}},
+	e := newWorld(t).withUpjet(platform.Hub, bucketKind, clusterBucketKind, databaseKind)
+	e.put(platform.Hub, fmt.Sprintf(`{apiVersion: %s, kind: Bucket, metadata: {name: GROUP-theirs, annotations: {crossplane.io/external-name: taken}},
  spec: {managementPolicies: [Observe], forProvider: {region: %s}}}`, e.own(clusterBucketKind).Type().APIVersion, cloudRegion))
 	e.config(e.managed(databaseKind, "misfit", fromObject(e.bucket("misfit"))) +
 		e.managed(bucketKind, "unplaced", fromChanged(e.bucket("unplaced"), `cors_rule = [{ origin = "*" }], novelty = "set"`)) +
@@ -236,7 +236,7 @@ func TestManagedResourceDestroyUnderEachControl(t *testing.T) {
 
 func TestManagedResourceWithItsCRDInTheSameRun(t *testing.T) {
 	e := newWorld(t).newEstate(plane, bucketKind).runUpjet()
-	e.config(anyObject("crd", e.own(bucketKind).CRD(), "")+
+	e.config(anyObject("crd", e.crd(e.own(bucketKind)), "")+
 		e.managed(bucketKind, "logs", fromObject(e.bucket("logs"))+"ignore = [\"storage_class\"]\ndepends_on = [idp_object.crd]")).
 		apply("Cannot read the kind", "2 added")
 	e.equal("the ignored field", kube.Map(e.get(plane, e.ref(bucketKind, "logs")).Object, "spec", "initProvider"), kube.Fields{"storageClass": "cold"})
