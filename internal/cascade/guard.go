@@ -161,7 +161,7 @@ func (c *contents) add(listings []kube.Listing, place func(kube.Type, *kube.Obje
 		}
 	}
 	if len(failures) > 1 {
-		return fmt.Errorf("%w (and %d more APIs failed)", failures[0], len(failures)-1)
+		return fmt.Errorf("%w (and %d more lists failed)", failures[0], len(failures)-1)
 	}
 	return errors.Join(failures...)
 }

@@ -39,7 +39,7 @@ func (expected ExpectedKinds) namespaceContents(ctx context.Context, m lifecycle
 			types = append(types, t)
 		}
 	}
-	err = found.add(kube.ListKinds(ctx, store, types, d.Live.GetName()), func(t kube.Type, obj *kube.Object) {
+	err = found.add(catalog.List(ctx, store, types, d.Live.GetName()), func(t kube.Type, obj *kube.Object) {
 		if harm := harmOf(m.Guards, obj, categories[t]); harm != "" {
 			found.guarded = append(found.guarded, item{obj, harm})
 		} else if !inEveryNamespace(obj) {

@@ -72,12 +72,9 @@ func (c *Client) Catalog(ctx context.Context) (Catalog, error) {
 		return Catalog{}, fmt.Errorf("listing the cluster's APIs: %w", err)
 	}
 	b := catalogBuilder{seen: map[schema.GroupKind]bool{}}
-	unlisted := []string{"v1"}
-	for _, group := range index.Legacy {
-		unlisted = append(unlisted, MapSlice(group.Versions, func(v metav1.GroupVersionForDiscovery) string { return v.GroupVersion })...)
-	}
-	for _, apiVersion := range unlisted {
-		if err := c.addVersion(ctx, &b, apiVersion); err != nil {
+	for _, apiVersion := range index.undescribed() {
+		err := c.addVersion(ctx, &b, apiVersion)
+		if removed := isUnserved(err) && c.confirmRemoved(ctx, apiVersion); err != nil && !removed {
 			return Catalog{}, fmt.Errorf("listing the kinds of the API %s: %w", apiVersion, err)
 		}
 	}
@@ -116,6 +113,15 @@ func (c *Client) discoveryIndex(ctx context.Context) (discoveryIndex, error) {
 // listsAPIs is false for an empty index, as every API server has some groups.
 func (i discoveryIndex) listsAPIs() bool {
 	return (i.Kind == "APIGroupDiscoveryList" && len(i.Aggregated) > 0) || (i.Kind == "APIGroupList" && len(i.Legacy) > 0)
+}
+
+// undescribed returns the API versions whose kinds the index does not hold.
+func (i discoveryIndex) undescribed() []string {
+	versions := []string{"v1"}
+	for _, group := range i.Legacy {
+		versions = append(versions, MapSlice(group.Versions, func(v metav1.GroupVersionForDiscovery) string { return v.GroupVersion })...)
+	}
+	return versions
 }
 
 // addVersion reads the discovery document of one API version.

@@ -17,7 +17,8 @@ type Listing struct {
 }
 
 // ListKinds lists the objects of many kinds in a namespace, or in all if that is "". An API whose list fails is
-// asked for none of its other kinds, unless it was only forbidden, so that one that hangs holds up no other.
+// asked for none of its other kinds, unless that kind was only forbidden or missing, so that one that hangs holds
+// up no other.
 func ListKinds(ctx context.Context, store Objects, types []Type, namespace string) []Listing {
 	byAPI := map[string][]Type{}
 	for _, t := range types {
@@ -44,7 +45,7 @@ func listUntilFailure(ctx context.Context, store Objects, types []Type, namespac
 			err = fmt.Errorf("listing each %s of the API %s: %w", t.Kind, t.APIVersion, err)
 		}
 		listings = append(listings, Listing{t, objects, err})
-		if err != nil && Classify(err) != Forbidden {
+		if err != nil && Classify(err) != Forbidden && !isUnserved(err) {
 			break
 		}
 	}

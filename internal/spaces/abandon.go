@@ -86,7 +86,7 @@ func managedResources(ctx context.Context, view clusters.View, cluster string) (
 		return nil, err
 	}
 	var found []*kube.Object
-	for _, listing := range kube.ListKinds(ctx, store, catalog.InCategory("managed"), "") {
+	for _, listing := range catalog.List(ctx, store, catalog.InCategory("managed"), "") {
 		if listing.Err != nil {
 			return nil, listing.Err
 		}
