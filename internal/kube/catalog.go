@@ -72,9 +72,18 @@ func (c *Client) Catalog(ctx context.Context) (Catalog, error) {
 		return Catalog{}, fmt.Errorf("listing the cluster's APIs: %w", err)
 	}
 	b := catalogBuilder{seen: map[schema.GroupKind]bool{}}
-	for _, apiVersion := range index.undescribed() {
+	versions := index.undescribed()
+	for i := 0; i < len(versions); i++ {
+		apiVersion := versions[i]
 		err := c.addVersion(ctx, &b, apiVersion)
-		if removed := isUnserved(err) && c.confirmRemoved(ctx, apiVersion); err != nil && !removed {
+		if isUnserved(err) {
+			if remaining, removed := c.confirmRemoved(ctx, apiVersion); removed {
+				// Another version may have taken over its objects.
+				versions = append(versions, slices.DeleteFunc(remaining, func(v string) bool { return slices.Contains(versions, v) })...)
+				continue
+			}
+		}
+		if err != nil {
 			return Catalog{}, fmt.Errorf("listing the kinds of the API %s: %w", apiVersion, err)
 		}
 	}

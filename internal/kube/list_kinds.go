@@ -45,7 +45,9 @@ func listUntilFailure(ctx context.Context, store Objects, types []Type, namespac
 			err = fmt.Errorf("listing each %s of the API %s: %w", t.Kind, t.APIVersion, err)
 		}
 		listings = append(listings, Listing{t, objects, err})
-		if err != nil && Classify(err) != Forbidden && !isUnserved(err) {
+		if isUnserved(err) {
+			ctx = WithSingleRetry(ctx) // The whole API may be gone, and it can have a hundred kinds.
+		} else if err != nil && Classify(err) != Forbidden {
 			break
 		}
 	}

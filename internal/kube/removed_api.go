@@ -12,7 +12,8 @@ import (
 // removalChecks is how often discovery is asked whether something is gone. With Backoff that spans three seconds.
 const removalChecks = 4
 
-// List is ListKinds without the catalog's kinds that have since been removed. Their objects went with their CRDs.
+// List is ListKinds without the catalog's kinds that are no longer served. A deleted CRD takes its objects along.
+// One that only stops serving every version keeps them, but no request can list those.
 func (c Catalog) List(ctx context.Context, store Store, types []Type, namespace string) []Listing {
 	listings := ListKinds(ctx, store, types, namespace)
 	missing := func(l Listing) bool { return isUnserved(l.Err) && c.mayHave(l.Type) }
@@ -36,8 +37,9 @@ func (c Catalog) mayHave(t Type) bool {
 		slices.ContainsFunc(c.Kinds, func(kind CatalogKind) bool { return kind.GroupKind() == t.GroupKind() })
 }
 
-// confirmRemoved reports whether the list of a server without aggregated discovery stops naming an API version.
-func (c *Client) confirmRemoved(ctx context.Context, apiVersion string) bool {
+// confirmRemoved reports whether the list of a server without aggregated discovery stops naming an API version,
+// and which versions it names then.
+func (c *Client) confirmRemoved(ctx context.Context, apiVersion string) (remaining []string, removed bool) {
 	var backoff Backoff
 	for range removalChecks {
 		if !backoff.Sleep(ctx) {
@@ -47,11 +49,11 @@ func (c *Client) confirmRemoved(ctx context.Context, apiVersion string) bool {
 		if err != nil {
 			break
 		}
-		if index.Legacy != nil && !slices.Contains(index.undescribed(), apiVersion) {
-			return true
+		if remaining = index.undescribed(); index.Legacy != nil && !slices.Contains(remaining, apiVersion) {
+			return remaining, true
 		}
 	}
-	return false
+	return nil, false
 }
 
 func isUnserved(err error) bool {

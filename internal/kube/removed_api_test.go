@@ -63,6 +63,44 @@ func TestCatalogLeavesOutAnAPIThatIsBeingRemoved(t *testing.T) {
 	})
 }
 
+func TestCatalogReadsTheVersionThatReplacesARemovedOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		version := "v1alpha1"
+		got, err := clientFor(t, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			switch r.URL.Path {
+			case "/apis":
+				_, _ = fmt.Fprintf(w, `{"kind":"APIGroupList","groups":[{"versions":[{"groupVersion":"example.com/%s"}]}]}`, version)
+				version = "v1"
+			case "/apis/example.com/v1alpha1":
+				http.NotFound(w, r)
+			default:
+				new(shrinkingServer).serve(w, r)
+			}
+		}).Catalog(t.Context())
+		if err != nil || !got.mayHave(Type{"example.com/v1", "Bucket"}) {
+			t.Errorf("got %v and the error %v, want the Buckets of v1", got, err)
+		}
+	})
+}
+
+func TestListKindsRetriesAMissingAPIInFullOnlyOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, asked := shrinkingServer{}, 0
+		client := clientFor(t, func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasSuffix(r.URL.Path, "/queues") {
+				asked++
+			}
+			server.serve(w, r)
+		})
+		server.notFound = "/apis/example.com/v1/"
+		ListKinds(t.Context(), client, []Type{{"example.com/v1", "Bucket"}, {"example.com/v1", "Queue"}}, "")
+		if asked != 2 {
+			t.Errorf("the second kind was asked for %d times, want 2", asked)
+		}
+	})
+}
+
 func TestCatalogListsOnlyKindsThatAreStillServed(t *testing.T) {
 	for name, c := range map[string]struct {
 		notFound, unlisted string
