@@ -79,7 +79,7 @@ func (h Hub) deleteWithWorkloads(ctx context.Context, cluster string, app *kube.
 	if err != nil {
 		return err
 	}
-	return h.Lifecycle.DeleteNudging(ctx, cluster, app, h.endBlockingSyncs)
+	return h.Lifecycle.DeleteAwaiting(ctx, cluster, app, readiness.Gone(ref, app.GetUID()), h.endBlockingSyncs)
 }
 
 // endRunningSync is the patch that clears the way for a deletion, which waits for a sync that may be retrying without end.

@@ -34,13 +34,31 @@ func (h Hub) ApplicationSetDeleter(deleteWorkloads bool) lifecycle.Deleter {
 			err = h.DetachApplications(ctx, cluster, set, apps)
 		}
 		if err == nil {
-			err = h.Lifecycle.Delete(ctx, cluster, set)
+			err = h.deleteSet(ctx, cluster, set, apps)
 		}
 		if err != nil {
 			return errors.Join(err, h.resumeIfStaying(ctx, clusters.RefOf(cluster, set), set.GetUID()))
 		}
 		return h.awaitGone(ctx, cluster, apps, nudges...)
 	}
+}
+
+// deleteSet also ends the syncs that block its Applications, because a set with a finalizer stays until those are gone.
+func (h Hub) deleteSet(ctx context.Context, cluster string, set *kube.Object, apps []*kube.Object) error {
+	var holding []*readiness.Node
+	gone := func(ctx context.Context, view clusters.View) *readiness.Node {
+		node := readiness.Gone(clusters.RefOf(cluster, set), set.GetUID())(ctx, view)
+		holding = nil
+		if node.State != readiness.Ready {
+			for _, app := range apps {
+				holding = append(holding, readiness.Gone(clusters.RefOf(cluster, app), app.GetUID())(ctx, view))
+			}
+		}
+		return node
+	}
+	return h.Lifecycle.DeleteAwaiting(ctx, cluster, set, gone, func(ctx context.Context, _ *readiness.Node) {
+		h.endBlockingSyncs(ctx, readiness.Group("", holding...))
+	})
 }
 
 // resumeIfStaying keeps a deletion that has failed from leaving the set's Applications paused.

@@ -81,6 +81,9 @@ func TestASyncThatStartsDuringADeletionIsTerminated(t *testing.T) {
 		"a set": func(ctx context.Context, s *spoke) error {
 			return s.hub.ApplicationSetDeleter(true)(ctx, "spoke", s.Object(teamSet))
 		},
+		"a set that stays until its Applications are gone, as with deletionOrder Reverse": func(ctx context.Context, s *spoke) error {
+			return s.hub.ApplicationSetDeleter(true)(ctx, "spoke", s.Edit(teamSet, "metadata: {finalizers: ["+cascade+"]}"))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			kubetest.Run(t, func(t *testing.T) {
@@ -97,6 +100,9 @@ func TestASyncThatStartsDuringADeletionIsTerminated(t *testing.T) {
 				time.Sleep(10 * time.Second)
 				if kube.String(s.Object(teamApp).Object, "status", "operationState", "phase") == "Terminating" {
 					s.Edit(teamApp, "metadata: {finalizers: null}")
+					if s.Object(teamSet) != nil {
+						s.Edit(teamSet, "metadata: {finalizers: null}")
+					}
 				}
 				if err := <-ended; err != nil {
 					t.Error(err)

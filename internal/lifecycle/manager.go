@@ -107,11 +107,11 @@ func (m Manager) edited(
 
 // Delete is the Deleter for a kind that needs nothing special. It never deletes a successor of the same name.
 func (m Manager) Delete(ctx context.Context, cluster string, live *kube.Object) error {
-	return m.DeleteNudging(ctx, cluster, live)
+	return m.DeleteAwaiting(ctx, cluster, live, readiness.Gone(clusters.RefOf(cluster, live), live.GetUID()))
 }
 
-// DeleteNudging is Delete for an object whose controller may need help to finish.
-func (m Manager) DeleteNudging(ctx context.Context, cluster string, live *kube.Object, nudges ...readiness.Nudge) error {
+// DeleteAwaiting is Delete for an object whose controller may need help to finish.
+func (m Manager) DeleteAwaiting(ctx context.Context, cluster string, live *kube.Object, gone readiness.Check, nudges ...readiness.Nudge) error {
 	ref, uid := clusters.RefOf(cluster, live), live.GetUID()
 	store, err := m.Clusters.Store(ctx, ref.Cluster)
 	if err == nil {
@@ -122,7 +122,7 @@ func (m Manager) DeleteNudging(ctx context.Context, cluster string, live *kube.O
 		return fmt.Errorf("deleting %s in cluster %q: %w", ref, ref.Cluster, err)
 	}
 	m.FreeName(ref)
-	return m.Waiter.UntilGone(ctx, readiness.Gone(ref, uid), nudges...)
+	return m.Waiter.UntilGone(ctx, gone, nudges...)
 }
 
 // Differs reports whether the cluster lacks an object, or any of its fields. It is how a plan
