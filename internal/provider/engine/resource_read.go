@@ -74,8 +74,8 @@ func (r *managedResource[M]) readOnce(ctx context.Context, req resource.ReadRequ
 	default:
 		if presence == lifecycle.Namesake {
 			diags.AddWarning("Another object has taken the name", fmt.Sprintf(
-				"The %s has been deleted and made again outside this workspace. An apply does not write over the new object, "+
-					"so import it or delete it, unless the resource is leaving the configuration.", r.subject(req.State.Raw)))
+				"The %s has been deleted and made again. If an interrupted run of this workspace made it, or it is being deleted too, apply as usual. "+
+					"Otherwise an apply does not write over it: import it or delete it, unless the resource is leaving the configuration.", r.subject(req.State.Raw)))
 		}
 		resp.State.RemoveResource(ctx)
 	}

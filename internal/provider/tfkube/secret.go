@@ -72,7 +72,7 @@ func planSecret(ctx context.Context, op *engine.Operation, p *engine.Planning[se
 		return nil
 	case p.Prior == nil || p.Replaces():
 		// An imported Secret that someone has deleted would otherwise come back empty without a word.
-		if p.Config.Data == nil && p.Planned.Type.ValueString() != serviceAccountType {
+		if p.Config.Data == nil && p.Known("type") && p.Planned.Type.ValueString() != serviceAccountType {
 			op.Diags.AddWarning("The Secret will have no values", "This apply creates it, and data_wo is not set. State never holds values, "+
 				"so it cannot bring back those of a deleted Secret. Set data_wo, to {} if the Secret is meant to start empty.")
 		}
