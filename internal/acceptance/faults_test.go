@@ -133,9 +133,9 @@ var scenarios = []scenario{
 		}
 	}},
 	{"flip", "apply", 54, oneObject.toGit},
-	{"take-back", "apply", 50, oneObject.fromGit},
+	{"take-back", "apply", 60, oneObject.fromGit},
 	{"flip through a review branch", "apply", 78, reviewedObjects.toGit},
-	{"take-back through a review branch", "apply", 86, reviewedObjects.fromGit},
+	{"take-back through a review branch", "apply", 100, reviewedObjects.fromGit},
 	{"a file of objects", "apply", 35, func(w *world) func() {
 		return filesOnHub(w, "1", "a", "b", "c")
 	}},

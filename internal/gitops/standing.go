@@ -115,7 +115,7 @@ func (Tracker) Untrack(obj, declared, application *kube.Object) kube.Fields {
 	}
 	remove("annotations", func(key, value string) bool {
 		return ofFleet(key, value) || key == kinds.TrackingIDAnnotation || key == "argocd.argoproj.io/installation-id" ||
-			(key == kube.LastAppliedAnnotation && hasArgoCDFields(obj))
+			key == kinds.TakeBackLinkAnnotation || (key == kube.LastAppliedAnnotation && hasArgoCDFields(obj))
 	})
 	remove("labels", func(key, value string) bool {
 		return ofFleet(key, value) || isTrackingLabel(obj, application, key, value)

@@ -24,6 +24,10 @@ const SyncOptionsAnnotation = "argocd.argoproj.io/sync-options"
 // TrackingIDAnnotation names the Application that has applied an object.
 const TrackingIDAnnotation = "argocd.argoproj.io/tracking-id"
 
+// TakeBackLinkAnnotation is ours. Argo CD lists the value of any annotation with this prefix in the status of the
+// object's Application, which shows how far its cache has got.
+const TakeBackLinkAnnotation = "link.argocd.argoproj.io/idp-take-back"
+
 // SkipReconcileAnnotation stops Argo CD for an Application or a cluster.
 const SkipReconcileAnnotation = "argocd.argoproj.io/skip-reconcile"
 

@@ -47,6 +47,9 @@ func (c *Carrier) PlanWithdrawal(ctx context.Context, m lifecycle.Manager, flips
 // Withdraw implements lifecycle.Carrier.
 func (c *Carrier) Withdraw(ctx context.Context, m lifecycle.Manager, flips []lifecycle.Flip) error {
 	path, err := c.folderFor(flips)
+	if err == nil {
+		err = c.awaitShieldsSeen(ctx, m, path, flips)
+	}
 	if err != nil {
 		return err
 	}
@@ -91,6 +94,14 @@ func undoesShield(app, inGit *kube.Object) bool {
 // needsLastingShield is false where only a person's prune, in the seconds before the tracking is removed, could delete an
 // unprotected object. A review may be merged long after the run has ended.
 func (c *Carrier) needsLastingShield(flip lifecycle.Flip) bool {
-	automated := argocd.ReadApplication(flip.Tracking.Application).Automated
-	return flip.Desired.Protected || c.ReviewBranch != "" || (automated != nil && automated.Prune)
+	return flip.Desired.Protected || c.ReviewBranch != "" || prunesAutomatically(flip.Tracking.Application)
+}
+
+// prunesAutomatically is false if app is nil.
+func prunesAutomatically(app *kube.Object) bool {
+	if app == nil {
+		return false
+	}
+	automated := argocd.ReadApplication(app).Automated
+	return automated != nil && automated.Prune
 }

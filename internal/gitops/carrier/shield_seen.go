@@ -1,0 +1,123 @@
+package carrier
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
+	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
+	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
+)
+
+// Argo CD decides a prune from its cached copy of an object, which can be many seconds old while a cluster gains CRDs.
+// So a shield protects only once that cache has it. No status shows a shield, but one shows a link: a link that is
+// written after the shield, and then appears on the Application, proves that the cache has both.
+
+// awaitShieldsSeen returns once no automated sync can prune an object whose file is about to be removed from path.
+func (c *Carrier) awaitShieldsSeen(ctx context.Context, m lifecycle.Manager, path string, flips []lifecycle.Flip) error {
+	exposed, err := c.exposedToPrune(ctx, path, flips)
+	if err != nil || len(exposed) == 0 {
+		return err
+	}
+	wait := &sighting{hub: argocd.NewHub(m), flips: exposed, askAgain: time.Now().Add(lookInterval)}
+	for _, flip := range exposed {
+		if _, err := m.Patch(ctx, flip.Desired.Cluster, flip.Live, linkPatch(new(linkOf(flip)))); err != nil {
+			return err
+		}
+	}
+	if _, err := m.Waiter.Until(ctx, wait.check, wait.refresh); err != nil {
+		return err
+	}
+	for _, flip := range exposed {
+		if _, err := m.Patch(ctx, flip.Desired.Cluster, flip.Live, linkPatch(nil)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// exposedToPrune leaves out an object whose shield came from its file, as Argo CD has written that itself.
+func (c *Carrier) exposedToPrune(ctx context.Context, path string, flips []lifecycle.Flip) ([]lifecycle.Flip, error) {
+	exposed := slices.DeleteFunc(slices.Clone(flips), func(flip lifecycle.Flip) bool {
+		return flip.Tracking.Standing != lifecycle.Declared || !prunesAutomatically(flip.Tracking.Application)
+	})
+	if len(exposed) == 0 {
+		return nil, nil
+	}
+	now, err := c.current(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	removed, err := c.safeRemovals(now, flips)
+	return slices.DeleteFunc(exposed, func(flip lifecycle.Flip) bool {
+		id := identityOf(flip.Live)
+		_, goes := removed[now.pathOf(flip)]
+		return !goes || !now.holds(flip) || slices.Contains(lifecycle.SyncOptionsOf(now.holders[id].object(id)), "Prune=false")
+	}), err
+}
+
+// linkOf leads nowhere. It differs from that of an earlier run, whose shield may have been removed since.
+func linkOf(flip lifecycle.Flip) string {
+	return fmt.Sprintf("https://take-back.invalid/%s/%s", flip.Live.GetUID(), flip.Live.GetResourceVersion())
+}
+
+// linkPatch removes the link if given nil.
+func linkPatch(link *string) kube.Fields {
+	annotations := kube.Fields{kinds.TakeBackLinkAnnotation: nil}
+	if link != nil {
+		annotations[kinds.TakeBackLinkAnnotation] = *link
+	}
+	return kube.Fields{"metadata": kube.Fields{"annotations": annotations}}
+}
+
+// sighting is the wait until each object's Application shows its link.
+type sighting struct {
+	hub   argocd.Hub
+	flips []lifecycle.Flip
+	// behind holds the Applications that lacked a link at the last poll.
+	behind   map[types.UID]*kube.Object
+	askAgain time.Time
+}
+
+func (s *sighting) check(ctx context.Context, view clusters.View) *readiness.Node {
+	s.behind = map[types.UID]*kube.Object{}
+	return readiness.Group(fmt.Sprintf("Taking back %d objects", len(s.flips)), kube.MapSlice(s.flips, func(flip lifecycle.Flip) *readiness.Node {
+		ref := clusters.RefOf(clusters.ArgoCD, flip.Tracking.Application)
+		app, err := view.Get(ctx, ref)
+		node := readiness.Read(ref, app, err)
+		node.Title = "Taking back " + flip.Ref().String()
+		switch {
+		case clusters.IsGone(err), err == nil && slices.Contains(kube.Strings(app.Object, "status", "summary", "externalURLs"), linkOf(flip)):
+			node.Verdict = readiness.ReadyVerdict()
+		case err == nil:
+			s.behind[app.GetUID()] = app
+			node.Verdict = readiness.Waiting(flip.Tracking.Tool+" has not seen its annotation Prune=false", "").FailAfter(readiness.LongGrace).WithHint(
+				"Nothing is removed from Git yet. Check that Argo CD's controller runs and reaches the cluster, and run apply again. " +
+					"Or add Prune=false to the annotation " + kinds.SyncOptionsAnnotation + " in the object's file, and let that sync first.")
+		}
+		return node
+	})...)
+}
+
+// refresh is the Nudge for an Argo CD that is set to ignore changes of annotations.
+func (s *sighting) refresh(ctx context.Context, tree *readiness.Node) {
+	if len(s.behind) == 0 {
+		return
+	}
+	if now := time.Now(); !now.Before(s.askAgain) {
+		s.askAgain = now.Add(lookInterval)
+		for _, app := range s.behind {
+			if kube.Annotation(app, kinds.RefreshAnnotation) == "" {
+				_ = s.hub.Refresh(ctx, clusters.ArgoCD, app) // If we may not ask, Argo CD still looks by itself.
+			}
+		}
+	}
+	tree.PollAt(s.askAgain)
+}

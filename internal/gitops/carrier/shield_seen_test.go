@@ -1,0 +1,50 @@
+package carrier
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
+
+const prunesByItself = "spec: {syncPolicy: {automated: {prune: true}}}"
+
+func TestAFileStaysUntilArgoCDHasSeenTheShield(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.synced(objectYAML)
+		f.Edit(appRef, prunesByItself)
+		showLinks := func() {
+			f.Edit(appRef, "status: {summary: {externalURLs: ['"+kube.Annotation(f.Object(objectRef), kinds.TakeBackLinkAnnotation)+"']}}")
+		}
+		f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "has not seen its annotation Prune=false")
+		f.equal("Git while Argo CD's cache is behind", f.git, branch{objectFile: objectYAML})
+
+		showLinks()
+		f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "has not seen")
+		f.equal("Git while Argo CD shows the link of an earlier run", f.git, branch{objectFile: objectYAML})
+
+		time.AfterFunc(time.Minute, showLinks)
+		f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "Git still has it")
+		f.equal("Git once it has caught up", f.git, branch{"clusters/argocd/.gitkeep": ""})
+		f.equal("the link", kube.Annotation(f.Object(objectRef), kinds.TakeBackLinkAnnotation), "")
+	})
+}
+
+func TestAShieldThatCameFromGitNeedsNoProof(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.synced(strings.Replace(objectYAML, "name: a", "name: a, annotations: {argocd.argoproj.io/sync-options: Prune=false}", 1))
+		f.Edit(appRef, prunesByItself)
+		f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "Git still has it")
+		f.equal("Git", f.git, branch{"clusters/argocd/.gitkeep": ""})
+	})
+}
+
+func TestALinkThatAKilledRunLeftGoesWithTheTracking(t *testing.T) {
+	run(t, func(f *fixture) {
+		live := f.Edit(objectRef, "metadata: {annotations: {"+kinds.TakeBackLinkAnnotation+": left}}")
+		patch := f.manager.GitOps.Untrack(live, f.owned.Declared, nil)
+		f.equal("the patch", kube.Map(patch, "metadata", "annotations"), kube.Fields{kinds.TakeBackLinkAnnotation: nil})
+	})
+}
