@@ -34,6 +34,14 @@ func ownOptions(obj *kube.Object) string {
 	return strings.TrimSuffix(strings.TrimSuffix(kube.Annotation(obj, kinds.SyncOptionsAnnotation), shieldOptions), ",")
 }
 
+// UnprunableBeforeTakeBack reports whether obj, which Git has, got a Prune=false from another source than a take-back.
+func UnprunableBeforeTakeBack(obj *kube.Object) bool {
+	if weWrote(obj, kinds.SyncOptionsAnnotation) {
+		obj = WithoutShield(obj)
+	}
+	return slices.Contains(SyncOptionsOf(obj), "Prune=false")
+}
+
 func plusShield(options string) string { return strings.TrimPrefix(options+","+shieldOptions, ",") }
 
 func withShield(obj *kube.Object) *kube.Object {

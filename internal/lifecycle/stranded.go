@@ -14,10 +14,7 @@ import (
 // user then puts managed_by back, no plan shows that the file is gone or is about to go.
 func (m Manager) warnIfStranded(ctx context.Context, o Managed, live *kube.Object) {
 	const finish = `To finish the take-back, apply with managed_by = "terraform". To leave the object in Git, do that and then hand it over again.`
-	// A hand-over ends all our field ownership, so only a take-back can have written these.
-	ours := kube.FieldsOwnedBy(live, kube.FieldManager)
-	wrote := func(key string) bool { return ours.Has(fieldpath.MakePathOrDie("metadata", "annotations", key)) }
-	begun := wrote(kinds.SyncOptionsAnnotation) || wrote(kinds.HelmResourcePolicyAnnotation)
+	begun := weWrote(live, kinds.SyncOptionsAnnotation) || weWrote(live, kinds.HelmResourcePolicyAnnotation)
 	// A protected object has its shield from Git, so its take-back writes nothing before the file goes.
 	if !begun && !isShielded(live) {
 		return
@@ -30,4 +27,9 @@ func (m Manager) warnIfStranded(ctx context.Context, o Managed, live *kube.Objec
 		m.Warn("A take-back has not finished", fmt.Sprintf(
 			"%s is annotated so that no prune deletes it, and the removal of its file may be in Git or await a review. %s", o.Ref(), finish))
 	}
+}
+
+// weWrote reports whether we own an annotation. A hand-over ends all our ownership, so on an object in Git that shows a take-back.
+func weWrote(obj *kube.Object, annotation string) bool {
+	return kube.FieldsOwnedBy(obj, kube.FieldManager).Has(fieldpath.MakePathOrDie("metadata", "annotations", annotation))
 }

@@ -20,7 +20,7 @@ import (
 // So a shield protects only once that cache has it. No status shows a shield, but one shows a link: a link that is
 // written after the shield, and then appears on the Application, proves that the cache has both.
 
-// awaitShieldsSeen returns once no automated sync can prune an object whose file is about to be removed from path.
+// awaitShieldsSeen returns once no automated sync can prune an object that is about to leave the folder at path.
 func (c *Carrier) awaitShieldsSeen(ctx context.Context, m lifecycle.Manager, path string, flips []lifecycle.Flip) error {
 	exposed, err := c.exposedToPrune(ctx, path, flips)
 	if err != nil || len(exposed) == 0 {
@@ -43,10 +43,11 @@ func (c *Carrier) awaitShieldsSeen(ctx context.Context, m lifecycle.Manager, pat
 	return nil
 }
 
-// exposedToPrune leaves out an object whose shield came from its file, as Argo CD has written that itself.
+// exposedToPrune returns the flips of the folder's objects that only a take-back's shield keeps from an automated prune.
 func (c *Carrier) exposedToPrune(ctx context.Context, path string, flips []lifecycle.Flip) ([]lifecycle.Flip, error) {
 	exposed := slices.DeleteFunc(slices.Clone(flips), func(flip lifecycle.Flip) bool {
-		return flip.Tracking.Standing != lifecycle.Declared || !prunesAutomatically(flip.Tracking.Application)
+		return flip.Tracking.Standing != lifecycle.Declared || !prunesAutomatically(flip.Tracking.Application) ||
+			lifecycle.UnprunableBeforeTakeBack(flip.Live)
 	})
 	if len(exposed) == 0 {
 		return nil, nil
@@ -55,12 +56,10 @@ func (c *Carrier) exposedToPrune(ctx context.Context, path string, flips []lifec
 	if err != nil {
 		return nil, err
 	}
-	removed, err := c.safeRemovals(now, flips)
-	return slices.DeleteFunc(exposed, func(flip lifecycle.Flip) bool {
-		id := identityOf(flip.Live)
-		_, goes := removed[now.pathOf(flip)]
-		return !goes || !now.holds(flip) || slices.Contains(lifecycle.SyncOptionsOf(now.holders[id].object(id)), "Prune=false")
-	}), err
+	if _, err := c.safeRemovals(now, flips); err != nil {
+		return nil, err // A refusal does not have to wait.
+	}
+	return slices.DeleteFunc(exposed, func(flip lifecycle.Flip) bool { return !now.holds(flip) }), nil
 }
 
 // linkOf leads nowhere. It differs from that of an earlier run, whose shield may have been removed since.
@@ -99,8 +98,8 @@ func (s *sighting) check(ctx context.Context, view clusters.View) *readiness.Nod
 		case err == nil:
 			s.behind[app.GetUID()] = app
 			node.Verdict = readiness.Waiting(flip.Tracking.Tool+" has not seen its annotation Prune=false", "").FailAfter(readiness.LongGrace).WithHint(
-				"Nothing is removed from Git yet. Check that Argo CD's controller runs and reaches the cluster, and run apply again. " +
-					"Or add Prune=false to the annotation " + kinds.SyncOptionsAnnotation + " in the object's file, and let that sync first.")
+				"Nothing is removed from Git yet. Check that Argo CD's controller reaches the cluster and that the AppProject permits the object, " +
+					"and run apply again. Or add Prune=false to the annotation " + kinds.SyncOptionsAnnotation + " in the object's file, and let that sync first.")
 		}
 		return node
 	})...)

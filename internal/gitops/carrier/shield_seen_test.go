@@ -32,12 +32,29 @@ func TestAFileStaysUntilArgoCDHasSeenTheShield(t *testing.T) {
 	})
 }
 
-func TestAShieldThatCameFromGitNeedsNoProof(t *testing.T) {
+func TestAShieldFromGitNeedsNoProofOnceItHasSynced(t *testing.T) {
+	for _, options := range []string{"Prune=false", "Prune=false,Delete=false,Reason=deletion_protection"} {
+		run(t, func(f *fixture) {
+			annotations := "annotations: {argocd.argoproj.io/sync-options: '" + options + "'}"
+			f.synced(strings.Replace(objectYAML, "name: a", "name: a, "+annotations, 1))
+			f.Edit(appRef, prunesByItself)
+			for range 2 { // The second run finds the shield of the first.
+				f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "has not seen")
+			}
+
+			f.Edit(objectRef, "metadata: {annotations: {argocd.argoproj.io/sync-options: null}}")
+			f.EditAs(kinds.ArgoCDFieldManager, objectRef, "metadata: {"+annotations+"}")
+			f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "Git still has it")
+			f.equal("Git", f.git, branch{"clusters/argocd/.gitkeep": ""})
+		})
+	}
+}
+
+func TestARemovalByHandIsAskedForOnlyOnceItIsSafe(t *testing.T) {
 	run(t, func(f *fixture) {
-		f.synced(strings.Replace(objectYAML, "name: a", "name: a, annotations: {argocd.argoproj.io/sync-options: Prune=false}", 1))
+		f.synced(objectYAML + "\n---\n" + strings.Replace(objectYAML, "name: a", "name: b", 1))
 		f.Edit(appRef, prunesByItself)
-		f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "Git still has it")
-		f.equal("Git", f.git, branch{"clusters/argocd/.gitkeep": ""})
+		f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "has not seen")
 	})
 }
 
