@@ -87,8 +87,8 @@ func condaEnvironment(ctx context.Context, client string, packages []string) (st
 	})
 }
 
-// cached returns the folder that fill has filled for this recipe, in this process or an earlier one.
-func cached(name, recipe, doing string, fill func(dir string) error) (string, error) {
+// CacheFolder names the place in the cache for one recipe. It makes only the folders above it.
+func CacheFolder(name, recipe string) (string, error) {
 	root := os.Getenv(CacheVariable)
 	if root == "" {
 		userCache, err := os.UserCacheDir()
@@ -97,8 +97,13 @@ func cached(name, recipe, doing string, fill func(dir string) error) (string, er
 		}
 		root = filepath.Join(userCache, "terraform-provider-idp")
 	}
-	dir := filepath.Join(root, fmt.Sprintf("%s-%.6x", name, sha256.Sum256([]byte(recipe))))
-	if err := os.MkdirAll(root, 0o750); err != nil {
+	return filepath.Join(root, fmt.Sprintf("%s-%.6x", name, sha256.Sum256([]byte(recipe)))), os.MkdirAll(root, 0o750)
+}
+
+// cached returns the folder that fill has filled for this recipe, in this process or an earlier one.
+func cached(name, recipe, doing string, fill func(dir string) error) (string, error) {
+	dir, err := CacheFolder(name, recipe)
+	if err != nil {
 		return "", err
 	}
 	// Test packages run side by side, and each asks for the same programs.

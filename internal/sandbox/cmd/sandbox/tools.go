@@ -51,7 +51,13 @@ func docs(ctx context.Context, args []string) error {
 	return runTool(ctx, programs.Docs, append([]string{"generate", "--provider-name", "idp"}, args...)...)
 }
 
+// lint gives each checkout a cache of its own. golangci-lint caches a finding with the path where it first saw the code,
+// and looks there for the comment that excuses it. In a shared cache, that file may since have changed or gone.
 func lint(ctx context.Context, _ []string) error {
+	cache, err := programs.CacheFolder("lint-findings", programs.Root())
+	if err := errors.Join(err, os.Setenv("GOLANGCI_LINT_CACHE", cache)); err != nil {
+		return err
+	}
 	workflows, err := filepath.Glob(".github/workflows/*.yml")
 	return errors.Join(err, runTool(ctx, programs.Lint, "run"), runTool(ctx, programs.Actionlint, workflows...))
 }
