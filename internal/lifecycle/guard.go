@@ -13,8 +13,13 @@ import (
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
-// undoTimeout is how long an interrupt may be held up by AfterUpdate.
+// undoTimeout is how long an interrupt may be held up by cleaning up.
 const undoTimeout = 10 * time.Second
+
+// ForUndo is the context for cleaning up after a failure, which may be that ctx has ended.
+func ForUndo(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+}
 
 // ForPreview bounds what a plan spends on finding out what one change would do.
 func ForPreview(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -170,7 +175,7 @@ func (m Manager) undoBeforeUpdate(ctx context.Context, cluster string, prepared,
 	if prepared == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	ctx, cancel := ForUndo(ctx)
 	defer cancel()
 	applied := Applied{Cluster: cluster, Object: cmp.Or(written, prepared), Before: prepared}
 	if err := m.afterUpdate(ctx, applied); err != nil {

@@ -77,7 +77,7 @@ func (m Manager) sendAfterPrerequisites(ctx context.Context, c Change, desired, 
 
 // tidyPrerequisites reads the owner again, because a write that has failed may have landed all the same.
 func (m Manager) tidyPrerequisites(ctx context.Context, c Change) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	ctx, cancel := ForUndo(ctx)
 	defer cancel()
 	live, unread := m.Read(ctx, c.Desired.Ref(), "")
 	for _, obj := range c.Prerequisites.Objects {

@@ -1,6 +1,7 @@
 package carrier
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -26,28 +27,22 @@ func (c *Carrier) awaitShieldsSeen(ctx context.Context, m lifecycle.Manager, pat
 	if err != nil || len(exposed) == 0 {
 		return err
 	}
-	wait := &sighting{hub: argocd.NewHub(m), flips: exposed, askAgain: time.Now().Add(lookInterval)}
-	for _, flip := range exposed {
-		if _, err := m.Patch(ctx, flip.Desired.Cluster, flip.Live, linkPatch(new(linkOf(flip)))); err != nil {
-			return err
-		}
+	if err = setLinks(ctx, m, exposed, true); err == nil {
+		wait := &sighting{hub: argocd.NewHub(m), flips: exposed, askAgain: time.Now().Add(lookInterval)}
+		_, err = m.Waiter.Until(ctx, wait.check, wait.refresh)
 	}
-	if _, err := m.Waiter.Until(ctx, wait.check, wait.refresh); err != nil {
-		return err
+	if err != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = lifecycle.ForUndo(ctx)
+		defer cancel()
 	}
-	for _, flip := range exposed {
-		if _, err := m.Patch(ctx, flip.Desired.Cluster, flip.Live, linkPatch(nil)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(err, setLinks(ctx, m, exposed, false))
 }
 
 // exposedToPrune returns the flips of the folder's objects that only a take-back's shield keeps from an automated prune.
 func (c *Carrier) exposedToPrune(ctx context.Context, path string, flips []lifecycle.Flip) ([]lifecycle.Flip, error) {
 	exposed := slices.DeleteFunc(slices.Clone(flips), func(flip lifecycle.Flip) bool {
-		return flip.Tracking.Standing != lifecycle.Declared || !prunesAutomatically(flip.Tracking.Application) ||
-			lifecycle.UnprunableBeforeTakeBack(flip.Live)
+		return !prunesAutomatically(flip.Tracking.Application) || lifecycle.UnprunableBeforeTakeBack(flip.Live)
 	})
 	if len(exposed) == 0 {
 		return nil, nil
@@ -59,7 +54,14 @@ func (c *Carrier) exposedToPrune(ctx context.Context, path string, flips []lifec
 	if _, err := c.safeRemovals(now, flips); err != nil {
 		return nil, err // A refusal does not have to wait.
 	}
-	return slices.DeleteFunc(exposed, func(flip lifecycle.Flip) bool { return !now.holds(flip) }), nil
+	return slices.DeleteFunc(exposed, func(flip lifecycle.Flip) bool { return !now.holds(flip) || !c.isApplied(now, flip) }), nil
+}
+
+// isApplied reports whether the Application that tracks an object in the folder has it in its source. Its status
+// alone cannot deny that, as it may be older than the file.
+func (c *Carrier) isApplied(now folder, flip lifecycle.Flip) bool {
+	return flip.Tracking.Standing == lifecycle.Declared ||
+		len(c.applicationsReading([]*kube.Object{flip.Tracking.Application}, now.path, []string{now.pathOf(flip)})) > 0
 }
 
 // linkOf leads nowhere. It differs from that of an earlier run, whose shield may have been removed since.
@@ -67,13 +69,18 @@ func linkOf(flip lifecycle.Flip) string {
 	return fmt.Sprintf("https://take-back.invalid/%s/%s", flip.Live.GetUID(), flip.Live.GetResourceVersion())
 }
 
-// linkPatch removes the link if given nil.
-func linkPatch(link *string) kube.Fields {
-	annotations := kube.Fields{kinds.TakeBackLinkAnnotation: nil}
-	if link != nil {
-		annotations[kinds.TakeBackLinkAnnotation] = *link
+// setLinks puts each object's link on it, or takes it off.
+func setLinks(ctx context.Context, m lifecycle.Manager, flips []lifecycle.Flip, wanted bool) error {
+	for _, flip := range flips {
+		annotations := kube.Fields{kinds.TakeBackLinkAnnotation: nil}
+		if wanted {
+			annotations[kinds.TakeBackLinkAnnotation] = linkOf(flip)
+		}
+		if _, err := m.Patch(ctx, flip.Desired.Cluster, flip.Live, kube.Fields{"metadata": kube.Fields{"annotations": annotations}}); err != nil {
+			return err
+		}
 	}
-	return kube.Fields{"metadata": kube.Fields{"annotations": annotations}}
+	return nil
 }
 
 // sighting is the wait until each object's Application shows its link.

@@ -15,20 +15,44 @@ func TestAFileStaysUntilArgoCDHasSeenTheShield(t *testing.T) {
 	run(t, func(f *fixture) {
 		f.synced(objectYAML)
 		f.Edit(appRef, prunesByItself)
-		showLinks := func() {
-			f.Edit(appRef, "status: {summary: {externalURLs: ['"+kube.Annotation(f.Object(objectRef), kinds.TakeBackLinkAnnotation)+"']}}")
-		}
+		link := func() string { return kube.Annotation(f.Object(objectRef), kinds.TakeBackLinkAnnotation) }
+		show := func(link string) { f.Edit(appRef, "status: {summary: {externalURLs: ['"+link+"']}}") }
+		firstLink := make(chan string, 1)
+		time.AfterFunc(time.Minute, func() { firstLink <- link() })
 		f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "has not seen its annotation Prune=false")
 		f.equal("Git while Argo CD's cache is behind", f.git, branch{objectFile: objectYAML})
+		f.equal("the link after a failed run", link(), "")
 
-		showLinks()
+		show(<-firstLink)
 		f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "has not seen")
 		f.equal("Git while Argo CD shows the link of an earlier run", f.git, branch{objectFile: objectYAML})
 
-		time.AfterFunc(time.Minute, showLinks)
+		time.AfterFunc(time.Minute, func() { show(link()) })
 		f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "Git still has it")
 		f.equal("Git once it has caught up", f.git, branch{"clusters/argocd/.gitkeep": ""})
-		f.equal("the link", kube.Annotation(f.Object(objectRef), kinds.TakeBackLinkAnnotation), "")
+		f.equal("the link", link(), "")
+	})
+}
+
+func TestAStatusFromBeforeTheFileDoesNotSpareTheProof(t *testing.T) {
+	for _, listed := range []string{"", "{version: v1, kind: ConfigMap, namespace: default, name: a, requiresPruning: true}"} {
+		run(t, func(f *fixture) {
+			f.synced(objectYAML)
+			f.Edit(appRef, prunesByItself)
+			f.Edit(appRef, "status: {resources: ["+listed+"]}")
+			f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "has not seen")
+			f.equal("Git", f.git, branch{objectFile: objectYAML})
+		})
+	}
+}
+
+func TestAnApplicationThatHasNeitherTheObjectNorItsFileIsNotWaitedFor(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.synced(objectYAML)
+		f.Edit(appRef, prunesByItself)
+		f.Edit(appRef, "{spec: {source: {path: elsewhere}}, status: {resources: []}}")
+		f.equal("the error", f.manager.PrepareFlips(f.Context(), f.takeBack()), nil)
+		f.equal("Git", f.git, branch{"clusters/argocd/.gitkeep": ""})
 	})
 }
 
