@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -37,8 +35,8 @@ func (m Manager) takeBack(ctx context.Context, flips []Flip) error {
 			return err
 		}
 	}
-	wait := &departure{m: m, flips: flips, refreshed: map[types.UID]time.Time{}}
-	if _, err := m.Waiter.Until(ctx, wait.check, wait.refresh); err != nil {
+	wait := &departure{m: m, flips: flips, reminder: Reminder{Interval: departureInterval, Refresh: m.askForRefresh}}
+	if _, err := m.Waiter.Until(ctx, wait.check, wait.reminder.Nudge); err != nil {
 		return err
 	}
 	for _, doubt := range wait.doubts {
@@ -50,16 +48,15 @@ func (m Manager) takeBack(ctx context.Context, flips []Flip) error {
 
 // departure is the wait for objects to leave Git.
 type departure struct {
-	m     Manager
-	flips []Flip
-	// The next two are what the last poll found: the Applications that still have an object, and what could not be checked.
-	holders   map[types.UID]*kube.Object
-	doubts    []string
-	refreshed map[types.UID]time.Time
+	m        Manager
+	flips    []Flip
+	reminder Reminder
+	// doubts is what the last poll could not check.
+	doubts []string
 }
 
 func (d *departure) check(ctx context.Context, view clusters.View) *readiness.Node {
-	d.holders, d.doubts = map[types.UID]*kube.Object{}, nil
+	d.doubts = nil
 	nodes := kube.MapSlice(d.flips, func(flip Flip) *readiness.Node {
 		live, err := view.Get(ctx, flip.Ref())
 		node := readiness.Read(flip.Ref(), live, err)
@@ -78,7 +75,7 @@ func (d *departure) check(ctx context.Context, view clusters.View) *readiness.No
 func (d *departure) judge(ctx context.Context, view clusters.View, ref clusters.Ref, live *kube.Object) readiness.Verdict {
 	tracking, err := d.m.GitOps.TrackingOf(ctx, view, ref.Cluster, live)
 	if app := tracking.Application; app != nil && (err != nil || tracking.Standing == Declared) {
-		d.holders[app.GetUID()] = app
+		d.reminder.Behind(app)
 	}
 	switch {
 	case err != nil && (d.m.Carrier != nil || tracking.Application != nil || kube.Classify(err) == kube.Transient):
@@ -101,20 +98,14 @@ func (d *departure) judge(ctx context.Context, view clusters.View, ref clusters.
 	return readiness.ReadyVerdict()
 }
 
-// refresh is the Nudge that spares the wait Argo CD's three minutes between looks at Git.
-func (d *departure) refresh(ctx context.Context, tree *readiness.Node) {
-	const interval = 10 * time.Second
-	for uid, app := range d.holders {
-		tree.PollAt(time.Now().Add(interval))
-		if time.Since(d.refreshed[uid]) < interval || kube.Annotation(app, kinds.RefreshAnnotation) != "" {
-			continue
-		}
-		d.refreshed[uid] = time.Now()
-		// Argo CD's own API replies only once the refresh is done. If the request fails, Argo CD still looks by itself.
-		brief, cancel := context.WithTimeout(ctx, interval)
-		_, _ = d.m.Patch(brief, clusters.ArgoCD, app, kube.Fields{"metadata": kube.Fields{"annotations": kube.Fields{kinds.RefreshAnnotation: "normal"}}})
-		cancel()
-	}
+const departureInterval = 10 * time.Second
+
+// askForRefresh has a limit because Argo CD's own API replies only once the refresh is done.
+func (m Manager) askForRefresh(ctx context.Context, app *kube.Object) error {
+	ctx, cancel := context.WithTimeout(ctx, departureInterval)
+	defer cancel()
+	_, err := m.Patch(ctx, clusters.ArgoCD, app, kube.Fields{"metadata": kube.Fields{"annotations": kube.Fields{kinds.RefreshAnnotation: "normal"}}})
+	return err
 }
 
 // untrack comes before a write over live, which may be nil. It ends a GitOps tool's hold on an object that is

@@ -12,8 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/gitrepo"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
@@ -94,6 +96,12 @@ func (c *Carrier) commit(ctx context.Context, m lifecycle.Manager, e edit) error
 
 // lookInterval is the time between looks at Git, whether ours or Argo CD's.
 const lookInterval = 3 * time.Second
+
+func newReminder(hub argocd.Hub) *lifecycle.Reminder {
+	return &lifecycle.Reminder{Interval: lookInterval, Refresh: func(ctx context.Context, obj *kube.Object) error {
+		return hub.Refresh(ctx, clusters.ArgoCD, obj)
+	}}
+}
 
 // nextLook is the same moment for all the waits of a run, so that they share one request.
 func nextLook() time.Time { return time.Now().Truncate(lookInterval).Add(lookInterval) }

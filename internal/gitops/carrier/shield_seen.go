@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -28,8 +26,10 @@ func (c *Carrier) awaitShieldsSeen(ctx context.Context, m lifecycle.Manager, pat
 		return err
 	}
 	if err = setLinks(ctx, m, exposed, true); err == nil {
-		wait := &sighting{hub: argocd.NewHub(m), flips: exposed, askAgain: time.Now().Add(lookInterval)}
-		_, err = m.Waiter.Until(ctx, wait.check, wait.refresh)
+		// Only an Argo CD that is set to ignore changes of annotations needs the reminder.
+		wait := sighting{flips: exposed, reminder: newReminder(argocd.NewHub(m))}
+		wait.reminder.NotBefore = time.Now().Add(lookInterval)
+		_, err = m.Waiter.Until(ctx, wait.check, wait.reminder.Nudge)
 	}
 	if err != nil {
 		var cancel context.CancelFunc
@@ -85,15 +85,11 @@ func setLinks(ctx context.Context, m lifecycle.Manager, flips []lifecycle.Flip, 
 
 // sighting is the wait until each object's Application shows its link.
 type sighting struct {
-	hub   argocd.Hub
-	flips []lifecycle.Flip
-	// behind holds the Applications that lacked a link at the last poll.
-	behind   map[types.UID]*kube.Object
-	askAgain time.Time
+	flips    []lifecycle.Flip
+	reminder *lifecycle.Reminder
 }
 
-func (s *sighting) check(ctx context.Context, view clusters.View) *readiness.Node {
-	s.behind = map[types.UID]*kube.Object{}
+func (s sighting) check(ctx context.Context, view clusters.View) *readiness.Node {
 	return readiness.Group(fmt.Sprintf("Taking back %d objects", len(s.flips)), kube.MapSlice(s.flips, func(flip lifecycle.Flip) *readiness.Node {
 		ref := clusters.RefOf(clusters.ArgoCD, flip.Tracking.Application)
 		app, err := view.Get(ctx, ref)
@@ -103,27 +99,11 @@ func (s *sighting) check(ctx context.Context, view clusters.View) *readiness.Nod
 		case clusters.IsGone(err), err == nil && slices.Contains(kube.Strings(app.Object, "status", "summary", "externalURLs"), linkOf(flip)):
 			node.Verdict = readiness.ReadyVerdict()
 		case err == nil:
-			s.behind[app.GetUID()] = app
+			s.reminder.Behind(app)
 			node.Verdict = readiness.Waiting(flip.Tracking.Tool+" has not seen its annotation Prune=false", "").FailAfter(readiness.LongGrace).WithHint(
 				"Nothing is removed from Git yet. Check that Argo CD's controller reaches the cluster and that the AppProject permits the object, " +
 					"and run apply again. Or add Prune=false to the annotation " + kinds.SyncOptionsAnnotation + " in the object's file, and let that sync first.")
 		}
 		return node
 	})...)
-}
-
-// refresh is the Nudge for an Argo CD that is set to ignore changes of annotations.
-func (s *sighting) refresh(ctx context.Context, tree *readiness.Node) {
-	if len(s.behind) == 0 {
-		return
-	}
-	if now := time.Now(); !now.Before(s.askAgain) {
-		s.askAgain = now.Add(lookInterval)
-		for _, app := range s.behind {
-			if kube.Annotation(app, kinds.RefreshAnnotation) == "" {
-				_ = s.hub.Refresh(ctx, clusters.ArgoCD, app) // If we may not ask, Argo CD still looks by itself.
-			}
-		}
-	}
-	tree.PollAt(s.askAgain)
 }

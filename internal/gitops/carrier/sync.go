@@ -4,12 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/gitops"
-	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
@@ -18,8 +16,8 @@ import (
 // sync has Argo CD apply the committed objects. It leaves that to automated sync where it can. Its own sync
 // covers nothing but these objects and never prunes, because others may be holding back the rest of the folder.
 func (d delivery) sync(ctx context.Context) error {
-	wait := &arrival{delivery: d}
-	result, err := d.hub.Waiter.Until(ctx, wait.check, wait.refresh)
+	wait := &arrival{delivery: d, reminder: newReminder(d.hub)}
+	result, err := d.hub.Waiter.Until(ctx, wait.check, wait.reminder.Nudge)
 	if err != nil || len(wait.unapplied) == 0 {
 		return err
 	}
@@ -29,22 +27,21 @@ func (d delivery) sync(ctx context.Context) error {
 // arrival is the wait until an Application has found the objects in Git, and has applied them or is not about to.
 type arrival struct {
 	delivery
-	// The next two are what the last poll found. behind means that the reader has not seen the commit.
+	reminder *lifecycle.Reminder
+	// unapplied is what the last poll found.
 	unapplied []kube.Ref
-	behind    bool
-	// askAgain is the earliest time for the next request for a refresh.
-	askAgain time.Time
 }
 
 func (a *arrival) check(ctx context.Context, view clusters.View) *readiness.Node {
-	a.unapplied, a.behind = nil, false
+	a.unapplied = nil
 	r, err := a.reader(ctx, view)
 	if err != nil {
 		return &readiness.Node{Title: "The folder " + a.folder.path, Verdict: judgeNoReader(err)}
 	}
 	node := readiness.Read(clusters.RefOf(clusters.ArgoCD, r.object), r.object, nil)
 	unseen := slices.IndexFunc(a.flips, func(flip lifecycle.Flip) bool { return !r.isApplication() || !gitops.Wants(r.object, flip.Live) })
-	if a.behind = unseen >= 0; a.behind {
+	if unseen >= 0 {
+		a.reminder.Behind(r.object)
 		node.Verdict = a.judgeBehind(r, a.flips[unseen])
 		return node
 	}
@@ -78,16 +75,4 @@ func (a *arrival) judgeBehind(r reader, unseen lifecycle.Flip) readiness.Verdict
 	}
 	return readiness.Waiting(reason, "").FailAfter(readiness.LongGrace).WithHint(fmt.Sprintf(
 		"The commit is on branch %q. Check that Argo CD reads the repository of the gitops block, and run apply again.", a.Branch))
-}
-
-// refresh is the Nudge that spares the wait Argo CD's three minutes between looks at Git.
-func (a *arrival) refresh(ctx context.Context, node *readiness.Node) {
-	if !a.behind {
-		return
-	}
-	if now := time.Now(); !now.Before(a.askAgain) && kube.Annotation(node.Object, kinds.RefreshAnnotation) == "" {
-		a.askAgain = now.Add(lookInterval)
-		_ = a.hub.Refresh(ctx, clusters.ArgoCD, node.Object) // If we may not ask, Argo CD still looks by itself.
-	}
-	node.PollAt(time.Now().Add(lookInterval))
 }
