@@ -136,7 +136,7 @@ func (d delivery) check(ctx context.Context, r reader) error {
 		return err
 	}
 	view := d.hub.Clusters.Snapshot()
-	if flip := d.flips[0]; r.isApplication() && gitops.AimOf(ctx, view, r.object, flip.Desired.Cluster, flip.Live) == gitops.Elsewhere {
+	if flip := d.flips[0]; r.aim(ctx, view, flip) == gitops.Elsewhere {
 		return lifecycle.Refusef("%s reads %s, and deploys to another cluster than %q. It would make a second %s there. Correct its destination",
 			r, d.folder.path, flip.Desired.Cluster, flip.Ref())
 	}

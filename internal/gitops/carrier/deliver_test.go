@@ -63,6 +63,35 @@ func TestNothingIsCommittedThatWouldDoHarm(t *testing.T) {
 	}
 }
 
+func TestASetThatIsSureToDeployElsewhereGetsNoCommit(t *testing.T) {
+	other := "{server: '" + clusterstest.Server("other") + "'}"
+	for name, c := range map[string]struct {
+		destination, inGenerator, inSpec string
+		refused                          bool
+	}{
+		"another cluster":        {destination: other, refused: true},
+		"the object's cluster":   {destination: "{name: in-cluster}"},
+		"a parameter":            {destination: "{server: '" + clusterstest.Server("other") + "{{path.basename}}'}"},
+		"a generator's template": {destination: other, inGenerator: "template: {spec: {destination: {name: in-cluster}}},"},
+		"a patch":                {destination: other, inSpec: "templatePatch: 'spec: {destination: {server: x}}',"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run(t, func(f *fixture) {
+				f.Remove(appRef)
+				f.Put(`{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {namespace: argocd, name: s}, spec: {` + c.inSpec + `
+  generators: [{git: {` + c.inGenerator + ` repoURL: "` + repoURL + `", revision: main, directories: [{path: 'clusters/*'}]}}],
+  template: {spec: {source: {path: "{{path}}"}, destination: ` + c.destination + `}}}}`)
+				if c.refused {
+					f.refused(f.handOver(), "ApplicationSet s reads clusters/argocd, and deploys to another cluster")
+					return
+				}
+				f.failsWith(f.manager.PrepareFlips(f.Context(), f.handOver()), "has made no Application")
+				f.equal("the files", slices.Collect(maps.Keys(f.git)), []string{objectFile})
+			})
+		})
+	}
+}
+
 func TestAFolderThatNothingReadsGetsNoCommit(t *testing.T) {
 	run(t, func(f *fixture) {
 		f.Remove(appRef)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/gitops"
 	"github.com/idp-bridge/terraform-provider-idp/internal/gitrepo"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -38,6 +39,19 @@ const (
 func (r reader) String() string { return r.object.GetKind() + " " + r.object.GetName() }
 
 func (r reader) isApplication() bool { return r.object.GetKind() == kinds.Application.Kind }
+
+// aim says where the reader deploys. For a set, only a destination without parameters can tell.
+func (r reader) aim(ctx context.Context, view clusters.View, flip lifecycle.Flip) gitops.Aim {
+	app := r.object
+	if !r.isApplication() {
+		if !argocd.HasOneDestination(r.object) {
+			return gitops.UnknownAim
+		}
+		app = kinds.Application.Named(r.object.GetNamespace(), r.object.GetName()).New()
+		app.Object["spec"] = r.spec
+	}
+	return gitops.AimOf(ctx, view, app, flip.Desired.Cluster, flip.Live)
+}
 
 // findReader returns an error of class NotYet if nothing reads the files, which are in folder.
 func (c *Carrier) findReader(ctx context.Context, hub argocd.Hub, view clusters.View, folder string, files []string) (reader, error) {
