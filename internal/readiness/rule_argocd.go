@@ -71,10 +71,19 @@ func judgeComparison(app *kube.Object) Verdict {
 func errorCondition(app *kube.Object, types ...string) (Verdict, bool) {
 	for _, kind := range types {
 		if c := conditionOf(app, kind); c.message != "" {
-			return Verdict{Reason: kind, Message: c.message, Since: c.since, Hint: refusedCredentialHint(c.message)}.FailAfter(ShortGrace), true
+			return Verdict{Reason: kind, Message: c.message, Since: c.since, Hint: hintFor(c.message)}.FailAfter(ShortGrace), true
 		}
 	}
 	return Verdict{}, false
+}
+
+// hintFor returns the next step for an error of an Application, if we know one.
+func hintFor(message string) string {
+	if strings.HasPrefix(message, "Namespace for ") && strings.HasSuffix(message, " is missing.") {
+		return "Set metadata.namespace in that manifest, or give the Application a namespace for such manifests: " +
+			"destination.namespace, which is application.namespace in an idp_argocd_bootstrap."
+	}
+	return refusedCredentialHint(message)
 }
 
 // refusedCredentialHint is for an error from the controller's connection to a cluster. The controller keeps one for each URL,

@@ -328,3 +328,12 @@ func TestManagedFieldsShowAStatusThatIsNewerThanTheSpec(t *testing.T) {
 		}
 	}
 }
+
+func TestAManifestWithNoNamespaceNamesTheArgumentThatGivesOne(t *testing.T) {
+	for message, want := range map[string]bool{"Namespace for web apps/v1, Kind=Deployment is missing.": true, "no project": false} {
+		app := object(t, "argoproj.io/v1alpha1 Application", `status: {conditions: [{type: InvalidSpecError, message: "`+message+`"}]}`)
+		if hint := Judge(app).Hint; strings.Contains(hint, "application.namespace") != want {
+			t.Errorf("%s: the hint is %q", message, hint)
+		}
+	}
+}
