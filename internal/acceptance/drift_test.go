@@ -125,6 +125,23 @@ func TestIgnoredFieldsStayWithTheirController(t *testing.T) {
 	w.config(anyObject("hooks", declare("7", "Cg=="), `ignore_fields = ["webhooks.0"]`)).fails("validate", "not a JSON pointer")
 }
 
+func TestEmptyingAMapOfACustomResourceNamesTheWayRound(t *testing.T) {
+	w := newWorld(t)
+	declare := func(orphans string) *world {
+		return w.config(anyObject("this", `{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: GROUP, namespace: argocd},
+  spec: {`+orphans+` description: d}}`, `cluster = "argocd"`))
+	}
+	const advice = "Leave the whole map out"
+	declare("orphanedResources: {warn: true},").apply()
+	declare("orphanedResources: {},").planHas(advice)
+	w.fails("apply", "spec.orphanedResources", advice)
+
+	declare("").apply("1 changed")
+	w.equal("the spec", kube.Map(w.get(platform.Hub, w.project()).Object, "spec"), kube.Fields{"description": "d"})
+	declare("orphanedResources: {},").apply("1 changed")
+	w.planIsEmpty()
+}
+
 func TestAnEditDisplacesTheAlternativeThatWasThere(t *testing.T) {
 	w := newWorld(t)
 	workload := func(kind, name, spec, container, volume string) string {

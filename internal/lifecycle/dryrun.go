@@ -64,5 +64,5 @@ func (m Manager) DryRun(ctx context.Context, change Change) (certain bool, objec
 	if certain = kube.IsDenial(err) || kube.IsSchemaError(err); !certain && !kube.IsInvalid(err) {
 		return false, nil
 	}
-	return certain || live == nil, fmt.Errorf("cluster %q would refuse %s: %w", ref.Cluster, ref, err)
+	return certain || live == nil, fmt.Errorf("cluster %q would refuse %s: %w", ref.Cluster, ref, withWayRound(err))
 }

@@ -268,6 +268,15 @@ func (c Change) patchesInstead(refusal error) bool {
 	return kube.IsEmptiedMap(refusal) && !c.Desired.AnyKind
 }
 
+// withWayRound adds the next step to a refusal for which we have no patch.
+func withWayRound(refusal error) error {
+	if !kube.IsEmptiedMap(refusal) {
+		return refusal
+	}
+	return fmt.Errorf("%w\n\nA server-side apply cannot remove the last key of a map that stays. Leave the whole map out, "+
+		"or keep one key and give it its default value", refusal)
+}
+
 func (m Manager) update(ctx context.Context, store kube.Store, change Change, desired, live *kube.Object) (*kube.Object, error) {
 	if err := m.checkUpdate(change, live); err != nil {
 		return nil, err
@@ -310,7 +319,7 @@ func (m Manager) update(ctx context.Context, store kube.Store, change Change, de
 		return mergePatch()
 	}
 	if err != nil {
-		return nil, err
+		return nil, withWayRound(err)
 	}
 	// An apply removes only fields that no other manager owns, and after an import another owns them all.
 	// For a kind that we do not know, such a field may be a controller's, so it stays.
