@@ -52,7 +52,7 @@ func (x Index) TrackerOf(obj *kube.Object) string {
 		return x.byAnnotation(obj, id)
 	case trackedByFleet(obj):
 		return fleetTool(obj)
-	case len(obj.GetManagedFields()) > 0 && !hasArgoCDFields(obj):
+	case len(obj.GetManagedFields()) > 0 && !HasArgoCDFields(obj):
 		return ""
 	case x.listers == nil && (appliedClientSide(obj) || appliedServerSide(obj)):
 		return lifecycle.UnconfirmedTracker

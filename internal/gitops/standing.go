@@ -34,7 +34,7 @@ func (t Tracker) TrackingOf(ctx context.Context, view clusters.View, cluster str
 		return lifecycle.Tracking{Standing: lifecycle.TrackerMissing, Tool: applicationTool(id.app)}, err
 	case trackedByFleet(obj):
 		return trackingByFleet(ctx, view, cluster, obj)
-	case !hasArgoCDFields(obj):
+	case !HasArgoCDFields(obj):
 		return lifecycle.Tracking{}, nil
 	}
 	app, err := t.labellingApplication(ctx, view, obj, func(app *kube.Object) bool {
@@ -48,7 +48,7 @@ func (t Tracker) TrackingOf(ctx context.Context, view clusters.View, cluster str
 }
 
 func trackingBy(app, obj *kube.Object) (lifecycle.Tracking, error) {
-	tracking := lifecycle.Tracking{Standing: lifecycle.Declared, Tool: applicationTool(app.GetName()), Application: app}
+	tracking := declaredBy(app)
 	status := kube.Map(app.Object, "status")
 	compared := slices.Contains([]string{"Synced", "OutOfSync"}, kube.String(status, "sync", "status"))
 	switch {
@@ -68,6 +68,25 @@ func trackingBy(app, obj *kube.Object) (lifecycle.Tracking, error) {
 		tracking.Standing = lifecycle.LeftGit
 	}
 	return tracking, nil
+}
+
+// TrackingOnceCompared is how obj will stand with an Application whose source has it, whatever the status says now.
+// tracks is false if the marks on obj are not that Application's, or if Argo CD is set to leave its kind alone.
+func TrackingOnceCompared(app, obj *kube.Object) (tracking lifecycle.Tracking, tracks bool) {
+	id, hasID := ownTrackingID(obj)
+	marked := labelledFor(obj, app)
+	if hasID {
+		marked = id.app == app.GetName() || id.app == app.GetNamespace()+"_"+app.GetName()
+	}
+	exclusion := fmt.Sprintf("Resource %s/%s %s is excluded in the settings", obj.GroupVersionKind().Group, obj.GetKind(), obj.GetName())
+	excluded := slices.ContainsFunc(kube.Maps(app.Object, "status", "conditions"), func(condition kube.Fields) bool {
+		return kube.String(condition, "message") == exclusion
+	})
+	return declaredBy(app), marked && !excluded
+}
+
+func declaredBy(app *kube.Object) lifecycle.Tracking {
+	return lifecycle.Tracking{Standing: lifecycle.Declared, Tool: applicationTool(app.GetName()), Application: app}
 }
 
 // lacksItsFolder is the error of an Application whose last file was removed, as Git keeps no empty folder.
@@ -115,7 +134,7 @@ func (Tracker) Untrack(obj, declared, application *kube.Object) kube.Fields {
 	}
 	remove("annotations", func(key, value string) bool {
 		return ofFleet(key, value) || key == kinds.TrackingIDAnnotation || key == "argocd.argoproj.io/installation-id" ||
-			key == kinds.TakeBackLinkAnnotation || (key == kube.LastAppliedAnnotation && hasArgoCDFields(obj))
+			key == kinds.TakeBackLinkAnnotation || (key == kube.LastAppliedAnnotation && HasArgoCDFields(obj))
 	})
 	remove("labels", func(key, value string) bool {
 		return ofFleet(key, value) || isTrackingLabel(obj, application, key, value)

@@ -89,7 +89,7 @@ func (t Tracker) findTool(ctx context.Context, view clusters.View, obj *kube.Obj
 		return applicationTool(id.app), nil
 	case trackedByFleet(obj):
 		return fleetTool(obj), nil
-	case !hasArgoCDFields(obj):
+	case !HasArgoCDFields(obj):
 		return "", nil
 	}
 	if app, err := t.labellingApplication(ctx, view, obj, func(app *kube.Object) bool { return Wants(app, obj) }); app == nil {
@@ -120,12 +120,13 @@ func (t Tracker) labellingApplication(
 	return nil, err
 }
 
-func hasArgoCDFields(obj *kube.Object) bool {
+// HasArgoCDFields reports whether Argo CD has written to obj.
+func HasArgoCDFields(obj *kube.Object) bool {
 	return !kube.FieldsOwnedBy(obj, kinds.ArgoCDFieldManager).Empty()
 }
 
 func appliedClientSide(obj *kube.Object) bool {
-	return hasArgoCDFields(obj) && kube.Annotation(obj, kube.LastAppliedAnnotation) != ""
+	return HasArgoCDFields(obj) && kube.Annotation(obj, kube.LastAppliedAnnotation) != ""
 }
 
 func appliedServerSide(obj *kube.Object) bool {

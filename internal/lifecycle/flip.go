@@ -20,6 +20,9 @@ type Carrier interface {
 	PlanDelivery(ctx context.Context, m Manager, flips []Flip) error
 	// Deliver commits the objects, and returns once Argo CD has applied them.
 	Deliver(ctx context.Context, m Manager, flips []Flip) error
+	// CorrectTracking returns the take-backs with each object as Declared whose Application reads its file. The
+	// Application's status cannot deny that, as it may be older than the file.
+	CorrectTracking(ctx context.Context, m Manager, flips []Flip) ([]Flip, error)
 	// PlanWithdrawal names the files that Withdraw would remove, and returns its Refusal. It writes nothing.
 	PlanWithdrawal(ctx context.Context, m Manager, flips []Flip) error
 	// Withdraw removes the files that hold the objects, and returns once the branch no longer has them.
@@ -57,6 +60,9 @@ func (m Manager) PlanFlips(ctx context.Context, changes ...Change) error {
 	if err == nil && len(toGit) > 0 {
 		err = m.Carrier.PlanDelivery(ctx, m, toGit)
 	}
+	if err == nil {
+		fromGit, err = m.Carrier.CorrectTracking(ctx, m, fromGit)
+	}
 	if err == nil && len(fromGit) > 0 {
 		err = m.Carrier.PlanWithdrawal(ctx, m, fromGit)
 	}
@@ -84,6 +90,9 @@ func (m Manager) PrepareFlips(ctx context.Context, changes ...Change) error {
 	})
 	if err == nil && len(toGit) > 0 {
 		err = m.Carrier.Deliver(ctx, m, toGit)
+	}
+	if err == nil && m.Carrier != nil {
+		fromGit, err = m.Carrier.CorrectTracking(ctx, m, fromGit)
 	}
 	if err == nil && len(fromGit) > 0 {
 		err = m.takeBack(ctx, fromGit)

@@ -42,7 +42,8 @@ func (c *Carrier) awaitShieldsSeen(ctx context.Context, m lifecycle.Manager, pat
 // exposedToPrune returns the flips of the folder's objects that only a take-back's shield keeps from an automated prune.
 func (c *Carrier) exposedToPrune(ctx context.Context, path string, flips []lifecycle.Flip) ([]lifecycle.Flip, error) {
 	exposed := slices.DeleteFunc(slices.Clone(flips), func(flip lifecycle.Flip) bool {
-		return !prunesAutomatically(flip.Tracking.Application) || lifecycle.UnprunableBeforeTakeBack(flip.Live)
+		return flip.Tracking.Standing != lifecycle.Declared || !prunesAutomatically(flip.Tracking.Application) ||
+			lifecycle.UnprunableBeforeTakeBack(flip.Live)
 	})
 	if len(exposed) == 0 {
 		return nil, nil
@@ -54,14 +55,7 @@ func (c *Carrier) exposedToPrune(ctx context.Context, path string, flips []lifec
 	if _, err := c.safeRemovals(now, flips); err != nil {
 		return nil, err // A refusal does not have to wait.
 	}
-	return slices.DeleteFunc(exposed, func(flip lifecycle.Flip) bool { return !now.holds(flip) || !c.isApplied(now, flip) }), nil
-}
-
-// isApplied reports whether the Application that tracks an object in the folder has it in its source. Its status
-// alone cannot deny that, as it may be older than the file.
-func (c *Carrier) isApplied(now folder, flip lifecycle.Flip) bool {
-	return flip.Tracking.Standing == lifecycle.Declared ||
-		len(c.applicationsReading([]*kube.Object{flip.Tracking.Application}, now.path, []string{now.pathOf(flip)})) > 0
+	return slices.DeleteFunc(exposed, func(flip lifecycle.Flip) bool { return !now.holds(flip) }), nil
 }
 
 // linkOf leads nowhere. It differs from that of an earlier run, whose shield may have been removed since.

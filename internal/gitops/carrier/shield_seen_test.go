@@ -46,6 +46,39 @@ func TestAStatusFromBeforeTheFileDoesNotSpareTheProof(t *testing.T) {
 	}
 }
 
+func TestAStaleStatusDoesNotSpareTheProofUnderLabelTracking(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.git[objectFile] = objectYAML
+		f.Edit(appRef, prunesByItself)
+		f.EditAs(kinds.ArgoCDFieldManager, objectRef, "metadata: {labels: {app.kubernetes.io/instance: carrier}}")
+		f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "Application carrier has not seen")
+		f.equal("Git", f.git, branch{objectFile: objectYAML})
+	})
+}
+
+func TestANamespaceIsShieldedDespiteAStaleStatus(t *testing.T) {
+	run(t, func(f *fixture) {
+		const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: team, labels: {k: v}}}"
+		f.own(namespace)
+		f.git["clusters/argocd/team.yaml"] = namespace
+		f.Edit(appRef, prunesByItself)
+		f.Edit(appRef, "status: {sync: {status: OutOfSync}, resources: [{version: v1, kind: Namespace, name: team, requiresPruning: true}]}")
+		f.EditAs(kinds.ArgoCDFieldManager, f.owned.Ref().Ref, "metadata: {labels: {app.kubernetes.io/instance: carrier}}")
+		f.failsWith(f.manager.PrepareFlips(f.Context(), f.takeBack()), "has not seen")
+		f.equal("the shield", strings.Contains(kube.Annotation(f.Object(f.owned.Ref().Ref), kinds.SyncOptionsAnnotation), "Prune=false"), true)
+	})
+}
+
+func TestAKindThatArgoCDExcludesNeedsNoProof(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.synced(objectYAML)
+		f.Edit(appRef, prunesByItself)
+		f.Edit(appRef, "status: {resources: [], conditions: [{type: ExcludedResourceWarning, message: Resource /ConfigMap a is excluded in the settings}]}")
+		f.equal("the error", f.manager.PrepareFlips(f.Context(), f.takeBack()), nil)
+		f.equal("Git", f.git, branch{"clusters/argocd/.gitkeep": ""})
+	})
+}
+
 func TestAnApplicationThatHasNeitherTheObjectNorItsFileIsNotWaitedFor(t *testing.T) {
 	run(t, func(f *fixture) {
 		f.synced(objectYAML)
