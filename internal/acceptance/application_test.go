@@ -120,7 +120,7 @@ func TestSyncTriggersAndAction(t *testing.T) {
 		w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1"), "app/b.yaml": configMapYAML("b", "1")})
 		w.config(hubApplication(`failure_grace = "1h"`, `path = "app"`)).interruptAt("apply", "OutOfSync").exits(1)
 		w.config(hubApplication(`failure_grace = "0s"`, `path = "app"`)).fails("apply", "OutOfSync", "Nothing will sync it")
-		config := hubApplication(`sync_triggers = { v = %q }`, `path = "app"`) + `
+		config := hubApplication(`sync_triggers = { v = %q }`+"\n"+`sync_options = ["Validate=false"]`, `path = "app"`) + `
 		action "idp_argocd_sync" "this" {
 		  config {
 		    application = "GROUP"
@@ -128,6 +128,8 @@ func TestSyncTriggersAndAction(t *testing.T) {
 		  }
 		}`
 		w.config(config, "1").apply()
+		sync := kube.Map(w.get(platform.Hub, w.app("GROUP")).Object, "status", "operationState", "operation", "sync")
+		w.equal("the sync's options", kube.Strings(sync, "syncOptions"), []string{"Validate=false"})
 
 		w.commit(map[string]string{"app/a.yaml": strings.Replace(configMapYAML("a", "2"), "GROUP", "GROUP-late", 1), "app/b.yaml": configMapYAML("b", "2")})
 		w.config(config, "2").fails("apply", "sync Failed", `namespaces "GROUP-late" not found`)

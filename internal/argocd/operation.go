@@ -103,6 +103,19 @@ func newOperation(app *kube.Object, prune *bool) (kube.Fields, error) {
 	return operation, nil
 }
 
+// limitTo makes an operation a selective sync.
+func limitTo(operation kube.Fields, app *kube.Object, objects []kube.Ref) {
+	kube.SetList(operation, kube.MapSlice(objects, func(ref kube.Ref) kube.Fields {
+		return kube.Fields{"group": ref.GroupKind().Group, "kind": ref.Kind, "namespace": ref.Namespace, "name": ref.Name}
+	}), "sync", "resources")
+	// Argo CD can call an object Synced that it has never applied.
+	options := slices.DeleteFunc(kube.Strings(operation, "sync", "syncOptions"), func(option string) bool { return option == "ApplyOutOfSyncOnly=true" })
+	delete(kube.Map(operation, "sync"), "syncOptions")
+	kube.SetList(operation, options, "sync", "syncOptions")
+	// Automated sync takes any sync for its attempt at the whole commit, so this one must not claim a later commit.
+	pinRevision(operation, app)
+}
+
 func prunesAll(app *kube.Object) bool {
 	resources := slices.DeleteFunc(kube.Maps(app.Object, "status", "resources"), func(r kube.Fields) bool { return kube.Bool(r, "hook") })
 	return len(resources) > 0 && !slices.ContainsFunc(resources, func(r kube.Fields) bool { return !kube.Bool(r, "requiresPruning") })

@@ -15,7 +15,7 @@ var errNotCompared = errors.New("its current spec has not been compared")
 type SyncRequest struct {
 	// Prune says whether to delete objects that are no longer in Git. Nil does what automated sync would.
 	Prune *bool
-	// Only, if set, limits the sync to these objects. Such a sync runs no hooks.
+	// Only, if set, limits the sync to these objects, and applies them even if they look synced. Such a sync runs no hooks.
 	Only []kube.Ref
 	// Detach returns once the sync is requested.
 	Detach bool
@@ -110,10 +110,8 @@ func (r *syncRun) start(ctx context.Context, node *readiness.Node) error {
 			return nil, errNotCompared // The watch had not yet shown our request for a refresh.
 		}
 		operation, err := newOperation(app, r.request.Prune)
-		if err == nil {
-			kube.SetList(operation, kube.MapSlice(r.request.Only, func(ref kube.Ref) kube.Fields {
-				return kube.Fields{"group": ref.GroupKind().Group, "kind": ref.Kind, "namespace": ref.Namespace, "name": ref.Name}
-			}), "sync", "resources")
+		if err == nil && len(r.request.Only) > 0 {
+			limitTo(operation, app, r.request.Only)
 		}
 		return operation, err
 	})

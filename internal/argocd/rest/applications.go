@@ -16,10 +16,11 @@ import (
 func (c *Client) patchApplication(ctx context.Context, live *kube.Object, patch kube.Fields) (*kube.Object, error) {
 	ref := kube.RefOf(live)
 	if operation := kube.Map(patch, "operation"); operation != nil {
-		// Argo CD copies the sync options from the spec. A repeated request could start a second sync.
+		// A repeated request could start a second sync.
 		return c.object(kube.AtMostOnce(ctx), ref, http.MethodPost, pathOf(ref, "/sync", nil), kube.Fields{
 			"appNamespace": ref.Namespace, "prune": kube.Bool(operation, "sync", "prune"), "infos": operation["info"],
 			"resources": kube.Value(operation, "sync", "resources"), "retryStrategy": operation["retry"],
+			"syncOptions": kube.Fields{"items": kube.Strings(operation, "sync", "syncOptions")},
 		})
 	}
 	if kube.String(patch, "status", "operationState", "phase") == "Terminating" {

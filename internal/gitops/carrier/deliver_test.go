@@ -124,8 +124,9 @@ func TestAProtectedObjectsFileForbidsAPrune(t *testing.T) {
 func TestOurSyncCoversOnlyOurObjectAndNeverPrunes(t *testing.T) {
 	run(t, func(f *fixture) {
 		f.git[objectFile] = objectYAML
-		f.Edit(appRef, `{spec: {syncPolicy: {automated: {prune: true}}}, status: {reconciledAt: "2026-01-01T00:00:00Z",
-  sync: {status: OutOfSync, comparedTo: {destination: {name: in-cluster}, source: {repoURL: "`+repoURL+`", path: clusters/argocd}}},
+		f.Edit(appRef, `{spec: {syncPolicy: {automated: {prune: true}, syncOptions: [ApplyOutOfSyncOnly=true, Validate=false]}},
+  status: {reconciledAt: "2026-01-01T00:00:00Z",
+  sync: {status: OutOfSync, revision: compared, comparedTo: {destination: {name: in-cluster}, source: {repoURL: "`+repoURL+`", path: clusters/argocd}}},
   resources: [{version: v1, kind: ConfigMap, namespace: default, name: a}]}}`)
 		var requested kube.Fields
 		f.After(kubetest.Writes(), func(kubetest.Request) error {
@@ -137,7 +138,10 @@ func TestOurSyncCoversOnlyOurObjectAndNeverPrunes(t *testing.T) {
 		ctx, cancel := context.WithTimeout(f.Context(), time.Minute)
 		defer cancel()
 		f.failsWith(f.manager.PrepareFlips(ctx, f.handOver()), "a sync is requested")
-		f.equal("the sync", requested, kube.Fields{"resources": []any{kube.Fields{"group": "", "kind": "ConfigMap", "namespace": "default", "name": "a"}}})
+		f.equal("the sync", requested, kube.Fields{
+			"resources": []any{kube.Fields{"group": "", "kind": "ConfigMap", "namespace": "default", "name": "a"}},
+			"revision":  "compared", "syncOptions": []any{"Validate=false"},
+		})
 	})
 }
 
