@@ -78,6 +78,37 @@ func TestAHandOverSyncsNothingThatOthersHoldBack(t *testing.T) {
 	w.expectExists(platform.Hub, w.configMap("held-back"), false)
 }
 
+// Argo CD calls such an object Synced before it has tracked it, because it has the label that tracking once used.
+func TestAHandOverAppliesAnObjectThatLooksSynced(t *testing.T) {
+	w := newWorld(t)
+	w.carriedOverSSH("syncOptions: [ApplyOutOfSyncOnly=true]")
+	const labelled = `{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: GROUP, labels: {app.kubernetes.io/instance: shop}}}`
+	w.config(anyObject("this", labelled, onTheHub)).apply()
+	w.config(anyObject("this", labelled, onTheHub+`managed_by = "gitops"`)).apply("1 changed")
+	w.equal("the tracking", kube.Annotation(w.get(platform.Hub, w.configMap("a")), kinds.TrackingIDAnnotation), "GROUP-git:/ConfigMap:GROUP/a")
+}
+
+func TestAHandOverKeepsWhatAClientSideApplyWouldDrop(t *testing.T) {
+	w := newWorld(t)
+	w.carriedOverSSH("syncOptions: []")
+	const web = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: GROUP}, spec: {strategy: {type: RollingUpdate},
+  selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {volumes: [{name: tmp}], containers: [{name: web, image: web}]}}}}`
+	const noWait = "wait_for = \"none\"\n"
+	w.config(anyObject("this", web, onTheHub+noWait)).apply()
+	w.config(anyObject("this", web, onTheHub+noWait+`managed_by = "gitops"`)).planHas("The apply commits")
+
+	w.edit(platform.Hub, w.deployment(), `spec: {strategy: {rollingUpdate: {maxUnavailable: 0}}, template: {spec: {volumes: [{name: tmp, emptyDir: {medium: Memory}}]}}}`)
+	erased := []string{"Argo CD would change", "spec.strategy.rollingUpdate.maxUnavailable", "spec.template.spec.volumes[0].emptyDir.medium"}
+	w.fails("plan", erased...)
+
+	w.edit(platform.Hub, w.app("GROUP-git"), `spec: {syncPolicy: {syncOptions: [ServerSideApply=true]}}`)
+	w.planHas("The apply commits")
+
+	const byKubectl = `{manager: kubectl-client-side-apply, operation: Update, apiVersion: apps/v1, fieldsType: FieldsV1, fieldsV1: {"f:spec": {"f:replicas": {}}}}`
+	w.edit(platform.Hub, w.deployment(), `metadata: {managedFields: [`+byKubectl+`]}`)
+	w.fails("plan", erased...)
+}
+
 func TestNoPruneDeletesAProtectedObject(t *testing.T) {
 	w := newWorld(t)
 	w.config(anyObject("this", configMapYAML("a", "1"), onTheHub+"deletion_protection = true")).apply()

@@ -8,7 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // Allowed implements Store.
@@ -27,25 +26,6 @@ func (c *Client) DryRun(ctx context.Context, obj *Object) error {
 	request.params["dryRun"] = metav1.DryRunAll
 	_, err := c.onObject(ctx, request)
 	return err
-}
-
-// Rehearse implements Store.
-func (c *Client) Rehearse(ctx context.Context, obj *Object, serverSideManager string) (*Object, error) {
-	request := applyRequest(obj)
-	request.params["dryRun"] = metav1.DryRunAll
-	if serverSideManager != "" {
-		request.params["fieldManager"] = serverSideManager
-		return c.onObject(ctx, request)
-	}
-	delete(request.params, "force")
-	request.contentType = string(types.StrategicMergePatchType)
-	after, err := c.onObject(ctx, request)
-	if Classify(err) != Unsupported {
-		return after, err
-	}
-	// Only built-in kinds take a strategic merge patch.
-	request.contentType = string(types.MergePatchType)
-	return c.onObject(ctx, request)
 }
 
 // IsDenial and IsSchemaError match on text, because the API server gives these errors no code or reason of their own.

@@ -35,7 +35,17 @@ func (r reader) checkFirstSync(ctx context.Context, m lifecycle.Manager, flip li
 		return lifecycle.Refusef("%s is too large for the annotation in which a client-side apply records it. "+
 			"Add ServerSideApply=true to its annotation %s, or to the sync options of %s", flip.Ref(), kinds.SyncOptionsAnnotation, r)
 	}
+	if serverSide && migratesFromKubectl(flip.Live, options) {
+		if err := m.Rehearse(ctx, flip, false); err != nil {
+			return err
+		}
+	}
 	return m.Rehearse(ctx, flip, serverSide)
+}
+
+// migratesFromKubectl reports whether Argo CD 3.2 puts a client-side apply before its server-side one.
+func migratesFromKubectl(live *kube.Object, options []string) bool {
+	return !kube.FieldsOwnedBy(live, "kubectl-client-side-apply").Empty() && !slices.Contains(options, "ClientSideApplyMigration=false")
 }
 
 func (r reader) refuseReplacing(flip lifecycle.Flip, options []string) error {
