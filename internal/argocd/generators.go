@@ -204,20 +204,10 @@ func deploysToSelected(set *kube.Object) bool {
 	shadowed := slices.ContainsFunc(ClusterGenerators(set), func(g ClusterGenerator) bool {
 		return slices.Contains(g.shadowed, strings.Trim(destination, "{}"))
 	})
-	return (destination == "{{server}}" || destination == "{{name}}") && !shadowed && !mayRedirect(spec)
-}
-
-// HasOneDestination reports whether every Application of a set is sure to get the cluster that its template spells out.
-func HasOneDestination(set *kube.Object) bool {
-	spec := kube.Map(set.Object, "spec")
-	return !strings.Contains(destinationOf(kube.Map(spec, "template")), "{{") && !mayRedirect(spec)
-}
-
-// mayRedirect reports whether a generator or the patch of a set may replace the template's cluster.
-func mayRedirect(spec kube.Fields) bool {
 	// Argo CD's API shows an empty template on each generator.
-	return anywhereIn(spec["generators"], func(fields kube.Fields) bool { return destinationOf(kube.Map(fields, "template")) != "" }) ||
-		maySetCluster(kube.String(spec, "templatePatch"))
+	redirected := anywhereIn(spec["generators"], func(fields kube.Fields) bool { return destinationOf(kube.Map(fields, "template")) != "" })
+	return (destination == "{{server}}" || destination == "{{name}}") && !shadowed && !redirected &&
+		!maySetCluster(kube.String(spec, "templatePatch"))
 }
 
 func destinationOf(template kube.Fields) string {

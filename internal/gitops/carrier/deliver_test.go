@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters/clusterstest"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
 )
@@ -64,16 +65,22 @@ func TestNothingIsCommittedThatWouldDoHarm(t *testing.T) {
 }
 
 func TestASetThatIsSureToDeployElsewhereGetsNoCommit(t *testing.T) {
-	other := "{server: '" + clusterstest.Server("other") + "'}"
+	hub, other := "{server: '"+kinds.InClusterServer+"'}", "{server: '"+clusterstest.Server("other")+"'}"
+	generatorTo := func(destination string) string { return "template: {spec: {destination: " + destination + "}}," }
+	patchTo := func(destination string) string { return `templatePatch: "spec: {destination: ` + destination + `}",` }
 	for name, c := range map[string]struct {
 		destination, inGenerator, inSpec string
 		refused                          bool
 	}{
-		"another cluster":        {destination: other, refused: true},
-		"the object's cluster":   {destination: "{name: in-cluster}"},
-		"a parameter":            {destination: "{server: '" + clusterstest.Server("other") + "{{path.basename}}'}"},
-		"a generator's template": {destination: other, inGenerator: "template: {spec: {destination: {name: in-cluster}}},"},
-		"a patch":                {destination: other, inSpec: "templatePatch: 'spec: {destination: {server: x}}',"},
+		"another cluster":             {destination: other, refused: true},
+		"the object's cluster":        {destination: hub},
+		"a parameter":                 {destination: "{server: '" + clusterstest.Server("other") + "{{path.basename}}'}"},
+		"a generator that corrects":   {destination: other, inGenerator: generatorTo(hub)},
+		"a generator that redirects":  {destination: hub, inGenerator: generatorTo(other), refused: true},
+		"a generator's empty default": {destination: other, inGenerator: generatorTo("{server: ''}"), refused: true},
+		"a patch that corrects":       {destination: other, inSpec: patchTo(hub)},
+		"a patch that redirects":      {destination: hub, inSpec: patchTo(other), refused: true},
+		"a computed patch":            {destination: other, inSpec: patchTo("{server: '{{.values.server}}'}")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, func(f *fixture) {
@@ -90,6 +97,15 @@ func TestASetThatIsSureToDeployElsewhereGetsNoCommit(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAWrongDestinationThatShowsAfterTheCommitIsNamed(t *testing.T) {
+	run(t, func(f *fixture) {
+		time.AfterFunc(time.Second, func() {
+			f.Edit(appRef, "spec: {destination: {name: null, server: '"+clusterstest.Server("other")+"'}}")
+		})
+		f.failsWith(f.manager.PrepareFlips(f.Context(), f.handOver()), "may have made a second ConfigMap default/a there")
+	})
 }
 
 func TestAFolderThatNothingReadsGetsNoCommit(t *testing.T) {

@@ -23,6 +23,8 @@ type reader struct {
 	object *kube.Object
 	// spec is the Application's, or that of the set's template. source is the one of its sources that has the folder.
 	spec, source kube.Fields
+	// generator is the top-level generator by which a set finds the folder.
+	generator kube.Fields
 	// doubt is zero for an Application that certainly reads the folder. The candidate with the least is the reader.
 	doubt int
 }
@@ -44,11 +46,12 @@ func (r reader) isApplication() bool { return r.object.GetKind() == kinds.Applic
 func (r reader) aim(ctx context.Context, view clusters.View, flip lifecycle.Flip) gitops.Aim {
 	app := r.object
 	if !r.isApplication() {
-		if !argocd.HasOneDestination(r.object) {
+		destination := argocd.FixedDestination(r.object.Object, r.generator)
+		if destination == nil {
 			return gitops.UnknownAim
 		}
 		app = kinds.Application.Named(r.object.GetNamespace(), r.object.GetName()).New()
-		app.Object["spec"] = r.spec
+		kube.Set(app.Object, destination, "spec", "destination")
 	}
 	return gitops.AimOf(ctx, view, app, flip.Desired.Cluster, flip.Live)
 }
@@ -71,8 +74,9 @@ func (c *Carrier) findReader(ctx context.Context, hub argocd.Hub, view clusters.
 	switch {
 	case len(found) == 0:
 		return reader{}, kube.NotYetf("no Application or ApplicationSet in namespace %q of the hub reads %s from branch %q. "+
-			"Apply the module gitops-carrier, with an entry in its clusters unless this is a control plane or the hub",
-			hub.Namespace, files[0], c.Branch)
+			"Apply the module gitops-carrier, with an entry in its clusters unless this is a control plane or the hub. "+
+			"If a set of your own is to read it, first commit a %s/.gitkeep, so that the set makes its Application",
+			hub.Namespace, files[0], c.Branch, folder)
 	case len(found) > 1 && found[0].doubt == found[1].doubt:
 		return reader{}, lifecycle.Refusef("both %s and %s read %s, so an object committed there would be applied twice. Leave the folder to one of them",
 			found[0], found[1], folder)
@@ -111,16 +115,25 @@ func (c *Carrier) setsGenerating(sets []*kube.Object, folder string, files []str
 		if at < 0 {
 			continue
 		}
-		for _, git := range gitGenerators(kube.Maps(set.Object, "spec", "generators")) {
-			doubt, onBranch := c.doubtAbout(kube.String(git, "repoURL"), kube.String(git, "revision"))
-			r := reader{object: set, spec: spec, source: kube.MergePatch(sources[at], kube.Fields{"path": folder}), doubt: doubt | notMadeYet}
-			if onBranch && generatesFor(git, folder) && slices.ContainsFunc(files, r.reads) {
-				found = append(found, r)
-				break
-			}
+		generator, doubt := c.generatorFor(set, folder)
+		r := reader{object: set, spec: spec, source: kube.MergePatch(sources[at], kube.Fields{"path": folder}), generator: generator, doubt: doubt | notMadeYet}
+		if generator != nil && slices.ContainsFunc(files, r.reads) {
+			found = append(found, r)
 		}
 	}
 	return found
+}
+
+// generatorFor returns the first of a set's top-level generators that finds the folder, or nil.
+func (c *Carrier) generatorFor(set *kube.Object, folder string) (_ kube.Fields, doubt int) {
+	for _, generator := range kube.Maps(set.Object, "spec", "generators") {
+		for _, git := range gitGenerators([]kube.Fields{generator}) {
+			if doubt, onBranch := c.doubtAbout(kube.String(git, "repoURL"), kube.String(git, "revision")); onBranch && generatesFor(git, folder) {
+				return generator, doubt
+			}
+		}
+	}
+	return nil, 0
 }
 
 func gitGenerators(generators []kube.Fields) (found []kube.Fields) {

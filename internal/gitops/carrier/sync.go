@@ -39,6 +39,11 @@ func (a *arrival) check(ctx context.Context, view clusters.View) *readiness.Node
 		return &readiness.Node{Title: "The folder " + a.folder.path, Verdict: judgeNoReader(err)}
 	}
 	node := readiness.Read(clusters.RefOf(clusters.ArgoCD, r.object), r.object, nil)
+	if flip := a.flips[0]; r.aim(ctx, view, flip) == gitops.Elsewhere {
+		node.Verdict = readiness.Waiting(fmt.Sprintf("deploys to another cluster than %q", flip.Desired.Cluster), "").Terminal().WithHint(fmt.Sprintf(
+			"The commit is made, so Argo CD may have made a second %s there. Correct the destination, remove any such copy, and run apply again.", flip.Ref()))
+		return node
+	}
 	unseen := slices.IndexFunc(a.flips, func(flip lifecycle.Flip) bool { return !r.isApplication() || !gitops.Wants(r.object, flip.Live) })
 	if unseen >= 0 {
 		a.reminder.Behind(r.object)
