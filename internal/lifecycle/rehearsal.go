@@ -105,7 +105,7 @@ func refuseChanges(f Flip, changed, erased, dropped []string) error {
 		}
 	}
 	add(changed, "Argo CD would change or erase these fields, where the live object differs from the configuration:%s"+
-		`Make the two agree in an apply with managed_by = "terraform", and then hand it over`)
+		`Give each of them the value that you want in the configuration, apply that with managed_by = "terraform", and then hand it over`)
 	add(erased, "Argo CD would erase these fields, which an earlier kubectl apply has set and the configuration lacks:%s"+
 		"Add them to the configuration, or remove the object's annotation "+kube.LastAppliedAnnotation)
 	add(dropped, "These fields are dropped from the configuration in the same apply, and nothing would ever remove them:%s"+

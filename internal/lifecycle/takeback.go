@@ -64,12 +64,12 @@ func (d *departure) check(ctx context.Context, view clusters.View) *readiness.No
 			node.Verdict = d.judge(ctx, view, flip.Ref(), live)
 		}
 		if node.State != readiness.Ready {
-			node.Title = "Taking back " + flip.Ref().String()
+			node.Title = "The take-back of " + flip.Ref().String()
 			node.Verdict = node.FailAfter(readiness.LongGrace)
 		}
 		return node
 	})
-	return readiness.Group(fmt.Sprintf("Taking back %d objects", len(nodes)), nodes...)
+	return readiness.Group(fmt.Sprintf("The take-back of %d objects", len(nodes)), nodes...)
 }
 
 func (d *departure) judge(ctx context.Context, view clusters.View, ref clusters.Ref, live *kube.Object) readiness.Verdict {
@@ -92,8 +92,9 @@ func (d *departure) judge(ctx context.Context, view clusters.View, ref clusters.
 		return readiness.Waiting("Git still has it", "it is applied by "+tracking.Tool).WithHint("Its file in Git sets " +
 			kinds.SyncOptionsAnnotation + ". Add Prune=false there and let that sync. Then remove it from Git, and run apply again.")
 	case tracking.Standing == Declared:
-		return readiness.Waiting("Git still has it", "it is applied by "+tracking.Tool).WithHint(
-			"Remove it from Git, and run apply again. That is safe: the object is now annotated so that no prune deletes it.")
+		return readiness.Waiting("Git still has it", "according to "+tracking.Tool).WithHint(
+			"Remove it from Git, if it is still there. That is safe: the object is now annotated so that no prune deletes it. " +
+				"If the file is gone, Argo CD has not seen that commit: check that argocd-application-controller is running. Then run apply again.")
 	}
 	return readiness.ReadyVerdict()
 }

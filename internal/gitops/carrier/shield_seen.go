@@ -84,11 +84,11 @@ type sighting struct {
 }
 
 func (s sighting) check(ctx context.Context, view clusters.View) *readiness.Node {
-	return readiness.Group(fmt.Sprintf("Taking back %d objects", len(s.flips)), kube.MapSlice(s.flips, func(flip lifecycle.Flip) *readiness.Node {
+	return readiness.Group(fmt.Sprintf("The take-back of %d objects", len(s.flips)), kube.MapSlice(s.flips, func(flip lifecycle.Flip) *readiness.Node {
 		ref := clusters.RefOf(clusters.ArgoCD, flip.Tracking.Application)
 		app, err := view.Get(ctx, ref)
 		node := readiness.Read(ref, app, err)
-		node.Title = "Taking back " + flip.Ref().String()
+		node.Title = "The take-back of " + flip.Ref().String()
 		switch {
 		case clusters.IsGone(err), err == nil && slices.Contains(kube.Strings(app.Object, "status", "summary", "externalURLs"), linkOf(flip)):
 			node.Verdict = readiness.ReadyVerdict()
