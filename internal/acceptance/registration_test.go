@@ -110,6 +110,14 @@ func TestServiceAccountAndExecCredentials(t *testing.T) {
 	})
 }
 
+// The plane answers through the router as soon as it is Ready, and Spaces writes the secret only afterwards.
+func TestRegistrationWaitsForALateConnectionSecret(t *testing.T) {
+	w := newWorld(t)
+	w.behave(sandbox.Behaviour{SecretAfter: 5 * time.Second})
+	w.config(controlPlane(`wait_for = "none"`) + bootstrap("")).apply()
+	w.equal("the registrations", len(w.registrations("GROUP/prod")), 1)
+}
+
 func TestRegistrationWaitsUntilThePlaneAnswers(t *testing.T) {
 	w := newWorld(t)
 	w.behave(sandbox.Behaviour{SecretAfter: time.Second, APIAfter: time.Hour})

@@ -201,6 +201,18 @@ func APIReachable(cluster string) Check {
 	}
 }
 
+// OwnKubeconfigWritten waits for the kubeconfig that was made for a derived cluster. A control plane can answer through
+// the router before Spaces has written that. Any other error is left to the caller, which reads the kubeconfig next.
+func OwnKubeconfigWritten(cluster string) Check {
+	return func(ctx context.Context, view clusters.View) *Node {
+		node := &Node{Title: "The credential for cluster " + cluster, Verdict: ReadyVerdict()}
+		if _, err := view.OwnKubeconfig(ctx, cluster); kube.Classify(err) == kube.NotYet {
+			node.Verdict = Waiting("is missing", err.Error()).FailAfter(LongGrace)
+		}
+		return node
+	}
+}
+
 // refusedByOwnRBAC reports whether the cluster itself, knowing who we are, has refused to show a namespace.
 func refusedByOwnRBAC(err error) bool {
 	refusal, ok := errors.AsType[*apierrors.StatusError](err)

@@ -181,6 +181,9 @@ func (r Registrar) usable(spec Spec) readiness.Check {
 		return check // Whoever registers the cluster may be the only one who can reach it.
 	}
 	check = check.Then(readiness.APIReachable(spec.Cluster))
+	if source := spec.Credentials.Source; clusters.IsPlane(spec.Cluster) && (source == "" || source == FromConnectionSecret) {
+		check = check.Then(readiness.OwnKubeconfigWritten(spec.Cluster))
+	}
 	if cloud := r.clusters.Cloud(); spec.Credentials.Source == FromUpboundToken && cloud != nil && cloud.Exchange != nil {
 		check = check.Then(robotAdmitted(cloud, spec))
 	}

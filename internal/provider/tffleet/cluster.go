@@ -176,11 +176,12 @@ func (m *fleetClusterModel) FromObject(obj *kube.Object, importing bool) error {
 func prepareFleetCluster(ctx context.Context, op *engine.Operation, c engine.Change[fleetClusterModel]) (engine.WriteHooks, error) {
 	m := c.Planned
 	m.RenewWriteID()
-	if m.Cluster.ValueString() == "" {
+	name := m.Cluster.ValueString()
+	if name == "" {
 		return engine.WriteHooks{}, nil
 	}
 	// The manager acts as soon as it has the kubeconfig, so the cluster has to answer first.
-	if _, err := op.Waiter.Until(ctx, readiness.APIReachable(m.Cluster.ValueString())); err != nil {
+	if _, err := op.Waiter.Until(ctx, readiness.APIReachable(name).Then(readiness.OwnKubeconfigWritten(name))); err != nil {
 		return engine.WriteHooks{}, err
 	}
 	secret, err := m.secret(ctx, op)
