@@ -67,7 +67,7 @@ func (h Hub) deleteWithWorkloads(ctx context.Context, cluster string, app *kube.
 			return fmt.Errorf("deleting %s: %w", ref, err)
 		}
 		h.Lifecycle.FreeName(ref)
-		return h.Waiter.UntilGone(ctx, readiness.Gone(ref, app.GetUID()), h.endBlockingSyncs)
+		return h.Waiter.UntilGone(ctx, readiness.Gone(ref, app.GetUID()), h.helpDeletions())
 	}
 	err = h.Lifecycle.Edit(ctx, ref, app.GetUID(), func(live *kube.Object) kube.Fields {
 		patch := endRunningSync(live)
@@ -79,7 +79,7 @@ func (h Hub) deleteWithWorkloads(ctx context.Context, cluster string, app *kube.
 	if err != nil {
 		return err
 	}
-	return h.Lifecycle.DeleteAwaiting(ctx, cluster, app, readiness.Gone(ref, app.GetUID()), h.endBlockingSyncs)
+	return h.Lifecycle.DeleteAwaiting(ctx, cluster, app, readiness.Gone(ref, app.GetUID()), h.helpDeletions())
 }
 
 // endRunningSync is the patch that clears the way for a deletion, which waits for a sync that may be retrying without end.
@@ -89,6 +89,15 @@ func endRunningSync(app *kube.Object) kube.Fields {
 		kube.Set(patch, "Terminating", "status", "operationState", "phase")
 	}
 	return patch
+}
+
+// helpDeletions is the Nudge of one wait for Argo CD to delete Applications with their workloads.
+func (h Hub) helpDeletions() readiness.Nudge {
+	repeater := h.Lifecycle.NewRepeater()
+	return func(ctx context.Context, tree *readiness.Node) {
+		h.endBlockingSyncs(ctx, tree)
+		repeater.Nudge(ctx, tree)
+	}
 }
 
 // endBlockingSyncs is the Nudge for a sync that runs although its Application has been deleted. Argo CD can
@@ -184,7 +193,7 @@ func (h Hub) resume(ctx context.Context, ref clusters.Ref, app *kube.Object) err
 		if kube.Annotation(live, pausedMark) == "" {
 			return nil
 		}
-		annotations := kube.Fields{kinds.SkipReconcileAnnotation: nil, pausedMark: nil, kinds.RefreshAnnotation: "normal"}
+		annotations := kube.Fields{kinds.SkipReconcileAnnotation: nil, pausedMark: nil, kinds.RefreshAnnotation: kinds.NormalRefresh}
 		return kube.Fields{"metadata": kube.Fields{"annotations": annotations}}
 	})
 }

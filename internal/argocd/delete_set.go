@@ -56,8 +56,12 @@ func (h Hub) deleteSet(ctx context.Context, cluster string, set *kube.Object, ap
 		}
 		return node
 	}
-	return h.Lifecycle.DeleteAwaiting(ctx, cluster, set, gone, func(ctx context.Context, _ *readiness.Node) {
+	repeater := h.Lifecycle.NewRepeater()
+	return h.Lifecycle.DeleteAwaiting(ctx, cluster, set, gone, func(ctx context.Context, tree *readiness.Node) {
 		h.endBlockingSyncs(ctx, readiness.Group("", holding...))
+		for _, app := range holding {
+			tree.PollAt(repeater.Look(ctx, app))
+		}
 	})
 }
 
@@ -263,7 +267,7 @@ func (h Hub) awaitGone(ctx context.Context, cluster string, apps []*kube.Object,
 			}
 			return node
 		})...)
-	}, append(nudges, h.endBlockingSyncs)...)
+	}, append(nudges, h.helpDeletions())...)
 	if err != nil || len(orphans) == 0 {
 		return err
 	}

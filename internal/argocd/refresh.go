@@ -21,7 +21,7 @@ func RequestRefresh(desired *kube.Object) {
 	if desired.GetKind() == kinds.ApplicationSet.Kind {
 		kube.Annotate(desired, kinds.SetRefreshAnnotation, "true")
 	} else {
-		kube.Annotate(desired, kinds.RefreshAnnotation, "normal")
+		kube.Annotate(desired, kinds.RefreshAnnotation, kinds.NormalRefresh)
 	}
 	if kube.Map(desired.Object, "spec", "sourceHydrator") != nil {
 		kube.Annotate(desired, kinds.HydrateAnnotation, "normal")
@@ -74,12 +74,13 @@ type refresher struct {
 	asked    map[types.UID]bool
 	rechecks map[types.UID]*recheck
 	// refused has a line for each Application that we may not refresh.
-	refused []string
+	refused  []string
+	repeater *lifecycle.Repeater
 }
 
 // newRefresher leaves out what is in written. That has asked for its refresh in the write, or is in Git and not ours to write to.
 func newRefresher(h Hub, written lifecycle.Written) *refresher {
-	r := &refresher{hub: h, asked: map[types.UID]bool{}, rechecks: map[types.UID]*recheck{}}
+	r := &refresher{hub: h, asked: map[types.UID]bool{}, rechecks: map[types.UID]*recheck{}, repeater: h.Lifecycle.NewRepeater()}
 	for _, applied := range written {
 		r.asked[applied.Object.GetUID()] = true
 		r.rechecks[applied.Object.GetUID()] = &recheck{off: applied.InGit}
@@ -101,6 +102,19 @@ func (r *refresher) nudge(ctx context.Context, tree *readiness.Node) {
 			r.refreshFirst(ctx, node)
 		} else {
 			r.rechecks[uid].advance(ctx, r.hub, node)
+		}
+	}
+	r.repeatLost(ctx, tree)
+}
+
+// repeatLost keeps to the Applications that this wait may refresh.
+func (r *refresher) repeatLost(ctx context.Context, tree *readiness.Node) {
+	for node := range tree.All() {
+		if node.Object == nil {
+			continue
+		}
+		if recheck := r.rechecks[node.Object.GetUID()]; recheck != nil && !recheck.off {
+			node.PollAt(r.repeater.Look(ctx, node))
 		}
 	}
 }

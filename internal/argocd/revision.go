@@ -52,6 +52,7 @@ func (s *revisionSeeker) nudge(ctx context.Context, tree *readiness.Node) {
 			s.hub.makeWayForFix(ctx, node)
 		}
 	}
+	s.repeatLost(ctx, tree)
 }
 
 // refreshAgain keeps asking, because the commit may be pushed during the wait.

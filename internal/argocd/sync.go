@@ -25,7 +25,7 @@ type SyncRequest struct {
 // before the sync does, it terminates the sync.
 func (h Hub) Sync(ctx context.Context, ref clusters.Ref, request SyncRequest) error {
 	run := &syncRun{hub: h, ref: ref, request: request}
-	_, err := h.Waiter.Until(ctx, run.check, run.advance)
+	_, err := h.Waiter.Until(ctx, run.check, run.advance, h.Lifecycle.NewRepeater().Nudge)
 	if err != nil && run.sync != nil {
 		h.endSyncs(ctx, *run.sync)
 	}

@@ -56,3 +56,10 @@ const SecretTypeLabel = "argocd.argoproj.io/secret-type" //nolint:gosec // A lab
 func ClusterSecrets(namespace string) kube.Query {
 	return kube.Query{Type: kube.Secret, Namespace: namespace, Labels: SecretTypeLabel + "=cluster"}
 }
+
+// The values of RefreshAnnotation. Argo CD takes any but HardRefresh for NormalRefresh, and only a change of value is a write.
+const (
+	NormalRefresh   = "normal"
+	RepeatedRefresh = "repeated"
+	HardRefresh     = "hard"
+)

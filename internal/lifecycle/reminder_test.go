@@ -17,13 +17,11 @@ func TestAReminderAsksOnlyWhenItCanHelp(t *testing.T) {
 	kubetest.Run(t, func(t *testing.T) {
 		var second int
 		var askedAt []int
-		reminder := lifecycle.Reminder{
-			Interval: 3 * time.Second, NotBefore: time.Now().Add(time.Second),
-			Refresh: func(context.Context, *kube.Object) error {
-				askedAt = append(askedAt, second)
-				return kubetest.ErrForbidden
-			},
-		}
+		reminder := lifecycle.Manager{}.NewReminder(3*time.Second, func(context.Context, *kube.Object) error {
+			askedAt = append(askedAt, second)
+			return kubetest.ErrForbidden
+		})
+		reminder.NotBefore = time.Now().Add(time.Second)
 		const unansweredAt, caughtUpAt = 7, 10
 		for second = range 15 {
 			app := kinds.Application.Named("argocd", "carrier").New()

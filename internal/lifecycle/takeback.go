@@ -35,7 +35,7 @@ func (m Manager) takeBack(ctx context.Context, flips []Flip) error {
 			return err
 		}
 	}
-	wait := &departure{m: m, flips: flips, reminder: Reminder{Interval: departureInterval, Refresh: m.askForRefresh}}
+	wait := &departure{m: m, flips: flips, reminder: m.NewReminder(departureInterval, m.askForRefresh)}
 	if _, err := m.Waiter.Until(ctx, wait.check, wait.reminder.Nudge); err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (m Manager) takeBack(ctx context.Context, flips []Flip) error {
 type departure struct {
 	m        Manager
 	flips    []Flip
-	reminder Reminder
+	reminder *Reminder
 	// doubts is what the last poll could not check.
 	doubts []string
 }
@@ -101,12 +101,8 @@ func (d *departure) judge(ctx context.Context, view clusters.View, ref clusters.
 
 const departureInterval = 10 * time.Second
 
-// askForRefresh has a limit because Argo CD's own API replies only once the refresh is done.
 func (m Manager) askForRefresh(ctx context.Context, app *kube.Object) error {
-	ctx, cancel := context.WithTimeout(ctx, departureInterval)
-	defer cancel()
-	_, err := m.Patch(ctx, clusters.ArgoCD, app, kube.Fields{"metadata": kube.Fields{"annotations": kube.Fields{kinds.RefreshAnnotation: "normal"}}})
-	return err
+	return m.requestRefresh(ctx, clusters.ArgoCD, app, kinds.NormalRefresh)
 }
 
 // untrack comes before a write over live, which may be nil. It ends a GitOps tool's hold on an object that is

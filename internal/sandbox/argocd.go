@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -125,6 +126,22 @@ func (a *ArgoCD) HaltController() { a.running.stop() }
 // ResumeController starts the application controller.
 func (a *ArgoCD) ResumeController(ctx context.Context) (err error) {
 	a.running, err = a.sandbox.start(ctx, a.controller)
+	return err
+}
+
+// RestartControllerAt has the application controller reach the hub at url, such as a proxy's, until it is next started.
+func (a *ArgoCD) RestartControllerAt(ctx context.Context, url string) error {
+	dir, err := a.sandbox.folder("controller")
+	if err == nil {
+		err = WriteFiles(dir, map[string]string{"kubeconfig": a.sandbox.Kubeconfig(url, a.sandbox.Hub.Token, ArgoCDNamespace)})
+	}
+	if err != nil {
+		return err
+	}
+	redirected := a.controller
+	redirected.env = append(slices.Clone(redirected.env), "KUBECONFIG="+filepath.Join(dir, "kubeconfig"))
+	a.HaltController()
+	a.running, err = a.sandbox.start(ctx, redirected)
 	return err
 }
 

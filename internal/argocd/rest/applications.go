@@ -29,7 +29,10 @@ func (c *Client) patchApplication(ctx context.Context, live *kube.Object, patch 
 	}
 	annotations := maps.Clone(kube.Map(patch, "metadata", "annotations"))
 	delete(annotations, kinds.HydrateAnnotation) // The API's refresh asks for hydration too.
-	if patch["spec"] == nil && len(annotations) == 1 && kube.String(annotations, kinds.RefreshAnnotation) != "" {
+	if refresh := kube.String(annotations, kinds.RefreshAnnotation); patch["spec"] == nil && len(annotations) == 1 && refresh != "" {
+		if refresh == kinds.RepeatedRefresh {
+			return nil, notServed("Repeating a refresh")
+		}
 		// This needs only the right to read, and cannot overwrite the spec of an Application that is not ours.
 		return c.object(ctx, ref, http.MethodGet, pathOf(ref, "", url.Values{"refresh": {"normal"}}), nil)
 	}

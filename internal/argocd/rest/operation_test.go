@@ -42,3 +42,12 @@ func TestASyncSendsItsResourcesAndItsRetryPolicy(t *testing.T) {
 		t.Errorf("the error %v, and the request (-want +got):\n%s", err, diff)
 	}
 }
+
+// The API would write the value that the annotation has already, and then wait for an answer that is not coming.
+func TestARepeatedRefreshIsNotSent(t *testing.T) {
+	client, _ := script{getApp: ok(appJSON)}.client(t)
+	patch := kube.Fields{"metadata": kube.Fields{"annotations": kube.Fields{kinds.RefreshAnnotation: kinds.RepeatedRefresh}}}
+	if _, err := client.Patch(t.Context(), appRef, patch); kube.Classify(err) != kube.Unsupported {
+		t.Errorf("got %v, want it to be unsupported", err)
+	}
+}

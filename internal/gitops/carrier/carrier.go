@@ -98,9 +98,9 @@ func (c *Carrier) commit(ctx context.Context, m lifecycle.Manager, e edit) error
 const lookInterval = 3 * time.Second
 
 func newReminder(hub argocd.Hub) *lifecycle.Reminder {
-	return &lifecycle.Reminder{Interval: lookInterval, Refresh: func(ctx context.Context, obj *kube.Object) error {
+	return hub.Lifecycle.NewReminder(lookInterval, func(ctx context.Context, obj *kube.Object) error {
 		return hub.Refresh(ctx, clusters.ArgoCD, obj)
-	}}
+	})
 }
 
 // nextLook is the same moment for all the waits of a run, so that they share one request.
