@@ -17,6 +17,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/provider"
+	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
 )
 
@@ -189,7 +190,7 @@ func (r *running) wait() int {
 func (r *running) exits(code int, phrases ...string) {
 	r.w.Helper()
 	if got := r.wait(); got != code {
-		r.w.Fatalf("%s exited with %d, want %d:\n%s", r.cmd.Args[1:], got, code, r.printed())
+		r.w.Fatalf("%s exited with %d, want %d:\n%s", r.cmd.Args[1:], got, code, sandbox.ErrorsFirst(r.printed()))
 	}
 	r.w.contains(r.printed(), phrases...)
 }

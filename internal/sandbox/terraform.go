@@ -174,3 +174,12 @@ func Plugins(cli *os.Process) []int {
 	}
 	return pids
 }
+
+// ErrorsFirst puts the errors of a run before its plan and its progress, as a CI log may keep only the start of a failure.
+func ErrorsFirst(output string) string {
+	before, errs, failed := strings.Cut(output, "\nError: ")
+	if !failed {
+		return output
+	}
+	return "Error: " + errs + "\nBefore that, it printed:\n" + before
+}

@@ -63,7 +63,7 @@ func (w *walkthrough) terraform(ctx context.Context, want string, args ...string
 	w.printed = output
 	switch {
 	case err != nil:
-		return fmt.Errorf("terraform %s: %w\n%s", args[0], err, output)
+		return fmt.Errorf("terraform %s: %w\n%s", args[0], err, ErrorsFirst(output))
 	case strings.Contains(output, Marker):
 		return fmt.Errorf("terraform %s has printed a credential:\n%s", args[0], output)
 	case !strings.Contains(output, want):
