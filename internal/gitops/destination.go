@@ -41,10 +41,16 @@ func AimOf(ctx context.Context, view clusters.View, app *kube.Object, cluster st
 	switch found, err := view.Get(ctx, there); {
 	case err == nil && found.GetUID() == obj.GetUID():
 		return AtObject
-	case err == nil, kube.Classify(err) == kube.Gone:
+	case (err == nil || kube.Classify(err) == kube.Gone) && !hasGone(ctx, view, cluster, obj):
 		return Elsewhere
 	case kube.Classify(err) == kube.NotYet && server == kinds.InClusterServer:
 		return Elsewhere // The hub does not even have the kind.
 	}
 	return UnknownAim
+}
+
+// hasGone reports whether obj has left its own cluster since it was read. Its absence from another then proves nothing.
+func hasGone(ctx context.Context, view clusters.View, cluster string, obj *kube.Object) bool {
+	live, err := view.Get(ctx, clusters.RefOf(cluster, obj))
+	return clusters.IsGone(err) || (err == nil && live.GetUID() != obj.GetUID())
 }

@@ -108,6 +108,19 @@ func TestAWrongDestinationThatShowsAfterTheCommitIsNamed(t *testing.T) {
 	})
 }
 
+func TestAnObjectThatGoesAfterTheCommitIsNotBlamedOnTheDestination(t *testing.T) {
+	for _, madeAgain := range []bool{false, true} {
+		run(t, func(f *fixture) {
+			time.AfterFunc(time.Second, func() {
+				if f.Remove(objectRef); madeAgain {
+					f.Put(objectYAML)
+				}
+			})
+			f.failsWith(f.manager.PrepareFlips(f.Context(), f.handOver()), "has not found "+objectFile)
+		})
+	}
+}
+
 func TestAFolderThatNothingReadsGetsNoCommit(t *testing.T) {
 	run(t, func(f *fixture) {
 		f.Remove(appRef)
