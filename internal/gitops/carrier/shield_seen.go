@@ -1,8 +1,8 @@
 package carrier
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -25,18 +25,22 @@ func (c *Carrier) awaitShieldsSeen(ctx context.Context, m lifecycle.Manager, pat
 	if err != nil || len(exposed) == 0 {
 		return err
 	}
-	if err = setLinks(ctx, m, exposed, true); err == nil {
+	if err = addLinks(ctx, m, exposed); err == nil {
 		// Only an Argo CD that is set to ignore changes of annotations needs the reminder.
 		wait := sighting{flips: exposed, reminder: newReminder(argocd.NewHub(m))}
 		wait.reminder.NotBefore = time.Now().Add(lookInterval)
 		_, err = m.Waiter.Until(ctx, wait.check, wait.reminder.Nudge)
 	}
-	if err != nil {
-		var cancel context.CancelFunc
-		ctx, cancel = lifecycle.ForUndo(ctx)
-		defer cancel()
+	if err == nil {
+		return removeLinks(ctx, m, exposed)
 	}
-	return cmp.Or(err, setLinks(ctx, m, exposed, false))
+	ctx, cancel := lifecycle.ForUndo(ctx)
+	defer cancel()
+	if left := removeLinks(ctx, m, exposed); left != nil {
+		m.Warn("A take-back may have left its link on an object", fmt.Sprintf(
+			"The annotation %s does no harm, and the next take-back removes it. This run could not:\n\n%v", kinds.TakeBackLinkAnnotation, left))
+	}
+	return err
 }
 
 // exposedToPrune returns the flips of the folder's objects that only a take-back's shield keeps from an automated prune.
@@ -63,18 +67,25 @@ func linkOf(flip lifecycle.Flip) string {
 	return fmt.Sprintf("https://take-back.invalid/%s/%s", flip.Live.GetUID(), flip.Live.GetResourceVersion())
 }
 
-// setLinks puts each object's link on it, or takes it off.
-func setLinks(ctx context.Context, m lifecycle.Manager, flips []lifecycle.Flip, wanted bool) error {
+func addLinks(ctx context.Context, m lifecycle.Manager, flips []lifecycle.Flip) error {
 	for _, flip := range flips {
-		annotations := kube.Fields{kinds.TakeBackLinkAnnotation: nil}
-		if wanted {
-			annotations[kinds.TakeBackLinkAnnotation] = linkOf(flip)
-		}
-		if _, err := m.Patch(ctx, flip.Desired.Cluster, flip.Live, kube.Fields{"metadata": kube.Fields{"annotations": annotations}}); err != nil {
+		if err := annotate(ctx, m, flip, kube.Fields{kinds.TakeBackLinkAnnotation: linkOf(flip)}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// removeLinks tries each object, whatever becomes of the others.
+func removeLinks(ctx context.Context, m lifecycle.Manager, flips []lifecycle.Flip) error {
+	return errors.Join(kube.MapSlice(flips, func(flip lifecycle.Flip) error {
+		return annotate(ctx, m, flip, kube.Fields{kinds.TakeBackLinkAnnotation: nil})
+	})...)
+}
+
+func annotate(ctx context.Context, m lifecycle.Manager, flip lifecycle.Flip, annotations kube.Fields) error {
+	_, err := m.Patch(ctx, flip.Desired.Cluster, flip.Live, kube.Fields{"metadata": kube.Fields{"annotations": annotations}})
+	return err
 }
 
 // sighting is the wait until each object's Application shows its link.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
 )
 
 const prunesByItself = "spec: {syncPolicy: {automated: {prune: true}}}"
@@ -120,5 +121,21 @@ func TestALinkThatAKilledRunLeftGoesWithTheTracking(t *testing.T) {
 		live := f.Edit(objectRef, "metadata: {annotations: {"+kinds.TakeBackLinkAnnotation+": left}}")
 		patch := f.manager.GitOps.Untrack(live, f.owned.Declared, nil)
 		f.equal("the patch", kube.Map(patch, "metadata", "annotations"), kube.Fields{kinds.TakeBackLinkAnnotation: nil})
+	})
+}
+
+func TestALinkThatCannotBeRemovedIsNamedAndHoldsUpNoOther(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.synced(objectYAML)
+		first, secondYAML := f.takeBack(), strings.Replace(objectYAML, "name: a", "name: b", 1)
+		f.own(secondYAML)
+		second := f.owned.Ref().Ref
+		f.git["clusters/argocd/b.yaml"] = secondYAML
+		f.EditAs(kinds.ArgoCDFieldManager, second, `metadata: {annotations: {argocd.argoproj.io/tracking-id: "carrier:/ConfigMap:default/b"}}`)
+		f.Edit(appRef, prunesByItself)
+		time.AfterFunc(time.Minute, func() { f.Fail(kubetest.Writes().Named("a"), kubetest.ErrForbidden) })
+		f.failsWith(f.manager.PrepareFlips(f.Context(), first, f.takeBack()), "has not seen")
+		f.equal("the second link", kube.Annotation(f.Object(second), kinds.TakeBackLinkAnnotation), "")
+		f.warned("updating ConfigMap default/a")
 	})
 }
