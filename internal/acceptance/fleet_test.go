@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
@@ -103,6 +104,14 @@ func TestFleetWarnsOfAPlane(t *testing.T) {
 	w.apply("0 added, 1 changed", "Fleet probably cannot install its agent in control plane GROUP/prod")
 	w.contains(kube.SecretValue(w.get(plane, kube.Secret.Named(w.group, "prod-fleet-kubeconfig")), "value"), token)
 	w.start("plan", "-replace=spaces_control_plane.prod").exits(0, "idp_fleet_cluster.this must be replaced")
+}
+
+func TestFleetClusterWaitsForALateConnectionSecret(t *testing.T) {
+	w := newWorld(t)
+	w.runFleet()
+	w.behave(sandbox.Behaviour{SecretAfter: 5 * time.Second})
+	w.config(controlPlane(`wait_for = "none"`) + fleetCluster("cluster = spaces_control_plane.prod.id\nwait_for = \"none\"")).apply("2 added")
+	w.expectExists(plane, kube.Secret.Named(w.group, "prod-fleet-kubeconfig"), true)
 }
 
 func TestFleetImportNeedsRights(t *testing.T) {
