@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
@@ -19,8 +18,6 @@ const (
 	cascadeFinalizer = "resources-finalizer.argocd.argoproj.io"
 	// pausedMark says that the skip-reconcile annotation is ours, and so is ours to remove.
 	pausedMark = lifecycle.MarkPrefix + "paused-for-deletion"
-	// resumeTimeout is how long an interrupt may be held up by undoing a pause.
-	resumeTimeout = 10 * time.Second
 )
 
 func isCascade(finalizer string) bool { return strings.HasPrefix(finalizer, cascadeFinalizer) }
@@ -129,7 +126,7 @@ func (h Hub) deleteKeepingWorkloads(ctx context.Context, cluster string, app *ku
 	}
 	// A conflict on the delete means that the name now belongs to another object. The wait confirms that.
 	if err != nil && !clusters.IsGone(err) && !clusters.IsPlaneDeleting(err) && kube.Classify(err) != kube.Conflict {
-		resumeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), resumeTimeout)
+		resumeCtx, cancel := lifecycle.ForUndo(ctx)
 		defer cancel()
 		return errors.Join(fmt.Errorf("deleting %s in cluster %q: %w", ref, cluster, err), h.resume(resumeCtx, ref, app))
 	}

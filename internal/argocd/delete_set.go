@@ -67,7 +67,7 @@ func (h Hub) deleteSet(ctx context.Context, cluster string, set *kube.Object, ap
 
 // resumeIfStaying keeps a deletion that has failed from leaving the set's Applications paused.
 func (h Hub) resumeIfStaying(ctx context.Context, ref clusters.Ref, uid types.UID) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), resumeTimeout)
+	ctx, cancel := lifecycle.ForUndo(ctx)
 	defer cancel()
 	live, err := h.Lifecycle.Read(ctx, ref, uid)
 	if err != nil || live == nil || live.GetDeletionTimestamp() != nil {

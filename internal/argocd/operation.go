@@ -14,6 +14,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -28,8 +29,6 @@ const (
 )
 
 const (
-	// endTimeout is how long an interrupt may be held up by terminating our syncs.
-	endTimeout = 10 * time.Second
 	// confirmAfter outlasts a write of the status that Argo CD had begun. That has no precondition, and undoes a termination.
 	confirmAfter = time.Second
 	// maxTerminations is how often one sync's termination is sent.
@@ -161,7 +160,7 @@ func (h Hub) startSync(ctx context.Context, sync ownSync, build func(app *kube.O
 // endSyncs terminates those of our syncs that have not ended. Left alone, one could deploy hours after the
 // run has failed, when a sync window opens or a retry succeeds.
 func (h Hub) endSyncs(ctx context.Context, syncs ...ownSync) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
+	ctx, cancel := lifecycle.ForUndo(ctx)
 	defer cancel()
 	for sent := 0; len(syncs) > 0; sent++ {
 		if sent > 0 {

@@ -19,9 +19,6 @@ import (
 // probeMark holds the name of the managed resource that a probe is for. Later versions must go on reading it.
 const probeMark = lifecycle.MarkPrefix + "probe-for"
 
-// cleanupTimeout is how long an interrupt may be held up by the removal of a probe.
-const cleanupTimeout = 10 * time.Second
-
 // probeRef is the same in each run, so that one finds what another has left. The name fits in a label, as providers need.
 func probeRef(of clusters.Ref) clusters.Ref {
 	const suffix = "-idp-probe"
@@ -116,7 +113,7 @@ func (r Resource) cleanUp(ctx context.Context, m lifecycle.Manager) {
 		err = removeProbe(ctx, m, r.ref())
 	}
 	if err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+		ctx, cancel := lifecycle.ForUndo(ctx)
 		defer cancel()
 		err = removeProbe(ctx, m, r.ref())
 	}

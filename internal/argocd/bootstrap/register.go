@@ -63,7 +63,7 @@ func (r Registrar) register(ctx context.Context, spec Spec, prior *State, done *
 			return err
 		}
 	}
-	usable, err := r.waiter.Until(ctx, r.usable(spec))
+	usable, err := r.waiter.Until(ctx, r.usable(ctx, spec))
 	if err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ func (r Registrar) removeSuperseded(ctx context.Context, spec Spec, prior *State
 
 // usable is the Check that comes before registration, because ApplicationSets act on a cluster as
 // soon as it is registered.
-func (r Registrar) usable(spec Spec) readiness.Check {
+func (r Registrar) usable(ctx context.Context, spec Spec) readiness.Check {
 	check := readiness.Check(r.hub.Installed)
 	if r.Standalone(spec) {
 		return check
@@ -181,7 +181,7 @@ func (r Registrar) usable(spec Spec) readiness.Check {
 		return check // Whoever registers the cluster may be the only one who can reach it.
 	}
 	check = check.Then(readiness.APIReachable(spec.Cluster))
-	if source := spec.Credentials.Source; clusters.IsPlane(spec.Cluster) && (source == "" || source == FromConnectionSecret) {
+	if clusters.IsPlane(spec.Cluster) && r.source(ctx, r.clusters.Snapshot(), spec) == FromConnectionSecret {
 		check = check.Then(readiness.OwnKubeconfigWritten(spec.Cluster))
 	}
 	if cloud := r.clusters.Cloud(); spec.Credentials.Source == FromUpboundToken && cloud != nil && cloud.Exchange != nil {
