@@ -259,6 +259,9 @@ func TestWaitActionStreamsProgress(t *testing.T) {
 	w.timesOut(func(timeout string) *running {
 		return w.config(config, widgetTarget(`name = "none"`), timeout).start("apply", "-invoke=action.idp_wait.db")
 	}, "Widget GROUP/none is not ready after")
+
+	run = w.config(config, widgetTarget(`name = "none"`), "2m").start("apply", "-invoke=action.idp_wait.db")
+	run.awaitOutput("Widget GROUP/none: not found").interrupt().exits(1, "Interrupted while Widget GROUP/none is not ready")
 }
 
 func TestPlanWarnsOfAKindThatIsNotServed(t *testing.T) {

@@ -4,11 +4,12 @@ action "idp_argocd_sync" "web" {
   }
 }
 
+# The sync comes before the write, so that the next apply tries again if it fails.
 resource "terraform_data" "release" {
   input = "v42"
   lifecycle {
     action_trigger {
-      events  = [after_create, after_update]
+      events  = [before_create, before_update]
       actions = [action.idp_argocd_sync.web]
     }
   }
