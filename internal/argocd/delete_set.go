@@ -248,6 +248,14 @@ func (h Hub) stopPreservingPause(ctx context.Context, cluster string, set *kube.
 	})
 }
 
+// applicationsLeaving returns the Applications that are still being deleted after their set has gone.
+func applicationsLeaving(ctx context.Context, m lifecycle.Manager, gone lifecycle.Managed) ([]*kube.Object, error) {
+	set := gone.Ref().New()
+	set.SetUID(gone.UID)
+	apps, err := applicationsOf(ctx, m.Clusters.Snapshot(), gone.Cluster, set)
+	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return app.GetDeletionTimestamp() == nil }), err
+}
+
 // AwaitGone waits until each of the hub's generated Applications has been deleted.
 func (h Hub) AwaitGone(ctx context.Context, apps []*kube.Object) error {
 	return h.awaitGone(ctx, h.Cluster, apps)

@@ -51,6 +51,10 @@ func Guards() lifecycle.Guards {
 			Delete: func(ctx context.Context, m lifecycle.Manager, d lifecycle.Deletion) error {
 				return hubOf(m, d.Cluster, d.Live).ApplicationSetDeleter(setAsksToDeleteWorkloads(d.Declared))(ctx, d.Cluster, d.Live)
 			},
+			Remnants: applicationsLeaving,
+			AwaitRemnants: func(ctx context.Context, m lifecycle.Manager, cluster string, apps []*kube.Object) error {
+				return hubOf(m, cluster, apps[0]).AwaitGone(ctx, apps)
+			},
 		},
 	}
 }

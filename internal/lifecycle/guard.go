@@ -63,6 +63,10 @@ type Guard struct {
 	Check func(ctx context.Context, m Manager, d Deletion) error
 	// Delete returns once the object is gone.
 	Delete func(ctx context.Context, m Manager, d Deletion) error
+	// Remnants returns what is still being deleted in the wake of an object that is gone, and AwaitRemnants waits for that.
+	// A kind has both or neither.
+	Remnants      func(ctx context.Context, m Manager, gone Managed) ([]*kube.Object, error)
+	AwaitRemnants func(ctx context.Context, m Manager, cluster string, remnants []*kube.Object) error
 }
 
 // Guards holds the Guard of each kind that has one.

@@ -42,6 +42,8 @@ type Observation struct {
 	Settled bool
 	// LeftGit says that the object's tracking is left over from a time when Git had it.
 	LeftGit bool
+	// OnlyRemnants says that the object is gone, and counts as Deleting for what is still going in its wake.
+	OnlyRemnants bool
 }
 
 // Refresh reads an object and compares it with its declaration.
@@ -50,8 +52,13 @@ func (m Manager) Refresh(ctx context.Context, o Managed) (Observation, error) {
 	switch {
 	case clusters.IsPlaneDeleting(err):
 		return Observation{Presence: Deleting}, nil
-	case err != nil || live == nil:
+	case err != nil:
 		return Observation{}, err
+	case live == nil:
+		if remnants, err := m.remnantsOf(ctx, o); len(remnants) == 0 {
+			return Observation{}, err
+		}
+		return Observation{Presence: Deleting, OnlyRemnants: true}, nil
 	}
 	found := Observation{Presence: presenceOf(o, live)}
 	if found.Presence == Namesake {

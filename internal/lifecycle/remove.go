@@ -21,8 +21,10 @@ func (m Manager) Remove(ctx context.Context, o Managed, deleteObject Deleter) er
 	switch {
 	case clusters.IsPlaneDeleting(err):
 		return m.Waiter.UntilGone(ctx, readiness.Gone(o.Ref(), o.UID))
-	case err != nil || live == nil:
+	case err != nil:
 		return err
+	case live == nil:
+		return m.awaitRemnants(ctx, o)
 	case m.Reservations.wasAdopted(live.GetUID()):
 		// With create_before_destroy, the replacement's create has resumed this very object.
 		return nil

@@ -114,6 +114,10 @@ func refreshObjects(ctx context.Context, op *engine.Operation, m *objectsModel) 
 	presence, settled, manifests := lifecycle.Gone, true, m.storedManifests()
 	for i, item := range items {
 		switch seen := found[i]; {
+		case seen.OnlyRemnants:
+			delete(manifests, item.Key)
+			presence, settled = lifecycle.Present, false
+			continue
 		case seen.Presence == lifecycle.Deleting && seen.Live == nil:
 			return lifecycle.Deleting, nil // Their control plane is being deleted.
 		case !seen.Presence.Exists():
