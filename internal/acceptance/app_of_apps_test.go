@@ -68,10 +68,7 @@ func (w *world) waveWaitsForAControlPlane() {
 		return strings.Contains(message, "waiting for healthy state of spaces.upbound.io/ControlPlane/slow")
 	})
 	// A refresh makes Argo CD judge the plane once more, and start the next wave if it wrongly would.
-	w.edit(platform.Hub, w.app("GROUP-waves"), `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`)
-	w.eventually("Argo CD has refreshed", func() bool {
-		return kube.Annotation(w.get(platform.Hub, w.app("GROUP-waves")), "argocd.argoproj.io/refresh") == ""
-	})
+	w.ok(platform.Refresh(w.Context(), w.app("GROUP-waves")))
 	w.equal("the sync's phase", kube.String(w.get(platform.Hub, w.app("GROUP-waves")).Object, "status", "operationState", "phase"), "Running")
 	w.expectExists(platform.Hub, w.configMap("after"), false)
 	spacesOnHub.Behave(w.group, sandbox.Behaviour{API: sandbox.NoAPI})

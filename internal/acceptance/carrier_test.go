@@ -117,10 +117,7 @@ func TestNoPruneDeletesAProtectedObject(t *testing.T) {
 	w.syncWithPrune()
 	w.expectExists(platform.Hub, w.configMap("a"), true)
 
-	w.edit(platform.Hub, w.app("GROUP-git"), `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`)
-	w.eventually("Argo CD has refreshed", func() bool {
-		return kube.Annotation(w.get(platform.Hub, w.app("GROUP-git")), kinds.RefreshAnnotation) == ""
-	})
+	w.ok(platform.Refresh(w.Context(), w.app("GROUP-git")))
 	w.apply("has left Git still has its tracking", "1 changed")
 	w.config(anyObject("this", configMapYAML("a", "1"), onTheHub)).apply("1 changed")
 	w.equal("the annotations", w.userAnnotations(platform.Hub, w.configMap("a")), map[string]string{})

@@ -49,7 +49,7 @@ func (w *world) gitSyncs(manifest, syncOptions string) {
 	w.Helper()
 	commit := w.commit(map[string]string{"git/object.yaml": manifest})
 	w.put(platform.Hub, strings.Replace(childApplicationYAML("GROUP-git", "git"), "automated: {}", "automated: {}, syncOptions: ["+syncOptions+"]", 1))
-	w.edit(platform.Hub, w.app("GROUP-git"), `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`)
+	w.ok(platform.Refresh(w.Context(), w.app("GROUP-git")))
 	w.eventually("Argo CD has synced the commit", func() bool {
 		app := w.get(platform.Hub, w.app("GROUP-git"))
 		return kube.String(app.Object, "status", "sync", "revision") == commit && readiness.Judge(app).State == readiness.Ready

@@ -1,7 +1,9 @@
 package acceptance
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -27,7 +29,11 @@ func (l *lateReplies) intercept(rw http.ResponseWriter, req *http.Request, next 
 	name := path.Base(req.URL.Path)
 	var written any
 	if req.Method == http.MethodPatch {
-		written, _ = l.awaited.LoadAndDelete(name)
+		patch, _ := io.ReadAll(req.Body)
+		req.Body = io.NopCloser(bytes.NewReader(patch))
+		if answersRefresh(patch) {
+			written, _ = l.awaited.LoadAndDelete(name)
+		}
 	}
 	isWritten, holds := written.(func(*kube.Object) bool)
 	if !holds {
@@ -46,7 +52,11 @@ func (l *lateReplies) intercept(rw http.ResponseWriter, req *http.Request, next 
 	_, _ = reply.Body.WriteTo(rw)
 }
 
-// lose holds back the reply to the controller's next patch of app, until isWritten.
+func answersRefresh(patch []byte) bool {
+	return bytes.Contains(patch, []byte(`"`+kinds.RefreshAnnotation+`":null`)) || bytes.Contains(patch, []byte(`"annotations":null`))
+}
+
+// lose holds back the reply to the patch with which the controller next answers a refresh of app, until isWritten.
 func (l *lateReplies) lose(app kube.Ref, isWritten func(*kube.Object) bool) {
 	l.awaited.Store(app.Name, isWritten)
 }
@@ -55,11 +65,9 @@ func (l *lateReplies) lose(app kube.Ref, isWritten func(*kube.Object) bool) {
 func (l *lateReplies) refreshAndLose(w *world, app kube.Ref, isWritten func(*kube.Object) bool) {
 	w.Helper()
 	l.lose(app, isWritten)
-	w.edit(platform.Hub, app, `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`)
-	w.eventually("the controller has patched the Application", func() bool {
-		_, yetToCome := l.awaited.Load(app.Name)
-		return !yetToCome
-	})
+	w.ok(platform.Refresh(w.Context(), app))
+	_, yetToCome := l.awaited.Load(app.Name)
+	w.equal("whether a reply is held back", !yetToCome, true)
 }
 
 func asksForRefresh(app *kube.Object) bool {

@@ -49,7 +49,7 @@ func (w *world) realTreeIsNeverGreen() readSweep {
 		case <-refreshes: // A busy Argo CD can miss an event, and would not look again for minutes.
 			for _, app := range []kube.Ref{w.app("GROUP-root"), w.app("GROUP-child")} {
 				if w.exists(platform.Hub, app) {
-					w.edit(platform.Hub, app, `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`)
+					w.ok(platform.Refresh(w.Context(), app))
 				}
 			}
 		default:

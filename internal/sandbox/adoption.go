@@ -204,7 +204,7 @@ func (r *adoptionRun) changeInGit(ctx context.Context) error {
 	apps, _, err := r.Hub.List(ctx, kube.Query{Type: kinds.Application, Namespace: ArgoCDNamespace})
 	for _, app := range apps {
 		if strings.HasPrefix(app.GetName(), r.prefix+"-adopted-") {
-			err = errors.Join(err, r.refresh(ctx, kube.RefOf(app)))
+			err = errors.Join(err, r.Refresh(ctx, kube.RefOf(app)))
 		}
 	}
 	if err != nil {

@@ -150,7 +150,7 @@ func (m *migration) changeInGit(ctx context.Context) error {
 		return err
 	}
 	for _, app := range carriers {
-		if err := m.refresh(ctx, app); err != nil {
+		if err := m.Refresh(ctx, app); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -156,22 +155,6 @@ func (m *migration) carriers(ctx context.Context) (map[string]kube.Ref, error) {
 		return nil, fmt.Errorf("the carriers sync %v, and should sync %v", destinations, wanted)
 	}
 	return carriers, nil
-}
-
-// SyncByHand does what a person would with argocd app sync, and waits until that has succeeded. sync is YAML, such as {prune: true}.
-func (s *Sandbox) SyncByHand(ctx context.Context, app kube.Ref, sync string) error {
-	if err := await(ctx, s.Hub, app, "idle", func(live *kube.Object) bool { return live.Object["operation"] == nil }); err != nil {
-		return err
-	}
-	user := rand.Text()
-	operation := fmt.Sprintf(`{operation: {initiatedBy: {username: %q}, sync: %s}}`, user, sync)
-	if err := s.Hub.Edit(ctx, app, operation); err != nil {
-		return err
-	}
-	return await(ctx, s.Hub, app, "synced by hand", func(live *kube.Object) bool {
-		state := kube.Map(live.Object, "status", "operationState")
-		return kube.String(state, "operation", "initiatedBy", "username") == user && kube.String(state, "phase") == "Succeeded"
-	})
 }
 
 func await(ctx context.Context, c *Cluster, ref kube.Ref, what string, holds func(*kube.Object) bool) error {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/sandbox/programs"
 )
 
@@ -95,9 +94,4 @@ func (w *walkthrough) editInGit(ctx context.Context, edit *strings.Replacer, nam
 	}
 	_, err := w.repository.Commit(ctx, files)
 	return err
-}
-
-// refresh does what a webhook would. Without one Argo CD looks at Git every three minutes.
-func (w *walkthrough) refresh(ctx context.Context, app kube.Ref) error {
-	return w.Hub.Edit(ctx, app, `{metadata: {annotations: {argocd.argoproj.io/refresh: normal}}}`)
 }
