@@ -104,18 +104,18 @@ func (r *refresher) nudge(ctx context.Context, tree *readiness.Node) {
 			r.rechecks[uid].advance(ctx, r.hub, node)
 		}
 	}
-	r.repeatLost(ctx, tree)
+	for node := range tree.All() {
+		r.repeatLost(ctx, node)
+	}
 }
 
 // repeatLost keeps to the Applications that this wait may refresh.
-func (r *refresher) repeatLost(ctx context.Context, tree *readiness.Node) {
-	for node := range tree.All() {
-		if node.Object == nil {
-			continue
-		}
-		if recheck := r.rechecks[node.Object.GetUID()]; recheck != nil && !recheck.off {
-			node.PollAt(r.repeater.Look(ctx, node))
-		}
+func (r *refresher) repeatLost(ctx context.Context, node *readiness.Node) {
+	if node.Object == nil {
+		return
+	}
+	if recheck := r.rechecks[node.Object.GetUID()]; recheck != nil && !recheck.off {
+		node.PollAt(r.repeater.Look(ctx, node))
 	}
 }
 
@@ -125,19 +125,13 @@ func (r *refresher) refreshFirst(ctx context.Context, node *readiness.Node) {
 	case err == nil:
 		r.asked[uid] = true
 		node.Supersede(Refreshing)
-	case refusesRefresh(err):
+	case lifecycle.RefusesRefresh(err):
 		r.asked[uid] = true
 		r.rechecks[uid].off = true
 		r.refused = append(r.refused, node.Name()+": "+readiness.Waiting("", err.Error()).Text())
 	default:
 		node.Supersede(readiness.Waiting("cannot be refreshed", err.Error()).FailAfter(readiness.LongGrace))
 	}
-}
-
-// refusesRefresh reports whether asking again would get the same error.
-func refusesRefresh(err error) bool {
-	class := kube.Classify(err)
-	return class == kube.Forbidden || class == kube.Unsupported || kube.IsDenial(err) || kube.IsInvalid(err)
 }
 
 func (r *refresher) warn() {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
 	"github.com/idp-bridge/terraform-provider-idp/internal/readiness"
 )
 
@@ -52,7 +53,12 @@ func (s *revisionSeeker) nudge(ctx context.Context, tree *readiness.Node) {
 			s.hub.makeWayForFix(ctx, node)
 		}
 	}
-	s.repeatLost(ctx, tree)
+	for node := range tree.All() {
+		// One without lag may be in a step that is held back, so it gets no refresh that has not been asked for already.
+		if node.Object != nil && (node.Lag != readiness.NoLag || kube.Annotation(node.Object, kinds.RefreshAnnotation) != "") {
+			s.repeatLost(ctx, node)
+		}
+	}
 }
 
 // refreshAgain keeps asking, because the commit may be pushed during the wait.
@@ -72,7 +78,7 @@ func (s *revisionSeeker) refreshAgain(ctx context.Context, node *readiness.Node)
 		return
 	}
 	switch err := s.hub.Refresh(ctx, node.Ref.Cluster, node.Object); {
-	case refusesRefresh(err):
+	case lifecycle.RefusesRefresh(err):
 		s.refusals[uid] = err
 	case err == nil && node.Grace > 0 && node.Ref.Type == kinds.Application:
 		node.Supersede(Refreshing.Rechecking()) // The answer may clear the error.

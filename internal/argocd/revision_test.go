@@ -9,6 +9,7 @@ import (
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/argocd"
 	"github.com/idp-bridge/terraform-provider-idp/internal/clusters"
+	"github.com/idp-bridge/terraform-provider-idp/internal/kinds"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube/kubetest"
 	"github.com/idp-bridge/terraform-provider-idp/internal/lifecycle"
@@ -35,6 +36,30 @@ func TestAGateRefreshesUntilTheCommitIsPushed(t *testing.T) {
 		_, err := f.hub.AwaitTargets(ctx, webAtNewCommit)
 		if refreshes := len(f.Requests(kubetest.Writes())); err != nil || refreshes > 8 {
 			t.Errorf("got %d refreshes and the error %v", refreshes, err)
+		}
+	})
+}
+
+func TestAGateRepeatsARefreshThatWasLost(t *testing.T) {
+	kubetest.Run(t, func(t *testing.T) {
+		ctx, f := newSyncFixture(t, time.Minute, nil)
+		f.Edit(web.Ref, atOldCommit)
+		f.loses = kinds.NormalRefresh
+		f.onRefresh = func() { f.Edit(web.Ref, atNewCommit) }
+		if _, err := f.hub.AwaitTargets(ctx, webAtNewCommit); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
+func TestAGateBlamesTheControllerThatLeavesARefreshUnanswered(t *testing.T) {
+	kubetest.Run(t, func(t *testing.T) {
+		ctx, f := newSyncFixture(t, 5*time.Second, nil)
+		f.Edit(web.Ref, atOldCommit)
+		f.loses = kinds.NormalRefresh
+		_, err := f.hub.AwaitTargets(ctx, webAtNewCommit)
+		if text := fmt.Sprint(err); !strings.Contains(text, "argocd-application-controller is running") || !strings.Contains(text, "is pushed") {
+			t.Error(text)
 		}
 	})
 }

@@ -27,6 +27,8 @@ type syncFixture struct {
 	warnings []string
 	// onRefresh is what the controller writes with its answer.
 	onRefresh func()
+	// loses is a value of the refresh annotation that the controller never sees.
+	loses string
 }
 
 func healthyApplication(name string) string {
@@ -55,7 +57,7 @@ func newSyncFixture(t *testing.T, timeout time.Duration, configure func(*cluster
 	t.Cleanup(cancel)
 	go func() {
 		for ; ctx.Err() == nil; time.Sleep(700 * time.Millisecond) {
-			if kube.Annotation(f.Object(web.Ref), kinds.RefreshAnnotation) != "" {
+			if request := kube.Annotation(f.Object(web.Ref), kinds.RefreshAnnotation); request != "" && request != f.loses {
 				f.onRefresh()
 				f.Edit(web.Ref, refreshDone)
 			}

@@ -56,7 +56,7 @@ func (m Manager) PlanFlips(ctx context.Context, changes ...Change) error {
 	if err := m.refuseInCloud(ctx, changes); err != nil || m.Carrier == nil {
 		return err
 	}
-	toGit, fromGit, err := m.readFlips(ctx, m.Clusters.Snapshot(), changes)
+	toGit, fromGit, err := m.readFlips(ctx, m.Clusters.Snapshot(), changes, func(*kube.Object) {})
 	if err == nil && len(toGit) > 0 {
 		err = m.Carrier.PlanDelivery(ctx, m, toGit)
 	}
@@ -80,14 +80,15 @@ func (m Manager) PrepareFlips(ctx context.Context, changes ...Change) error {
 		return nil
 	}
 	var toGit, fromGit []Flip
+	reminder := m.newFlipReminder()
 	_, err := m.Waiter.Until(ctx, func(ctx context.Context, view clusters.View) *readiness.Node {
 		node := &readiness.Node{Title: "The change of managed_by", Verdict: readiness.ReadyVerdict()}
 		var err error
-		if toGit, fromGit, err = m.readFlips(ctx, view, changes); err != nil {
+		if toGit, fromGit, err = m.readFlips(ctx, view, changes, reminder.Behind); err != nil {
 			node.Verdict = judgeUnread(err)
 		}
 		return node
-	})
+	}, reminder.Nudge)
 	if err == nil && len(toGit) > 0 {
 		err = m.Carrier.Deliver(ctx, m, toGit)
 	}
@@ -111,7 +112,10 @@ func judgeUnread(err error) readiness.Verdict {
 }
 
 // readFlips leaves out of toGit the objects that Git has already, and out of both those that are gone, which Apply reports.
-func (m Manager) readFlips(ctx context.Context, view clusters.View, changes []Change) (toGit, fromGit []Flip, err error) {
+// behind hears of an Application whose status cannot tell what Git has.
+func (m Manager) readFlips(
+	ctx context.Context, view clusters.View, changes []Change, behind func(app *kube.Object),
+) (toGit, fromGit []Flip, err error) {
 	for _, change := range changes {
 		if !change.takesBack() && (!change.handsOver() || m.Carrier == nil) {
 			continue
@@ -128,6 +132,9 @@ func (m Manager) readFlips(ctx context.Context, view clusters.View, changes []Ch
 		flip.Tracking, err = m.GitOps.TrackingOf(ctx, view, ref.Cluster, live)
 		switch {
 		case err != nil && m.Carrier != nil:
+			if app := flip.Tracking.Application; app != nil {
+				behind(app)
+			}
 			return nil, nil, fmt.Errorf("finding out whether Git has %s: %w", ref, err)
 		case change.takesBack():
 			fromGit = append(fromGit, flip)

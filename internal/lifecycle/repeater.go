@@ -30,7 +30,8 @@ type standstill struct {
 	since   time.Time
 	// repeated is for a deletion, of which Argo CD gives no sign that it has begun.
 	repeated bool
-	refused  bool
+	// refused is a value of the refresh annotation that we may not write.
+	refused string
 }
 
 // NewRepeater returns a Repeater that writes through m.
@@ -58,14 +59,17 @@ func (r *Repeater) Look(ctx context.Context, node *readiness.Node) time.Time {
 		still.version, still.since = obj.GetResourceVersion(), time.Now()
 	}
 	request := still.repetition(obj)
-	if request == "" {
+	if request == "" || request == still.refused {
 		return time.Time{}
 	}
 	if time.Since(still.since) >= repeatAfter {
 		// The error goes unreported, because Argo CD still looks by itself.
-		class := kube.Classify(r.m.requestRefresh(ctx, node.Ref.Cluster, obj, request))
-		still.since, still.refused = time.Now(), class == kube.Forbidden || class == kube.Unsupported
-		still.repeated = class == kube.OK && obj.GetDeletionTimestamp() != nil
+		err := r.m.requestRefresh(ctx, node.Ref.Cluster, obj, request)
+		still.since = time.Now()
+		still.repeated = still.repeated || (err == nil && obj.GetDeletionTimestamp() != nil)
+		if RefusesRefresh(err) {
+			still.refused = request
+		}
 	}
 	return still.since.Add(repeatAfter)
 }
@@ -74,7 +78,7 @@ func (r *Repeater) Look(ctx context.Context, node *readiness.Node) time.Time {
 func (s *standstill) repetition(app *kube.Object) string {
 	phase := kube.String(app.Object, "status", "operationState", "phase")
 	switch refresh := kube.Annotation(app, kinds.RefreshAnnotation); {
-	case s.refused, refresh == kinds.RepeatedRefresh, refresh == kinds.HardRefresh:
+	case refresh == kinds.RepeatedRefresh, refresh == kinds.HardRefresh:
 		return ""
 	case refresh != "":
 		return kinds.RepeatedRefresh
@@ -90,4 +94,10 @@ func (m Manager) requestRefresh(ctx context.Context, cluster string, app *kube.O
 	defer cancel()
 	_, err := m.Patch(ctx, cluster, app, kube.Fields{"metadata": kube.Fields{"annotations": kube.Fields{kinds.RefreshAnnotation: value}}})
 	return err
+}
+
+// RefusesRefresh reports whether asking again would get the same error.
+func RefusesRefresh(err error) bool {
+	class := kube.Classify(err)
+	return class == kube.Forbidden || class == kube.Unsupported || kube.IsDenial(err) || kube.IsInvalid(err)
 }

@@ -3,6 +3,7 @@ package lifecycle_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -27,16 +28,21 @@ func TestWhatARepeaterRepeats(t *testing.T) {
 		refusal     error
 		want        []string
 	}{
-		"nothing that was not asked for":        {state: "status: {sync: {status: OutOfSync}}"},
-		"a refresh, once":                       {state: refresh("normal"), want: []string{"10s repeated"}},
-		"nothing until it stands still":         {state: refresh("normal"), at5s: "status: {sync: {status: Synced}}", want: []string{"15s repeated"}},
-		"not a refresh that was answered":       {state: refresh("normal"), at5s: refresh("null")},
-		"the next refresh too":                  {state: refresh("normal"), at15s: refresh("normal"), want: []string{"10s repeated", "25s repeated"}},
-		"not a hard refresh, which would end":   {state: refresh("hard")},
-		"a sync that has not begun":             {state: "operation: {sync: {}}", want: []string{"10s normal", "20s repeated"}},
-		"not a sync that is running":            {state: "{operation: {sync: {}}, status: {operationState: {phase: Running}}}"},
-		"a slow deletion, once":                 {state: "metadata: {finalizers: [example.com/a]}", deleted: true, at15s: refresh("null"), want: []string{"10s normal"}},
-		"no more after a refusal":               {state: refresh("normal"), refusal: kubetest.ErrForbidden, want: []string{"10s repeated"}},
+		"nothing that was not asked for":      {state: "status: {sync: {status: OutOfSync}}"},
+		"a refresh, once":                     {state: refresh("normal"), want: []string{"10s repeated"}},
+		"nothing until it stands still":       {state: refresh("normal"), at5s: "status: {sync: {status: Synced}}", want: []string{"15s repeated"}},
+		"not a refresh that was answered":     {state: refresh("normal"), at5s: refresh("null")},
+		"the next refresh too":                {state: refresh("normal"), at15s: refresh("normal"), want: []string{"10s repeated", "25s repeated"}},
+		"not a hard refresh, which would end": {state: refresh("hard")},
+		"a sync that has not begun":           {state: "operation: {sync: {}}", want: []string{"10s normal", "20s repeated"}},
+		"not a sync that is running":          {state: "{operation: {sync: {}}, status: {operationState: {phase: Running}}}"},
+		"a slow deletion, once":               {state: "metadata: {finalizers: [example.com/a]}", deleted: true, at15s: refresh("null"), want: []string{"10s normal"}},
+		"no more after a refusal":             {state: refresh("normal"), refusal: kubetest.ErrForbidden, want: []string{"10s repeated"}},
+		"no more after a policy's denial":     {state: refresh("normal"), refusal: kubetest.ErrDenied, want: []string{"10s repeated"}},
+		"a sync, where only a refresh cannot be repeated": {
+			state: refresh("normal"), refusal: kube.StatusError(http.StatusMethodNotAllowed, "not through this API"),
+			at15s: "{metadata: {annotations: null}, operation: {sync: {}}}", want: []string{"10s repeated", "25s normal"},
+		},
 		"again after an error that may go away": {state: refresh("normal"), refusal: kubetest.ErrUnavailable, want: []string{"10s repeated", "20s repeated"}},
 	} {
 		t.Run(name, func(t *testing.T) {

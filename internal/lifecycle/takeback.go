@@ -35,7 +35,7 @@ func (m Manager) takeBack(ctx context.Context, flips []Flip) error {
 			return err
 		}
 	}
-	wait := &departure{m: m, flips: flips, reminder: m.NewReminder(departureInterval, m.askForRefresh)}
+	wait := &departure{m: m, flips: flips, reminder: m.newFlipReminder()}
 	if _, err := m.Waiter.Until(ctx, wait.check, wait.reminder.Nudge); err != nil {
 		return err
 	}
@@ -99,10 +99,10 @@ func (d *departure) judge(ctx context.Context, view clusters.View, ref clusters.
 	return readiness.ReadyVerdict()
 }
 
-const departureInterval = 10 * time.Second
-
-func (m Manager) askForRefresh(ctx context.Context, app *kube.Object) error {
-	return m.requestRefresh(ctx, clusters.ArgoCD, app, kinds.NormalRefresh)
+func (m Manager) newFlipReminder() *Reminder {
+	return m.NewReminder(10*time.Second, func(ctx context.Context, app *kube.Object) error {
+		return m.requestRefresh(ctx, clusters.ArgoCD, app, kinds.NormalRefresh)
+	})
 }
 
 // untrack comes before a write over live, which may be nil. It ends a GitOps tool's hold on an object that is

@@ -175,6 +175,7 @@ func (r Revision) notReached(obj *kube.Object) Verdict {
 	}
 	if comparison := judgeComparison(obj); comparison.State != Ready {
 		verdict.Message = comparison.Text()
+		verdict.Hint += " If Argo CD does not answer, check that argocd-application-controller is running."
 		return verdict.Rechecking()
 	}
 	for _, deployment := range kube.Maps(obj.Object, "status", "history") {

@@ -192,3 +192,14 @@ func TestAPlanNamesTheLiveValuesThatItWouldCommit(t *testing.T) {
 		f.equal("whether a warning has the value", strings.Contains(strings.Join(f.warnings, ""), "set-by-hand"), false)
 	})
 }
+
+func TestAHandOverRepeatsALostSyncThatIsNotItsOwn(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.git[objectFile] = objectYAML
+		f.Edit(appRef, "{operation: {sync: {}}, status: {resources: [{version: v1, kind: ConfigMap, namespace: default, name: a}]}}")
+		ctx, cancel := context.WithTimeout(f.Context(), 15*time.Second)
+		defer cancel()
+		f.failsWith(f.manager.PrepareFlips(ctx, f.handOver()), "is syncing")
+		f.equal("the request", kube.Annotation(f.Object(appRef), kinds.RefreshAnnotation), kinds.NormalRefresh)
+	})
+}

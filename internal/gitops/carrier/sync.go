@@ -17,7 +17,7 @@ import (
 // covers nothing but these objects and never prunes, because others may be holding back the rest of the folder.
 func (d delivery) sync(ctx context.Context) error {
 	wait := &arrival{delivery: d, reminder: newReminder(d.hub)}
-	result, err := d.hub.Waiter.Until(ctx, wait.check, wait.reminder.Nudge)
+	result, err := d.hub.Waiter.Until(ctx, wait.check, wait.reminder.Nudge, d.hub.Lifecycle.NewRepeater().Nudge)
 	if err != nil || len(wait.unapplied) == 0 {
 		return err
 	}

@@ -114,3 +114,18 @@ func TestACRDIsTakenBackWhileAnotherClusterHasItsNamesakeInGit(t *testing.T) {
 		f.equal("the error", f.manager.PrepareFlips(f.Context(), f.takeBack()), nil)
 	})
 }
+
+func TestATakeBackHasAPastErrorOfGitCheckedAgain(t *testing.T) {
+	run(t, func(f *fixture) {
+		f.synced(objectYAML)
+		f.Edit(appRef, `status: {sync: {status: Unknown}, conditions: [{type: ComparisonError, message: connection reset}],
+  resources: [{version: v1, kind: ConfigMap, namespace: default, name: a, requiresPruning: true}]}`)
+		f.equal("the plan's error", f.manager.PlanFlips(f.Context(), f.takeBack()), nil)
+		f.equal("the plan's request", kube.Annotation(f.Object(appRef), kinds.RefreshAnnotation), "")
+		f.After(kubetest.Writes().Named(appRef.Name), func(kubetest.Request) error {
+			f.Edit(appRef, "{metadata: {annotations: null}, status: {sync: {status: OutOfSync}, conditions: null}}")
+			return nil
+		})
+		f.equal("the error", f.manager.PrepareFlips(f.Context(), f.takeBack()), nil)
+	})
+}
