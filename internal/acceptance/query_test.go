@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -112,4 +113,19 @@ func TestQueryLeavesOutUnfinishedWrites(t *testing.T) {
 		w.equal("what is offered", found, []any{"application GROUP-done"})
 		w.contains(output, "argocd/GROUP-create is left out", "argocd/GROUP-update is left out", "has not finished")
 	})
+}
+
+func TestAnInterruptedQueryFails(t *testing.T) {
+	w := newWorld(t)
+	w.toHub.Intercept(func(rw http.ResponseWriter, req *http.Request, next http.Handler) {
+		if strings.HasSuffix(req.URL.Path, "/applications") {
+			<-req.Context().Done()
+			return
+		}
+		next.ServeHTTP(rw, req)
+	})
+	w.config("").file("hub.tfquery.hcl", listBlock("idp_argocd_application", ""))
+	run := w.start("query")
+	w.awaitRequest(w.toHub, "GET", "/applications")
+	run.interrupt().exits(1, "interrupted")
 }

@@ -37,7 +37,7 @@ func NewServer(version string) tfprotov6.ProviderServer { return serverOf(New(ve
 
 func serverOf(p provider.Provider) tfprotov6.ProviderServer {
 	server := providerserver.NewProtocol6(p)().(frameworkServer) //nolint:forcetypeassert // Every test would panic.
-	return contextLeakWorkaround{awaitingActions(redactingServer{server})}
+	return contextLeakWorkaround{&interruptReporter{frameworkServer: redactingServer{server}}}
 }
 
 // quietSDK turns off the SDK's trace unless someone asks for a log. It is written whether or not
