@@ -138,6 +138,9 @@ func TestSyncTriggersAndAction(t *testing.T) {
 		w.equal("the value after a second try", w.onHub("a"), "3")
 
 		w.commit(map[string]string{"app/b.yaml": ""})
+		w.config(strings.Replace(config, "prune       = true", `failure_grace = "0s"`, 1), "2").
+			start("apply", "-invoke=action.idp_argocd_sync.this").exits(1, "have left Git", "prune = true")
+		w.config(config, "2")
 		w.start("apply", "-invoke=action.idp_argocd_sync.this").exits(0, "Application argocd/GROUP: requesting a sync", "Application argocd/GROUP: ready")
 		w.expectExists(platform.Hub, w.configMap("b"), false)
 	})

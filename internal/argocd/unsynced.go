@@ -2,6 +2,7 @@ package argocd
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
 )
@@ -12,6 +13,8 @@ func whyNothingSyncs(app *kube.Object) string {
 	synced := kube.Maps(app.Object, "status", "operationState", "syncResult", "sources")
 	compared := kube.Maps(app.Object, "status", "sync", "comparedTo", "sources")
 	switch {
+	case automated == nil && onlyPruningIsLeft(app):
+		return "These objects have left Git, and only a sync that prunes deletes them. Run idp_argocd_sync with prune = true, or put them back."
 	case automated == nil:
 		return `Nothing will sync it: add an automated block or sync_triggers, or set wait_for = "none". ` +
 			"In YAML, the block is spec.syncPolicy.automated."
@@ -20,4 +23,9 @@ func whyNothingSyncs(app *kube.Object) string {
 			"Set self_heal = true, or change sync_triggers."
 	}
 	return ""
+}
+
+func onlyPruningIsLeft(app *kube.Object) bool {
+	differing := slices.DeleteFunc(kube.Maps(app.Object, "status", "resources"), func(r kube.Fields) bool { return kube.String(r, "status") != "OutOfSync" })
+	return len(differing) > 0 && !slices.ContainsFunc(differing, func(r kube.Fields) bool { return !kube.Bool(r, "requiresPruning") })
 }
