@@ -12,8 +12,14 @@ const heldSet = `{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metada
   generators: [{list: {elements: [{name: held}]}}], template: {metadata: {name: "GROUP-{{name}}", finalizers: [example.com/hold]},
   spec: {project: default, source: {repoURL: "REPO", path: app}, destination: {server: "` + inCluster + `"}, syncPolicy: {automated: {}}}}}}`
 
-func bundleWithHeldSet() string {
-	return fmt.Sprintf(`resource "idp_objects" "this" {`+"\n%s\nyaml = %q\n}", onTheHub, heldSet+"\n---\n"+configMapYAML("beside", "1"))
+func bundleWithHeldSet(more string) string {
+	return fmt.Sprintf(`resource "idp_objects" "this" {`+"\n%s\nyaml = %q\n}", onTheHub+"\n"+more, heldSet+"\n---\n"+configMapYAML("beside", "1"))
+}
+
+func (w *world) removeHeldSet() {
+	w.Helper()
+	w.ok(platform.Hub.Remove(w.Context(), w.set()))
+	w.eventually("the Application is being deleted", func() bool { return w.get(platform.Hub, w.app("GROUP-held")).GetDeletionTimestamp() != nil })
 }
 
 func (w *world) letHeldApplicationGo() {
@@ -22,7 +28,7 @@ func (w *world) letHeldApplicationGo() {
 }
 
 func TestASecondDestroyWaitsForTheApplicationsOfASet(t *testing.T) {
-	for name, config := range map[string]string{"alone": anyObject("this", heldSet, onTheHub), "in a bundle": bundleWithHeldSet()} {
+	for name, config := range map[string]string{"alone": anyObject("this", heldSet, onTheHub), "in a bundle": bundleWithHeldSet("")} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1")})
@@ -41,10 +47,9 @@ func TestASecondDestroyWaitsForTheApplicationsOfASet(t *testing.T) {
 func TestABundleMakesADeletedSetAgainAndKeepsItsOtherObjects(t *testing.T) {
 	w := newWorld(t)
 	w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1")})
-	w.config("%s", bundleWithHeldSet()).apply()
+	w.config("%s", bundleWithHeldSet("")).apply()
 	beside := w.get(platform.Hub, w.configMap("beside")).GetUID()
-	w.remove(platform.Hub, w.set())
-	w.eventually("the Application is being deleted", func() bool { return w.get(platform.Hub, w.app("GROUP-held")).GetDeletionTimestamp() != nil })
+	w.removeHeldSet()
 
 	run := w.start("apply").awaitOutput("0 to add, 1 to change, 0 to destroy")
 	w.eventually("the set is there again", func() bool { return w.exists(platform.Hub, w.set()) })
@@ -53,4 +58,26 @@ func TestABundleMakesADeletedSetAgainAndKeepsItsOtherObjects(t *testing.T) {
 	run.exits(0)
 	w.equal("the UID of the object beside it", w.get(platform.Hub, w.configMap("beside")).GetUID(), beside)
 	w.planIsEmpty()
+}
+
+func TestASetThatIsKeptIsForgottenWhateverItsApplicationsDo(t *testing.T) {
+	w := newWorld(t)
+	w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1")})
+	w.config("%s", bundleWithHeldSet(`keep = ["ApplicationSet.argoproj.io/argocd/GROUP"]`+"\n"+`timeouts { delete = "1m" }`)).apply()
+	w.removeHeldSet()
+	w.run("destroy")
+	w.expectExists(platform.Hub, w.app("GROUP-held"), true)
+}
+
+// A second request to delete would replace the finalizer by which the first has chosen what becomes of the dependents.
+func TestADestroyLeavesADeletionThatHasBegunAsItIs(t *testing.T) {
+	w := newWorld(t)
+	w.commit(map[string]string{"app/a.yaml": configMapYAML("a", "1")})
+	w.config("%s", anyObject("this", heldSet, onTheHub)).apply()
+	w.edit(platform.Hub, w.set(), `{metadata: {finalizers: [foregroundDeletion]}}`)
+	w.removeHeldSet()
+	run := w.startLogged("destroy").await("held by finalizer")
+	w.equal("the finalizers", w.get(platform.Hub, w.set()).GetFinalizers(), []string{"foregroundDeletion"})
+	w.letHeldApplicationGo()
+	run.exits(0, "1 destroyed")
 }

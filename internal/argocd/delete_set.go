@@ -248,12 +248,11 @@ func (h Hub) stopPreservingPause(ctx context.Context, cluster string, set *kube.
 	})
 }
 
-// applicationsLeaving returns the Applications that are still being deleted after their set has gone.
+// applicationsLeaving returns the Applications of a set that has gone. The garbage collector deletes them all.
 func applicationsLeaving(ctx context.Context, m lifecycle.Manager, gone lifecycle.Managed) ([]*kube.Object, error) {
 	set := gone.Ref().New()
 	set.SetUID(gone.UID)
-	apps, err := applicationsOf(ctx, m.Clusters.Snapshot(), gone.Cluster, set)
-	return slices.DeleteFunc(apps, func(app *kube.Object) bool { return app.GetDeletionTimestamp() == nil }), err
+	return applicationsOf(ctx, m.Clusters.Snapshot(), gone.Cluster, set)
 }
 
 // AwaitGone waits until each of the hub's generated Applications has been deleted.

@@ -44,7 +44,11 @@ func (r *run) remove(ctx context.Context, items []Item) (stayed []Item, err erro
 
 func (r *run) removeOne(ctx context.Context, item Item) error {
 	guarded := r.m.Guarded(item.Managed, r.Consent, nil)
-	return r.m.Remove(ctx, item.Managed, func(ctx context.Context, cluster string, live *kube.Object) error {
+	remove := r.m.Remove
+	if r.Keeps(item) {
+		remove = r.m.RemoveFromState
+	}
+	return remove(ctx, item.Managed, func(ctx context.Context, cluster string, live *kube.Object) error {
 		if r.Keeps(item) || r.m.IsClaimed(clusters.RefOf(cluster, live)) {
 			return r.m.LetGo(ctx, item.Managed, r.Holder)
 		}

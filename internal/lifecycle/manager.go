@@ -114,7 +114,8 @@ func (m Manager) Delete(ctx context.Context, cluster string, live *kube.Object) 
 func (m Manager) DeleteAwaiting(ctx context.Context, cluster string, live *kube.Object, gone readiness.Check, nudges ...readiness.Nudge) error {
 	ref, uid := clusters.RefOf(cluster, live), live.GetUID()
 	store, err := m.Clusters.Store(ctx, ref.Cluster)
-	if err == nil {
+	// A second request would overrule what the first has chosen for the dependents, such as to orphan them.
+	if err == nil && live.GetDeletionTimestamp() == nil {
 		err = store.Delete(ctx, ref.Ref, uid)
 	}
 	// A conflict means that the name now belongs to another object. The wait confirms that.

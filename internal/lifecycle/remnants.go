@@ -9,18 +9,20 @@ import (
 // A destroy can wait for more than its object, such as the Applications that outlive an ApplicationSet. While those
 // remnants last the object counts as being deleted, so that a second run goes on waiting.
 
-// remnantsOf is for an object that is gone. Only an error that may pass is returned: a cluster that has lost the
-// remnants' kind, or will not list it, must not keep the object in state for ever.
+// remnantsOf is for an object that is gone. A cluster that has lost the remnants' kind, or will not let us
+// list it, has none: it would otherwise keep the object in state for ever.
 func (m Manager) remnantsOf(ctx context.Context, o Managed) ([]*kube.Object, error) {
 	find := m.Guards.Of(o.Declared).Remnants
 	if find == nil || o.UID == "" || o.InGit {
 		return nil, nil
 	}
 	remnants, err := find(ctx, m, o)
-	if kube.Classify(err) == kube.Transient {
-		return nil, err
+	switch kube.Classify(err) {
+	case kube.Forbidden, kube.NotYet, kube.Gone, kube.Unsupported:
+		return nil, nil
+	default:
+		return remnants, err
 	}
-	return remnants, nil
 }
 
 func (m Manager) awaitRemnants(ctx context.Context, o Managed) error {

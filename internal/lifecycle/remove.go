@@ -14,6 +14,15 @@ type Deleter func(ctx context.Context, cluster string, live *kube.Object) error
 
 // Remove deletes an object unless it is gone already or is no longer ours to delete.
 func (m Manager) Remove(ctx context.Context, o Managed, deleteObject Deleter) error {
+	return m.remove(ctx, o, deleteObject, m.awaitRemnants)
+}
+
+// RemoveFromState is Remove for an object that is to stay, and that letGo gives up. Its remnants are not waited for.
+func (m Manager) RemoveFromState(ctx context.Context, o Managed, letGo Deleter) error {
+	return m.remove(ctx, o, letGo, func(context.Context, Managed) error { return nil })
+}
+
+func (m Manager) remove(ctx context.Context, o Managed, deleteObject Deleter, ifGone func(context.Context, Managed) error) error {
 	if o.InGit {
 		return nil
 	}
@@ -24,7 +33,7 @@ func (m Manager) Remove(ctx context.Context, o Managed, deleteObject Deleter) er
 	case err != nil:
 		return err
 	case live == nil:
-		return m.awaitRemnants(ctx, o)
+		return ifGone(ctx, o)
 	case m.Reservations.wasAdopted(live.GetUID()):
 		// With create_before_destroy, the replacement's create has resumed this very object.
 		return nil
