@@ -63,8 +63,10 @@ func (r *Repeater) Look(ctx context.Context, node *readiness.Node) time.Time {
 		return time.Time{}
 	}
 	if time.Since(still.since) >= repeatAfter {
+		patch := refreshPatch(request)
+		kube.SetNonZero(patch, still.version, "metadata", "resourceVersion") // An answer at the last moment needs no second refresh.
 		// The error goes unreported, because Argo CD still looks by itself.
-		err := r.m.requestRefresh(ctx, node.Ref.Cluster, obj, request)
+		err := r.m.requestRefresh(ctx, node.Ref.Cluster, obj, patch)
 		still.since = time.Now()
 		still.repeated = still.repeated || (err == nil && obj.GetDeletionTimestamp() != nil)
 		if RefusesRefresh(err) {
@@ -88,11 +90,15 @@ func (s *standstill) repetition(app *kube.Object) string {
 	return ""
 }
 
+func refreshPatch(value string) kube.Fields {
+	return kube.Fields{"metadata": kube.Fields{"annotations": kube.Fields{kinds.RefreshAnnotation: value}}}
+}
+
 // requestRefresh has a limit because Argo CD's own API replies only once the refresh is done.
-func (m Manager) requestRefresh(ctx context.Context, cluster string, app *kube.Object, value string) error {
+func (m Manager) requestRefresh(ctx context.Context, cluster string, app *kube.Object, patch kube.Fields) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	_, err := m.Patch(ctx, cluster, app, kube.Fields{"metadata": kube.Fields{"annotations": kube.Fields{kinds.RefreshAnnotation: value}}})
+	_, err := m.Patch(ctx, cluster, app, patch)
 	return err
 }
 

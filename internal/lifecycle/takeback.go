@@ -101,7 +101,7 @@ func (d *departure) judge(ctx context.Context, view clusters.View, ref clusters.
 
 func (m Manager) newFlipReminder() *Reminder {
 	return m.NewReminder(10*time.Second, func(ctx context.Context, app *kube.Object) error {
-		return m.requestRefresh(ctx, clusters.ArgoCD, app, kinds.NormalRefresh)
+		return m.requestRefresh(ctx, clusters.ArgoCD, app, refreshPatch(kinds.NormalRefresh))
 	})
 }
 
