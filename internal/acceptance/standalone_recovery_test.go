@@ -1,6 +1,11 @@
 package acceptance
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/idp-bridge/terraform-provider-idp/internal/kube"
+)
 
 func TestAnInterruptedStandaloneRegistrationIsResumed(t *testing.T) {
 	overBothTransports(t, func(w *world) {
@@ -24,7 +29,7 @@ func TestAnInterruptedStandaloneRegistrationIsResumed(t *testing.T) {
 }
 
 // Argo CD's controller drops its connection to a URL only when a Secret with that URL is deleted.
-func TestACredentialThatArgoCDKeepsForAnEarlierURLIsExplained(t *testing.T) {
+func TestACredentialThatArgoCDKeepsForAnEarlierURLIsReplaced(t *testing.T) {
 	w := newWorld(t)
 	w.commit(bootstrapFiles("one"))
 	elsewhere, g := w.newGateway(), w.newGateway()
@@ -34,14 +39,14 @@ func TestACredentialThatArgoCDKeepsForAnEarlierURLIsExplained(t *testing.T) {
 	g.issueToken("1")
 	g.accepted.Store("another")
 	declare(g.URL, `wait_for = "registered"`).apply("1 added")
-	declare(g.URL, `failure_grace = "0s"`+"\nlabels = { a = \"1\" }").fails("apply", "provide credentials")
+	declare(g.URL, `failure_grace = "0s"`+"\nlabels = { a = \"1\" }").fails("apply", "provide credentials", "restart argocd-application-controller")
 	declare(elsewhere.URL, `wait_for = "registered"`).apply("1 changed")
 	w.run("destroy")
 
 	g.issueToken("2")
-	declare(g.URL, `failure_grace = "0s"`).fails("apply", "provide credentials", "restart argocd-application-controller", "another credential")
-	g.issueToken("3")
 	declare(g.URL, "").apply("1 added")
 	w.equal("the deployed value", w.deployed(), "one")
+	w.equal("whether the config has kept a change", strings.Contains(kube.SecretValue(w.registration(farName), "config"), "disableCompression"), false)
+	w.planIsEmpty()
 	w.run("destroy")
 }

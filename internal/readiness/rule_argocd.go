@@ -86,15 +86,18 @@ func hintFor(message string) string {
 	return refusedCredentialHint(message)
 }
 
-// refusedCredentialHint is for an error from the controller's connection to a cluster. The controller keeps one for each URL,
-// and drops it only when a Secret with that URL is deleted. A new Secret does not update it, and a change of a Secret's config does.
-func refusedCredentialHint(message string) string {
+// SaysCredentialRefused reports whether an Application's error is a 401 on the controller's connection to its cluster.
+func SaysCredentialRefused(message string) bool {
 	_, cause, _ := strings.Cut(message, "error synchronizing cache state")
-	if !strings.Contains(cause, "provide credentials") && !strings.Contains(cause, "Unauthorized") {
+	return strings.Contains(cause, "provide credentials") || strings.Contains(cause, "Unauthorized")
+}
+
+func refusedCredentialHint(message string) string {
+	if !SaysCredentialRefused(message) {
 		return ""
 	}
 	return "The cluster refuses the credential that Argo CD sends, so check the one in its registration. If that is valid, Argo CD may " +
-		"still be using the credential of an earlier registration whose server was changed from this URL. Then restart " +
+		"still be using the credential of an earlier registration of this URL. Then restart " +
 		"argocd-application-controller, or give the registration another credential, and apply again."
 }
 

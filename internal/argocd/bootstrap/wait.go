@@ -27,6 +27,8 @@ type syncedWait struct {
 	registered Registered
 	// connected is set if spec.Cluster is the provider's connection to the registered address.
 	connected bool
+	// reconnected is set once the controller has been made to read the credential again.
+	reconnected bool
 	// requests holds, for each set, how far our request that it generate again has come.
 	requests map[types.UID]request
 	// unstartedSince holds when we first found each RollingSync set with an Application to sync, and no rollout.
@@ -48,7 +50,7 @@ func (r Registrar) AwaitSynced(ctx context.Context, spec Spec, registered Regist
 		connected: !spec.External && !r.Standalone(spec) && r.clusters.Check(spec.Cluster) == nil,
 		requests:  map[types.UID]request{}, unstartedSince: map[types.UID]time.Time{},
 	}
-	if _, err := r.hub.AwaitTree(ctx, registered.Written, w.check, w.regenerate); err != nil {
+	if _, err := r.hub.AwaitTree(ctx, registered.Written, w.check, w.regenerate, w.reconnect); err != nil {
 		return nil, err
 	}
 	w.scope.WarnOfUnseen()
