@@ -24,19 +24,19 @@ func (w *syncedWait) reconnect(ctx context.Context, tree *readiness.Node) {
 	for node := range tree.All() {
 		if node.Ref.Type == kinds.Application && node.Object != nil && readiness.SaysCredentialRefused(node.Message) &&
 			argocd.AimedAt(node.Object, w.registered.Secret) {
-			w.reconnected = true
-			touchConfig(ctx, w.hub.Lifecycle, w.registered.Secret)
+			// After any other error the wait's own hint tells the user what to do.
+			w.reconnected = kube.Classify(touchConfig(ctx, w.hub.Lifecycle, w.registered.Secret)) != kube.Transient
 			return
 		}
 	}
 }
 
-// touchConfig changes a setting that has no bearing on access, and puts it back. If the first write fails, the wait's error stands.
-func touchConfig(ctx context.Context, m lifecycle.Manager, secret *kube.Object) {
+// touchConfig changes a setting that has no bearing on access, and puts it back. It returns the error of the change.
+func touchConfig(ctx context.Context, m lifecycle.Manager, secret *kube.Object) error {
 	const setting = "disableCompression"
 	ref := clusters.RefOf(clusters.ArgoCD, secret)
 	var original, touched string
-	_ = m.Edit(ctx, ref, secret.GetUID(), func(live *kube.Object) kube.Fields {
+	changeErr := m.Edit(ctx, ref, secret.GetUID(), func(live *kube.Object) kube.Fields {
 		var config kube.Fields
 		if original = kube.SecretValue(live, "config"); json.Unmarshal([]byte(original), &config) != nil || config == nil {
 			return nil
@@ -55,8 +55,10 @@ func touchConfig(ctx context.Context, m lifecycle.Manager, secret *kube.Object) 
 	})
 	if err != nil && touched != "" {
 		m.Warn(fmt.Sprintf("%s may have a changed %s", ref, setting), fmt.Sprintf(
-			"The provider switched that setting of its config so that Argo CD would reconnect, and could not switch it back: %v.", err))
+			"The provider switched that setting of its config so that Argo CD would reconnect, and could not switch it back: %v.\n\n"+
+				"It does not affect access, and no apply resets it. Check it, and switch it back by hand.", err))
 	}
+	return changeErr
 }
 
 func configPatch(config string) kube.Fields {
