@@ -39,7 +39,8 @@ func TestACredentialThatArgoCDKeepsForAnEarlierURLIsReplaced(t *testing.T) {
 	g.issueToken("1")
 	g.accepted.Store("another")
 	declare(g.URL, `wait_for = "registered"`).apply("1 added")
-	declare(g.URL, `failure_grace = "0s"`+"\nlabels = { a = \"1\" }").fails("apply", "provide credentials", "restart argocd-application-controller")
+	declare(g.URL, `failure_grace = "0s"`+"\nlabels = { a = \"1\" }").
+		fails("apply", "provide credentials", "restart argocd-application-controller", "another credential")
 	declare(elsewhere.URL, `wait_for = "registered"`).apply("1 changed")
 	w.run("destroy")
 
