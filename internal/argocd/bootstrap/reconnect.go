@@ -45,15 +45,19 @@ func touchConfig(ctx context.Context, m lifecycle.Manager, secret *kube.Object) 
 		touched = jsonOf(config)
 		return configPatch(touched)
 	})
+	if touched == "" {
+		return changeErr
+	}
+	// A change that has returned an error may still have been made.
 	ctx, cancel := lifecycle.ForUndo(ctx)
 	defer cancel()
 	err := m.Edit(ctx, ref, secret.GetUID(), func(live *kube.Object) kube.Fields {
-		if touched == "" || kube.SecretValue(live, "config") != touched {
+		if kube.SecretValue(live, "config") != touched {
 			return nil
 		}
 		return configPatch(original)
 	})
-	if err != nil && touched != "" {
+	if err != nil {
 		m.Warn(fmt.Sprintf("%s may have a changed %s", ref, setting), fmt.Sprintf(
 			"The provider switched that setting of its config so that Argo CD would reconnect, and could not switch it back: %v.\n\n"+
 				"It does not affect access, and no apply resets it. Check it, and switch it back by hand.", err))
